@@ -1,0 +1,42 @@
+#include "stridepack/integers.hpp"
+
+#include <algorithm>
+
+#include "datatype/fail.hpp"
+
+namespace stridepack {
+
+std::vector<std::int64_t> Integers::to_vector() const {
+  std::vector<std::int64_t> values(size());
+  for (std::int64_t i = 0; i < size(); ++i) values[i] = (*this)[i];
+  return values;
+}
+
+bool Integers::operator==(const Integers& other) const noexcept {
+  // The values decide the form, so equal lists have equal forms.
+  return repeats_ == other.repeats_ && repeated_ == other.repeated_ && narrow_ == other.narrow_ &&
+         wide_ == other.wide_;
+}
+
+void Integers::refuse(std::uint64_t value) {
+  detail::fail(ErrorCode::overflow, "{} overflows a signed 64-bit integer", value);
+}
+
+void Integers::widen_and_push(std::int64_t value) {
+  const auto widened = [&]<class Value>(std::vector<Value> values) {
+    values.reserve(std::max(expected_size_, size() + 1));
+    for (std::int64_t i = 0; i < size(); ++i) values.push_back(static_cast<Value>((*this)[i]));
+    values.push_back(static_cast<Value>(value));
+    return values;
+  };
+  if (narrow() && fits_narrow(value)) {
+    narrow_ = widened(std::vector<std::int32_t>());
+  } else {
+    wide_ = widened(std::vector<std::int64_t>());
+    narrow_ = std::vector<std::int32_t>();
+  }
+  repeated_ = 0;
+  repeats_ = 0;
+}
+
+}  // namespace stridepack

@@ -1,0 +1,38 @@
+fmt_dep = dependency('fmt', include_type: 'system')
+highway_dep = dependency('libhwy', version: '>=1.0.3', include_type: 'system')
+threads_dep = dependency('threads')
+
+internal_includes = include_directories('.')
+core_dependencies = [fmt_dep, highway_dep, threads_dep]
+core_sources = []
+subdir('datatype')
+subdir('compiler')
+subdir('kernels')
+subdir('convertor')
+
+core = static_library(
+  'stridepack-core', core_sources,
+  include_directories: [public_includes, internal_includes],
+  dependencies: core_dependencies,
+  gnu_symbol_visibility: 'inlineshidden',
+  pic: true,
+)
+libstridepack = library(
+  'stridepack',
+  link_whole: core,
+  dependencies: core_dependencies,
+  version: meson.project_version(),
+  install: true,
+)
+
+# What users get: the public headers and the installed library.
+stridepack_dep = declare_dependency(include_directories: public_includes, link_with: libstridepack)
+# The core linked statically, with its internal headers.
+core_dep = declare_dependency(
+  include_directories: [public_includes, internal_includes],
+  link_with: core,
+  dependencies: core_dependencies,
+)
+
+subdir('mpi')
+subdir('cli')
