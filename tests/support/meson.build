@@ -1,0 +1,10 @@
+support_includes = include_directories('..')
+support = static_library(
+  'support', 'guarded_buffer.cpp', 'oracle.cpp', 'random.cpp', 'random_type.cpp', 'typemap.cpp',
+  include_directories: [public_includes, support_includes],
+)
+# It uses only the public API. A test links it beside stridepack_dep or core_dep.
+support_dep = declare_dependency(
+  include_directories: [public_includes, support_includes],
+  link_with: support,
+)
