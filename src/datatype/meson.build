@@ -3,6 +3,11 @@ core_sources += files(
   'bounds.cpp',
   'constructors.cpp',
   'datatype.cpp',
+  'grammar.cpp',
   'integers.cpp',
+  'lexer.cpp',
+  'parser.cpp',
   'predefined.cpp',
+  'printer.cpp',
+  'suggestions.cpp',
 )
