@@ -1,0 +1,16 @@
+core_sources += files(
+  'coalesce_strides.cpp',
+  'drop_loops.cpp',
+  'dump.cpp',
+  'emit.cpp',
+  'fold_loops.cpp',
+  'lower.cpp',
+  'merge_blocks.cpp',
+  'overlap.cpp',
+  'part.cpp',
+  'reach.cpp',
+  'recover_strides.cpp',
+  'reroll.cpp',
+  'simplify.cpp',
+  'verify.cpp',
+)
