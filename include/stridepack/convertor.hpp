@@ -62,13 +62,13 @@ class Route;
 
 /// A move of `count` items that has passed its checks.
 struct Job {
-  const Route* route;
-  std::uintptr_t origin;
-  std::int64_t size;
-  /// The addresses that the packed bytes must stay out of.
-  std::uintptr_t low;
-  std::uintptr_t high;
-  int threads;
+  const Route* route = nullptr;  ///< Null if there is nothing to move.
+  std::uintptr_t origin = 0;
+  std::int64_t size = 0;
+  std::int64_t low = 0;  ///< The true bounds of all items.
+  std::int64_t high = 0;
+  bool checked = false;
+  int threads = 1;
 };
 
 }  // namespace detail

@@ -1,0 +1,10 @@
+core_sources += files(
+  'channels.cpp',
+  'list.cpp',
+  'ragged.cpp',
+  'shuffle.cpp',
+  'shuffle_plan.cpp',
+  'strided.cpp',
+  'target.cpp',
+  'transpose.cpp',
+)

@@ -1,0 +1,87 @@
+// Kernels bound to descriptors.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "kernels/direction.hpp"
+#include "kernels/strided.hpp"
+#include "program/descriptor.hpp"
+
+namespace stridepack::detail {
+
+/// Moves whole units of one descriptor, in one direction. docs/architecture.md has the rules on
+/// what it may touch.
+class Kernel {
+ public:
+  Kernel() = default;
+  Kernel(const Kernel&) = delete;
+  Kernel& operator=(const Kernel&) = delete;
+  virtual ~Kernel() = default;
+
+  /// `memory` is the first byte of unit 0, and `packed` the place of unit `first`. A loop's kernel
+  /// may return false, having done nothing, when walking the body would be as fast.
+  virtual bool move(std::byte* memory, std::byte* packed, std::int64_t first,
+                    std::int64_t count) const = 0;
+
+  [[nodiscard]] virtual const char* name() const = 0;
+};
+
+using KernelPointer = std::unique_ptr<const Kernel>;
+
+struct Binding {
+  ProgramView program;
+  Direction direction = Direction::pack;
+  /// Memory may hold a byte twice, so blocks must be written in stream order.
+  bool in_order = false;
+};
+
+// Each returns null for a descriptor that it does not serve, or not well.
+
+/// Serves every elem.
+KernelPointer bind_blocks(const Binding& binding, const Descriptor& d);
+/// A strided loop over a strided elem.
+KernelPointer bind_rows(const Binding& binding, const Descriptor& d);
+/// Small units that lie close together.
+KernelPointer bind_shuffle(const Binding& binding, const Descriptor& d);
+/// A loop with few blocks in its body.
+KernelPointer bind_records(const Binding& binding, const Descriptor& d);
+/// A nest whose outer loop has the shortest stride.
+KernelPointer bind_tiles(const Binding& binding, const Descriptor& d);
+
+/// The entry of a descriptor's table, in the table's width.
+inline const void* table_at(const ProgramView& program, const Descriptor& d, std::int64_t index) {
+  if (d.wide) return program.wide + d.table + index;
+  return program.narrow + d.table + index;
+}
+
+/// Rows of blocks, bound to a direction.
+class GridMove {
+ public:
+  /// Distances in bytes.
+  struct Step {
+    std::int64_t memory = 0;
+    std::int64_t packed = 0;
+  };
+
+  GridMove(Direction direction, std::int64_t block_bytes, Step column, Step row)
+      : copy_(grid_copy(block_bytes)), direction_(direction) {
+    const auto [to_stride, from_stride] = to_and_from(direction, column.memory, column.packed);
+    const auto [to_pitch, from_pitch] = to_and_from(direction, row.memory, row.packed);
+    grid_ = {block_bytes, to_stride, from_stride, to_pitch, from_pitch};
+  }
+
+  void operator()(std::byte* memory, std::byte* packed, std::int64_t rows,
+                  std::int64_t columns) const {
+    const auto [to, from] = to_and_from(direction_, memory, packed);
+    copy_(to, from, grid_, rows, columns);
+  }
+
+ private:
+  GridCopy copy_;
+  Direction direction_;
+  Grid grid_;
+};
+
+}  // namespace stridepack::detail

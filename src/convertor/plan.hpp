@@ -1,0 +1,83 @@
+// What a datatype's node caches for moving it: a byte program, its routes, and what is known of
+// its overlap.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "compiler/compiler.hpp"
+#include "convertor/route.hpp"
+#include "datatype/node.hpp"
+#include "datatype/slot.hpp"
+
+namespace stridepack::detail {
+
+/// A type has two plans. One is for a single item. The other is compiled for as many items as fit
+/// in 64 bits, and serves any count, since fewer items are a prefix of its stream. So the count
+/// takes part in every pass and in the choice of kernels, with no compile per call.
+class Plan {
+ public:
+  /// The type has data, and `count` items of it fit in 64 bits. Throws `limit`.
+  static const Plan& of(const Datatype& type, std::int64_t count) {
+    const Node& node = type.node();
+    return (count == 1 ? node.single_plan : node.repeated_plan).get<Plan>([&type, count] {
+      return Plan(type, count == 1 ? 1 : max_count(type.node()));
+    });
+  }
+
+  [[nodiscard]] const Program& program() const { return program_; }
+
+  [[nodiscard]] const Route& pack_route() const { return route(pack_, Direction::pack, false); }
+
+  /// For the first `bytes` of the stream, which are whole items. Throws `overlap`.
+  [[nodiscard]] const Route& unpack_route(std::int64_t bytes) const {
+    if (bytes <= disjoint_bytes_.load(std::memory_order_relaxed) || is_disjoint(bytes)) {
+      return reordering_unpack_route();
+    }
+    return route(unpack_in_order_, Direction::unpack, true);
+  }
+
+  /// The route for a layout that is known not to overlap.
+  [[nodiscard]] const Route& reordering_unpack_route() const {
+    return route(unpack_, Direction::unpack, false);
+  }
+
+ private:
+  Plan(const Datatype& type, std::int64_t count)
+      : program_(compile(type, count, ProgramKind::bytes)) {}
+
+  static std::int64_t max_count(const Node& node);
+
+  /// False if undecided.
+  bool is_disjoint(std::int64_t bytes) const;
+
+  const Route& route(const Slot& slot, Direction direction, bool in_order) const {
+    return slot.get<Route>(
+        [this, direction, in_order] { return Route({program_.view(), direction, in_order}); });
+  }
+
+  Program program_;
+  Slot pack_;
+  Slot unpack_;
+  Slot unpack_in_order_;
+  /// The longest prefix proven disjoint, and the shortest left undecided.
+  mutable std::atomic<std::int64_t> disjoint_bytes_ = 0;
+  mutable std::atomic<std::int64_t> undecided_bytes_ = INT64_MAX;
+};
+
+/// The size and true bounds of some items.
+struct Footprint {
+  std::int64_t size = 0;
+  Interval data;
+};
+
+/// Throws `invalid_argument` or `overflow`.
+Footprint repeated_footprint(const Node& node, std::int64_t count);
+
+inline Footprint footprint(const Datatype& type, std::int64_t count) {
+  const Node& node = type.node();
+  if (count == 1) return {node.summary.size, node.summary.data};
+  return repeated_footprint(node, count);
+}
+
+}  // namespace stridepack::detail

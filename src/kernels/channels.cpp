@@ -1,0 +1,124 @@
+#include <algorithm>
+#include <array>
+
+#include "kernels/transpose.hpp"
+
+#include "kernels/target.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/channels.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/halves-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace stridepack::detail::HWY_NAMESPACE {
+
+#if HWY_TARGET == HWY_SCALAR
+Transpose choose_channel_transpose(int64_t /*element_bytes*/) { return nullptr; }
+#else
+namespace {
+
+constexpr int64_t max_channels = 8;
+
+enum class Into : std::uint8_t { planes, pixels };
+
+// With n channels, n vectors of pixels hold the same bytes as one vector of each plane. Each output
+// vector is the OR of one shuffle of every input, which zeroes the bytes that come from the others.
+template <int64_t width, int64_t channels, Into into>
+constexpr auto make_indices() {
+  std::array<std::array<std::array<std::uint8_t, 16>, channels>, channels> indices{};
+  for (auto& output : indices) {
+    for (auto& input : output) input.fill(0x80);
+  }
+  for (int64_t at = 0; at < 16 * channels; ++at) {
+    const int64_t plane = at / width % channels;
+    const int64_t in_plane = at / (width * channels) * width + at % width;
+    if (into == Into::planes) {
+      indices[plane][at / 16][in_plane] = static_cast<std::uint8_t>(at % 16);
+    } else {
+      indices[at / 16][plane][at % 16] = static_cast<std::uint8_t>(in_plane);
+    }
+  }
+  return indices;
+}
+
+template <int64_t width, int64_t channels, Into into>
+void shuffle_channels(std::byte* to, const std::byte* from, int64_t plane_pitch,
+                      int64_t plane_bytes) {
+  alignas(16) static constexpr auto indices = make_indices<width, channels, into>();
+  const Widest d;
+  for (int64_t next = 0; next < plane_bytes; next += widest_bytes) {
+    const int64_t at = std::min(next, plane_bytes - widest_bytes);
+    std::array<hn::Vec<Widest>, channels> inputs;
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < channels; ++i) {
+      inputs[i] = into == Into::planes
+                      ? load_halves(d, from + at * channels + 16 * i, 16 * channels)
+                      : hn::LoadU(d, lanes(from + i * plane_pitch + at));
+    }
+#pragma GCC unroll 8
+    for (int64_t o = 0; o < channels; ++o) {
+      auto output = hn::Zero(d);
+#pragma GCC unroll 8
+      for (int64_t i = 0; i < channels; ++i) {
+        const auto index = hn::LoadDup128(d, indices[o][i].data());
+        output = hn::Or(output, hn::TableLookupBytesOr0(inputs[i], index));
+      }
+      if constexpr (into == Into::planes) {
+        hn::StoreU(output, d, lanes(to + o * plane_pitch + at));
+      } else {
+        store_halves(output, d, to + at * channels + 16 * o, 16 * channels);
+      }
+    }
+  }
+}
+
+template <int64_t width, int64_t channels = 2>
+bool transpose(const Matrix& matrix) {
+  if constexpr (channels > max_channels || channels * width >= 16) {
+    return false;
+  } else {
+    const auto [to, from, to_pitch, from_pitch, rows, columns] = matrix;
+    if (columns == channels && from_pitch == channels * width && rows * width >= widest_bytes) {
+      shuffle_channels<width, channels, Into::planes>(to, from, to_pitch, rows * width);
+      return true;
+    }
+    if (rows == channels && to_pitch == channels * width && columns * width >= widest_bytes) {
+      shuffle_channels<width, channels, Into::pixels>(to, from, from_pitch, columns * width);
+      return true;
+    }
+    return transpose<width, channels + 1>(matrix);
+  }
+}
+
+}  // namespace
+
+Transpose choose_channel_transpose(int64_t element_bytes) {
+  switch (element_bytes) {
+    case 1:
+      return transpose<1>;
+    case 2:
+      return transpose<2>;
+    case 4:
+      return transpose<4>;
+    default:
+      return nullptr;
+  }
+}
+#endif
+
+}  // namespace stridepack::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace stridepack::detail {
+
+HWY_EXPORT(choose_channel_transpose);
+
+Transpose channel_transpose(std::int64_t element_bytes) {
+  return STRIDEPACK_DISPATCH(choose_channel_transpose)(element_bytes);
+}
+
+}  // namespace stridepack::detail
+#endif

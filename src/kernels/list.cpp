@@ -1,0 +1,57 @@
+#include "kernels/list.hpp"
+
+#include "kernels/target.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/list.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/widths-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace stridepack::detail::HWY_NAMESPACE {
+namespace {
+
+template <class Width, Direction direction, class Offset>
+void move_list(std::byte* memory, std::byte* packed, const void* table, int64_t count,
+               int64_t bytes, int64_t packed_stride) {
+  const auto* offsets = static_cast<const Offset*>(table);
+  const auto move = [&](int64_t i) HWY_ATTR {
+    const auto [to, from] = to_and_from(direction, memory + offsets[i], packed + i * packed_stride);
+    Width::copy(to, from, bytes);
+  };
+  for (; count >= Width::unroll; count -= Width::unroll) {
+    for (int64_t i = 0; i < Width::unroll; ++i) move(i);
+    offsets += Width::unroll;
+    packed += Width::unroll * packed_stride;
+  }
+  for (int64_t i = 0; i < count; ++i) move(i);
+}
+
+}  // namespace
+
+ListMove choose_list_move(Direction direction, bool wide, int64_t block_bytes) {
+  return with_width(block_bytes, [&]<class Width>(Width) -> ListMove {
+    if (direction == Direction::pack) {
+      return wide ? move_list<Width, Direction::pack, int64_t>
+                  : move_list<Width, Direction::pack, std::int32_t>;
+    }
+    return wide ? move_list<Width, Direction::unpack, int64_t>
+                : move_list<Width, Direction::unpack, std::int32_t>;
+  });
+}
+
+}  // namespace stridepack::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace stridepack::detail {
+
+HWY_EXPORT(choose_list_move);
+
+ListMove list_move(Direction direction, bool wide, std::int64_t block_bytes) {
+  return STRIDEPACK_DISPATCH(choose_list_move)(direction, wide, block_bytes);
+}
+
+}  // namespace stridepack::detail
+#endif

@@ -1,0 +1,18 @@
+// Blocks of one width at listed offsets.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/direction.hpp"
+
+namespace stridepack::detail {
+
+/// Moves `count` blocks in order, touching no other byte. `offsets` has the width that the function
+/// was chosen for.
+using ListMove = void (*)(std::byte* memory, std::byte* packed, const void* offsets,
+                          std::int64_t count, std::int64_t block_bytes, std::int64_t packed_stride);
+
+ListMove list_move(Direction direction, bool wide, std::int64_t block_bytes);
+
+}  // namespace stridepack::detail

@@ -1,0 +1,125 @@
+#include "kernels/ragged.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "kernels/target.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/ragged.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/widths-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace stridepack::detail::HWY_NAMESPACE {
+namespace {
+
+/// Any width, by a branch on its size.
+struct AnyWidth {
+  template <int64_t half = 32>
+  static HWY_INLINE void copy(std::byte* to, const std::byte* from, int64_t bytes) {
+    if (half == 32 && bytes > 64) {
+      LongWidth::copy(to, from, bytes);
+    } else if (half == 1 || bytes > half) {
+      WidthBetween<half>::copy(to, from, bytes);
+    } else {
+      copy<(half + 1) / 2>(to, from, bytes);
+    }
+  }
+};
+
+template <Direction direction, class Entry>
+struct Runs {
+  std::byte* memory;
+  std::byte* packed;
+  const Entry* offsets;
+  const Entry* starts;
+  int64_t unit_bytes;
+  int64_t first_unit = *starts;
+
+  [[nodiscard]] HWY_INLINE int64_t bytes(int64_t run) const {
+    return (starts[run + 1] - starts[run]) * unit_bytes;
+  }
+
+  template <class Width>
+  HWY_INLINE void move(int64_t run) const {
+    const auto [to, from] = to_and_from(direction, memory + offsets[run],
+                                        packed + (starts[run] - first_unit) * unit_bytes);
+    Width::copy(to, from, bytes(run));
+  }
+};
+
+// A batch is sorted into classes of up to 2, 4, ... 128 bytes and the rest, by one byte-wide
+// counter per class. Within a class the same two overlapping moves serve every run, so the only
+// branches that depend on the data are the ends of the eight loops.
+constexpr int64_t batch_runs = 255;
+constexpr int classes = 8;
+using Members = std::array<std::array<std::uint8_t, 256>, classes>;
+
+template <int size_class = 0, class AnyRuns>
+HWY_INLINE void move_classes(const AnyRuns runs, const Members& members, std::uint64_t counters) {
+  constexpr bool last = size_class == classes - 1;
+  using Width = std::conditional_t<last, LongWidth, WidthBetween<int64_t{1} << size_class>>;
+  const std::size_t count = counters >> (8 * size_class) & 0xff;
+  for (std::size_t i = 0; i < count; ++i) runs.template move<Width>(members[size_class][i]);
+  if constexpr (!last) move_classes<size_class + 1>(runs, members, counters);
+}
+
+template <Direction direction, class Entry, RaggedOrder order>
+void move_runs(std::byte* memory, std::byte* packed, const void* offsets, const void* starts,
+               int64_t count, int64_t unit_bytes) {
+  Runs<direction, Entry> runs{memory, packed, static_cast<const Entry*>(offsets),
+                              static_cast<const Entry*>(starts), unit_bytes};
+  if constexpr (order == RaggedOrder::listed) {
+    for (int64_t run = 0; run < count; ++run) runs.template move<AnyWidth>(run);
+  } else {
+    Members members;
+    for (; count > 0; count -= batch_runs) {
+      const int64_t batch = std::min(count, batch_runs);
+      std::uint64_t counters = 0;
+      for (int64_t run = 0; run < batch; ++run) {
+        const auto below = static_cast<std::uint64_t>(std::min<int64_t>(runs.bytes(run) - 1, 255));
+        const int size_class = 63 - std::countl_zero(below | 1);
+        members[size_class][counters >> (8 * size_class) & 0xff] = static_cast<std::uint8_t>(run);
+        counters += std::uint64_t{1} << (8 * size_class);
+      }
+      move_classes(runs, members, counters);
+      runs.offsets += batch;
+      runs.starts += batch;
+    }
+  }
+}
+
+template <Direction direction, class Entry>
+RaggedMove in_order(RaggedOrder order) {
+  return order == RaggedOrder::listed ? move_runs<direction, Entry, RaggedOrder::listed>
+                                      : move_runs<direction, Entry, RaggedOrder::by_length>;
+}
+
+}  // namespace
+
+RaggedMove choose_ragged_move(Direction direction, bool wide, RaggedOrder order) {
+  if (direction == Direction::pack) {
+    return wide ? in_order<Direction::pack, int64_t>(order)
+                : in_order<Direction::pack, std::int32_t>(order);
+  }
+  return wide ? in_order<Direction::unpack, int64_t>(order)
+              : in_order<Direction::unpack, std::int32_t>(order);
+}
+
+}  // namespace stridepack::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace stridepack::detail {
+
+HWY_EXPORT(choose_ragged_move);
+
+RaggedMove ragged_move(Direction direction, bool wide, RaggedOrder order) {
+  return STRIDEPACK_DISPATCH(choose_ragged_move)(direction, wide, order);
+}
+
+}  // namespace stridepack::detail
+#endif

@@ -1,0 +1,24 @@
+// Blocks of one width at constant strides.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace stridepack::detail {
+
+/// Rows of blocks, on both sides of a copy. Strides lie between blocks and pitches between rows.
+struct Grid {
+  std::int64_t block_bytes = 0;
+  std::int64_t to_stride = 0;
+  std::int64_t from_stride = 0;
+  std::int64_t to_pitch = 0;
+  std::int64_t from_pitch = 0;
+};
+
+/// Copies row by row and block by block, touching no other byte.
+using GridCopy = void (*)(std::byte* to, const std::byte* from, const Grid& grid, std::int64_t rows,
+                          std::int64_t columns);
+
+GridCopy grid_copy(std::int64_t block_bytes);
+
+}  // namespace stridepack::detail

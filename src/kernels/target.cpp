@@ -1,0 +1,62 @@
+#include "kernels/target.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <string>
+
+#include "datatype/fail.hpp"
+#include "stridepack/instruction_set.hpp"
+
+namespace stridepack {
+namespace {
+
+/// Zero until a target is chosen.
+constinit std::atomic<std::int64_t> current_target = 0;
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return lower;
+}
+
+std::string target_name(std::int64_t target) { return lower_case(hwy::TargetName(target)); }
+
+std::int64_t named_target(std::string_view name, const char* source) {
+  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    if (target_name(target) == lower_case(name)) return target;
+  }
+  detail::fail(ErrorCode::invalid_argument, "{} \"{}\" is not available here; choose from {}",
+               source, name, fmt::to_string(fmt::join(instruction_sets(), ", ")));
+}
+
+}  // namespace
+
+std::int64_t detail::chosen_target() {
+  std::int64_t current = current_target.load();
+  if (current != 0) return current;
+  const char* name = std::getenv("STRIDEPACK_ISA");
+  const std::int64_t initial = name != nullptr && *name != '\0'
+                                   ? named_target(name, "STRIDEPACK_ISA: the instruction set")
+                                   : hwy::SupportedAndGeneratedTargets().front();
+  return current_target.compare_exchange_strong(current, initial) ? initial : current;
+}
+
+std::vector<std::string> instruction_sets() {
+  std::vector<std::string> names;
+  std::ranges::transform(hwy::SupportedAndGeneratedTargets(), std::back_inserter(names),
+                         target_name);
+  return names;
+}
+
+std::string instruction_set() { return target_name(detail::chosen_target()); }
+
+void use_instruction_set(std::string_view name) {
+  current_target = named_target(name, "the instruction set");
+}
+
+}  // namespace stridepack

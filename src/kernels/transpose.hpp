@@ -1,0 +1,32 @@
+// Transposes of a matrix whose rows are contiguous on both sides.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace stridepack::detail {
+
+/// The source has `rows` by `columns` elements, and the destination `columns` by `rows`. Pitches
+/// are the bytes from row to row, of any sign.
+struct Matrix {
+  std::byte* to;
+  const std::byte* from;
+  std::int64_t to_pitch;
+  std::int64_t from_pitch;
+  std::int64_t rows;
+  std::int64_t columns;
+};
+
+/// Touches only the elements, some of them twice. Returns false, having done nothing, for a shape
+/// that it does not serve.
+using Transpose = bool (*)(const Matrix& matrix);
+
+/// In cache tiles of register transposes. It serves matrices with 16 bytes or more each way.
+/// Null for other elements than 1, 2, 4, 8 and 16 bytes, and without vectors.
+Transpose tile_transpose(std::int64_t element_bytes);
+
+/// Interleaves or de-interleaves by shuffles. It serves 2 to 8 channels that together take under
+/// 16 bytes and have no gaps. Null for other elements than 1, 2 and 4 bytes, and without vectors.
+Transpose channel_transpose(std::int64_t element_bytes);
+
+}  // namespace stridepack::detail
