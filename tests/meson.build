@@ -5,6 +5,12 @@ endif
 gtest_main_dep = dependency('gtest_main', include_type: 'system')
 
 subdir('support')
+
+# For tests of the public API, which go through the library that users get.
+test_dependencies = [gtest_dep, gtest_main_dep, support_dep, stridepack_dep, threads_dep]
+# The time allows for sanitizers on one busy core.
+gtest_options = {'protocol': 'gtest', 'timeout': 900}
+
 subdir('datatype')
 subdir('compiler')
 subdir('kernels')

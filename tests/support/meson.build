@@ -1,7 +1,9 @@
 support_includes = include_directories('..')
 support = static_library(
-  'support', 'guarded_buffer.cpp', 'oracle.cpp', 'random.cpp', 'random_type.cpp', 'typemap.cpp',
+  'support',
+  'guarded_buffer.cpp', 'moves.cpp', 'oracle.cpp', 'random.cpp', 'random_type.cpp', 'typemap.cpp',
   include_directories: [public_includes, support_includes],
+  dependencies: fmt_dep,
 )
 # It uses only the public API. A test links it beside stridepack_dep or core_dep.
 support_dep = declare_dependency(

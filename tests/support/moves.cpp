@@ -1,0 +1,291 @@
+#include "support/moves.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <span>
+#include <stdexcept>
+#include <vector>
+
+#include "stridepack/constructors.hpp"
+#include "stridepack/error.hpp"
+#include "stridepack/instruction_set.hpp"
+#include "stridepack/notation.hpp"
+#include "support/errors.hpp"
+#include "support/guarded_buffer.hpp"
+#include "support/oracle.hpp"
+
+namespace stridepack::support {
+namespace {
+
+using std::int64_t;
+using View = std::span<const std::byte>;
+
+void require(bool holds, const char* otherwise) {
+  if (!holds) throw std::runtime_error(otherwise);
+}
+
+void require_equal(View actual, View expected, const char* what) {
+  if (actual.empty() || std::memcmp(actual.data(), expected.data(), actual.size()) == 0) return;
+  throw std::runtime_error(fmt::format("{} differ at byte {} of {}", what,
+                                       std::ranges::mismatch(actual, expected).in1 - actual.begin(),
+                                       actual.size()));
+}
+
+std::string describe(const Datatype& type, int64_t count) {
+  return fmt::format("{} x {:.2000}", count, to_string(type));
+}
+
+enum class Place : std::uint8_t { start, end, between };
+
+/// Bytes in a guarded buffer, with a margin of noise on each side that has no guard page.
+class Placed {
+ public:
+  Placed(const GuardedBuffer& buffer, int64_t size, Place place, Random& random)
+      : before_(random.bytes(place == Place::start ? 0 : random.between(64, 127))),
+        after_(random.bytes(place == Place::end ? 0 : random.between(64, 127))),
+        whole_(buffer.bytes(std::ssize(before_) + size + std::ssize(after_),
+                            place == Place::end ? Flush::end : Flush::start)),
+        bytes_(whole_.subspan(before_.size(), size)) {
+    std::ranges::copy(before_, whole_.begin());
+    std::ranges::copy(after_, bytes_.end());
+  }
+
+  [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
+  /// With the margin after them, as room that a call must leave alone.
+  [[nodiscard]] std::span<std::byte> roomy() const { return whole_.subspan(before_.size()); }
+
+  void assign(View contents) const { std::ranges::copy(contents, bytes_.begin()); }
+
+  void require_holds(View expected, const char* what) const {
+    require_equal(bytes_, expected, what);
+    require_equal(whole_.first(before_.size()), before_, "the bytes before a buffer");
+    require_equal(whole_.last(after_.size()), after_, "the bytes after a buffer");
+  }
+
+ private:
+  std::vector<std::byte> before_;
+  std::vector<std::byte> after_;
+  std::span<std::byte> whole_;
+  std::span<std::byte> bytes_;
+};
+
+struct Fragment {
+  int64_t position;
+  int64_t length;
+};
+
+/// From one fragment to some hundreds, in order or shuffled.
+std::vector<Fragment> cut(int64_t size, Random& random) {
+  const int64_t longest = size / random.magnitude(64) + 1;
+  const bool even = random.one_in(3);
+  std::vector<Fragment> fragments;
+  for (int64_t position = 0; position < size; position += fragments.back().length) {
+    const int64_t length = even ? longest : random.magnitude(longest + 1) - 1;
+    fragments.push_back({position, std::min(length, size - position)});
+  }
+  if (random.one_in(2)) random.shuffle(fragments);
+  return fragments;
+}
+
+/// What one layout must give, and the moves that are compared with it. A difference is thrown.
+class Trial {
+ public:
+  Trial(const Datatype& type, int64_t count, Random& random, const Options& options)
+      : count_(count),
+        random_(random),
+        options_(options),
+        oracle_(type, count),
+        overlaps_(oracle_.overlaps()),
+        source_(random.bytes(oracle_.high() - oracle_.low())),
+        packed_(oracle_.pack(address(source_.data(), -oracle_.low()))),
+        blank_(random.bytes(std::max(oracle_.size(), std::ssize(source_)))),
+        unpacked_(blank_) {
+    oracle_.unpack(packed_, address(unpacked_.data(), -oracle_.low()));
+  }
+
+  void run(const Datatype& type, Place memory_place, Place packed_place) {
+    const Placed memory(memory_buffer(), std::ssize(source_), memory_place, random_);
+    memory.assign(source_);
+    pack_at_once(type, memory, packed_place);
+    pack_in_fragments(type, memory, packed_place);
+    memory.require_holds(source_, "the source and its copy");
+    if (overlaps_) {
+      unpack_is_refused(type, memory);
+    } else {
+      unpack_at_once(type, memory, packed_place);
+      unpack_in_fragments(type, memory, packed_place);
+    }
+  }
+
+  [[nodiscard]] const std::string& step() const { return step_; }
+
+ private:
+  static constexpr int64_t capacity_bytes = int64_t{1} << 28;
+
+  static const GuardedBuffer& memory_buffer() {
+    static const GuardedBuffer buffer(capacity_bytes);
+    return buffer;
+  }
+
+  Placed place_packed(View contents, Place place) {
+    static const GuardedBuffer buffer(capacity_bytes);
+    Placed packed(buffer, std::ssize(contents), place, random_);
+    packed.assign(contents);
+    return packed;
+  }
+
+  [[nodiscard]] Memory view(const Placed& memory) const { return {memory.bytes(), -oracle_.low()}; }
+  [[nodiscard]] View blank(std::size_t size) const { return View(blank_).first(size); }
+
+  void pack_at_once(const Datatype& type, const Placed& memory, Place place) {
+    step_ = "pack";
+    const Placed packed = place_packed(blank(packed_.size()), place);
+    require(pack(type, count_, view(memory), packed.roomy(), options_) == oracle_.size(),
+            "wrong length");
+    packed.require_holds(packed_, "the packed bytes");
+  }
+
+  void unpack_at_once(const Datatype& type, const Placed& memory, Place place) {
+    step_ = "unpack";
+    memory.assign(blank(source_.size()));
+    const Placed packed = place_packed(packed_, place);
+    require(unpack(type, count_, packed.roomy(), view(memory), options_) == oracle_.size(),
+            "wrong length");
+    memory.require_holds(unpacked_, "the unpacked bytes");
+    packed.require_holds(packed_, "the message and its copy");
+  }
+
+  /// Seeks only where it must, and offers the last fragment more room than it needs.
+  template <class Move>
+  void advance(Convertor& convertor, Fragment fragment, const Placed& packed, const Move& move) {
+    const int64_t end = fragment.position + fragment.length;
+    if (convertor.position() != fragment.position) convertor.seek(fragment.position);
+    const std::size_t moved = move(end == oracle_.size() ? packed.roomy() : packed.bytes());
+    require(static_cast<int64_t>(moved) == fragment.length, "wrong length");
+    require(convertor.position() == end, "wrong position");
+    require(convertor.done() == (end == oracle_.size()), "wrong done()");
+  }
+
+  void pack_in_fragments(const Datatype& type, const Placed& memory, Place place) {
+    Packer packer(type, count_, view(memory), options_);
+    for (const auto [position, length] : cut(oracle_.size(), random_)) {
+      step_ = fmt::format("pack of {} bytes at {}", length, position);
+      const Placed packed = place_packed(blank(length), place);
+      advance(packer, {position, length}, packed, [&](Bytes bytes) { return packer.pack(bytes); });
+      packed.require_holds(View(packed_).subspan(position, length), "the packed bytes");
+    }
+  }
+
+  void unpack_in_fragments(const Datatype& type, const Placed& memory, Place place) {
+    memory.assign(blank(source_.size()));
+    std::vector<std::byte> expected(blank_.begin(), blank_.begin() + std::ssize(source_));
+    // Looking at all memory after every fragment would take quadratic time on large layouts.
+    int64_t looks = 2 + (1 << 17) / (std::ssize(source_) + 1);
+    Unpacker unpacker(type, count_, view(memory), options_);
+    for (const auto [position, length] : cut(oracle_.size(), random_)) {
+      step_ = fmt::format("unpack of {} bytes at {}", length, position);
+      const Placed packed = place_packed(View(packed_).subspan(position, length), place);
+      advance(unpacker, {position, length}, packed,
+              [&](ConstBytes bytes) { return unpacker.unpack(bytes); });
+      if (looks-- > 0) {
+        oracle_.unpack(packed.bytes(), address(expected.data(), -oracle_.low()), position);
+        memory.require_holds(expected, "the unpacked bytes");
+      }
+    }
+    step_ = "unpack in fragments";
+    memory.require_holds(unpacked_, "the unpacked bytes");
+  }
+
+  void unpack_is_refused(const Datatype& type, const Placed& memory) {
+    step_ = "unpack into overlapping items";
+    const View message = blank(packed_.size());
+    require(refusal([&] { unpack(type, count_, message, view(memory), options_); }).code ==
+                ErrorCode::overlap,
+            "not refused");
+    require(refusal([&] { Unpacker(type, count_, view(memory), options_).unpack(message); }).code ==
+                ErrorCode::overlap,
+            "not refused by an Unpacker");
+    memory.require_holds(source_, "the destination and its copy");
+  }
+
+  int64_t count_;
+  Random& random_;
+  Options options_;
+  Oracle oracle_;
+  bool overlaps_;
+  std::vector<std::byte> source_;
+  std::vector<std::byte> packed_;
+  std::vector<std::byte> blank_;  ///< What outputs hold before a move.
+  std::vector<std::byte> unpacked_;
+  std::string step_;
+};
+
+}  // namespace
+
+void for_each_instruction_set(const Datatype& type,
+                              const std::function<void(const Datatype&)>& visit) {
+  struct Restore {
+    std::string name = instruction_set();
+    ~Restore() { use_instruction_set(name); }
+  } const restore;
+  for (const std::string& name : instruction_sets()) {
+    use_instruction_set(name);
+    const std::span<const Argument> arguments = type.arguments();
+    visit(type.constructor() == Constructor::predefined
+              ? contiguous(1, type)
+              : construct(type.constructor(), {arguments.begin(), arguments.end()}));
+  }
+}
+
+std::string check_moves(const Datatype& type, int64_t count, Random& random,
+                        const Options& options) {
+  Trial trial(type, count, random, options);
+  std::string fault;
+  for_each_instruction_set(type, [&](const Datatype& copy) {
+    if (!fault.empty()) return;
+    try {
+      trial.run(copy, Place::start, Place::end);
+      trial.run(copy, Place::end, Place::start);
+      trial.run(copy, Place::between, Place::between);
+    } catch (const std::runtime_error& error) {
+      fault = fmt::format("{} on {}: {}\n{}", trial.step(), instruction_set(), error.what(),
+                          describe(type, count));
+    }
+  });
+  return fault;
+}
+
+std::string check_window(const Datatype& type, int64_t count, const Window& window) try {
+  const int64_t last_item = (count - 1) * type.extent();
+  const int64_t low = type.true_lb() + std::min<int64_t>(last_item, 0);
+  const int64_t span = type.true_ub() + std::max<int64_t>(last_item, 0) - low;
+  const GuardedBuffer buffer(span);
+  const Memory memory(buffer.bytes(span, Flush::end), -low);
+  const auto in_memory = [&](int64_t i) -> std::byte& {
+    return memory.data()[window.offset(window.position + i) - low];
+  };
+
+  Random random(window.position);
+  const std::vector<std::byte> source = random.bytes(window.length);
+  for (int64_t i = 0; i < window.length; ++i) in_memory(i) = source[i];
+  std::vector<std::byte> seen(window.length);
+  Packer packer(type, count, memory);
+  packer.seek(window.position);
+  require(packer.pack(seen) == seen.size(), "wrong length");
+  require_equal(seen, source, "the packed bytes");
+
+  const std::vector<std::byte> message = random.bytes(window.length);
+  Unpacker unpacker(type, count, memory);
+  unpacker.seek(window.position);
+  require(unpacker.unpack(message) == message.size(), "wrong length");
+  for (int64_t i = 0; i < window.length; ++i) seen[i] = in_memory(i);
+  require_equal(seen, message, "the unpacked bytes");
+  return {};
+} catch (const std::runtime_error& error) {
+  return fmt::format("{} bytes at {}: {}\n{}", window.length, window.position, error.what(),
+                     describe(type, count));
+}
+
+}  // namespace stridepack::support
