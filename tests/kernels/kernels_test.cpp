@@ -1,0 +1,215 @@
+// Each family of kernels against the oracle, on every instruction set.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <ostream>
+#include <set>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "kernels/families.hpp"
+#include "stridepack/stridepack.hpp"
+#include "support/guarded_buffer.hpp"
+#include "support/moves.hpp"
+#include "support/oracle.hpp"
+
+namespace stridepack::support {
+namespace {
+
+using std::int64_t;
+using Buffer = std::vector<std::byte>;
+
+struct Family {
+  const char* name;
+  Items (*make)(Random&);
+  /// What some layouts of the family must be moved by, or else it tests the wrong code.
+  std::vector<std::string> kernels;
+
+  friend std::ostream& operator<<(std::ostream& out, const Family& family) {
+    return out << family.name;
+  }
+};
+
+std::vector<Family> families() {
+  return {
+      {"ShortBlocks", short_blocks, {"copy", "strided", "shuffle"}},
+      {"LongBlocks", long_blocks, {"strided"}},
+      {"Nests", nests, {"rows", "records"}},
+      {"Transposes", transposes, {"transpose", "tiles"}},
+      {"Permutations", permutations, {"transpose", "tiles", "rows"}},
+      {"Channels", channels, {"transpose"}},
+      {"Reversals", reversals, {"shuffle"}},
+      {"Records", records, {"records", "shuffle"}},
+      {"IndexLists", index_lists, {"list"}},
+      {"RaggedLists", ragged_lists, {"ragged", "ragged by length"}},
+      {"Masks", masks, {"ragged", "ragged by length"}},
+  };
+}
+
+constexpr int layouts_per_family = 300;
+
+using Kernels = testing::TestWithParam<Family>;
+
+TEST_P(Kernels, MoveLikeTheOracle) {
+  for (int seed = 0; seed < layouts_per_family; ++seed) {
+    Random random(seed);
+    const auto [type, count] = GetParam().make(random);
+    ASSERT_EQ(check_moves(type, count, random), "") << "seed " << seed;
+  }
+}
+
+TEST_P(Kernels, AreReached) {
+  std::set<std::string> reached;
+  for (int seed = 0; seed < layouts_per_family; ++seed) {
+    Random random(seed);
+    const Items items = GetParam().make(random);
+    for_each_instruction_set(items.type, [&](const Datatype& copy) {
+      for (const ExplainedDescriptor& descriptor : explain(copy, items.count)) {
+        reached.insert({descriptor.pack_kernel, descriptor.unpack_kernel});
+      }
+    });
+  }
+  for (const std::string& kernel : GetParam().kernels) {
+    EXPECT_TRUE(reached.contains(kernel)) << kernel << " in " << testing::PrintToString(reached);
+  }
+}
+
+/// The first byte of some gaps within `memory`, which starts at the layout's true lower bound.
+std::vector<volatile std::byte*> some_gaps(const Oracle& oracle, Buffer& memory, Random& random) {
+  Buffer used(memory.size());
+  oracle.unpack(Buffer(oracle.size(), std::byte{1}), address(used.data(), -oracle.low()));
+  std::vector<volatile std::byte*> gaps;
+  for (std::size_t i = 1; i < used.size(); ++i) {
+    if (used[i] < used[i - 1]) gaps.push_back(&memory[i]);
+  }
+  random.shuffle(gaps);
+  gaps.resize(std::min<std::size_t>(gaps.size(), 8));
+  return gaps;
+}
+
+// A kernel that stored a gap's old value back would pass every comparison. Here it would undo the
+// writes of the thread that owns the gap.
+TEST_P(Kernels, LeaveGapsToAnotherThread) {
+  for (int seed = 0; seed < 20; ++seed) {
+    Random random(seed);
+    const Items items = GetParam().make(random);
+    const Oracle oracle(items.type, items.count);
+    if (oracle.overlaps()) continue;
+    Buffer memory(oracle.high() - oracle.low());
+    const Buffer message = random.bytes(oracle.size());
+    const std::vector<volatile std::byte*> gaps = some_gaps(oracle, memory, random);
+
+    std::atomic<int> undone = 0;
+    std::jthread owner([&](const std::stop_token& stop) {
+      for (unsigned round = 0; !stop.stop_requested(); ++round) {
+        for (volatile std::byte* gap : gaps) {
+          if (*gap != static_cast<std::byte>(round)) ++undone;
+          *gap = static_cast<std::byte>(round + 1);
+        }
+      }
+    });
+    for_each_instruction_set(items.type, [&](const Datatype& copy) {
+      for (int64_t moved = 0; moved < 1 << 19; moved += 200 + oracle.size()) {
+        unpack(copy, items.count, message, {memory, -oracle.low()});
+      }
+    });
+    ASSERT_EQ(undone, 0) << "seed " << seed;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Kernels, testing::ValuesIn(families()),
+                         [](const auto& test) { return test.param.name; });
+
+TEST(StridedBlocks, OfEveryWidth) {
+  for (int64_t width = 1; width <= 300; ++width) {
+    Random random(width);
+    for (int round = 0; round < 3; ++round) {
+      const auto [type, count] = strided_blocks_of(width, random);
+      ASSERT_EQ(check_moves(type, count, random), "");
+    }
+  }
+}
+
+// Where vector loops give way to their tails.
+TEST(StridedBlocks, OfEveryShortStrideAndCount) {
+  Random random(1);
+  for (int64_t width = 1; width <= 16; ++width) {
+    for (int64_t stride = -34; stride <= 34; ++stride) {
+      for (int64_t count = random.between(1, 20); count < 140; count += random.between(1, 50)) {
+        ASSERT_EQ(check_moves(hvector(count, width, stride, byte), 1, random), "");
+      }
+    }
+  }
+}
+
+// The base of a list may absorb a far displacement, but not the distance between two.
+TEST(Lists, ThatSpanMoreThan32Bits) {
+  constexpr int64_t far = int64_t{5} << 30;
+  const GuardedBuffer sparse(2 * far);
+  const Memory memory(sparse.bytes(2 * far, Flush::start), far);
+  std::byte* const origin = memory.data() + far;
+  for (int seed = 0; seed < 100; ++seed) {
+    Random random(seed);
+    const Datatype item = random.pick(
+        {byte, int16, float32, float64, complex128, structure({1, 1}, {8, 0}, {float64, int16})});
+    const int64_t longest = random.pick({1, 1, 4});
+    Integers lengths;
+    Integers starts;
+    for (int64_t i = random.magnitude(300); i >= 0; --i) {
+      lengths.push_back(random.between(1, longest));
+      starts.push_back(random.between(-2, 1) * (far / 2) + 80 * i + random.between(0, 16));
+    }
+    const Datatype type = hindexed(lengths, starts, item);
+    const Oracle oracle(type, 1);
+    for_each_instruction_set(type, [&](const Datatype& copy) {
+      const Buffer message = random.bytes(oracle.size());
+      unpack(copy, message, memory);
+      EXPECT_EQ(oracle.pack(origin), message) << "seed " << seed;
+      Buffer packed(message.size());
+      pack(copy, memory, packed);
+      EXPECT_EQ(packed, message) << "seed " << seed;
+    });
+  }
+}
+
+/// One pack and one unpack on each instruction set, between odd addresses.
+void expect_large_moves(const Datatype& type, int64_t count) {
+  const Oracle oracle(type, count);
+  ASSERT_GT(oracle.size(), 64 << 20);
+  const int64_t origin = 3 - oracle.low();
+  Random random(1);
+  const Buffer source = random.bytes(origin + oracle.high() + 64);
+  Buffer message = oracle.pack(address(source.data(), origin));
+  Buffer unpacked(source.size());
+  oracle.unpack(message, address(unpacked.data(), origin));
+  message.insert(message.begin(), 5, std::byte{0});
+  message.resize(message.size() + 64);
+
+  Buffer output;
+  const auto holds = [&](const Buffer& expected) {
+    return std::memcmp(output.data(), expected.data(), expected.size()) == 0;
+  };
+  for_each_instruction_set(type, [&](const Datatype& copy) {
+    output.assign(source.size() + 2, std::byte{0});
+    pack(copy, count, {source, origin}, std::span(output).subspan(5));
+    EXPECT_TRUE(holds(message)) << "pack on " << instruction_set();
+    std::memset(output.data(), 0, output.size());
+    unpack(copy, count, std::span(message).subspan(5), {output, origin});
+    EXPECT_TRUE(holds(unpacked)) << "unpack on " << instruction_set();
+  });
+}
+
+TEST(LargerThanTheCache, Rows) {
+  const Datatype row = structure({131, 7}, {0, 131 * 32}, {long_double_complex, byte});
+  expect_large_moves(resized(0, 4301, row), 16001);
+}
+
+TEST(LargerThanTheCache, Transpose) {
+  expect_large_moves(region(2047, 1, 2051, 2048, complex128), 1);
+}
+
+}  // namespace
+}  // namespace stridepack::support
