@@ -35,7 +35,30 @@ TEST(RandomTypes, MoveLikeTheOracleInLongArrays) {
   expect_moves(200000, 700, {.max_depth = 3, .max_elements = 24, .max_offset_bytes = 300}, 300);
 }
 
-TEST(RandomTypes, ArePredefinedTypesToo) {
+// The compiler looks for strides and repeats in lists. It must not find one that is not there.
+TEST(RandomTypes, MoveLikeTheOracleAsFlatListsWithAFlaw) {
+  for (int seed = 0; seed < 1000; ++seed) {
+    Random random(seed);
+    const Datatype item = random_type(random, {.max_depth = 3, .max_elements = 60});
+    const Typemap map = expand(contiguous(random.magnitude(12), item));
+    const int64_t flawed = random.between(0, 2 * std::ssize(map.entries));
+    Integers blocklens;
+    Integers displacements;
+    std::vector<Datatype> types;
+    for (const auto& [basic, displacement] : map.entries) {
+      const int64_t flaw = std::ssize(types) == flawed ? random.between(1, 4) : 0;
+      blocklens.push_back(flaw == 1 ? 0 : flaw == 2 ? 2 : 1);
+      displacements.push_back(displacement + (flaw == 3 ? 1 : 0));
+      types.emplace_back(flaw == 4 ? Basic::byte : basic);
+    }
+    const Datatype type = structure(blocklens, displacements, types);
+    ASSERT_EQ(check_moves(type, random.between(1, 2), random), "") << "seed " << seed;
+    const int64_t bytes = random.between(0, type.size());
+    ASSERT_TRUE(counts(type, bytes) == Oracle(type, 1).counts(bytes)) << "seed " << seed;
+  }
+}
+
+TEST(PredefinedTypes, MoveAsTheyAre) {
   Random random(1);
   for (const Basic basic : all_basics()) {
     const Datatype type(basic);

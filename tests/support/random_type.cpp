@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <utility>
+#include <numeric>
 
 #include "stridepack/constructors.hpp"
 #include "support/oracle.hpp"
@@ -70,8 +70,8 @@ class Generator {
     const int64_t widest = std::ranges::max(widths);
     const int64_t step = stride(widest);
     std::vector<int64_t> starts(widths.size());
-    std::vector<std::size_t> blocks;
-    for (std::size_t i = 0; i < widths.size(); ++i) blocks.push_back(i);
+    std::vector<std::size_t> blocks(widths.size());
+    std::iota(blocks.begin(), blocks.end(), 0);
     if (random_.one_in(3)) random_.shuffle(blocks);
 
     const int64_t manner = random_.between(0, 7);
