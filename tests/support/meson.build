@@ -1,7 +1,13 @@
 support_includes = include_directories('..')
 support = static_library(
   'support',
-  'guarded_buffer.cpp', 'moves.cpp', 'oracle.cpp', 'random.cpp', 'random_type.cpp', 'typemap.cpp',
+  'crash_note.cpp',
+  'guarded_buffer.cpp',
+  'moves.cpp',
+  'oracle.cpp',
+  'random.cpp',
+  'random_type.cpp',
+  'typemap.cpp',
   include_directories: [public_includes, support_includes],
   dependencies: fmt_dep,
 )

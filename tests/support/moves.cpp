@@ -12,6 +12,7 @@
 #include "stridepack/error.hpp"
 #include "stridepack/instruction_set.hpp"
 #include "stridepack/notation.hpp"
+#include "support/crash_note.hpp"
 #include "support/errors.hpp"
 #include "support/guarded_buffer.hpp"
 #include "support/oracle.hpp"
@@ -242,16 +243,18 @@ void for_each_instruction_set(const Datatype& type,
 std::string check_moves(const Datatype& type, int64_t count, Random& random,
                         const Options& options) {
   Trial trial(type, count, random, options);
+  const std::string items = describe(type, count);
   std::string fault;
   for_each_instruction_set(type, [&](const Datatype& copy) {
     if (!fault.empty()) return;
+    const std::string context = fmt::format("on {}, in {}\n", instruction_set(), items);
+    const CrashNote note(context);
     try {
       trial.run(copy, Place::start, Place::end);
       trial.run(copy, Place::end, Place::start);
       trial.run(copy, Place::between, Place::between);
     } catch (const std::runtime_error& error) {
-      fault = fmt::format("{} on {}: {}\n{}", trial.step(), instruction_set(), error.what(),
-                          describe(type, count));
+      fault = fmt::format("{}: {}\n{}", trial.step(), error.what(), context);
     }
   });
   return fault;
