@@ -1,0 +1,31 @@
+installed_targets = [libstridepack]
+installed_files = ['libstridepack.so']
+installed_command = ''
+if get_variable('have_mpi', false)
+  installed_targets += [libstridepack_mpi, libstridepack_preload]
+  installed_files += ['libstridepack-mpi.so', 'libstridepack-preload.so']
+endif
+if get_variable('cli_enabled', false)
+  installed_targets += stridepack_command
+  installed_command = get_option('prefix') / get_option('bindir') / 'stridepack'
+endif
+
+user_compiler = cpp.cmd_array()
+if get_option('b_sanitize') != 'none'
+  user_compiler += '-fsanitize=' + get_option('b_sanitize')
+endif
+
+test(
+  'install',
+  find_program('install_test.sh'),
+  args: user_compiler,
+  env: {
+    'BUILD_DIRECTORY': meson.project_build_root(),
+    'INCLUDE_DIRECTORY': get_option('prefix') / get_option('includedir'),
+    'LIBRARY_DIRECTORY': get_option('prefix') / get_option('libdir'),
+    'LIBRARIES': ' '.join(installed_files),
+    'COMMAND': installed_command,
+  },
+  depends: installed_targets,
+  timeout: 300,
+)
