@@ -141,8 +141,9 @@ Token Lexer::scan_number(std::size_t sign_length) {
   const bool hexadecimal = digits.starts_with("0x") || digits.starts_with("0X");
   digits.remove_prefix(hexadecimal ? 2 : 0);
   std::uint64_t magnitude = 0;
-  const char* const end = digits.data() + digits.size();
-  const auto [stop, error] = std::from_chars(digits.data(), end, magnitude, hexadecimal ? 16 : 10);
+  const char* const begin = digits.data();
+  const char* const end = begin + digits.size();
+  const auto [stop, error] = std::from_chars(begin, end, magnitude, hexadecimal ? 16 : 10);
 
   if (stop != end || digits.empty()) {
     refuse(token.text, fmt::format("{} is not an integer in plain digits", token.quoted()));
