@@ -1,0 +1,10 @@
+if not cli_enabled
+  subdir_done()
+endif
+
+cli_test = executable(
+  'cli_test', 'cli_test.cpp', 'shell.cpp',
+  cpp_args: '-DCOMMAND_DIRECTORY="@0@"'.format(meson.project_build_root() / 'src' / 'cli'),
+  dependencies: [test_dependencies, fmt_dep, json_dep],
+)
+test('cli', cli_test, depends: stridepack_command, kwargs: gtest_options)

@@ -1,0 +1,28 @@
+// The subcommands, one file each. They throw an exception whose message is for the user.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace stridepack::cli {
+
+struct ExplainArguments {
+  std::string layout;
+  std::int64_t count = 1;
+  bool json = false;
+};
+
+struct TransferArguments {
+  std::string layout;
+  std::string in;
+  std::string out;
+  std::int64_t count = 1;
+  std::int64_t origin_bytes = 0;
+  std::int64_t fragment_bytes = std::int64_t{256} * 1024;
+};
+
+void run_explain(const ExplainArguments& arguments);
+void run_pack(const TransferArguments& arguments);
+void run_unpack(const TransferArguments& arguments);
+
+}  // namespace stridepack::cli

@@ -1,0 +1,112 @@
+#include "file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+namespace stridepack::cli {
+namespace {
+
+bool stores_bytes(const struct stat& status) {
+  return S_ISREG(status.st_mode) || S_ISBLK(status.st_mode);
+}
+
+}  // namespace
+
+void fail_to(std::string_view verb, std::string_view name) {
+  const int cause = errno;
+  throw std::system_error(cause, std::generic_category(), fmt::format("cannot {} {}", verb, name));
+}
+
+std::string in_quotes(std::string_view path) { return fmt::format("'{}'", path); }
+
+File File::open(const std::string& path, int flags) {
+  std::string name = in_quotes(path);
+  const char* const mode = (flags & O_ACCMODE) == O_RDONLY ? "rb" : "wb";
+  File file(::open(path.c_str(), flags | O_NOCTTY), mode, std::move(name));
+  if (S_ISDIR(file.status().st_mode)) {
+    errno = EISDIR;
+    fail_to("open", file.name());
+  }
+  return file;
+}
+
+File File::open_input(const std::string& path) {
+  return path == "-" ? File(dup(STDIN_FILENO), "rb", "standard input") : open(path, O_RDONLY);
+}
+
+File::File(int descriptor, const char* mode, std::string name)
+    : name_(std::move(name)), stream_(descriptor < 0 ? nullptr : fdopen(descriptor, mode)) {
+  if (!stream_) fail_to("open", name_);
+}
+
+struct stat File::status() const {
+  struct stat status{};
+  if (fstat(descriptor(), &status) != 0) fail_to("examine", name_);
+  return status;
+}
+
+bool File::is(const struct stat& other) const {
+  const struct stat own = status();
+  return stores_bytes(own) && own.st_dev == other.st_dev && own.st_ino == other.st_ino;
+}
+
+bool File::random_access() const {
+  return stores_bytes(status()) && lseek(descriptor(), 0, SEEK_CUR) == 0;
+}
+
+std::int64_t File::size() const {
+  // A disk's status gives no size.
+  const off_t position = lseek(descriptor(), 0, SEEK_CUR);
+  const off_t end = lseek(descriptor(), 0, SEEK_END);
+  if (end < 0 || lseek(descriptor(), position, SEEK_SET) < 0) fail_to("find the size of", name_);
+  return end;
+}
+
+File File::spool(std::int64_t most_bytes) {
+  std::string path = std::filesystem::temp_directory_path() / "stridepack-XXXXXX";
+  std::string copy_name = fmt::format("a copy of {} at {}", name_, in_quotes(path));
+  File copy(mkstemp(path.data()), "w+b", std::move(copy_name));
+  unlink(path.c_str());
+
+  std::vector<std::byte> buffer(std::size_t{1} << 16);
+  for (std::int64_t left = most_bytes; left > 0;) {
+    const std::size_t got = read(std::span(buffer).first(std::min(left, std::ssize(buffer))));
+    if (got == 0) break;
+    copy.write(std::span(buffer).first(got));
+    left -= static_cast<std::int64_t>(got);
+  }
+  if (std::fseek(copy.stream_.get(), 0, SEEK_SET) != 0) fail_to("write", copy.name_);
+  copy.name_ = name_;
+  return copy;
+}
+
+std::size_t File::read(std::span<std::byte> buffer) {
+  const std::size_t got = std::fread(buffer.data(), 1, buffer.size(), stream_.get());
+  if (std::ferror(stream_.get()) != 0) fail_to("read", name_);
+  return got;
+}
+
+void File::write(std::span<const std::byte> bytes) {
+  if (std::fwrite(bytes.data(), 1, bytes.size(), stream_.get()) != bytes.size()) {
+    fail_to("write", name_);
+  }
+}
+
+void File::sync() {
+  if (std::fflush(stream_.get()) != 0 || fsync(descriptor()) != 0) fail_to("write", name_);
+}
+
+void File::close() {
+  if (std::fclose(stream_.release()) != 0) fail_to("write", name_);
+}
+
+}  // namespace stridepack::cli

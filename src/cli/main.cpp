@@ -1,0 +1,147 @@
+// The arguments of every subcommand. CLI11 is slow to compile, so only this file includes it.
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <cstdint>
+#include <cstdio>
+#include <exception>
+#include <iostream>
+#include <new>
+#include <string>
+#include <string_view>
+#include <system_error>
+
+#include "commands.hpp"
+#include "file.hpp"
+#include "signals.hpp"
+
+namespace stridepack::cli {
+namespace {
+
+constexpr int failure_status = 1;
+constexpr int usage_status = 2;
+
+/// Decimal or hexadecimal. CLI11's own conversion reads 010 as 8, and saturates on overflow.
+CLI::Validator integer_from(std::int64_t least) {
+  const auto normalise = [least](std::string& text) -> std::string {
+    std::string_view digits = text;
+    if (digits.starts_with('+')) digits.remove_prefix(1);
+    const bool hexadecimal = digits.starts_with("0x") || digits.starts_with("0X");
+    if (hexadecimal) digits.remove_prefix(2);
+    std::int64_t value = 0;
+    const char* const begin = digits.data();
+    const char* const end = begin + digits.size();
+    const auto [stop, error] = std::from_chars(begin, end, value, hexadecimal ? 16 : 10);
+
+    if (stop != end || error == std::errc::invalid_argument) {
+      return fmt::format("'{}' is not an integer in plain digits", text);
+    }
+    if (error != std::errc()) return fmt::format("{} overflows a signed 64-bit integer", text);
+    if (value < least) {
+      return fmt::format("{} is {}", text, value < 0 ? "negative" : "too small");
+    }
+    text = std::to_string(value);
+    return {};
+  };
+  return {normalise, ""};
+}
+
+void add_integer(CLI::App& command, const char* name, const char* label, std::int64_t& value,
+                 std::int64_t least, const char* help) {
+  command.add_option(name, value, help)
+      ->type_name(label)
+      ->transform(integer_from(least))
+      ->capture_default_str();
+}
+
+void add_operand(CLI::App& command, const char* name, std::string& value, const char* help) {
+  command.add_option(name, value, help)->type_name("")->required();
+}
+
+void add_layout(CLI::App& command, std::string& layout, std::int64_t& count) {
+  add_operand(command, "LAYOUT", layout, "A datatype in the notation, or @file");
+  add_integer(command, "--count", "N", count, 0, "How many items, each an extent after the last");
+}
+
+void add_transfer(CLI::App& command, TransferArguments& arguments, const char* in_help,
+                  const char* out_help) {
+  add_layout(command, arguments.layout, arguments.count);
+  add_operand(command, "IN", arguments.in, in_help);
+  add_operand(command, "OUT", arguments.out, out_help);
+  add_integer(command, "--origin", "BYTES", arguments.origin_bytes, INT64_MIN,
+              "Where the layout's offset 0 lies in the memory file");
+  add_integer(command, "--fragment", "BYTES", arguments.fragment_bytes, 1,
+              "How many packed bytes to move at a time");
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Looks at MPI-style layouts, and cuts their data out of raw binary files.",
+               "stridepack");
+  app.set_version_flag("--version", "stridepack " STRIDEPACK_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer(
+      "Examples:\n"
+      "  stridepack explain 'vector(3, 2, 5, float64)' --count 2\n"
+      "  stridepack pack 'subarray([64, 64], [8, 8], [4, 4], c, float32)' grid.raw tile.raw\n"
+      "  stridepack unpack @tile.layout tile.raw grid.raw");
+
+  ExplainArguments explain;
+  CLI::App* command = app.add_subcommand("explain", "Show a layout's bounds, program and bytes");
+  add_layout(*command, explain.layout, explain.count);
+  command->add_flag("--json", explain.json, "Print JSON");
+  command->callback([&] { run_explain(explain); });
+
+  TransferArguments transfer;
+  command = app.add_subcommand("pack", "Gather a layout's bytes from a file");
+  add_transfer(*command, transfer, "The memory file, or - for standard input",
+               "The packed file to write, or - for standard output");
+  command->callback([&] { run_pack(transfer); });
+
+  command = app.add_subcommand("unpack", "Scatter packed bytes into a file, in place");
+  add_transfer(*command, transfer, "The packed file, or - for standard input",
+               "The existing memory file to update");
+  command->callback([&] { run_unpack(transfer); });
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    std::cerr << "stridepack: " << error.what() << "\nRun with --help for the usage.\n";
+    return usage_status;
+  }
+  if (!app.get_subcommands().empty()) return 0;
+  std::cerr << app.help();
+  return usage_status;
+}
+
+/// Keeps a data file from taking the number of a closed standard stream, and so its messages.
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
+
+}  // namespace
+}  // namespace stridepack::cli
+
+int main(int argc, char** argv) {
+  namespace cli = stridepack::cli;
+  cli::occupy_closed_streams();
+  cli::handle_signals();
+  try {
+    const int status = cli::run(argc, argv);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+      cli::fail_to("write", "standard output");
+    }
+    return status;
+  } catch (const std::bad_alloc&) {
+    std::cerr << "stridepack: out of memory\n";
+  } catch (const std::exception& error) {
+    std::cerr << "stridepack: " << error.what() << '\n';
+  }
+  return cli::failure_status;
+}

@@ -1,0 +1,67 @@
+#include "transfer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <vector>
+
+#include "layout.hpp"
+#include "progress.hpp"
+#include "stridepack/convertor.hpp"
+
+namespace stridepack::cli {
+namespace {
+
+__extension__ using Int128 = __int128;
+
+/// The packed bytes between releases of mapped pages. A transpose needs all of its pages again
+/// after each one, so they must be far apart for the faults to cost little beside the move.
+constexpr std::int64_t release_interval_bytes = std::int64_t{32} << 20;
+
+}  // namespace
+
+Transfer::Transfer(const TransferArguments& arguments)
+    : type_(read_layout(arguments.layout)),
+      fragment_bytes_(arguments.fragment_bytes),
+      packed_bytes_(packed_size(type_, arguments.count)) {
+  if (packed_bytes_ == 0) return;
+  const Int128 last_item = Int128{arguments.count - 1} * type_.extent();
+  const Int128 low = type_.true_lb() + std::min<Int128>(last_item, 0);
+  const Int128 end = arguments.origin_bytes + std::max<Int128>(last_item, 0) + type_.true_ub();
+  if (arguments.origin_bytes + low < 0) {
+    throw std::runtime_error(
+        fmt::format("the layout starts at offset {}, which --origin {} puts before the start of "
+                    "the file: it needs --origin {} or more",
+                    low, arguments.origin_bytes, -low));
+  }
+  if (end > INT64_MAX) {
+    throw std::runtime_error(fmt::format("the layout's end, byte {}, overflows 64 bits", end));
+  }
+  memory_bytes_ = static_cast<std::int64_t>(end);
+}
+
+void Transfer::require_fits(const File& memory) const {
+  if (memory.size() >= memory_bytes_) return;
+  throw std::runtime_error(fmt::format("{} is too small: it has {} bytes, but the layout needs {}",
+                                       memory.name(), memory.size(), memory_bytes_));
+}
+
+void Transfer::for_each_fragment(std::string_view activity, const Mapping& memory,
+                                 const std::function<void(std::span<std::byte>)>& move) const {
+  std::vector<std::byte> buffer(std::min(fragment_bytes_, packed_bytes_));
+  Progress progress(activity, packed_bytes_);
+  std::int64_t released_at = 0;
+  for (std::int64_t done = 0; done < packed_bytes_;) {
+    const std::int64_t length = std::min(fragment_bytes_, packed_bytes_ - done);
+    move(std::span(buffer).first(length));
+    done += length;
+    progress.update(done);
+    if (done - released_at >= release_interval_bytes) {
+      memory.release_pages();
+      released_at = done;
+    }
+  }
+}
+
+}  // namespace stridepack::cli

@@ -1,0 +1,41 @@
+// What pack and unpack have in common.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string_view>
+
+#include "commands.hpp"
+#include "file.hpp"
+#include "mapping.hpp"
+#include "stridepack/datatype.hpp"
+
+namespace stridepack::cli {
+
+/// A layout placed in a memory file.
+class Transfer {
+ public:
+  /// Refuses a layout that starts before the file does.
+  explicit Transfer(const TransferArguments& arguments);
+
+  [[nodiscard]] const Datatype& type() const { return type_; }
+  [[nodiscard]] std::int64_t packed_bytes() const { return packed_bytes_; }
+  /// The shortest memory file that holds the layout.
+  [[nodiscard]] std::int64_t memory_bytes() const { return memory_bytes_; }
+
+  void require_fits(const File& memory) const;
+
+  /// Calls `move` with a buffer for each fragment of the packed stream in turn.
+  void for_each_fragment(std::string_view activity, const Mapping& memory,
+                         const std::function<void(std::span<std::byte>)>& move) const;
+
+ private:
+  Datatype type_;
+  std::int64_t fragment_bytes_;
+  std::int64_t packed_bytes_;
+  std::int64_t memory_bytes_ = 0;
+};
+
+}  // namespace stridepack::cli

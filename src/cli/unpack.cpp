@@ -1,0 +1,93 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/statvfs.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <stdexcept>
+#include <string>
+
+#include "commands.hpp"
+#include "file.hpp"
+#include "mapping.hpp"
+#include "signals.hpp"
+#include "stridepack/convertor.hpp"
+#include "transfer.hpp"
+
+namespace stridepack::cli {
+namespace {
+
+/// Makes sure that `in` holds exactly `packed_bytes`, which for a pipe takes reading it first.
+void require_size(File& in, std::int64_t packed_bytes) {
+  const bool piped = !in.random_access();
+  if (piped) in = in.spool(std::min(packed_bytes, INT64_MAX - 1) + 1);
+  const std::int64_t size = in.size();
+  if (size == packed_bytes) return;
+  const bool too_long = size > packed_bytes;
+  throw std::runtime_error(fmt::format("{} is too {}: it has {}{} bytes, but the packed size is {}",
+                                       in.name(), too_long ? "long" : "short",
+                                       piped && too_long ? "at least " : "", size, packed_bytes));
+}
+
+/// Whether `file` has more bytes in holes than its disk has free.
+bool may_run_out_of_room(const File& file) {
+  const struct stat status = file.status();
+  const std::int64_t hole_bytes = status.st_size - (status.st_blocks * S_BLKSIZE);
+  if (hole_bytes <= 0) return false;
+  struct statvfs disk{};
+  return fstatvfs(file.descriptor(), &disk) != 0 ||
+         disk.f_bavail * disk.f_frsize < static_cast<std::uint64_t>(hole_bytes);
+}
+
+void update(const TransferArguments& arguments, const Transfer& transfer, File& in,
+            const File& out) {
+  const Mapping mapping(out, Mapping::Access::update);
+  const Memory memory(mapping.bytes(), arguments.origin_bytes);
+  Unpacker unpacker(transfer.type(), arguments.count, memory);
+  const std::string fault =
+      fmt::format("cannot write {}: its disk is full or failed, or it has shrunk", out.name());
+
+  if (may_run_out_of_room(out)) {
+    // Writing each byte's own value back claims just the blocks that the layout needs.
+    explain_faults_as(fault + "; its contents are unchanged");
+    Packer packer(transfer.type(), arguments.count, memory);
+    transfer.for_each_fragment("reserving", mapping, [&](std::span<std::byte> fragment) {
+      packer.pack(fragment);
+      unpacker.unpack(fragment);
+    });
+    unpacker.seek(0);
+  }
+
+  explain_faults_as(fault + "; it is partly updated");
+  transfer.for_each_fragment("unpacking", mapping, [&](std::span<std::byte> fragment) {
+    if (in.read(fragment) != fragment.size()) {
+      throw std::runtime_error(
+          fmt::format("{} has shrunk, so {} is partly updated", in.name(), out.name()));
+    }
+    unpacker.unpack(fragment);
+  });
+}
+
+}  // namespace
+
+void run_unpack(const TransferArguments& arguments) {
+  const Transfer transfer(arguments);
+  File in = File::open_input(arguments.in);
+  File out = File::open(arguments.out, O_RDWR);
+  if (!out.random_access()) {
+    throw std::runtime_error(out.name() +
+                             " is not a regular file, so it cannot be updated in place");
+  }
+  if (in.is(out.status())) {
+    throw std::runtime_error(
+        fmt::format("{} and {} are the same file: unpack from a copy", in.name(), out.name()));
+  }
+  transfer.require_fits(out);
+  require_size(in, transfer.packed_bytes());
+  update(arguments, transfer, in, out);
+  out.close();
+}
+
+}  // namespace stridepack::cli

@@ -1,0 +1,326 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <cstdint>
+#include <cstdlib>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <span>
+#include <string>
+#include <thread>
+
+#include "shell.hpp"
+#include "stridepack/notation.hpp"
+#include "support/oracle.hpp"
+#include "support/random.hpp"
+#include "support/random_type.hpp"
+
+namespace stridepack::support {
+namespace {
+
+bool contains(const std::string& text, const std::string& part) {
+  return text.find(part) != std::string::npos;
+}
+
+std::string random_text(Random& random, std::int64_t size) {
+  std::string text(size, 0);
+  random.fill(std::as_writable_bytes(std::span(text)));
+  return text;
+}
+
+/// Starts with the file `memory`, and a layout file `pairs` that picks "abfgkl" from it.
+class Command : public testing::Test, protected Shell {
+ protected:
+  Command() {
+    write("memory", "abcdefghijklmnop");
+    write("pairs", "vector(3, 2, 5, char)\n");
+  }
+
+  /// The standard output of a script that must succeed in silence.
+  std::string output(const std::string& script) {
+    const Outcome outcome = run("set -e; " + script);
+    EXPECT_EQ(outcome.status, 0) << script;
+    EXPECT_EQ(outcome.err, "") << script;
+    return outcome.out;
+  }
+
+  /// No file may appear or change.
+  void expect_refused(const std::string& script, const std::string& cause, int status = 1) {
+    SCOPED_TRACE(script);
+    const auto before = files();
+    const Outcome outcome = run(script);
+    EXPECT_EQ(outcome.status, status);
+    EXPECT_TRUE(contains(outcome.err, cause)) << outcome.err;
+    EXPECT_EQ(outcome.out, "");
+    EXPECT_TRUE(files() == before);
+  }
+};
+
+TEST_F(Command, HelpAndVersion) {
+  EXPECT_TRUE(contains(output("stridepack --help"), "unpack"));
+  EXPECT_TRUE(contains(output("stridepack pack --help"), "--origin"));
+  EXPECT_TRUE(output("stridepack --version").starts_with("stridepack "));
+}
+
+TEST_F(Command, UsageErrorsExitWithTwo) {
+  expect_refused("stridepack", "explain", 2);
+  expect_refused("stridepack pak", "pak", 2);
+  expect_refused("stridepack pack byte memory", "OUT", 2);
+  expect_refused("stridepack explain byte --verbose", "--verbose", 2);
+  expect_refused("stridepack pack byte memory out --count -1", "negative", 2);
+  expect_refused("stridepack pack byte memory out --count 1e1", "not an integer", 2);
+  expect_refused("stridepack pack byte memory out --count ''", "not an integer", 2);
+  expect_refused("stridepack pack byte memory out --origin 99999999999999999999", "overflows", 2);
+  expect_refused("stridepack pack byte memory out --fragment 0", "--fragment", 2);
+}
+
+TEST_F(Command, OptionsAreDecimalOrHexadecimal) {
+  EXPECT_EQ(output("stridepack pack char memory - --origin 010 --count=+2"), "kl");
+  EXPECT_EQ(output("stridepack pack --origin 0xC char memory -"), "m");
+}
+
+TEST_F(Command, FileNamesStayText) {
+  for (const std::string name : {"pack", "explain", "[a,b]", "a b", "{}", "%s", "@x"}) {
+    output("stridepack pack @pairs memory '" + name + "'");
+    EXPECT_EQ(read(name), "abfgkl");
+  }
+  output("stridepack pack -- @pairs memory -o");
+  EXPECT_EQ(read("-o"), "abfgkl");
+}
+
+TEST_F(Command, BadLayoutsNameTheirSource) {
+  write("bad", "# rows\r\ncontiguous(2, double)\r\n");
+  expect_refused("stridepack pack @bad memory out", "'bad', line 2, column 15: unknown name");
+  expect_refused("stridepack explain 'contiguous(-1, byte)'", "negative");
+  expect_refused("stridepack explain int64 --count 4611686018427387904", "overflow");
+  expect_refused("stridepack explain @missing", "'missing': No such file");
+  expect_refused("stridepack explain @/dev/zero", "binary data");
+  expect_refused("stridepack explain pairs", "write @pairs");
+}
+
+TEST_F(Command, ExplainGivesOneItemsBoundsInJson) {
+  const auto report = nlohmann::json::parse(
+      output("stridepack explain 'resized(-8, 40, vector(3, 1, -2, int16))' --count 5 --json"));
+  for (const auto& [key, value] : {std::pair("size", 6),
+                                   {"lb", -8},
+                                   {"extent", 40},
+                                   {"true_lb", -8},
+                                   {"true_extent", 10},
+                                   {"packed_size", 30}}) {
+    EXPECT_EQ(report.at(key).get<std::int64_t>(), value) << key;
+  }
+  EXPECT_GT(report.at("program").size(), 0U);
+  EXPECT_EQ(report.at("descriptors").get<std::size_t>(), report.at("program").size());
+
+  const auto empty = nlohmann::json::parse(output("stridepack explain byte --count 0 --json"));
+  EXPECT_EQ(empty.at("descriptors").get<int>(), 0);
+}
+
+TEST_F(Command, ExplainDrawsTheBytesUsed) {
+  EXPECT_TRUE(contains(output("stridepack explain @- <pairs"), " 0  ##...##...##\n"));
+  EXPECT_TRUE(contains(output("stridepack explain 'vector(2, 3, -2, byte)'"), " -2  ##!##\n"));
+  EXPECT_TRUE(contains(output("stridepack explain 'vector(1000, 1, 2, byte)'"), "++++++++"));
+  EXPECT_FALSE(contains(output("stridepack explain byte --count 1001"), "#+"));
+  const std::string sampled = output("stridepack explain 'region(3001, 1, 3001, 3001, int32)'");
+  EXPECT_TRUE(contains(sampled, "(estimated)\n         0  " + std::string(64, '#'))) << sampled;
+  expect_refused("stridepack explain byte >/dev/full", "No space left");
+}
+
+TEST_F(Command, RandomLayoutsMatchTheOracle) {
+  Random random(11);
+  for (int i = 0; i < 60; ++i) {
+    const std::int64_t count = random.between(1, 3);
+    const Datatype type = random_type(random, {.disjoint_items = count});
+    const Oracle oracle(type, count);
+    const std::int64_t origin = random.between(0, 3) - oracle.low();
+    const std::int64_t size = origin + oracle.high() + random.between(0, 3);
+    const std::string source = random_text(random, size);
+    std::string destination = random_text(random, size);
+    write("layout", to_string(type));
+    write("source", source);
+    write("destination", destination);
+
+    std::string packed;
+    for (const support::Run& run : oracle.runs()) {
+      const std::string bytes = source.substr(origin + run.offset, run.length);
+      packed += bytes;
+      destination.replace(origin + run.offset, run.length, bytes);
+    }
+    const std::string options =
+        fmt::format("--count {} --origin {} --fragment {}", count, origin, random.magnitude(4096));
+    SCOPED_TRACE(to_string(type) + " " + options);
+    output(
+        fmt::format("stridepack pack @layout source packed{0} {1}\n"
+                    "stridepack unpack @layout packed{0} destination {1}",
+                    i, options));
+    ASSERT_TRUE(read(fmt::format("packed{}", i)) == packed);
+    ASSERT_TRUE(read("destination") == destination);
+  }
+}
+
+TEST_F(Command, EmptyLayoutsAndFiles) {
+  write("empty", "");
+  output(
+      "stridepack pack 'contiguous(0, int16)' empty out; stridepack unpack 'contiguous(0, int16)' "
+      "out empty");
+  output("stridepack unpack @pairs empty memory --count 0");
+  EXPECT_EQ(read("out"), "");
+  EXPECT_EQ(read("empty"), "");
+  EXPECT_EQ(read("memory"), "abcdefghijklmnop");
+  expect_refused("stridepack pack byte empty out", "has 0 bytes, but the layout needs 1");
+}
+
+TEST_F(Command, OffsetsBeyondFourGibibytesInASparseFile) {
+  // The 1 TiB file has more holes than most disks have room, so its blocks are reserved first.
+  for (const char* size : {"5G", "1T"}) {
+    EXPECT_EQ(output(fmt::format(R"(
+        layout='hindexed([4, 4], [4294967290, 0], char)'
+        truncate -s {} sparse
+        printf 12345678 | stridepack unpack "$layout" - sparse --origin 4
+        dd if=sparse bs=1 skip=4294967293 count=6 status=none | tr '\0' .
+        head -c 9 sparse | tr '\0' .
+        printf ab | dd of=sparse bs=1 seek=4294967296 conv=notrunc status=none
+        stridepack pack "$layout" sparse - --origin 4
+        test $(du -k sparse | cut -f1) -lt 16384
+        rm sparse)",
+                                 size)),
+              ".1234.....5678.12ab5678");
+  }
+}
+
+TEST_F(Command, MemoryDoesNotGrowWithTheFile) {
+  const long idle_kib = run("stridepack pack byte memory /dev/null").peak_memory_kib;
+  const Outcome outcome =
+      run("truncate -s 512M big; stridepack pack byte big /dev/null --count 536870912");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_LT(outcome.peak_memory_kib - idle_kib, 128 * 1024);
+}
+
+TEST_F(Command, LayoutsMustLieInTheFile) {
+  expect_refused("stridepack pack 'vector(4, 1, -1, char)' memory out", "needs --origin 3 or more");
+  expect_refused("stridepack pack 'resized(0, -4, char)' memory out --count 3 --origin 7",
+                 "needs --origin 8 or more");
+  expect_refused("stridepack pack @pairs memory out --origin 5",
+                 "16 bytes, but the layout needs 17");
+  expect_refused("stridepack pack byte memory out --origin 9223372036854775807", "overflows");
+  EXPECT_EQ(output("stridepack pack 'vector(4, 1, -1, char)' memory - --origin 3"), "dcba");
+}
+
+TEST_F(Command, PackRefusesBadPaths) {
+  output("ln -s loop loop; ln memory twin");
+  expect_refused("stridepack pack @pairs missing out", "'missing': No such file");
+  expect_refused("stridepack pack @pairs . out", "Is a directory");
+  expect_refused("stridepack pack @pairs memory .", "Is a directory");
+  expect_refused("stridepack pack @pairs memory nowhere/out", "'nowhere/out': No such file");
+  expect_refused("stridepack pack @pairs memory ''", "No such file");
+  expect_refused("stridepack pack @pairs memory loop", "symbolic links");
+  expect_refused("stridepack pack @pairs memory twin", "the same file");
+  expect_refused("stridepack pack @pairs memory - >>memory", "the same file");
+}
+
+TEST_F(Command, PackKeepsLinksAndPermissions) {
+  EXPECT_EQ(output(R"(
+      umask 027
+      mkdir d; echo longer than the result >d/old; chmod 604 d/old
+      ln -s old d/link; ln -s new d/dangling
+      stridepack pack @pairs memory d/link
+      stridepack pack @pairs memory d/dangling
+      cat d/old d/new; stat -c ' %a' d/old d/new; readlink d/link d/dangling)"),
+            "abfgklabfgkl 604\n 640\nold\nnew\n");
+}
+
+TEST_F(Command, PackUsesPipesAndDescriptors) {
+  EXPECT_EQ(output("cat memory | stridepack pack @pairs - /dev/stdout | cat"), "abfgkl");
+  EXPECT_EQ(output("stridepack pack char /dev/zero - --count 3 | tr '\\0' ."), "...");
+  EXPECT_EQ(output("{ head -c 2; stridepack pack @pairs - -; } <memory"), "abcdhimn");
+  EXPECT_EQ(output("printf '<'; stridepack pack @pairs memory /dev/stdout; printf '>'"),
+            "<abfgkl>");
+  EXPECT_EQ(output("echo 1 >log; stridepack pack @pairs memory /dev/fd/3 3>>log; cat log"),
+            "1\nabfgkl");
+  EXPECT_EQ(
+      output("mkfifo fifo; cat fifo & stridepack pack @pairs memory fifo; wait; test -p fifo"),
+      "abfgkl");
+}
+
+TEST_F(Command, AFailedWriteLeavesTheOldOutput) {
+  write("out", "old");
+  expect_refused("ulimit -f 8; stridepack pack 'vector(100000, 1, 0, byte)' memory out",
+                 "'out': File too large");
+  expect_refused("stridepack pack @pairs memory - >/dev/full", "No space left");
+}
+
+TEST_F(Command, ASignalLeavesTheOldOutput) {
+  write("out", "old");
+  const auto before = files();
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    const pid_t process =
+        start("exec stridepack pack 'vector(200000000, 1, 0, byte)' memory out --fragment 1");
+    const auto started = [&] {
+      return std::ranges::distance(std::filesystem::directory_iterator(path(""))) >
+             std::ssize(before);
+    };
+    for (int i = 0; i < 30'000 && !started(); ++i) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    kill(process, number);
+    EXPECT_EQ(finish(process).status, -number);
+    EXPECT_TRUE(files() == before);
+  }
+}
+
+TEST_F(Command, AFaultInTheMappedFileGivesAMessage) {
+  const Outcome outcome = run(R"(
+      truncate -s 16M big
+      { stridepack pack byte big - --count 16777216; echo "status $?" >&2; } |
+          { head -c 1; : >big; cat; } >/dev/null)");
+  EXPECT_TRUE(contains(outcome.err, "cannot read 'big'")) << outcome.err;
+  EXPECT_TRUE(contains(outcome.err, "status 1\n")) << outcome.err;
+}
+
+TEST_F(Command, UnpackChecksEverythingFirst) {
+  write("six", "123456");
+  expect_refused("stridepack unpack byte six memory --count 7",
+                 "6 bytes, but the packed size is 7");
+  expect_refused("stridepack unpack byte six memory --count 5",
+                 "6 bytes, but the packed size is 5");
+  expect_refused("printf 12345 | stridepack unpack @pairs - memory --fragment 1", "too short");
+  expect_refused("stridepack unpack @pairs /dev/zero memory --fragment 1", "at least 7 bytes");
+  expect_refused("stridepack unpack @pairs six memory --origin 5", "'memory' is too small");
+  expect_refused("stridepack unpack 'vector(3, 2, 1, char)' six memory", "overlap");
+  expect_refused("stridepack unpack 'resized(0, 2, contiguous(3, char))' six memory --count 2",
+                 "overlap");
+  expect_refused("stridepack unpack @pairs six missing", "'missing': No such file");
+  expect_refused("stridepack unpack @pairs six /dev/null", "not a regular file");
+  expect_refused("stridepack unpack 'vector(6, 1, -1, char)' six six --origin 5", "the same file");
+  expect_refused("stridepack unpack byte six memory >&- 2>&-", "");
+}
+
+TEST_F(Command, UnpackUpdatesInPlace) {
+  output("ln memory twin; printf 123456 | stridepack unpack @pairs - memory --origin 1");
+  EXPECT_EQ(read("twin"), "a12def34ijk56nop");
+}
+
+TEST_F(Command, ProgressShowsOnlyOnATerminal) {
+  const int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK);
+  if (terminal < 0 || unlockpt(terminal) != 0) GTEST_SKIP() << "no pseudo-terminals";
+  // The reader of the pipe makes the job long.
+  const std::string long_job = "truncate -s 4M big; stridepack pack byte big - --count 4194304";
+  const std::string slow_reader = " | { head -c 1; sleep 0.7; cat; } >/dev/null";
+  output(long_job + slow_reader);
+  output(long_job + " 2>" + ptsname(terminal) + slow_reader);
+
+  std::string shown(4096, 0);
+  shown.resize(std::max<ssize_t>(0, ::read(terminal, shown.data(), shown.size())));
+  close(terminal);
+  EXPECT_TRUE(shown.starts_with("\rpacking ")) << shown;
+  EXPECT_TRUE(contains(shown, " of 4.0 MiB")) << shown;
+  EXPECT_TRUE(shown.ends_with("  \r")) << shown;
+}
+
+}  // namespace
+}  // namespace stridepack::support
