@@ -40,12 +40,18 @@ std::string describe(const Datatype& type, int64_t count) {
 
 enum class Place : std::uint8_t { start, end, between };
 
+View margin(Random& random) {
+  static const std::vector<std::byte> noise = Random(0).bytes(4096);
+  const View rest = View(noise).last(random.between(128, std::ssize(noise)));
+  return rest.first(random.between(64, 127));
+}
+
 /// Bytes in a guarded buffer, with a margin of noise on each side that has no guard page.
 class Placed {
  public:
   Placed(const GuardedBuffer& buffer, int64_t size, Place place, Random& random)
-      : before_(random.bytes(place == Place::start ? 0 : random.between(64, 127))),
-        after_(random.bytes(place == Place::end ? 0 : random.between(64, 127))),
+      : before_(place == Place::start ? View() : margin(random)),
+        after_(place == Place::end ? View() : margin(random)),
         whole_(buffer.bytes(std::ssize(before_) + size + std::ssize(after_),
                             place == Place::end ? Flush::end : Flush::start)),
         bytes_(whole_.subspan(before_.size(), size)) {
@@ -66,8 +72,8 @@ class Placed {
   }
 
  private:
-  std::vector<std::byte> before_;
-  std::vector<std::byte> after_;
+  View before_;
+  View after_;
   std::span<std::byte> whole_;
   std::span<std::byte> bytes_;
 };
@@ -120,7 +126,10 @@ class Trial {
     }
   }
 
-  [[nodiscard]] const std::string& step() const { return step_; }
+  /// What was under way when a difference was thrown.
+  [[nodiscard]] std::string step() const {
+    return fmt::format("{} ({} bytes at {})", step_.name, step_.part.length, step_.part.position);
+  }
 
  private:
   static constexpr int64_t capacity_bytes = int64_t{1} << 28;
@@ -141,7 +150,7 @@ class Trial {
   [[nodiscard]] View blank(std::size_t size) const { return View(blank_).first(size); }
 
   void pack_at_once(const Datatype& type, const Placed& memory, Place place) {
-    step_ = "pack";
+    step_ = {"pack", {0, oracle_.size()}};
     const Placed packed = place_packed(blank(packed_.size()), place);
     require(pack(type, count_, view(memory), packed.roomy(), options_) == oracle_.size(),
             "wrong length");
@@ -149,7 +158,7 @@ class Trial {
   }
 
   void unpack_at_once(const Datatype& type, const Placed& memory, Place place) {
-    step_ = "unpack";
+    step_ = {"unpack", {0, oracle_.size()}};
     memory.assign(blank(source_.size()));
     const Placed packed = place_packed(packed_, place);
     require(unpack(type, count_, packed.roomy(), view(memory), options_) == oracle_.size(),
@@ -172,7 +181,7 @@ class Trial {
   void pack_in_fragments(const Datatype& type, const Placed& memory, Place place) {
     Packer packer(type, count_, view(memory), options_);
     for (const auto [position, length] : cut(oracle_.size(), random_)) {
-      step_ = fmt::format("pack of {} bytes at {}", length, position);
+      step_ = {"pack of a fragment", {position, length}};
       const Placed packed = place_packed(blank(length), place);
       advance(packer, {position, length}, packed, [&](Bytes bytes) { return packer.pack(bytes); });
       packed.require_holds(View(packed_).subspan(position, length), "the packed bytes");
@@ -186,7 +195,7 @@ class Trial {
     int64_t looks = 2 + (1 << 17) / (std::ssize(source_) + 1);
     Unpacker unpacker(type, count_, view(memory), options_);
     for (const auto [position, length] : cut(oracle_.size(), random_)) {
-      step_ = fmt::format("unpack of {} bytes at {}", length, position);
+      step_ = {"unpack of a fragment", {position, length}};
       const Placed packed = place_packed(View(packed_).subspan(position, length), place);
       advance(unpacker, {position, length}, packed,
               [&](ConstBytes bytes) { return unpacker.unpack(bytes); });
@@ -195,12 +204,12 @@ class Trial {
         memory.require_holds(expected, "the unpacked bytes");
       }
     }
-    step_ = "unpack in fragments";
+    step_ = {"unpack in fragments", {0, oracle_.size()}};
     memory.require_holds(unpacked_, "the unpacked bytes");
   }
 
   void unpack_is_refused(const Datatype& type, const Placed& memory) {
-    step_ = "unpack into overlapping items";
+    step_ = {"unpack into overlapping items", {0, oracle_.size()}};
     const View message = blank(packed_.size());
     require(refusal([&] { unpack(type, count_, message, view(memory), options_); }).code ==
                 ErrorCode::overlap,
@@ -220,7 +229,10 @@ class Trial {
   std::vector<std::byte> packed_;
   std::vector<std::byte> blank_;  ///< What outputs hold before a move.
   std::vector<std::byte> unpacked_;
-  std::string step_;
+  struct {
+    const char* name;
+    Fragment part;
+  } step_ = {};
 };
 
 }  // namespace
