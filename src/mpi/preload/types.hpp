@@ -1,0 +1,52 @@
+// The program's datatypes, and when to compile them.
+//
+// A handle is noted only once the host has moved data with it, which proves it valid and
+// committed however it was made. It is compiled once the host has spent enough time on it.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "mpi/host.hpp"
+#include "mpi/preload/handle_table.hpp"
+#include "mpi/preload/report.hpp"
+#include "stridepack/datatype.hpp"
+
+namespace stridepack::mpi::preload {
+
+enum class Direction : std::uint8_t { pack, unpack };
+
+/// A type that has been imported, or that failed to be. It lives as long as the host's type does.
+struct KnownType {
+  /// The counts above `max_count` are left to the host, for `reason`.
+  struct Limit {
+    std::atomic<std::int64_t> max_count;
+    std::atomic<Outcome> reason;
+  };
+
+  [[nodiscard]] Limit& limit(Direction direction) { return limits[static_cast<int>(direction)]; }
+
+  /// Call while handling what a move of `count` items threw, so that no later one throws it again.
+  Outcome note_failure(Direction direction, std::int64_t count) noexcept;
+
+  std::int64_t size = 0;
+  std::array<Limit, 2> limits{};
+  /// Hosts differ in the types that they accept with `MPI_BOTTOM`.
+  std::atomic<bool> host_accepts_bottom = false;
+  Datatype type;
+};
+
+inline constinit HandleTable<MPI_Datatype, KnownType> known_types;
+
+/// Call once MPI is initialized. False if the host refuses.
+bool start_types() noexcept;
+void stop_types() noexcept;
+
+/// Imports a handle that is not among `known_types`, if that is due. Otherwise returns null.
+KnownType* import_if_due(MPI_Datatype handle) noexcept;
+
+/// Call when the host has moved `bytes` with a handle that is not among `known_types`.
+void note_host_use(MPI_Datatype handle, std::int64_t bytes) noexcept;
+
+}  // namespace stridepack::mpi::preload
