@@ -12,7 +12,7 @@ includes=$root$INCLUDE_DIRECTORY
 libraries=$root$LIBRARY_DIRECTORY
 
 test -f "$includes/stridepack/stridepack.hpp"
-for library in $LIBRARIES; do test -f "$libraries/$library"; done
+for library in $LIBRARY_FILES; do test -f "$libraries/$library"; done
 
 "$@" -std=c++20 -I "$includes" "$here/program.cpp" -o "$root/program" \
   -L "$libraries" -Wl,-rpath,"$libraries" -lstridepack

@@ -1,11 +1,11 @@
 installed_targets = [libstridepack]
-installed_files = ['libstridepack.so']
+installed_libraries = ['libstridepack.so']
 installed_command = ''
-if get_variable('have_mpi', false)
+if have_mpi
   installed_targets += [libstridepack_mpi, libstridepack_preload]
-  installed_files += ['libstridepack-mpi.so', 'libstridepack-preload.so']
+  installed_libraries += ['libstridepack-mpi.so', 'libstridepack-preload.so']
 endif
-if get_variable('cli_enabled', false)
+if cli_enabled
   installed_targets += stridepack_command
   installed_command = get_option('prefix') / get_option('bindir') / 'stridepack'
 endif
@@ -23,7 +23,7 @@ test(
     'BUILD_DIRECTORY': meson.project_build_root(),
     'INCLUDE_DIRECTORY': get_option('prefix') / get_option('includedir'),
     'LIBRARY_DIRECTORY': get_option('prefix') / get_option('libdir'),
-    'LIBRARIES': ' '.join(installed_files),
+    'LIBRARY_FILES': ' '.join(installed_libraries),
     'COMMAND': installed_command,
   },
   depends: installed_targets,
