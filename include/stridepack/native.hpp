@@ -71,8 +71,8 @@ __extension__ using Uint128 = unsigned __int128;
 }  // namespace detail
 
 template <std::integral T>
-struct Describe<T>
-    : detail::DescribeByWidth<T, std::is_signed_v<T> ? Basic::int8 : Basic::uint8> {};
+struct Describe<T> : detail::DescribeByWidth<T, std::is_signed_v<T> ? Basic::int8 : Basic::uint8> {
+};
 template <class T>
   requires std::is_enum_v<T>
 struct Describe<T> : Describe<std::underlying_type_t<T>> {};
