@@ -21,6 +21,14 @@ struct TransferArguments {
   std::int64_t fragment_bytes = std::int64_t{256} * 1024;
 };
 
+struct BenchArguments {
+  std::string layout;
+  std::int64_t count = 1;
+  std::int64_t fragment_bytes = 0;  ///< 0 for the whole stream at once.
+  std::int64_t threads = 1;
+};
+
+void run_bench(const BenchArguments& arguments);
 void run_explain(const ExplainArguments& arguments);
 void run_pack(const TransferArguments& arguments);
 void run_unpack(const TransferArguments& arguments);

@@ -78,7 +78,7 @@ void add_transfer(CLI::App& command, TransferArguments& arguments, const char* i
 }
 
 int run(int argc, char** argv) {
-  CLI::App app("Looks at MPI-style layouts, and cuts their data out of raw binary files.",
+  CLI::App app("Explains and times MPI-style layouts, and cuts their data out of raw binary files.",
                "stridepack");
   app.set_version_flag("--version", "stridepack " STRIDEPACK_VERSION);
   app.require_subcommand(0, 1);
@@ -104,6 +104,14 @@ int run(int argc, char** argv) {
   add_transfer(*command, transfer, "The packed file, or - for standard input",
                "The existing memory file to update");
   command->callback([&] { run_unpack(transfer); });
+
+  BenchArguments bench;
+  command = app.add_subcommand("bench", "Time a layout's pack and unpack beside memcpy");
+  add_layout(*command, bench.layout, bench.count);
+  add_integer(*command, "--fragment", "BYTES", bench.fragment_bytes, 0,
+              "How many packed bytes to move at a time, or 0 for all");
+  add_integer(*command, "--threads", "N", bench.threads, 1, "The most threads for one move");
+  command->callback([&] { run_bench(bench); });
 
   try {
     app.parse(argc, argv);

@@ -18,6 +18,8 @@ endif
 stridepack_command = executable(
   'stridepack',
   files(
+    'available_memory.cpp',
+    'bench.cpp',
     'explain.cpp',
     'file.cpp',
     'layout.cpp',

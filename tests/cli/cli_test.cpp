@@ -11,6 +11,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <span>
+#include <sstream>
 #include <string>
 #include <thread>
 
@@ -303,6 +304,38 @@ TEST_F(Command, UnpackChecksEverythingFirst) {
 TEST_F(Command, UnpackUpdatesInPlace) {
   output("ln memory twin; printf 123456 | stridepack unpack @pairs - memory --origin 1");
   EXPECT_EQ(read("twin"), "a12def34ijk56nop");
+}
+
+TEST_F(Command, BenchTimesBothDirectionsBesideMemcpy) {
+  // Negative displacements need an origin inside the buffer.
+  const std::string text = output("stridepack bench 'vector(100, 1, -3, int32)' --count 2");
+  EXPECT_TRUE(text.starts_with("800 bytes from a span of 2384, at once, on 1 thread")) << text;
+  for (const std::string job : {"\npack ", "\nunpack ", "\nmemcpy "}) {
+    ASSERT_TRUE(contains(text, job)) << text;
+    std::istringstream row(text.substr(text.find(job) + job.size()));
+    double microseconds = 0;
+    double gigabytes_a_second = 0;
+    row >> microseconds >> gigabytes_a_second;
+    // Each figure is rounded in its last digit.
+    EXPECT_LE((microseconds - 0.001) * (gigabytes_a_second - 0.01), 0.8) << text;
+    EXPECT_GE((microseconds + 0.001) * (gigabytes_a_second + 0.01), 0.8) << text;
+  }
+  EXPECT_TRUE(text.ends_with(" 1.00\n")) << text;
+  EXPECT_TRUE(contains(output("stridepack bench @pairs --fragment 4 --threads 2"),
+                       "in fragments of 4, on up to 2 threads"));
+}
+
+TEST_F(Command, BenchOnlyPacksALayoutThatOverlapsItself) {
+  const std::string text = output("stridepack bench 'resized(0, 1, int64)' --count 100");
+  EXPECT_TRUE(contains(text, "\npack ") && contains(text, "overlaps itself")) << text;
+  EXPECT_FALSE(contains(text, "\nunpack ")) << text;
+}
+
+TEST_F(Command, BenchRefusesWhatItCannotTime) {
+  expect_refused("stridepack bench 'hvector(2, 1, 1000000000000000, byte)'", "not fit in memory");
+  expect_refused("stridepack bench 'vector(1000000000000000, 1, 0, byte)'", "not fit in memory");
+  expect_refused("stridepack bench byte --count 0", "no data");
+  expect_refused("stridepack bench byte --threads 0", "too small", 2);
 }
 
 TEST_F(Command, ProgressShowsOnlyOnATerminal) {
