@@ -1,3 +1,5 @@
+subdir('benchmarks')
+
 gtest_dep = dependency('gtest', required: get_option('tests'), include_type: 'system')
 if not gtest_dep.found()
   subdir_done()

@@ -1,0 +1,43 @@
+"""Markdown tables, and the blocks of docs/performance.md that hold them."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+PERFORMANCE_PAGE = Path(__file__).resolve().parents[2] / "docs" / "performance.md"
+
+Cells = Sequence[str]
+
+
+def format_table(header: Cells, rows: Sequence[Cells]) -> str:
+    """Padded to read well in a terminal too. All columns but the first are figures."""
+    widths = [max(3, *map(len, column)) for column in zip(header, *rows, strict=True)]
+
+    def line(cells: Cells) -> str:
+        figures = (cell.rjust(width) for cell, width in zip(cells[1:], widths[1:], strict=True))
+        return "| " + " | ".join([cells[0].ljust(widths[0]), *figures]) + " |"
+
+    rule = ["-" * widths[0], *(":".rjust(width, "-") for width in widths[1:])]
+    return "\n".join(map(line, [header, rule, *rows]))
+
+
+def parse_tables(text: str) -> list[list[Cells]]:
+    """The header and then the rows of each table."""
+    tables: list[list[Cells]] = []
+    for table in re.findall(r"(?:^\|.*\|$\n?)+", text, re.MULTILINE):
+        header, _rule, *rows = table.splitlines()
+        tables.append([re.split(r"\s*\|\s*", row)[1:-1] for row in [header, *rows]])
+    return tables
+
+
+def find_block(page: str, group: str) -> slice:
+    """Where the text between a group's two marker comments lies."""
+    found = re.search(f"<!-- bench {group} -->(.*?)<!-- end -->", page, re.DOTALL)
+    if not found:
+        raise SystemExit(f"{PERFORMANCE_PAGE} lacks <!-- bench {group} --> or its <!-- end -->")
+    return slice(*found.span(1))
+
+
+def replace_block(page: str, group: str, text: str) -> str:
+    block = find_block(page, group)
+    return f"{page[: block.start]}\n\n{text}\n\n{page[block.stop :]}"

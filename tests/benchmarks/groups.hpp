@@ -1,0 +1,13 @@
+// The groups of races in stridepack_bench. Each has a table in tables.py and a section in
+// docs/performance.md.
+#pragma once
+
+namespace stridepack::benchmarks {
+
+/// "pack", "fragments" and "threads".
+void add_move_races();
+
+/// "seek" and "build".
+void add_long_list_races();
+
+}  // namespace stridepack::benchmarks

@@ -1,0 +1,76 @@
+"""The arithmetic of the tables, on counters whose results are easy to work out."""
+
+import unittest
+
+import tables
+from bench import GROUPS
+from document import PERFORMANCE_PAGE, find_block, parse_tables, replace_block
+from tables import Race
+
+
+def race(workload: str, direction: str = "pack", **counters: float) -> Race:
+    return Race("set", workload, direction, [{"bytes": 2048, "transpose": 0, **counters}])
+
+
+def against_hand(plain: float, transposed: float) -> list[Race]:
+    return [race("a", mpi=plain, hand=1), race("t", mpi=10 * transposed, hand=10, transpose=1)]
+
+
+class TablesTest(unittest.TestCase):
+    def test_ratios_are_taken_within_each_run(self) -> None:
+        runs = [{"a": 1.0, "b": 2.0}, {"a": 30.0, "b": 10.0}, {"a": 8.0, "b": 20.0}]
+        self.assertEqual(Race("set", "w", "pack", list(runs)).ratio("a", "b"), 0.5)
+
+    def test_units_keep_three_digits(self) -> None:
+        self.assertEqual(tables.duration(12.34), "12.3 ns")
+        self.assertEqual(tables.duration(999_700), "1 ms")
+        self.assertEqual(tables.size(1000), "0.977 KiB")
+        self.assertEqual(tables.figure(0.01234), "0.012")
+
+    def test_directions_stand_side_by_side(self) -> None:
+        text = tables.pack_tables(
+            [
+                race("a", stridepack=8, hand=4, mpi=16, memcpy=2),
+                race("a", "unpack", stridepack=3, hand=1, mpi=3, memcpy=1),
+                race("t", stridepack=1, hand=8, mpi=8, memcpy=1, transpose=1),
+            ]
+        )
+        self.assertEqual(
+            [",".join(row) for row in parse_tables(text)[0][1:]],
+            [
+                "a,2 KiB,8 ns,2.00,0.50,4.00,3 ns,3.00,1.00,3.00",
+                "t,2 KiB,1 ns,0.12,0.12,1.00,,,,",
+                "**geometric mean**,,,0.50,0.25,2.00,,3.00,1.00,3.00",
+                "**without transposes**,,,2.00,0.50,4.00,,3.00,1.00,3.00",
+            ],
+        )
+
+    def test_the_best_peer_is_picked_row_by_row(self) -> None:
+        text = tables.peer_tables(
+            against_hand(2, 0.125), {"X": against_hand(1, 9), "Y": against_hand(4, 4)}
+        )
+        self.assertEqual(
+            [",".join(row) for row in parse_tables(text)[0]],
+            [
+                "set,X,Y,best peer,stridepack,speed-up",
+                "a pack,1.00,4.00,1.00,2.00,0.50",
+                "t pack,9.00,4.00,4.00,0.12,32.00",
+                "**geometric mean**,3.00,4.00,2.00,0.50,4.00",
+                "**without transposes**,1.00,4.00,1.00,2.00,0.50",
+            ],
+        )
+        self.assertIn("mean: 4.00 times as fast as the best peer, and 2.00 times", text)
+        self.assertIn("Worst row: a pack (0.50).", text)
+        self.assertIn("lost to the best peer: a pack (0.50).", text)
+
+    def test_writing_a_group_changes_only_its_block(self) -> None:
+        page = PERFORMANCE_PAGE.read_text("utf-8")
+        for group in GROUPS:
+            written = replace_block(page, group, "new")
+            self.assertEqual(written[find_block(written, group)].strip(), "new")
+            for other in set(GROUPS) - {group}:
+                self.assertEqual(written[find_block(written, other)], page[find_block(page, other)])
+
+
+if __name__ == "__main__":
+    unittest.main()
