@@ -40,9 +40,10 @@ struct Counts {
 STRIDEPACK_API Counts counts(const Datatype& type, std::int64_t bytes);
 
 /// Packs `count` items into the start of `packed`, and returns the bytes written.
-STRIDEPACK_API std::int64_t pack(const Datatype& type, std::int64_t count, ConstMemory memory,
-                                 Bytes packed, const Options& options = {});
-inline std::int64_t pack(const Datatype& type, ConstMemory memory, Bytes packed,
+STRIDEPACK_API std::int64_t pack(const Datatype& type, std::int64_t count,
+                                 const ConstMemory& memory, Bytes packed,
+                                 const Options& options = {});
+inline std::int64_t pack(const Datatype& type, const ConstMemory& memory, Bytes packed,
                          const Options& options = {}) {
   return pack(type, 1, memory, packed, options);
 }
@@ -50,8 +51,8 @@ inline std::int64_t pack(const Datatype& type, ConstMemory memory, Bytes packed,
 /// Unpacks `count` items from the start of `packed`, and returns the bytes read. Gaps in `memory`
 /// are never written. A message that may be short needs an `Unpacker`.
 STRIDEPACK_API std::int64_t unpack(const Datatype& type, std::int64_t count, ConstBytes packed,
-                                   Memory memory, const Options& options = {});
-inline std::int64_t unpack(const Datatype& type, ConstBytes packed, Memory memory,
+                                   const Memory& memory, const Options& options = {});
+inline std::int64_t unpack(const Datatype& type, ConstBytes packed, const Memory& memory,
                            const Options& options = {}) {
   return unpack(type, 1, packed, memory, options);
 }
@@ -100,7 +101,8 @@ class STRIDEPACK_API Convertor {
 
 class STRIDEPACK_API Packer : public Convertor {
  public:
-  Packer(const Datatype& type, std::int64_t count, ConstMemory memory, const Options& options = {});
+  Packer(const Datatype& type, std::int64_t count, const ConstMemory& memory,
+         const Options& options = {});
 
   /// Fills `fragment`, or its start if the stream ends first. Returns the bytes written.
   std::size_t pack(Bytes fragment) { return advance(fragment.data(), fragment.size()); }
@@ -108,7 +110,8 @@ class STRIDEPACK_API Packer : public Convertor {
 
 class STRIDEPACK_API Unpacker : public Convertor {
  public:
-  Unpacker(const Datatype& type, std::int64_t count, Memory memory, const Options& options = {});
+  Unpacker(const Datatype& type, std::int64_t count, const Memory& memory,
+           const Options& options = {});
 
   /// Consumes `fragment`, or its start if the stream ends first. Returns the bytes read.
   std::size_t unpack(ConstBytes fragment) {

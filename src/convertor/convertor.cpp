@@ -14,7 +14,7 @@ using detail::fail;
 using detail::Job;
 using std::int64_t;
 
-void require_inside(detail::Interval data, ConstMemory memory) {
+void require_inside(detail::Interval data, const ConstMemory& memory) {
   int64_t low = 0;
   int64_t high = 0;
   if (__builtin_add_overflow(data.low, memory.origin_bytes(), &low) ||
@@ -28,8 +28,8 @@ void require_inside(detail::Interval data, ConstMemory memory) {
 }
 
 template <Direction direction>
-[[gnu::always_inline]] inline Job prepare(const Datatype& type, int64_t count, ConstMemory memory,
-                                          const Options& options) {
+[[gnu::always_inline]] inline Job prepare(const Datatype& type, int64_t count,
+                                          const ConstMemory& memory, const Options& options) {
   if (options.threads < 1) {
     fail(ErrorCode::invalid_argument, "threads is not positive: {}", options.threads);
   }
@@ -46,27 +46,34 @@ template <Direction direction>
           .threads = options.threads};
 }
 
-[[gnu::always_inline]] inline void run(const Job& job, std::byte* packed, int64_t begin,
-                                       int64_t end) {
+[[gnu::always_inline]] inline void require_apart(const Job& job, const std::byte* packed,
+                                                 int64_t bytes) {
   const auto address = reinterpret_cast<std::uintptr_t>(packed);
-  if (job.checked && begin != end && address < job.origin + job.high &&
-      address + (end - begin) > job.origin + job.low) {
+  if (job.checked && bytes != 0 && address < job.origin + job.high &&
+      address + bytes > job.origin + job.low) {
     fail(ErrorCode::overlap,
          "the packed bytes at offset {} lie within the layout, which reaches from {} to {}",
          static_cast<int64_t>(address - job.origin), job.low, job.high);
   }
-  detail::Route::move(job, packed, begin, end);
+}
+
+/// Takes a copy, so that the short way can keep the job in registers.
+[[gnu::always_inline]] inline void walk_all(Job job, std::byte* packed) {
+  detail::Route::move(job, packed, 0, job.size);
 }
 
 template <Direction direction>
-int64_t move_all(const Datatype& type, int64_t count, ConstMemory memory, std::byte* packed,
-                 int64_t capacity, const Options& options) {
+[[gnu::always_inline]] inline int64_t move_all(const Datatype& type, int64_t count,
+                                               const ConstMemory& memory, std::byte* packed,
+                                               int64_t capacity, const Options& options) {
   const Job job = prepare<direction>(type, count, memory, options);
+  if (job.size == 0) return 0;
   if (capacity < job.size) {
     fail(ErrorCode::out_of_bounds, "the packed buffer has {} bytes, but the stream has {}",
          capacity, job.size);
   }
-  run(job, packed, 0, job.size);
+  require_apart(job, packed, job.size);
+  if (job.threads > 1 || !job.route->move_items(job.origin, packed, count)) walk_all(job, packed);
   return job.size;
 }
 
@@ -76,12 +83,12 @@ int64_t packed_size(const Datatype& type, int64_t count) {
   return detail::footprint(type, count).size;
 }
 
-int64_t pack(const Datatype& type, int64_t count, ConstMemory memory, Bytes packed,
+int64_t pack(const Datatype& type, int64_t count, const ConstMemory& memory, Bytes packed,
              const Options& options) {
   return move_all<Direction::pack>(type, count, memory, packed.data(), packed.size(), options);
 }
 
-int64_t unpack(const Datatype& type, int64_t count, ConstBytes packed, Memory memory,
+int64_t unpack(const Datatype& type, int64_t count, ConstBytes packed, const Memory& memory,
                const Options& options) {
   return move_all<Direction::unpack>(type, count, memory, const_cast<std::byte*>(packed.data()),
                                      packed.size(), options);
@@ -97,15 +104,18 @@ void Convertor::seek(int64_t position) {
 
 std::size_t Convertor::advance(std::byte* fragment, int64_t capacity) {
   const int64_t bytes = std::min(capacity, size() - position_);
-  run(job_, fragment, position_, position_ + bytes);
+  require_apart(job_, fragment, bytes);
+  detail::Route::move(job_, fragment, position_, position_ + bytes);
   position_ += bytes;
   return bytes;
 }
 
-Packer::Packer(const Datatype& type, int64_t count, ConstMemory memory, const Options& options)
+Packer::Packer(const Datatype& type, int64_t count, const ConstMemory& memory,
+               const Options& options)
     : Convertor(type, prepare<Direction::pack>(type, count, memory, options)) {}
 
-Unpacker::Unpacker(const Datatype& type, int64_t count, Memory memory, const Options& options)
+Unpacker::Unpacker(const Datatype& type, int64_t count, const Memory& memory,
+                   const Options& options)
     : Convertor(type, prepare<Direction::unpack>(type, count, memory, options)) {}
 
 }  // namespace stridepack

@@ -4,8 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "kernels/direction.hpp"
+#include "kernels/record.hpp"
 #include "kernels/strided.hpp"
 #include "program/descriptor.hpp"
 
@@ -50,38 +52,25 @@ KernelPointer bind_records(const Binding& binding, const Descriptor& d);
 /// A nest whose outer loop has the shortest stride.
 KernelPointer bind_tiles(const Binding& binding, const Descriptor& d);
 
+/// The contiguous pieces of one unit, or none if it has too many blocks to be a record.
+std::vector<Field> fields_of(const ProgramView& program, const Descriptor& d);
+
 /// The entry of a descriptor's table, in the table's width.
 inline const void* table_at(const ProgramView& program, const Descriptor& d, std::int64_t index) {
   if (d.wide) return program.wide + d.table + index;
   return program.narrow + d.table + index;
 }
 
-/// Rows of blocks, bound to a direction.
-class GridMove {
- public:
-  /// Distances in bytes.
-  struct Step {
-    std::int64_t memory = 0;
-    std::int64_t packed = 0;
-  };
-
-  GridMove(Direction direction, std::int64_t block_bytes, Step column, Step row)
-      : copy_(grid_copy(block_bytes)), direction_(direction) {
-    const auto [to_stride, from_stride] = to_and_from(direction, column.memory, column.packed);
-    const auto [to_pitch, from_pitch] = to_and_from(direction, row.memory, row.packed);
-    grid_ = {block_bytes, to_stride, from_stride, to_pitch, from_pitch};
-  }
-
-  void operator()(std::byte* memory, std::byte* packed, std::int64_t rows,
-                  std::int64_t columns) const {
-    const auto [to, from] = to_and_from(direction_, memory, packed);
-    copy_(to, from, grid_, rows, columns);
-  }
-
- private:
-  GridCopy copy_;
-  Direction direction_;
-  Grid grid_;
+/// Distances in bytes on the two sides of a move.
+struct Step {
+  std::int64_t memory = 0;
+  std::int64_t packed = 0;
 };
+
+inline Grid make_grid(Direction direction, std::int64_t block_bytes, Step column, Step row = {}) {
+  const auto [to_stride, from_stride] = to_and_from(direction, column.memory, column.packed);
+  const auto [to_pitch, from_pitch] = to_and_from(direction, row.memory, row.packed);
+  return {block_bytes, to_stride, from_stride, to_pitch, from_pitch};
+}
 
 }  // namespace stridepack::detail

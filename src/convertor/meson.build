@@ -4,7 +4,8 @@ core_sources += files(
   'explain.cpp',
   'measure.cpp',
   'plan.cpp',
-  'record_kernels.cpp',
+  'record_kernel.cpp',
   'route.cpp',
+  'shuffle_kernel.cpp',
   'tile_kernel.cpp',
 )

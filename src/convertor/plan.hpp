@@ -44,7 +44,7 @@ class Plan {
 
  private:
   Plan(const Datatype& type, std::int64_t count)
-      : program_(compile(type, count, ProgramKind::bytes)) {}
+      : program_(compile(type, count, ProgramKind::bytes)), item_bytes_(type.size()) {}
 
   static std::int64_t max_count(const Node& node);
 
@@ -52,11 +52,13 @@ class Plan {
   bool is_disjoint(std::int64_t bytes) const;
 
   const Route& route(const Slot& slot, Direction direction, bool in_order) const {
-    return slot.get<Route>(
-        [this, direction, in_order] { return Route({program_.view(), direction, in_order}); });
+    return slot.get<Route>([this, direction, in_order] {
+      return Route({program_.view(), direction, in_order}, item_bytes_);
+    });
   }
 
   Program program_;
+  std::int64_t item_bytes_;
   Slot pack_;
   Slot unpack_;
   Slot unpack_in_order_;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cassert>
-#include <cstring>
 #include <exception>
 #include <string_view>
 #include <thread>
@@ -29,12 +28,12 @@ KernelPointer choose_kernel(const Binding& binding, const Descriptor& d, const K
   const bool long_rows = d.members() == 1 && d.body()->units >= long_row_blocks;
   if (long_rows && inner != nullptr && inner->name() == std::string_view("shuffle")) return nullptr;
   KernelPointer rows = bind_rows(binding, d);
-  if (rows && long_rows) return rows;
+  if (rows && (long_rows || d.units < 2 * long_row_blocks)) return rows;
   KernelPointer records = bind_records(binding, d);
   return records ? std::move(records) : std::move(rows);
 }
 
-/// The walk's mover: kernels for whole units, and memcpy for the parts of blocks.
+/// The walk's mover: kernels for whole units, and a plain copy for the parts of blocks.
 class Mover {
  public:
   Mover(const Job& job, std::byte* packed) : job_(job), packed_(packed) {}
@@ -51,7 +50,7 @@ class Mover {
   bool move_bytes(int64_t offset, int64_t bytes) {
     assert(within_bounds(offset, {0, bytes}));
     const auto [to, from] = to_and_from(job_.route->binding().direction, memory(offset), packed_);
-    std::memcpy(to, from, bytes);
+    job_.route->run_copy()(to, from, bytes);
     packed_ += bytes;
     return true;
   }
@@ -72,23 +71,23 @@ class Mover {
 
 }  // namespace
 
-Route::Route(const Binding& binding) : binding_(binding), kernels_(binding.program.root->length) {
+Route::Route(const Binding& binding, int64_t item_bytes)
+    : binding_(binding), kernels_(binding.program.root->length) {
   for (int64_t i = std::ssize(kernels_) - 1; i >= 0; --i) {
     const Descriptor& d = binding.program.root[i];
     if (d.op == Op::end_loop) continue;
     kernels_[i] = choose_kernel(binding, d, d.op == Op::loop ? kernel(*d.body()) : nullptr);
   }
+  const Descriptor& root = *binding.program.root;
+  if (item_bytes % root.unit_bytes != 0) return;
+  item_kernel_ = kernel(root);
+  units_per_item_ = item_bytes / root.unit_bytes;
+  first_offset_ = root.displacement_bytes;
 }
 
 void Route::move_here(const Job& job, std::byte* packed, int64_t begin, int64_t end) const {
   Mover mover(job, packed);
-  Walk walk(binding_.program, mover);
-  const Descriptor& root = *binding_.program.root;
-  if (end - begin == root.bytes()) {
-    walk.units(root, root.displacement_bytes, 0, root.units);
-  } else {
-    walk.range(root, 0, begin, end);
-  }
+  Walk(binding_.program, mover).range(*binding_.program.root, 0, begin, end);
 }
 
 void Route::move_on_threads(const Job& job, std::byte* packed, int64_t begin, int64_t end) const {

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "convertor/kernel.hpp"
+#include "kernels/cache.hpp"
 #include "kernels/transpose.hpp"
 
 namespace stridepack::detail {
@@ -11,7 +12,6 @@ namespace {
 
 using std::int64_t;
 
-constexpr int64_t cache_line_bytes = 64;
 /// The side of a tile that is moved block by block.
 constexpr int64_t tile_side = 16;
 
@@ -22,8 +22,9 @@ class TileKernel final : public Kernel {
       : d_(d),
         elem_(elem),
         direction_(binding.direction),
-        blocks_(direction_, elem.unit_bytes, {elem.stride_bytes, elem.unit_bytes},
-                {d.stride_bytes, d.unit_bytes}) {
+        grid_(make_grid(direction_, elem.unit_bytes, {elem.stride_bytes, elem.unit_bytes},
+                        {d.stride_bytes, d.unit_bytes})),
+        copy_(grid_copies(grid_).rows) {
     if (std::abs(d.stride_bytes) != elem.unit_bytes) return;
     tiles_ = tile_transpose(elem.unit_bytes);
     channels_ = channel_transpose(elem.unit_bytes);
@@ -63,7 +64,7 @@ class TileKernel final : public Kernel {
     const auto [to_pitch, from_pitch] = to_and_from(direction_, elem_.stride_bytes, packed_pitch);
     const auto [columns, rows] = to_and_from(direction_, elem_.units, trips);
     const Matrix matrix{to, from, to_pitch, from_pitch, rows, columns};
-    return tiles_(matrix) || (channels_ != nullptr && channels_(matrix));
+    return (channels_ != nullptr && channels_(matrix)) || tiles_(matrix);
   }
 
   void move_by_blocks(std::byte* memory, std::byte* packed, int64_t trips) const {
@@ -71,9 +72,11 @@ class TileKernel final : public Kernel {
     const int64_t columns = tile_side * tile_side / rows;
     for (int64_t row = 0; row < trips; row += rows) {
       for (int64_t column = 0; column < elem_.units; column += columns) {
-        blocks_(memory + (row * d_.stride_bytes + column * elem_.stride_bytes),
-                packed + row * d_.unit_bytes + column * elem_.unit_bytes,
-                std::min(rows, trips - row), std::min(columns, elem_.units - column));
+        const auto [to, from] =
+            to_and_from(direction_, memory + (row * d_.stride_bytes + column * elem_.stride_bytes),
+                        packed + row * d_.unit_bytes + column * elem_.unit_bytes);
+        copy_(to, from, grid_, std::min(rows, trips - row),
+              std::min(columns, elem_.units - column));
       }
     }
   }
@@ -81,7 +84,8 @@ class TileKernel final : public Kernel {
   const Descriptor& d_;
   const Descriptor& elem_;
   Direction direction_;
-  GridMove blocks_;
+  Grid grid_;
+  GridCopy copy_;
   Transpose tiles_ = nullptr;
   Transpose channels_ = nullptr;
 };

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "kernels/transpose.hpp"
 
@@ -43,6 +44,12 @@ constexpr auto make_indices() {
   return indices;
 }
 
+/// Folds to a constant, so that wide elements skip the inputs that they take nothing from.
+HWY_INLINE bool draws_on(const std::array<std::uint8_t, 16>& indices) {
+  return std::bit_cast<std::array<std::uint64_t, 2> >(indices)[0] != 0x8080808080808080 ||
+         std::bit_cast<std::array<std::uint64_t, 2> >(indices)[1] != 0x8080808080808080;
+}
+
 template <int64_t width, int64_t channels, Into into>
 void shuffle_channels(std::byte* to, const std::byte* from, int64_t plane_pitch,
                       int64_t plane_bytes) {
@@ -62,6 +69,7 @@ void shuffle_channels(std::byte* to, const std::byte* from, int64_t plane_pitch,
       auto output = hn::Zero(d);
 #pragma GCC unroll 8
       for (int64_t i = 0; i < channels; ++i) {
+        if (!draws_on(indices[o][i])) continue;
         const auto index = hn::LoadDup128(d, indices[o][i].data());
         output = hn::Or(output, hn::TableLookupBytesOr0(inputs[i], index));
       }
@@ -76,7 +84,7 @@ void shuffle_channels(std::byte* to, const std::byte* from, int64_t plane_pitch,
 
 template <int64_t width, int64_t channels = 2>
 bool transpose(const Matrix& matrix) {
-  if constexpr (channels > max_channels || channels * width >= 16) {
+  if constexpr (channels > max_channels) {
     return false;
   } else {
     const auto [to, from, to_pitch, from_pitch, rows, columns] = matrix;
@@ -102,6 +110,8 @@ Transpose choose_channel_transpose(int64_t element_bytes) {
       return transpose<2>;
     case 4:
       return transpose<4>;
+    case 8:
+      return transpose<8>;
     default:
       return nullptr;
   }

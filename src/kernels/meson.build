@@ -2,6 +2,7 @@ core_sources += files(
   'channels.cpp',
   'list.cpp',
   'ragged.cpp',
+  'record.cpp',
   'shuffle.cpp',
   'shuffle_plan.cpp',
   'strided.cpp',

@@ -16,20 +16,6 @@ HWY_BEFORE_NAMESPACE();
 namespace stridepack::detail::HWY_NAMESPACE {
 namespace {
 
-/// Any width, by a branch on its size.
-struct AnyWidth {
-  template <int64_t half = 32>
-  static HWY_INLINE void copy(std::byte* to, const std::byte* from, int64_t bytes) {
-    if (half == 32 && bytes > 64) {
-      LongWidth::copy(to, from, bytes);
-    } else if (half == 1 || bytes > half) {
-      WidthBetween<half>::copy(to, from, bytes);
-    } else {
-      copy<(half + 1) / 2>(to, from, bytes);
-    }
-  }
-};
-
 template <Direction direction, class Entry>
 struct Runs {
   std::byte* memory;
@@ -37,7 +23,7 @@ struct Runs {
   const Entry* offsets;
   const Entry* starts;
   int64_t unit_bytes;
-  int64_t first_unit = *starts;
+  int64_t first_unit;
 
   [[nodiscard]] HWY_INLINE int64_t bytes(int64_t run) const {
     return (starts[run + 1] - starts[run]) * unit_bytes;
@@ -49,6 +35,18 @@ struct Runs {
                                         packed + (starts[run] - first_unit) * unit_bytes);
     Width::copy(to, from, bytes(run));
   }
+
+  /// The units of run 0 from `first` to before `end`.
+  HWY_INLINE void move_part(int64_t first, int64_t end) const {
+    const auto [to, from] = to_and_from(direction, memory + (*offsets + (first - *starts) * unit_bytes),
+                                        packed + (first - first_unit) * unit_bytes);
+    AnyWidth::copy(to, from, (end - first) * unit_bytes);
+  }
+
+  HWY_INLINE void skip(int64_t count) {
+    offsets += count;
+    starts += count;
+  }
 };
 
 // A batch is sorted into classes of up to 2, 4, ... 128 bytes and the rest, by one byte-wide
@@ -57,6 +55,14 @@ struct Runs {
 constexpr int64_t batch_runs = 255;
 constexpr int classes = 8;
 using Members = std::array<std::array<std::uint8_t, 256>, classes>;
+
+constexpr auto class_of = [] {
+  std::array<std::uint8_t, 130> table{};
+  for (unsigned bytes = 3; bytes < table.size(); ++bytes) {
+    table[bytes] = static_cast<std::uint8_t>(std::bit_width(bytes - 1) - 1);
+  }
+  return table;
+}();
 
 template <int size_class = 0, class AnyRuns>
 HWY_INLINE void move_classes(const AnyRuns runs, const Members& members, std::uint64_t counters) {
@@ -69,27 +75,31 @@ HWY_INLINE void move_classes(const AnyRuns runs, const Members& members, std::ui
 
 template <Direction direction, class Entry, RaggedOrder order>
 void move_runs(std::byte* memory, std::byte* packed, const void* offsets, const void* starts,
-               int64_t count, int64_t unit_bytes) {
+               int64_t first, int64_t end, int64_t unit_bytes) {
   Runs<direction, Entry> runs{memory, packed, static_cast<const Entry*>(offsets),
-                              static_cast<const Entry*>(starts), unit_bytes};
-  if constexpr (order == RaggedOrder::listed) {
-    for (int64_t run = 0; run < count; ++run) runs.template move<AnyWidth>(run);
-  } else {
-    Members members;
-    for (; count > 0; count -= batch_runs) {
-      const int64_t batch = std::min(count, batch_runs);
-      std::uint64_t counters = 0;
-      for (int64_t run = 0; run < batch; ++run) {
-        const auto below = static_cast<std::uint64_t>(std::min<int64_t>(runs.bytes(run) - 1, 255));
-        const int size_class = 63 - std::countl_zero(below | 1);
-        members[size_class][counters >> (8 * size_class) & 0xff] = static_cast<std::uint8_t>(run);
-        counters += std::uint64_t{1} << (8 * size_class);
+                              static_cast<const Entry*>(starts), unit_bytes, first};
+  if (runs.starts[1] < end) {
+    runs.move_part(first, runs.starts[1]);
+    runs.skip(1);
+    if constexpr (order == RaggedOrder::listed) {
+      for (; runs.starts[1] < end; runs.skip(1)) runs.template move<AnyWidth>(0);
+    } else {
+      Members members;
+      while (runs.starts[1] < end) {
+        std::uint64_t counters = 0;
+        int64_t run = 0;
+        for (; run < batch_runs && runs.starts[run + 1] < end; ++run) {
+          const int size_class = class_of[std::min<int64_t>(runs.bytes(run), class_of.size() - 1)];
+          members[size_class][counters >> (8 * size_class) & 0xff] = static_cast<std::uint8_t>(run);
+          counters += std::uint64_t{1} << (8 * size_class);
+        }
+        move_classes(runs, members, counters);
+        runs.skip(run);
       }
-      move_classes(runs, members, counters);
-      runs.offsets += batch;
-      runs.starts += batch;
     }
+    first = *runs.starts;
   }
+  runs.move_part(first, end);
 }
 
 template <Direction direction, class Entry>

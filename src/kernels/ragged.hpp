@@ -8,10 +8,12 @@
 
 namespace stridepack::detail {
 
-/// Moves `count` runs, touching no other byte. Run r has `starts[r + 1] - starts[r]` units.
-/// Both tables have the width that the function was chosen for.
+/// Moves the units from `first` to before `end`, touching no other byte. Run r starts with unit
+/// `starts[r]` at `offsets[r]`, and run 0 holds unit `first`. Both tables have the width that the
+/// function was chosen for.
 using RaggedMove = void (*)(std::byte* memory, std::byte* packed, const void* offsets,
-                            const void* starts, std::int64_t count, std::int64_t unit_bytes);
+                            const void* starts, std::int64_t first, std::int64_t end,
+                            std::int64_t unit_bytes);
 
 enum class RaggedOrder : std::uint8_t {
   listed,

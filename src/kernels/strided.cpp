@@ -1,5 +1,8 @@
 #include "kernels/strided.hpp"
 
+#include <array>
+#include <type_traits>
+
 #include "kernels/target.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -12,29 +15,107 @@ HWY_BEFORE_NAMESPACE();
 namespace stridepack::detail::HWY_NAMESPACE {
 namespace {
 
-template <class Width>
-void copy_grid(std::byte* to, const std::byte* from, const Grid& grid, int64_t rows,
+/// With `dense`, the destination has no gaps, so several narrow blocks are gathered into one store.
+template <class Width, bool dense>
+HWY_INLINE void copy_row(std::byte* to, const std::byte* from, int64_t bytes, int64_t to_stride,
+                         int64_t from_stride, int64_t left) {
+  constexpr int64_t unroll = Width::unroll;
+  if constexpr (dense) to_stride = Width::bytes;
+  for (; left >= unroll; left -= unroll, to += unroll * to_stride, from += unroll * from_stride) {
+    if constexpr (dense) {
+      std::array<hwy::UnsignedFromSize<Width::bytes>, unroll> blocks;
+      for (int64_t i = 0; i < unroll; ++i)
+        std::memcpy(&blocks[i], from + i * from_stride, to_stride);
+      for (int64_t i = 0; i < unroll; ++i) std::memcpy(to + i * to_stride, &blocks[i], to_stride);
+    } else {
+      for (int64_t i = 0; i < unroll; ++i) {
+        Width::copy(to + i * to_stride, from + i * from_stride, bytes);
+      }
+    }
+  }
+  for (int64_t i = 0; i < left; ++i) Width::copy(to + i * to_stride, from + i * from_stride, bytes);
+}
+
+template <class Width, bool dense>
+void copy_one_row(std::byte* to, const std::byte* from, const Grid& grid, int64_t /*rows*/,
+                  int64_t columns) {
+  copy_row<Width, dense>(to, from, grid.block_bytes, grid.to_stride, grid.from_stride, columns);
+}
+
+template <class Width, bool dense>
+void copy_rows(std::byte* to, const std::byte* from, const Grid& grid, int64_t rows,
                int64_t columns) {
   const auto [bytes, to_stride, from_stride, to_pitch, from_pitch] = grid;
   for (int64_t row = 0; row < rows; ++row) {
-    std::byte* out = to + row * to_pitch;
-    const std::byte* in = from + row * from_pitch;
-    int64_t left = columns;
-    for (; left >= Width::unroll; left -= Width::unroll) {
-      for (int64_t i = 0; i < Width::unroll; ++i) {
-        Width::copy(out + i * to_stride, in + i * from_stride, bytes);
+    copy_row<Width, dense>(to + row * to_pitch, from + row * from_pitch, bytes, to_stride,
+                           from_stride, columns);
+  }
+}
+
+/// Each line that is copied prefetches one a little further on in the stream: in a later block if
+/// blocks are short, since the hardware stops at every gap, and otherwise in the same block.
+template <bool stream>
+void copy_far(std::byte* to, const std::byte* from, const Grid& grid, int64_t rows,
+              int64_t columns) {
+  const auto [bytes, to_stride, from_stride, to_pitch, from_pitch] = grid;
+  const bool within = bytes > 8 * prefetch_ahead_bytes;
+  const int64_t ahead = within ? 0 : (prefetch_ahead_bytes - 1) / bytes + 1;
+  const int64_t ahead_bytes = within ? prefetch_ahead_bytes : 0;
+  // A single row may go on past this call, so the prefetches run on along it.
+  const int64_t row_length = rows == 1 ? INT64_MAX : columns;
+  int64_t next_row = ahead / row_length;
+  int64_t next_column = ahead % row_length;
+  const auto next = [&](const std::byte* base, int64_t pitch, int64_t stride) {
+    // Unsigned, since this may lie past the layout.
+    using Address = std::uintptr_t;
+    return reinterpret_cast<const std::byte*>(
+        reinterpret_cast<Address>(base) + static_cast<Address>(next_row) * pitch +
+        static_cast<Address>(next_column) * stride + ahead_bytes);
+  };
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t column = 0; column < columns; ++column) {
+      const std::byte* const next_to = next(to, to_pitch, to_stride);
+      const std::byte* const next_from = next(from, from_pitch, from_stride);
+      const auto prefetch = [&](int64_t at, bool whole_line) {
+        hwy::Prefetch(next_from + at);
+        if (!stream || !whole_line) hwy::Prefetch(next_to + at);
+      };
+      copy_by_lines<stream>(to + (row * to_pitch + column * to_stride),
+                            from + (row * from_pitch + column * from_stride), bytes, prefetch);
+      if (++next_column == row_length) {
+        next_column = 0;
+        ++next_row;
       }
-      out += Width::unroll * to_stride;
-      in += Width::unroll * from_stride;
     }
-    for (; left > 0; --left, out += to_stride, in += from_stride) Width::copy(out, in, bytes);
+  }
+  if (stream) hwy::FlushStream();
+}
+
+void copy_run(std::byte* to, const std::byte* from, int64_t bytes) {
+  if (bytes < streaming_bytes) {
+    AnyWidth::copy(to, from, bytes);
+  } else {
+    copy_far<true>(to, from, {bytes}, 1, 1);
   }
 }
 
 }  // namespace
 
-GridCopy choose_grid_copy(int64_t block_bytes) {
-  return with_width(block_bytes, []<class Width>(Width) -> GridCopy { return copy_grid<Width>; });
+RunCopy choose_run_copy() { return copy_run; }
+
+GridCopies choose_grid_copies(const Grid& grid) {
+  GridCopies copies = with_width(grid.block_bytes, [&]<class Width>(Width) -> GridCopies {
+    if constexpr (std::is_same_v<Width, ExactWidth<4>> || std::is_same_v<Width, ExactWidth<8>>) {
+      if (grid.to_stride == Width::bytes)
+        return {copy_rows<Width, true>, copy_one_row<Width, true>};
+    }
+    return {copy_rows<Width, false>, copy_one_row<Width, false>};
+  });
+  if (grid.block_bytes >= 2 * cache_line_bytes) {
+    copies.prefetching = copy_far<false>;
+    copies.streaming = copy_far<true>;
+  }
+  return copies;
 }
 
 }  // namespace stridepack::detail::HWY_NAMESPACE
@@ -43,11 +124,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace stridepack::detail {
 
-HWY_EXPORT(choose_grid_copy);
+HWY_EXPORT(choose_grid_copies);
+HWY_EXPORT(choose_run_copy);
 
-GridCopy grid_copy(std::int64_t block_bytes) {
-  return STRIDEPACK_DISPATCH(choose_grid_copy)(block_bytes);
-}
+RunCopy run_copy() { return STRIDEPACK_DISPATCH(choose_run_copy)(); }
+
+GridCopies grid_copies(const Grid& grid) { return STRIDEPACK_DISPATCH(choose_grid_copies)(grid); }
 
 }  // namespace stridepack::detail
 #endif

@@ -19,6 +19,19 @@ struct Grid {
 using GridCopy = void (*)(std::byte* to, const std::byte* from, const Grid& grid, std::int64_t rows,
                           std::int64_t columns);
 
-GridCopy grid_copy(std::int64_t block_bytes);
+struct GridCopies {
+  GridCopy rows = nullptr;
+  GridCopy one_row = nullptr;  ///< Starts sooner, and ignores `rows`.
+  // For data beyond the cache. Null unless the blocks span several cache lines.
+  GridCopy prefetching = nullptr;
+  GridCopy streaming = nullptr;
+};
+
+GridCopies grid_copies(const Grid& grid);
+
+/// Copies one run of at least a byte.
+using RunCopy = void (*)(std::byte* to, const std::byte* from, std::int64_t bytes);
+
+RunCopy run_copy();
 
 }  // namespace stridepack::detail

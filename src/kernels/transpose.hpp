@@ -25,8 +25,8 @@ using Transpose = bool (*)(const Matrix& matrix);
 /// Null for other elements than 1, 2, 4, 8 and 16 bytes, and without vectors.
 Transpose tile_transpose(std::int64_t element_bytes);
 
-/// Interleaves or de-interleaves by shuffles. It serves 2 to 8 channels that together take under
-/// 16 bytes and have no gaps. Null for other elements than 1, 2 and 4 bytes, and without vectors.
+/// Interleaves or de-interleaves by shuffles. It serves 2 to 8 channels without gaps. Null for
+/// other elements than 1, 2, 4 and 8 bytes, and without vectors.
 Transpose channel_transpose(std::int64_t element_bytes);
 
 }  // namespace stridepack::detail

@@ -7,12 +7,15 @@
 #define STRIDEPACK_WIDTHS_INL
 #endif
 
+#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
-#include <bit>
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+
+#include "kernels/cache.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace stridepack::detail::HWY_NAMESPACE {
@@ -41,8 +44,9 @@ HWY_INLINE void copy_fixed(std::byte* to, const std::byte* from) {
 
 template <int64_t width>
 struct ExactWidth {
+  static constexpr int64_t bytes = width;
   static constexpr int64_t unroll = 4;
-  static HWY_INLINE void copy(std::byte* to, const std::byte* from, int64_t /*bytes*/) {
+  static HWY_INLINE void copy(std::byte* to, const std::byte* from, int64_t /*same*/) {
     copy_fixed<width>(to, from);
   }
 };
@@ -57,23 +61,62 @@ struct WidthBetween {
   }
 };
 
-/// From here on the C library's memcpy repays its call.
-inline constexpr int64_t memcpy_bytes = 4096;
+/// How far it is to the next address that is a multiple of `alignment`, or 0.
+inline int64_t bytes_to_boundary(const std::byte* at, std::uintptr_t alignment) {
+  return static_cast<int64_t>(-reinterpret_cast<std::uintptr_t>(at) % alignment);
+}
 
-/// Over 64 bytes. The stores between the two ends are aligned.
+/// Over 64 bytes. The stores between the two ends are aligned. The C library's memcpy is no
+/// alternative: on a Zen 3 it takes 11 times as long for some distances between the two sides.
 struct LongWidth {
   static constexpr int64_t unroll = 1;
   static HWY_INLINE void copy(std::byte* to, const std::byte* from, int64_t bytes) {
-    if (bytes >= memcpy_bytes) {
-      std::memcpy(to, from, bytes);
-      return;
-    }
     copy_fixed<32>(to, from);
-    int64_t at = 32 - static_cast<int64_t>(reinterpret_cast<std::uintptr_t>(to) % 32);
-    for (; at < bytes - 64; at += 64) copy_fixed<64>(to + at, from + at);
+    int64_t at = 1 + bytes_to_boundary(to + 1, 32);
+    for (; at <= bytes - 128; at += 128) copy_fixed<128>(to + at, from + at);
+    if (at < bytes - 64) copy_fixed<64>(to + at, from + at);
     copy_fixed<64>(to + bytes - 64, from + bytes - 64);
   }
 };
+
+/// Any width, by a branch on its size.
+struct AnyWidth {
+  template <int64_t half = 32>
+  static HWY_INLINE void copy(std::byte* to, const std::byte* from, int64_t bytes) {
+    if (half == 32 && bytes > 64) {
+      LongWidth::copy(to, from, bytes);
+    } else if (half == 1 || bytes > half) {
+      WidthBetween<half>::copy(to, from, bytes);
+    } else if constexpr (half > 1) {
+      copy<half / 2>(to, from, bytes);
+    }
+  }
+};
+
+/// Any width, one cache line of the destination at a time. Before each it calls
+/// `prepare(offset, whole_line)`. With `stream`, whole lines are stored past the cache, and
+/// `hwy::FlushStream` must follow.
+template <bool stream, class Prepare>
+HWY_INLINE void copy_by_lines(std::byte* to, const std::byte* from, int64_t bytes,
+                              const Prepare& prepare) {
+  int64_t at = std::min(bytes, bytes_to_boundary(to, cache_line_bytes));
+  if (at != 0) {
+    prepare(0, false);
+    AnyWidth::copy(to, from, at);
+  }
+  for (; at + cache_line_bytes <= bytes; at += cache_line_bytes) {
+    prepare(at, true);
+    if constexpr (stream) {
+      for (int64_t i = at; i < at + cache_line_bytes; i += widest_bytes) {
+        hn::Stream(hn::LoadU(Widest(), lanes(from + i)), Widest(), lanes(to + i));
+      }
+    } else {
+      copy_fixed<cache_line_bytes>(to + at, from + at);
+    }
+  }
+  prepare(bytes - 1, at == bytes);
+  if (at != bytes) AnyWidth::copy(to + at, from + at, bytes - at);
+}
 
 /// Returns `choose(Width())` for the copy that suits blocks of `bytes`.
 template <int64_t power = 1, class Choose>
