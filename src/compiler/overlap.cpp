@@ -56,6 +56,19 @@ bool proves_list_sorted(const ProgramView& program, const Descriptor& d) {
   });
 }
 
+/// A struct of arrays: each member, over all trips, keeps to a stretch of its own.
+bool proves_members_apart(const ProgramView& program, const Descriptor& d, int64_t units) {
+  if (d.op != Op::loop || d.form != Form::strided) return false;
+  const int64_t last = (units - 1) * d.stride_bytes;
+  std::vector<Interval> stretches;
+  for (const Descriptor* member = d.body(); member != d.end_loop(); member = member->next()) {
+    const Interval once = member_reach(program, *member);
+    if (length(once) > std::abs(d.stride_bytes)) return false;
+    stretches.push_back({once.low + std::min<int64_t>(last, 0), once.high + std::max<int64_t>(last, 0)});
+  }
+  return !shared_byte(std::move(stretches));
+}
+
 /// Nested strides, in any order, each of which steps over all that the smaller ones cover.
 bool proves_disjoint(const ProgramView& program, const Descriptor& d, int64_t units) {
   std::vector<std::pair<int64_t, int64_t>> strides_and_counts;
@@ -69,6 +82,11 @@ bool proves_disjoint(const ProgramView& program, const Descriptor& d, int64_t un
   if (!proves_unit_disjoint(program, *inner)) return false;
 
   int64_t covered = length(reach(program, *inner, 0, listed ? inner->units : 1));
+  if (!listed && units > 1 && std::abs(inner->stride_bytes) < covered &&
+      proves_members_apart(program, *inner, units)) {
+    covered = length(reach(program, *inner, 0, units));
+    strides_and_counts.pop_back();
+  }
   std::ranges::sort(strides_and_counts);
   for (const auto& [stride, count] : strides_and_counts) {
     if (stride < covered) return false;

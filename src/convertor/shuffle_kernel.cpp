@@ -14,10 +14,6 @@ namespace {
 
 using std::int64_t;
 
-/// A step's store is unaligned and overlaps the next, so it must replace this many exact moves, in
-/// tenths. Set by records of 2 to 6 fields on a Zen 3.
-constexpr int64_t tenths_of_moves_per_step = 15;
-
 /// Shuffles all but the last few units, which an exact kernel moves. The destination is dense, and
 /// is filled upwards: to unpack a descending layout, the units are taken from last to first.
 class ShuffleKernel final : public Kernel {
@@ -68,17 +64,20 @@ std::vector<int64_t> invert(const std::vector<int64_t>& offsets, int64_t stride_
   return positions;
 }
 
-int64_t exact_moves(const std::vector<Field>& fields) {
+/// What a unit costs without shuffles. The strided kernel packs 4- and 8-byte blocks with shared
+/// stores.
+double exact_moves(const Descriptor& d, const std::vector<Field>& fields) {
+  if (d.op == Op::elem && (d.unit_bytes == 4 || d.unit_bytes == 8) && d.stride_bytes > 0) return 0.6;
   std::vector<Field> pieces;
   for (const Field& field : fields) append_pieces(pieces, field);
-  return std::ssize(pieces);
+  return static_cast<double>(pieces.size());
 }
 
 }  // namespace
 
 KernelPointer bind_shuffle(const Binding& binding, const Descriptor& d) {
   if (d.form != Form::strided || d.units < 8 || binding.in_order ||
-      d.unit_bytes > max_shuffle_steps * window_bytes) {
+      d.unit_bytes > max_windows * window_bytes) {
     return nullptr;
   }
   const std::vector<Field> fields = fields_of(binding.program, d);
@@ -93,7 +92,7 @@ KernelPointer bind_shuffle(const Binding& binding, const Descriptor& d) {
   if (sources.empty()) return nullptr;
 
   const std::optional<ShufflePlan> plan = plan_shuffle(sources, d.stride_bytes);
-  if (!plan || plan->steps * tenths_of_moves_per_step > 10 * exact_moves(fields) * plan->units ||
+  if (!plan || plan->cost() > exact_moves(d, fields) ||
       d.units < 2 * (plan->units + plan->spare_units) || shuffle(*plan) == nullptr) {
     return nullptr;
   }

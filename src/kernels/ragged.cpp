@@ -38,8 +38,9 @@ struct Runs {
 
   /// The units of run 0 from `first` to before `end`.
   HWY_INLINE void move_part(int64_t first, int64_t end) const {
-    const auto [to, from] = to_and_from(direction, memory + (*offsets + (first - *starts) * unit_bytes),
-                                        packed + (first - first_unit) * unit_bytes);
+    const auto [to, from] =
+        to_and_from(direction, memory + (*offsets + (first - *starts) * unit_bytes),
+                    packed + (first - first_unit) * unit_bytes);
     AnyWidth::copy(to, from, (end - first) * unit_bytes);
   }
 
@@ -76,8 +77,9 @@ HWY_INLINE void move_classes(const AnyRuns runs, const Members& members, std::ui
 template <Direction direction, class Entry, RaggedOrder order>
 void move_runs(std::byte* memory, std::byte* packed, const void* offsets, const void* starts,
                int64_t first, int64_t end, int64_t unit_bytes) {
-  Runs<direction, Entry> runs{memory, packed, static_cast<const Entry*>(offsets),
-                              static_cast<const Entry*>(starts), unit_bytes, first};
+  Runs<direction, Entry> runs{
+      memory,     packed, static_cast<const Entry*>(offsets), static_cast<const Entry*>(starts),
+      unit_bytes, first};
   if (runs.starts[1] < end) {
     runs.move_part(first, runs.starts[1]);
     runs.skip(1);

@@ -20,53 +20,80 @@ bool has_short_gaps(std::span<const int64_t> sources, int64_t stride_bytes) {
          !too_far(sorted.back() - sorted.front(), std::abs(stride_bytes));
 }
 
-std::optional<ShufflePlan> plan_group(std::span<const int64_t> sources, int64_t stride_bytes,
-                                      int64_t units) {
-  const int64_t unit_bytes = std::ssize(sources);
-  const auto source = [&](int64_t at) {
-    return at / unit_bytes * stride_bytes + sources[at % unit_bytes];
-  };
-  const auto [lowest, highest] = std::ranges::minmax(sources);
-  const int64_t last_unit = (units - 1) * stride_bytes;
-  ShufflePlan plan;
-  plan.units = units;
-  plan.from_stride = units * stride_bytes;
-  plan.to_stride = units * unit_bytes;
+class Planner {
+ public:
+  Planner(std::span<const int64_t> sources, int64_t stride_bytes)
+      : sources_(sources), stride_bytes_(stride_bytes), bounds_(std::ranges::minmax(sources)) {}
 
-  for (int64_t begin = 0, end = 0; begin < plan.to_stride; begin = end) {
-    if (plan.steps == max_shuffle_steps) return std::nullopt;
-    int64_t low = source(begin);
+  [[nodiscard]] std::optional<ShufflePlan> plan(int64_t units, int windows_per_step) const {
+    ShufflePlan plan;
+    plan.units = units;
+    plan.from_stride = units * stride_bytes_;
+    plan.to_stride = units * std::ssize(sources_);
+    plan.windows_per_step = windows_per_step;
+    for (int64_t at = 0; at < plan.to_stride; ++plan.steps) {
+      if ((plan.steps + 1) * windows_per_step > max_windows) return std::nullopt;
+      const int64_t store = plan.to_offsets[plan.steps] = at;
+      const int64_t overwritten = store + window_bytes - plan.to_stride;
+      plan.spare_units = std::max(plan.spare_units, divide_up(overwritten, std::ssize(sources_)));
+      for (int i = 0; i < windows_per_step; ++i) {
+        Window& window = plan.windows[plan.steps * windows_per_step + i];
+        at = fill(window, store, at, std::min(plan.to_stride, store + window_bytes));
+        plan.spare_units = std::max(plan.spare_units, units_overread(window, units));
+      }
+    }
+    return plan;
+  }
+
+ private:
+  [[nodiscard]] int64_t source(int64_t at) const {
+    return at / std::ssize(sources_) * stride_bytes_ + sources_[at % std::ssize(sources_)];
+  }
+
+  /// Takes the bytes from `begin` on that one window can hold, and returns the first it can't.
+  int64_t fill(Window& window, int64_t store, int64_t begin, int64_t limit) const {
+    int64_t low = source(std::min(begin, limit - 1));
     int64_t high = low;
-    for (; end < std::min(plan.to_stride, begin + window_bytes); ++end) {
-      if (std::max(high, source(end)) - std::min(low, source(end)) >= window_bytes) break;
-      low = std::min(low, source(end));
-      high = std::max(high, source(end));
+    int64_t end = begin;
+    for (; end < limit; ++end) {
+      const int64_t next = source(end);
+      if (std::max(high, next) - std::min(low, next) >= window_bytes) break;
+      low = std::min(low, next);
+      high = std::max(high, next);
     }
     // The unused part of a window lies towards the units to come.
-    const int64_t window = stride_bytes > 0 ? low : high + 1 - window_bytes;
-    ShuffleStep& step = plan.step[plan.steps++];
-    step.from_offset = window;
-    step.to_offset = begin;
+    window.offset = stride_bytes_ > 0 ? low : high + 1 - window_bytes;
+    window.indices.fill(Window::no_byte);
     for (int64_t at = begin; at < end; ++at) {
-      step.indices[at - begin] = static_cast<std::uint8_t>(source(at) - window);
+      window.indices[at - store] = static_cast<std::uint8_t>(source(at) - window.offset);
     }
-    const int64_t overread = stride_bytes > 0 ? window + window_bytes - 1 - (last_unit + highest)
-                                              : last_unit + lowest - window;
-    plan.spare_units = std::max({plan.spare_units, divide_up(overread, std::abs(stride_bytes)),
-                                 divide_up(begin + window_bytes - plan.to_stride, unit_bytes)});
+    return end;
   }
-  return plan;
-}
+
+  [[nodiscard]] int64_t units_overread(const Window& window, int64_t units) const {
+    const int64_t in_last_unit = window.offset - (units - 1) * stride_bytes_;
+    return divide_up(stride_bytes_ > 0 ? in_last_unit + window_bytes - 1 - bounds_.max
+                                       : bounds_.min - in_last_unit,
+                     std::abs(stride_bytes_));
+  }
+
+  std::span<const int64_t> sources_;
+  int64_t stride_bytes_;
+  std::ranges::minmax_result<int64_t> bounds_;
+};
 
 }  // namespace
 
 std::optional<ShufflePlan> plan_shuffle(std::span<const int64_t> sources, int64_t stride_bytes) {
   if (stride_bytes == 0 || !has_short_gaps(sources, stride_bytes)) return std::nullopt;
+  const Planner planner(sources, stride_bytes);
   std::optional<ShufflePlan> best;
-  for (int64_t units = 1; units <= window_bytes; ++units) {
-    const std::optional<ShufflePlan> plan = plan_group(sources, stride_bytes, units);
-    if (!plan) break;
-    if (!best || plan->steps * best->units < best->steps * units) best = plan;
+  for (int windows_per_step = 1; windows_per_step <= max_windows; ++windows_per_step) {
+    for (int64_t units = 1; units <= window_bytes; ++units) {
+      const std::optional<ShufflePlan> plan = planner.plan(units, windows_per_step);
+      if (!plan) break;
+      if (!best || plan->cost() < best->cost()) best = plan;
+    }
   }
   return best;
 }

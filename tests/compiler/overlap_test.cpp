@@ -23,6 +23,12 @@ TEST(Overlap, SortedStridesProveHugeLayouts) {
             Verdict::none);
 }
 
+TEST(Overlap, AStructOfArraysIsProvenByItsMembers) {
+  const Datatype type = parse("resized(0, 8, struct([1, 1], [0, 8000000000], [int64, int32]))");
+  EXPECT_EQ(judge(type, 1000000000).verdict, Verdict::none);
+  EXPECT_NE(judge(type, 1000000001).verdict, Verdict::none);
+}
+
 TEST(Overlap, InterleavedItemsAreJudgedByTheFewThatCanMeet) {
   const int64_t many = int64_t{1} << 40;
   EXPECT_EQ(judge(parse("resized(0, 2, hvector(2, 1, 7, int8))"), many).verdict, Verdict::none);
