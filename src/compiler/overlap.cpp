@@ -56,19 +56,6 @@ bool proves_list_sorted(const ProgramView& program, const Descriptor& d) {
   });
 }
 
-/// A struct of arrays: each member, over all trips, keeps to a stretch of its own.
-bool proves_members_apart(const ProgramView& program, const Descriptor& d, int64_t units) {
-  if (d.op != Op::loop || d.form != Form::strided) return false;
-  const int64_t last = (units - 1) * d.stride_bytes;
-  std::vector<Interval> stretches;
-  for (const Descriptor* member = d.body(); member != d.end_loop(); member = member->next()) {
-    const Interval once = member_reach(program, *member);
-    if (length(once) > std::abs(d.stride_bytes)) return false;
-    stretches.push_back({once.low + std::min<int64_t>(last, 0), once.high + std::max<int64_t>(last, 0)});
-  }
-  return !shared_byte(std::move(stretches));
-}
-
 /// Nested strides, in any order, each of which steps over all that the smaller ones cover.
 bool proves_disjoint(const ProgramView& program, const Descriptor& d, int64_t units) {
   std::vector<std::pair<int64_t, int64_t>> strides_and_counts;
@@ -82,17 +69,28 @@ bool proves_disjoint(const ProgramView& program, const Descriptor& d, int64_t un
   if (!proves_unit_disjoint(program, *inner)) return false;
 
   int64_t covered = length(reach(program, *inner, 0, listed ? inner->units : 1));
-  if (!listed && units > 1 && std::abs(inner->stride_bytes) < covered &&
-      proves_members_apart(program, *inner, units)) {
-    covered = length(reach(program, *inner, 0, units));
-    strides_and_counts.pop_back();
-  }
   std::ranges::sort(strides_and_counts);
   for (const auto& [stride, count] : strides_and_counts) {
     if (stride < covered) return false;
     covered += (count - 1) * stride;
   }
   return true;
+}
+
+/// A struct of arrays: each block of a trip, over all trips, keeps to a stretch of its own.
+bool proves_arrays_apart(const ProgramView& program, const Descriptor& d, int64_t units) {
+  constexpr std::size_t max_arrays = 1024;
+  if (d.op != Op::loop || d.form != Form::strided) return false;
+  const int64_t last = (units - 1) * d.stride_bytes;
+  std::vector<Interval> arrays;
+  return for_each_block_of(program, d, 1,
+                           [&](int64_t offset, int64_t bytes) {
+                             arrays.push_back({offset + std::min<int64_t>(last, 0),
+                                               offset + bytes + std::max<int64_t>(last, 0)});
+                             return bytes <= std::abs(d.stride_bytes) &&
+                                    arrays.size() <= max_arrays;
+                           }) &&
+         !shared_byte(std::move(arrays));
 }
 
 /// One bit for each byte of a layout's true bounds.
@@ -164,7 +162,8 @@ Overlap find_overlap(const Program& program, int64_t bytes) {
   const ProgramView view = program.view();
   const Descriptor& root = *view.root;
   int64_t units = bytes / root.unit_bytes;
-  if (units == 0 || proves_disjoint(view, root, units)) return {};
+  if (units == 0 || proves_disjoint(view, root, units) || proves_arrays_apart(view, root, units))
+    return {};
 
   if (root.form == Form::strided && root.stride_bytes != 0) {
     // If any two trips meet, then the first meets one that lies within its reach.

@@ -67,7 +67,8 @@ std::vector<int64_t> invert(const std::vector<int64_t>& offsets, int64_t stride_
 /// What a unit costs without shuffles. The strided kernel packs 4- and 8-byte blocks with shared
 /// stores.
 double exact_moves(const Descriptor& d, const std::vector<Field>& fields) {
-  if (d.op == Op::elem && (d.unit_bytes == 4 || d.unit_bytes == 8) && d.stride_bytes > 0) return 0.6;
+  if (d.op == Op::elem && (d.unit_bytes == 4 || d.unit_bytes == 8) && d.stride_bytes > 0)
+    return 0.6;
   std::vector<Field> pieces;
   for (const Field& field : fields) append_pieces(pieces, field);
   return static_cast<double>(pieces.size());

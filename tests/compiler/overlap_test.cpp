@@ -23,7 +23,7 @@ TEST(Overlap, SortedStridesProveHugeLayouts) {
             Verdict::none);
 }
 
-TEST(Overlap, AStructOfArraysIsProvenByItsMembers) {
+TEST(Overlap, AStructOfArraysIsProvenArrayByArray) {
   const Datatype type = parse("resized(0, 8, struct([1, 1], [0, 8000000000], [int64, int32]))");
   EXPECT_EQ(judge(type, 1000000000).verdict, Verdict::none);
   EXPECT_NE(judge(type, 1000000001).verdict, Verdict::none);
