@@ -23,6 +23,10 @@ struct ExplainedDescriptor {
 STRIDEPACK_API std::vector<ExplainedDescriptor> explain(const Datatype& type,
                                                         std::int64_t count = 1);
 
+/// The mean length of the contiguous blocks in which `count` items are moved, rounded down. It is
+/// their packed size only if they are one block. It compiles the type, and is then instant.
+STRIDEPACK_API std::int64_t mean_block_bytes(const Datatype& type, std::int64_t count = 1);
+
 /// Which bytes of memory `count` items use, in equal cells from their true lower bound.
 struct Coverage {
   std::int64_t first_offset = 0;

@@ -23,4 +23,7 @@ Interval member_reach(const ProgramView& program, const Descriptor& d);
 /// How many blocks the first `count` units have. A ragged elem must be taken whole.
 std::int64_t count_blocks(const Descriptor& d, std::int64_t count);
 
+/// The bytes of `d` over its blocks, rounded down.
+inline std::int64_t mean_block(const Descriptor& d) { return d.bytes() / count_blocks(d, d.units); }
+
 }  // namespace stridepack::detail

@@ -72,6 +72,11 @@ std::vector<ExplainedDescriptor> explain(const Datatype& type, int64_t count) {
   return lines;
 }
 
+int64_t mean_block_bytes(const Datatype& type, int64_t count) {
+  const int64_t size = footprint(type, count).size;
+  return size == 0 ? 0 : std::min(size, Plan::of(type, count).mean_block_bytes());
+}
+
 Coverage coverage(const Datatype& type, int64_t count, int max_cells) {
   if (max_cells < 1) fail(ErrorCode::invalid_argument, "max_cells is not positive: {}", max_cells);
   const auto [size, data] = footprint(type, count);

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "compiler/compiler.hpp"
+#include "compiler/reach.hpp"
 #include "convertor/route.hpp"
 #include "datatype/node.hpp"
 #include "datatype/slot.hpp"
@@ -26,6 +27,9 @@ class Plan {
   }
 
   [[nodiscard]] const Program& program() const { return program_; }
+
+  /// Over the whole program, which may go on far past the items of a call.
+  [[nodiscard]] std::int64_t mean_block_bytes() const { return mean_block_bytes_; }
 
   [[nodiscard]] const Route& pack_route() const { return route(pack_, Direction::pack, false); }
 
@@ -59,6 +63,7 @@ class Plan {
 
   Program program_;
   std::int64_t item_bytes_;
+  std::int64_t mean_block_bytes_ = mean_block(program_.descriptors.front());
   Slot pack_;
   Slot unpack_;
   Slot unpack_in_order_;
