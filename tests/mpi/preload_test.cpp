@@ -21,7 +21,7 @@ namespace stridepack::support {
 namespace {
 
 /// More uses than any small type needs to be compiled.
-constexpr int warm_up_calls = 600;
+constexpr int warm_up_calls = 1100;
 
 template <class Call>
 bool is_served(const Call& call) {
@@ -188,18 +188,18 @@ TEST_F(Preload, KeepsThousandsOfTypesApart) {
   std::vector<MPI_Datatype> all;
   std::vector<std::byte> bytes = random.bytes(1 << 20);
   std::vector<std::byte> packed(1 << 19);
-  // Three large uses are enough for a type to be compiled.
-  const auto pack_many = [&](MPI_Datatype type, int count) {
+  // Large uses get a type compiled soon.
+  const auto pack_block = [&](MPI_Datatype type) {
     int position = 0;
-    MPI_Pack(bytes.data(), count, type, packed.data(), 1 << 19, &position, MPI_COMM_WORLD);
+    MPI_Pack(bytes.data(), 1, type, packed.data(), 1 << 19, &position, MPI_COMM_WORLD);
   };
   MPI_Datatype block = types.make(MPI_Type_contiguous, 1 << 18, MPI_BYTE);
   for (MPI_Aint offset = 0; offset < 2000; ++offset) {
     all.push_back(committed(types.structure({1}, {offset}, {block})));
-    ASSERT_TRUE(becomes_served([&] { pack_many(all.back(), 1); }));
+    ASSERT_TRUE(becomes_served([&] { pack_block(all.back()); }));
   }
   for (std::size_t offset = 0; offset < all.size(); ++offset) {
-    ASSERT_TRUE(is_served([&] { pack_many(all[offset], 1); }));
+    ASSERT_TRUE(is_served([&] { pack_block(all[offset]); }));
     ASSERT_TRUE(std::equal(packed.data(), &packed[8], &bytes[offset]));
   }
 }

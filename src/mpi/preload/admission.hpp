@@ -64,10 +64,9 @@ inline bool in_host_memory(const Message& message, const KnownType& known,
 /// Call when the host has moved `bytes` of a message that was not admitted, without an error.
 inline void learn_from_host(const Message& message, Outcome outcome, std::int64_t bytes) noexcept {
   if (outcome == Outcome::inactive || bytes <= 0) return;
+  if (outcome == Outcome::new_type && note_host_use(message.type, bytes) < min_uses) return;
   note_valid(message.comm);
-  if (outcome == Outcome::new_type) {
-    note_host_use(message.type, bytes);
-  } else if (message.buffer == nullptr) {
+  if (message.buffer == nullptr) {
     if (KnownType* known = known_types.find(message.type)) known->host_accepts_bottom = true;
   }
 }

@@ -1,6 +1,7 @@
 // MPI_Pack and MPI_Unpack.
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 
 #include "mpi/host.hpp"
@@ -22,6 +23,20 @@ constexpr Call call_of(Direction direction) {
   return direction == Direction::pack ? Call::pack : Call::unpack;
 }
 
+template <Direction direction>
+[[gnu::always_inline]] inline void move(const KnownType& known, const Message& message,
+                                        std::span<std::byte> stream) {
+  void* data = const_cast<void*>(message.buffer);
+  if (known.is_predefined) {
+    std::memmove(direction == Direction::pack ? stream.data() : data,
+                 direction == Direction::pack ? data : stream.data(), stream.size());
+  } else if (direction == Direction::pack) {
+    pack(known.type, message.count, unchecked(message.buffer), stream);
+  } else {
+    unpack(known.type, message.count, stream, unchecked(data));
+  }
+}
+
 /// Touches nothing unless it returns `served`.
 template <Direction direction>
 [[gnu::always_inline]] inline Outcome serve(const Message& message, const Packed& packed) noexcept {
@@ -38,11 +53,7 @@ template <Direction direction>
   if (!in_host_memory(message, *known, stream.data())) return Outcome::device_memory;
 
   try {
-    if constexpr (direction == Direction::pack) {
-      pack(known->type, message.count, unchecked(message.buffer), stream);
-    } else {
-      unpack(known->type, message.count, stream, unchecked(const_cast<void*>(message.buffer)));
-    }
+    move<direction>(*known, message, stream);
   } catch (...) {
     return known->note_failure(direction, message.count);
   }
@@ -53,7 +64,7 @@ template <Direction direction>
 
 /// Not `noexcept`, because the program's error handler may throw through the host.
 template <Direction direction>
-[[gnu::noinline]] int leave_to_host(Message message, Packed packed, Outcome outcome) {
+[[gnu::noinline]] int leave_to_host(const Message& message, const Packed& packed, Outcome outcome) {
   const auto count = static_cast<int>(message.count);
   const int start = packed.position != nullptr ? *packed.position : 0;
   const int status = direction == Direction::pack

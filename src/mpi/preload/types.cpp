@@ -20,9 +20,7 @@ constexpr auto relaxed = std::memory_order_relaxed;
 // list of 8,000 floats under Open MPI 4.1 on an AVX2 EPYC.
 constexpr int64_t credit_per_call = 1024;
 constexpr int64_t credit_per_work = 128;
-constexpr int64_t min_credit = 64 * work_per_type * credit_per_work;
-/// A type that is packed and unpacked once is never compiled, however large.
-constexpr int64_t min_uses = 2;
+constexpr int64_t min_credit = 128 * work_per_type * credit_per_work;
 /// This many types get `min_credit` for nothing, so that most programs never wait for a small one.
 constexpr int head_starts = 256;
 
@@ -97,6 +95,24 @@ bool watch(MPI_Datatype handle) noexcept try {
   return false;
 }
 
+/// Null if the credit is too little.
+[[gnu::noinline]] KnownType* import_now(MPI_Datatype handle, int64_t credit) noexcept {
+  Verdict verdict = judge(handle, credit);
+  if (verdict.outcome == Outcome::new_type) return nullptr;
+  const bool is_first = known_types.insert(handle, [&](KnownType& known) {
+    known.size = verdict.type.size();
+    known.is_predefined = verdict.type.constructor() == Constructor::predefined;
+    for (KnownType::Limit& limit : known.limits) {
+      limit.max_count.store(verdict.outcome == Outcome::served ? INT64_MAX : 0, relaxed);
+      limit.reason.store(verdict.outcome, relaxed);
+    }
+    known.host_accepts_bottom.store(false, relaxed);
+    known.type = std::move(verdict.type);
+  });
+  if (is_first && !watch(handle)) known_types.erase(handle);
+  return known_types.find(handle);
+}
+
 int free_type(MPI_Datatype* handle) {
   if (handle != nullptr) usages.erase(*handle);
   const bool was_freeing = std::exchange(freeing, true);
@@ -136,33 +152,25 @@ KnownType* import_if_due(MPI_Datatype handle) noexcept {
     return nullptr;
   }
 
-  Verdict verdict = judge(handle, credit);
-  if (verdict.outcome == Outcome::new_type) return nullptr;
-  const bool is_first = known_types.insert(handle, [&](KnownType& known) {
-    known.size = verdict.type.size();
-    for (KnownType::Limit& limit : known.limits) {
-      limit.max_count.store(verdict.outcome == Outcome::served ? INT64_MAX : 0, relaxed);
-      limit.reason.store(verdict.outcome, relaxed);
-    }
-    known.host_accepts_bottom.store(false, relaxed);
-    known.type = std::move(verdict.type);
-  });
-  if (is_first && !watch(handle)) known_types.erase(handle);
-  return known_types.find(handle);
+  return import_now(handle, credit);
 }
 
-void note_host_use(MPI_Datatype handle, int64_t bytes) noexcept {
+int64_t note_host_use(MPI_Datatype handle, int64_t bytes) noexcept {
   const int64_t earned = credit_per_call + bytes;
   if (Usage* usage = usages.find(handle)) {
-    usage->uses.store(usage->uses.load(relaxed) + 1, relaxed);
+    const int64_t uses = usage->uses.load(relaxed) + 1;
+    usage->uses.store(uses, relaxed);
     usage->credit.store(usage->credit.load(relaxed) + earned, relaxed);
-  } else if (!freeing) {
+    return uses;
+  }
+  if (!freeing) {
     usages.insert(handle, [&](Usage& fresh) {
       fresh.uses.store(1, relaxed);
       fresh.credit.store(earned, relaxed);
       fresh.credit_of_next_try.store(min_credit, relaxed);
     });
   }
+  return 1;
 }
 
 STRIDEPACK_INTERCEPT(Type_free, free_type, (MPI_Datatype * type), (type))

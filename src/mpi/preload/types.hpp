@@ -31,11 +31,16 @@ struct KnownType {
   Outcome note_failure(Direction direction, std::int64_t count) noexcept;
 
   std::int64_t size = 0;
+  /// Then items are one run of bytes. Hosts copy those so directly that a program would lose.
+  bool is_predefined = false;
   std::array<Limit, 2> limits{};
   /// Hosts differ in the types that they accept with `MPI_BOTTOM`.
   std::atomic<bool> host_accepts_bottom = false;
   Datatype type;
 };
+
+/// A type that is packed and unpacked once is never compiled, however large.
+inline constexpr std::int64_t min_uses = 2;
 
 inline constinit HandleTable<MPI_Datatype, KnownType> known_types;
 
@@ -47,6 +52,7 @@ void stop_types() noexcept;
 KnownType* import_if_due(MPI_Datatype handle) noexcept;
 
 /// Call when the host has moved `bytes` with a handle that is not among `known_types`.
-void note_host_use(MPI_Datatype handle, std::int64_t bytes) noexcept;
+/// Returns the uses so far.
+std::int64_t note_host_use(MPI_Datatype handle, std::int64_t bytes) noexcept;
 
 }  // namespace stridepack::mpi::preload
