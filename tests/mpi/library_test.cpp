@@ -235,18 +235,6 @@ TEST(Import, LargeCountConstructors) {
 }
 #endif
 
-TEST(Import, StopsAtTheDepthLimit) {
-  HostTypes types;
-  MPI_Datatype handle = MPI_INT;
-  for (int depth = 1; depth <= 4 * max_depth; ++depth) {
-    handle = types.make(MPI_Type_contiguous, 1, handle);
-    if (depth == max_depth) {
-      EXPECT_EQ(import_type(handle).size(), 4);
-    }
-  }
-  EXPECT_EQ(import_error(handle), ErrorCode::limit);
-}
-
 TEST(Import, RefusesTheNullHandle) {
   EXPECT_EQ(import_error(MPI_DATATYPE_NULL), ErrorCode::invalid_argument);
 }
@@ -334,6 +322,19 @@ TEST(Type, FreesItsHandleOnce) {
   first = Type(MPI_INT);
   first = Type();
   EXPECT_EQ(open_handles, 0);
+}
+
+// Last, because MPICH 4.0 packs too little of a contiguous type once it has had hundreds of types.
+TEST(DeepImport, StopsAtTheDepthLimit) {
+  HostTypes types;
+  MPI_Datatype handle = MPI_INT;
+  for (int depth = 1; depth <= 4 * max_depth; ++depth) {
+    handle = types.make(MPI_Type_contiguous, 1, handle);
+    if (depth == max_depth) {
+      EXPECT_EQ(import_type(handle).size(), 4);
+    }
+  }
+  EXPECT_EQ(import_error(handle), ErrorCode::limit);
 }
 
 }  // namespace

@@ -184,26 +184,6 @@ TEST_F(Preload, AReusedHandleFindsNoStaleProgram) {
   }
 }
 
-TEST_F(Preload, KeepsThousandsOfTypesApart) {
-  std::vector<MPI_Datatype> all;
-  std::vector<std::byte> bytes = random.bytes(1 << 20);
-  std::vector<std::byte> packed(1 << 19);
-  // Large uses get a type compiled soon.
-  const auto pack_block = [&](MPI_Datatype type) {
-    int position = 0;
-    MPI_Pack(bytes.data(), 1, type, packed.data(), 1 << 19, &position, MPI_COMM_WORLD);
-  };
-  MPI_Datatype block = types.make(MPI_Type_contiguous, 1 << 18, MPI_BYTE);
-  for (MPI_Aint offset = 0; offset < 2000; ++offset) {
-    all.push_back(committed(types.structure({1}, {offset}, {block})));
-    ASSERT_TRUE(becomes_served([&] { pack_block(all.back()); }));
-  }
-  for (std::size_t offset = 0; offset < all.size(); ++offset) {
-    ASSERT_TRUE(is_served([&] { pack_block(all[offset]); }));
-    ASSERT_TRUE(std::equal(packed.data(), &packed[8], &bytes[offset]));
-  }
-}
-
 TEST_F(Preload, NeverCompilesATypeThatIsRebuiltAfterOnePackAndOneUnpack) {
   for (int step = 0; step < warm_up_calls; ++step) {
     HostTypes made;
@@ -387,6 +367,27 @@ TEST_F(Preload, ThreadsRaceOnFirstUseWhileOthersRebuildTypes) {
     });
   }
   workers.clear();
+}
+
+// Last, because MPICH 4.0 packs too little of a contiguous type once it has had hundreds of types.
+TEST_F(Preload, KeepsThousandsOfTypesApart) {
+  std::vector<MPI_Datatype> all;
+  std::vector<std::byte> bytes = random.bytes(1 << 20);
+  std::vector<std::byte> packed(1 << 19);
+  // Large uses get a type compiled soon.
+  const auto pack_block = [&](MPI_Datatype type) {
+    int position = 0;
+    MPI_Pack(bytes.data(), 1, type, packed.data(), 1 << 19, &position, MPI_COMM_WORLD);
+  };
+  MPI_Datatype block = types.make(MPI_Type_contiguous, 1 << 18, MPI_BYTE);
+  for (MPI_Aint offset = 0; offset < 2000; ++offset) {
+    all.push_back(committed(types.structure({1}, {offset}, {block})));
+    ASSERT_TRUE(becomes_served([&] { pack_block(all.back()); }));
+  }
+  for (std::size_t offset = 0; offset < all.size(); ++offset) {
+    ASSERT_TRUE(is_served([&] { pack_block(all[offset]); }));
+    ASSERT_TRUE(std::equal(packed.data(), &packed[8], &bytes[offset]));
+  }
 }
 
 /// Runs in a process of its own, because a runtime is never forgotten.
