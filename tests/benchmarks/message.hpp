@@ -45,7 +45,7 @@ class Message {
   Message(const Workload& of, Direction way);
 
   /// The contestant that does whichever job is in this message's direction.
-  Contestant either(const std::string& name, auto pack, auto unpack) const {
+  Contestant either(const std::string& name, const auto& pack, const auto& unpack) const {
     return direction == Direction::pack ? Contestant(name, pack) : Contestant(name, unpack);
   }
 

@@ -19,7 +19,8 @@ class State;
 namespace stridepack::benchmarks {
 
 struct Contestant {
-  Contestant(std::string counter, std::invocable auto job, std::function<void()> after_turn = {})
+  Contestant(std::string counter, const std::invocable auto& job,
+             std::function<void()> after_turn = {})
       : name(std::move(counter)),
         repeat([job](std::int64_t calls) {
           for (; calls > 0; --calls) {

@@ -42,15 +42,17 @@ class Copier {
 };
 
 /// Kept out of line because g++ loses `__restrict` when it inlines.
-template <Index width, class MemoryByte, class PackedByte>
-[[gnu::flatten, gnu::noinline]] void run_nest(const auto& nest, MemoryByte* __restrict memory,
+template <Index width, class MemoryByte, class PackedByte, class Nest>
+[[gnu::flatten, gnu::noinline]] void run_nest(const Nest& nest, MemoryByte* __restrict memory,
                                               PackedByte* __restrict packed) {
-  nest(Copier<width, MemoryByte, PackedByte>(memory, packed));
+  // Captured sizes would be reloaded after each store. In a copy they stay in registers.
+  const std::conditional_t<std::is_trivially_copyable_v<Nest>, Nest, const Nest&> local = nest;
+  local(Copier<width, MemoryByte, PackedByte>(memory, packed));
 }
 
 /// `nest` takes a `Copier`, and calls it for each block.
 template <Index width>
-HandLoops loops(auto nest) {
+HandLoops loops(const auto& nest) {
   return {
       [nest](const std::byte* memory, std::byte* packed) { run_nest<width>(nest, memory, packed); },
       [nest](std::byte* memory, const std::byte* packed) { run_nest<width>(nest, memory, packed); },

@@ -119,9 +119,8 @@ Workload ragged_list() {
   const Blocks blocks = ragged_blocks(10000, 7);
   const auto type = [=](Types& t) { return t.indexed(blocks.lengths, blocks.starts, MPI_FLOAT); };
   const auto nest = [=](auto copy) {
-    for (std::size_t i = 0; i < blocks.starts.size(); ++i) {
-      copy(blocks.starts[i], blocks.lengths[i]);
-    }
+    auto length = blocks.lengths.begin();
+    for (const Index start : blocks.starts) copy(start, *length++);
   };
   return {"ragged_list_f32", type, 1, loops<4>(nest)};
 }
