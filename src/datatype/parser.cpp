@@ -125,7 +125,7 @@ class Parser {
   }
 
   template <class List, class Item>
-  List read_list(Item (Parser::*read_item)()) {
+  [[gnu::noinline]] List read_list(Item (Parser::*read_item)()) {
     List list;
     expect('[');
     while (!lexer_.take_if(']')) {
@@ -135,7 +135,7 @@ class Parser {
     return list;
   }
 
-  std::int64_t read_integer() {
+  [[gnu::noinline]] std::int64_t read_integer() {
     if (!next_is(Token::Kind::number)) refuse_next("an integer");
     return lexer_.take().value;
   }
@@ -149,18 +149,18 @@ class Parser {
   Distribution read_distribution() { return read_word<Distribution>(distribution_words); }
 
   template <class Enum>
-  Enum read_word(std::span<const std::string_view> words) {
+  [[gnu::noinline]] Enum read_word(std::span<const std::string_view> words) {
     const auto found = std::ranges::find(words, lexer_.peek().folded());
     if (found == words.end()) refuse_next(fmt::format("'{}'", fmt::join(words, "' or '")));
     lexer_.take();
     return static_cast<Enum>(found - words.begin());
   }
 
-  void expect(char symbol) {
+  [[gnu::noinline]] void expect(char symbol) {
     if (!lexer_.take_if(symbol)) refuse_next(fmt::format("'{}'", symbol));
   }
 
-  [[noreturn]] void refuse_next(std::string_view expected) const {
+  [[noreturn, gnu::noinline]] void refuse_next(std::string_view expected) const {
     std::string message =
         fmt::format("expected {}, but found {}", expected, lexer_.peek().quoted());
     if (!open_calls_.empty()) message += "; the form is " + synopsis(*open_calls_.back());
@@ -180,7 +180,7 @@ class Parser {
     }
   }
 
-  [[noreturn]] void refuse_unknown(const Token& token) const {
+  [[noreturn, gnu::noinline]] void refuse_unknown(const Token& token) const {
     std::vector<std::string_view> known;
     if (lexer_.peek().is('(')) {
       for (const Signature& signature : signatures()) known.push_back(name(signature.constructor));
