@@ -1,9 +1,10 @@
 fmt_dep = dependency('fmt', include_type: 'system')
 highway_dep = dependency('libhwy', version: '>=1.0.3', include_type: 'system')
+isal_dep = dependency('libisal', include_type: 'system')
 threads_dep = dependency('threads')
 
 internal_includes = include_directories('.')
-core_dependencies = [fmt_dep, highway_dep, threads_dep]
+core_dependencies = [fmt_dep, highway_dep, isal_dep, threads_dep]
 core_sources = []
 subdir('datatype')
 subdir('compiler')

@@ -3,28 +3,30 @@
 // Everything here checks sizes and layouts before it writes a byte. It throws `invalid_argument`
 // for a negative count, `overflow` if `count` items do not fit in 64 bits, `limit` if the program
 // would be too long, `out_of_bounds` if a buffer is too small, and `overlap` if a destination
-// overlaps itself or the packed bytes lie within the true bounds of checked memory.
+// overlaps itself or the packed bytes lie within the true bounds of checked memory. Only a `value`
+// error, or an exception from a hook, can leave a destination partly written.
 #pragma once
+
+#include <sys/uio.h>
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <span>
 
 #include "stridepack/api.hpp"
 #include "stridepack/datatype.hpp"
 #include "stridepack/memory.hpp"
+#include "stridepack/options.hpp"
 
 namespace stridepack {
 
 /// The most descriptors that a program may have.
 inline constexpr std::int64_t max_descriptors = std::int64_t{1} << 24;
 
-struct Options {
-  /// The most threads that one call may use. Small moves stay on the calling thread.
-  int threads = 1;
-};
-
 /// The bytes that `count` items take in the packed stream.
-STRIDEPACK_API std::int64_t packed_size(const Datatype& type, std::int64_t count = 1);
+STRIDEPACK_API std::int64_t packed_size(const Datatype& type, std::int64_t count = 1,
+                                        Encoding encoding = Encoding::native);
 
 /// What the start of a packed stream holds.
 struct Counts {
@@ -37,9 +39,11 @@ struct Counts {
 };
 
 /// What a message of `bytes` holds, as `MPI_Get_count` and `MPI_Get_elements` tell.
-STRIDEPACK_API Counts counts(const Datatype& type, std::int64_t bytes);
+STRIDEPACK_API Counts counts(const Datatype& type, std::int64_t bytes,
+                             Encoding encoding = Encoding::native);
 
-/// Packs `count` items into the start of `packed`, and returns the bytes written.
+/// Packs `count` items into the start of `packed`, and returns the bytes written. A CRC needs a
+/// `Packer`, from which it can be read.
 STRIDEPACK_API std::int64_t pack(const Datatype& type, std::int64_t count,
                                  const ConstMemory& memory, Bytes packed,
                                  const Options& options = {});
@@ -49,7 +53,7 @@ inline std::int64_t pack(const Datatype& type, const ConstMemory& memory, Bytes 
 }
 
 /// Unpacks `count` items from the start of `packed`, and returns the bytes read. Gaps in `memory`
-/// are never written. A message that may be short needs an `Unpacker`.
+/// are never written. A message that may be short, or a CRC, needs an `Unpacker`.
 STRIDEPACK_API std::int64_t unpack(const Datatype& type, std::int64_t count, ConstBytes packed,
                                    const Memory& memory, const Options& options = {});
 inline std::int64_t unpack(const Datatype& type, ConstBytes packed, const Memory& memory,
@@ -60,6 +64,7 @@ inline std::int64_t unpack(const Datatype& type, ConstBytes packed, const Memory
 namespace detail {
 
 class Route;
+class Stages;
 
 /// A move of `count` items that has passed its checks.
 struct Job {
@@ -72,6 +77,28 @@ struct Job {
   int threads = 1;
 };
 
+/// Owns the state of the stages, if there are any. Copying it copies the state.
+class STRIDEPACK_API StagesHandle {
+ public:
+  StagesHandle() = default;
+  explicit StagesHandle(Stages&& stages);
+  StagesHandle(const StagesHandle& other);
+  StagesHandle(StagesHandle&&) noexcept = default;
+  StagesHandle& operator=(StagesHandle other) noexcept {
+    stages_.swap(other.stages_);
+    return *this;
+  }
+  ~StagesHandle() = default;
+
+  [[nodiscard]] Stages* get() const noexcept { return stages_.get(); }
+
+ private:
+  struct Delete {
+    STRIDEPACK_API void operator()(Stages* stages) const noexcept;
+  };
+  std::unique_ptr<Stages, Delete> stages_;
+};
+
 }  // namespace detail
 
 /// A position in the packed stream of `count` items. It keeps its datatype alive, but not the
@@ -79,30 +106,45 @@ struct Job {
 class STRIDEPACK_API Convertor {
  public:
   /// The length of the whole stream, in bytes.
-  [[nodiscard]] std::int64_t size() const noexcept { return job_.size; }
+  [[nodiscard]] std::int64_t size() const noexcept { return size_; }
   [[nodiscard]] std::int64_t position() const noexcept { return position_; }
-  [[nodiscard]] bool done() const noexcept { return position_ == job_.size; }
+  [[nodiscard]] bool done() const noexcept { return position_ == size_; }
   /// What the stream holds before `position()`.
-  [[nodiscard]] Counts counts() const { return stridepack::counts(type_, position_); }
+  [[nodiscard]] Counts counts() const { return stridepack::counts(type_, position_, encoding_); }
 
-  /// Goes to any byte from 0 to `size()`.
+  /// Goes to any byte from 0 to `size()`. An element that is split between fragments is written to
+  /// memory once all of it has arrived, if it has to be decoded or reduced.
   void seek(std::int64_t position);
 
+  /// The CRC-32C of the bytes moved so far. Throws `invalid_argument` unless `Options::checksum`
+  /// asked for it and those bytes are the start of the stream, without holes.
+  [[nodiscard]] std::uint32_t checksum() const;
+
+  /// Moves nothing, but fills the start of `batch` with the memory of the next bytes of the stream,
+  /// at most `max_bytes`, and advances past them. Runs that touch are joined. Returns the filled
+  /// part. Throws `invalid_argument` with a checksum, an encoding or a reduction.
+  std::span<iovec> segments(std::span<iovec> batch, std::int64_t max_bytes = INT64_MAX);
+
  protected:
-  Convertor(Datatype type, const detail::Job& job) noexcept : type_(std::move(type)), job_(job) {}
+  Convertor(const Datatype& type, std::int64_t count, const ConstMemory& memory,
+            const Options& options, bool packs);
 
   std::size_t advance(std::byte* fragment, std::int64_t capacity);
 
  private:
   Datatype type_;
   detail::Job job_;
+  detail::StagesHandle stages_;
+  Encoding encoding_;
+  std::int64_t size_;
   std::int64_t position_ = 0;
 };
 
 class STRIDEPACK_API Packer : public Convertor {
  public:
   Packer(const Datatype& type, std::int64_t count, const ConstMemory& memory,
-         const Options& options = {});
+         const Options& options = {})
+      : Convertor(type, count, memory, options, true) {}
 
   /// Fills `fragment`, or its start if the stream ends first. Returns the bytes written.
   std::size_t pack(Bytes fragment) { return advance(fragment.data(), fragment.size()); }
@@ -111,7 +153,8 @@ class STRIDEPACK_API Packer : public Convertor {
 class STRIDEPACK_API Unpacker : public Convertor {
  public:
   Unpacker(const Datatype& type, std::int64_t count, const Memory& memory,
-           const Options& options = {});
+           const Options& options = {})
+      : Convertor(type, count, memory, options, false) {}
 
   /// Consumes `fragment`, or its start if the stream ends first. Returns the bytes read.
   std::size_t unpack(ConstBytes fragment) {

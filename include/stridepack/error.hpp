@@ -15,6 +15,8 @@ enum class ErrorCode : std::uint8_t {
   limit,             ///< A type is nested too deeply, or its program is too long.
   out_of_bounds,     ///< A buffer is too small, or a position lies outside the stream.
   overlap,           ///< A destination overlaps itself or its source.
+  mismatch,          ///< Two signatures or checksums differ.
+  value,             ///< An element does not fit its encoding.
   syntax,            ///< Bad notation.
   mpi,               ///< An MPI call failed, or a type has no exact counterpart.
 };

@@ -3,6 +3,7 @@
 
 #include "stridepack/constructors.hpp"
 #include "stridepack/convertor.hpp"
+#include "stridepack/copy.hpp"
 #include "stridepack/datatype.hpp"
 #include "stridepack/error.hpp"
 #include "stridepack/explain.hpp"
@@ -11,3 +12,5 @@
 #include "stridepack/memory.hpp"
 #include "stridepack/native.hpp"
 #include "stridepack/notation.hpp"
+#include "stridepack/options.hpp"
+#include "stridepack/signature.hpp"

@@ -1,121 +1,135 @@
 #include "stridepack/convertor.hpp"
 
 #include <algorithm>
+#include <utility>
 
-#include "convertor/plan.hpp"
-#include "convertor/route.hpp"
-#include "datatype/fail.hpp"
+#include "convertor/job.hpp"
+#include "convertor/runs.hpp"
+#include "convertor/stages.hpp"
 
 namespace stridepack {
 namespace {
 
-using detail::Direction;
-using detail::fail;
-using detail::Job;
+using namespace detail;
 using std::int64_t;
 
-void require_inside(detail::Interval data, const ConstMemory& memory) {
-  int64_t low = 0;
-  int64_t high = 0;
-  if (__builtin_add_overflow(data.low, memory.origin_bytes(), &low) ||
-      __builtin_add_overflow(data.high, memory.origin_bytes(), &high) || low < 0 ||
-      high > memory.size()) {
-    fail(ErrorCode::out_of_bounds,
-         "the layout reaches from offset {} to {}, but the memory has {} bytes, with the origin at "
-         "byte {}",
-         data.low, data.high, memory.size(), memory.origin_bytes());
-  }
-}
-
-template <Direction direction>
-[[gnu::always_inline]] inline Job prepare(const Datatype& type, int64_t count,
-                                          const ConstMemory& memory, const Options& options) {
-  if (options.threads < 1) {
-    fail(ErrorCode::invalid_argument, "threads is not positive: {}", options.threads);
-  }
-  const auto [size, data] = detail::footprint(type, count);
-  if (size == 0) return {};
-  if (memory.checked()) require_inside(data, memory);
-  const detail::Plan& plan = detail::Plan::of(type, count);
-  return {.route = direction == Direction::pack ? &plan.pack_route() : &plan.unpack_route(size),
-          .origin = reinterpret_cast<std::uintptr_t>(memory.data()) + memory.origin_bytes(),
-          .size = size,
-          .low = data.low,
-          .high = data.high,
-          .checked = memory.checked(),
-          .threads = options.threads};
-}
-
-[[gnu::always_inline]] inline void require_apart(const Job& job, const std::byte* packed,
-                                                 int64_t bytes) {
-  const auto address = reinterpret_cast<std::uintptr_t>(packed);
-  if (job.checked && bytes != 0 && address < job.origin + job.high &&
-      address + bytes > job.origin + job.low) {
-    fail(ErrorCode::overlap,
-         "the packed bytes at offset {} lie within the layout, which reaches from {} to {}",
-         static_cast<int64_t>(address - job.origin), job.low, job.high);
-  }
-}
-
-/// Takes a copy, so that the short way can keep the job in registers.
-[[gnu::always_inline]] inline void walk_all(Job job, std::byte* packed) {
-  detail::Route::move(job, packed, 0, job.size);
-}
-
-template <Direction direction>
-[[gnu::always_inline]] inline int64_t move_all(const Datatype& type, int64_t count,
-                                               const ConstMemory& memory, std::byte* packed,
-                                               int64_t capacity, const Options& options) {
-  const Job job = prepare<direction>(type, count, memory, options);
-  if (job.size == 0) return 0;
-  if (capacity < job.size) {
+[[gnu::always_inline]] inline void require_room(const Job& job, const std::byte* packed,
+                                                int64_t capacity, int64_t size) {
+  if (capacity < size) {
     fail(ErrorCode::out_of_bounds, "the packed buffer has {} bytes, but the stream has {}",
-         capacity, job.size);
+         capacity, size);
   }
-  require_apart(job, packed, job.size);
-  if (job.threads > 1 || !job.route->move_items(job.origin, packed, count)) walk_all(job, packed);
+  require_apart(job, packed, size);
+}
+
+template <Direction direction>
+[[gnu::noinline]] int64_t move_in_stages(const Datatype& type, int64_t count,
+                                         const ConstMemory& memory, std::byte* packed,
+                                         int64_t capacity, const Options& options) {
+  if (options.checksum != Checksum::none) {
+    fail(ErrorCode::invalid_argument, "a checksum can be read only from a Packer or an Unpacker");
+  }
+  const Job job = prepare<direction>(type, count, memory, options.threads);
+  const int64_t size = packed_size(type, count, options.encoding);
+  require_room(job, packed, capacity, size);
+  Stages(direction, type, count, job, options).move(packed, 0, size);
+  return size;
+}
+
+template <Direction direction>
+[[gnu::always_inline]] inline int64_t move_at_once(const Datatype& type, int64_t count,
+                                                   const ConstMemory& memory, std::byte* packed,
+                                                   int64_t capacity, const Options& options) {
+  if (has_stages(options)) [[unlikely]] {
+    return move_in_stages<direction>(type, count, memory, packed, capacity, options);
+  }
+  const Job job = prepare<direction>(type, count, memory, options.threads);
+  if (job.size == 0) return 0;
+  require_room(job, packed, capacity, job.size);
+  Route::move_all(job, packed, count);
   return job.size;
 }
 
 }  // namespace
 
-int64_t packed_size(const Datatype& type, int64_t count) {
-  return detail::footprint(type, count).size;
-}
-
 int64_t pack(const Datatype& type, int64_t count, const ConstMemory& memory, Bytes packed,
              const Options& options) {
-  return move_all<Direction::pack>(type, count, memory, packed.data(), packed.size(), options);
+  return move_at_once<Direction::pack>(type, count, memory, packed.data(), packed.size(), options);
 }
 
 int64_t unpack(const Datatype& type, int64_t count, ConstBytes packed, const Memory& memory,
                const Options& options) {
-  return move_all<Direction::unpack>(type, count, memory, const_cast<std::byte*>(packed.data()),
-                                     packed.size(), options);
+  return move_at_once<Direction::unpack>(type, count, memory, const_cast<std::byte*>(packed.data()),
+                                         packed.size(), options);
+}
+
+StagesHandle::StagesHandle(Stages&& stages) : stages_(new Stages(std::move(stages))) {}
+
+StagesHandle::StagesHandle(const StagesHandle& other)
+    : stages_(other.stages_ ? new Stages(*other.stages_) : nullptr) {}
+
+void StagesHandle::Delete::operator()(Stages* stages) const noexcept { delete stages; }
+
+Convertor::Convertor(const Datatype& type, int64_t count, const ConstMemory& memory,
+                     const Options& options, bool packs)
+    : type_(type),
+      job_(packs ? prepare<Direction::pack>(type, count, memory, options.threads)
+                 : prepare<Direction::unpack>(type, count, memory, options.threads)),
+      encoding_(options.encoding),
+      size_(job_.size) {
+  if (!has_stages(options)) return;
+  size_ = packed_size(type, count, encoding_);
+  stages_ =
+      StagesHandle(Stages(packs ? Direction::pack : Direction::unpack, type, count, job_, options));
 }
 
 void Convertor::seek(int64_t position) {
-  if (position < 0 || position > size()) {
+  if (position < 0 || position > size_) {
     fail(ErrorCode::out_of_bounds, "position {} lies outside the stream of {} bytes", position,
-         size());
+         size_);
+  }
+  if (position != position_ && stages_.get() != nullptr && stages_.get()->options().checksum_hook) {
+    fail(ErrorCode::invalid_argument,
+         "a checksum hook needs the stream in order, so it can't seek from byte {} to {}",
+         position_, position);
   }
   position_ = position;
 }
 
+std::uint32_t Convertor::checksum() const {
+  const Stages* stages = stages_.get();
+  if (stages == nullptr || stages->options().checksum == Checksum::none) {
+    fail(ErrorCode::invalid_argument, "the options did not ask for a checksum");
+  }
+  return stages->checksum();
+}
+
+std::span<iovec> Convertor::segments(std::span<iovec> batch, int64_t max_bytes) {
+  require_not_negative(max_bytes, "max_bytes");
+  if (stages_.get() != nullptr && looks_at_bytes(stages_.get()->options())) {
+    fail(ErrorCode::invalid_argument, "segments would bypass the checksum, encoding or reduction");
+  }
+  const int64_t end = position_ + std::min(max_bytes, size_ - position_);
+  if (batch.empty() || end == position_) return {};
+  std::size_t filled = 0;
+  for_each_run(job_, position_, end, [&](std::byte* memory, int64_t bytes) {
+    batch[filled] = {memory, static_cast<std::size_t>(bytes)};
+    position_ += bytes;
+    return ++filled < batch.size();
+  });
+  return batch.first(filled);
+}
+
 std::size_t Convertor::advance(std::byte* fragment, int64_t capacity) {
-  const int64_t bytes = std::min(capacity, size() - position_);
+  const int64_t bytes = std::min(capacity, size_ - position_);
   require_apart(job_, fragment, bytes);
-  detail::Route::move(job_, fragment, position_, position_ + bytes);
+  if (Stages* stages = stages_.get()) [[unlikely]] {
+    stages->move(fragment, position_, position_ + bytes);
+  } else {
+    Route::move(job_, fragment, position_, position_ + bytes);
+  }
   position_ += bytes;
   return bytes;
 }
-
-Packer::Packer(const Datatype& type, int64_t count, const ConstMemory& memory,
-               const Options& options)
-    : Convertor(type, prepare<Direction::pack>(type, count, memory, options)) {}
-
-Unpacker::Unpacker(const Datatype& type, int64_t count, const Memory& memory,
-                   const Options& options)
-    : Convertor(type, prepare<Direction::unpack>(type, count, memory, options)) {}
 
 }  // namespace stridepack

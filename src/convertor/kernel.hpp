@@ -28,6 +28,8 @@ class Kernel {
                     std::int64_t count) const = 0;
 
   [[nodiscard]] virtual const char* name() const = 0;
+  /// How many bytes of the stream it needs in one call to work well.
+  [[nodiscard]] virtual std::int64_t grain_bytes() const { return 1; }
 };
 
 using KernelPointer = std::unique_ptr<const Kernel>;

@@ -2,20 +2,17 @@
 
 #include <algorithm>
 #include <cassert>
-#include <exception>
 #include <string_view>
-#include <thread>
 
 #include "compiler/reach.hpp"
+#include "convertor/shares.hpp"
+#include "kernels/cache.hpp"
 #include "program/walk.hpp"
 
 namespace stridepack::detail {
 namespace {
 
 using std::int64_t;
-
-/// Starting a thread takes about as long as moving half of this.
-constexpr int64_t min_bytes_per_thread = int64_t{1} << 20;
 
 /// From this many blocks on, a row's loop outweighs its start.
 constexpr int64_t long_row_blocks = 8;
@@ -41,30 +38,22 @@ class Mover {
   bool move_units(const Descriptor& d, int64_t offset, int64_t first, int64_t count) {
     const Kernel* kernel = job_.route->kernel(d);
     if (kernel == nullptr) return false;
-    assert(within_bounds(offset, reach(job_.route->binding().program, d, first, count)));
-    if (!kernel->move(memory(offset), packed_, first, count)) return false;
+    assert(job_.route->within_bounds(job_, d, offset, first, count));
+    if (!kernel->move(memory_at(job_, offset), packed_, first, count)) return false;
     packed_ += count * d.unit_bytes;
     return true;
   }
 
-  bool move_bytes(int64_t offset, int64_t bytes) {
-    assert(within_bounds(offset, {0, bytes}));
-    const auto [to, from] = to_and_from(job_.route->binding().direction, memory(offset), packed_);
+  bool move_bytes(const Descriptor& /*d*/, int64_t offset, int64_t bytes) {
+    assert(offset >= job_.low && offset + bytes <= job_.high);
+    const auto [to, from] =
+        to_and_from(job_.route->binding().direction, memory_at(job_, offset), packed_);
     job_.route->run_copy()(to, from, bytes);
     packed_ += bytes;
     return true;
   }
 
  private:
-  /// By way of an integer, since the origin of absolute addresses is null.
-  [[nodiscard]] std::byte* memory(int64_t offset) const {
-    return reinterpret_cast<std::byte*>(job_.origin + offset);
-  }
-
-  [[maybe_unused, nodiscard]] bool within_bounds(int64_t offset, Interval touched) const {
-    return offset + touched.low >= job_.low && offset + touched.high <= job_.high;
-  }
-
   const Job& job_;
   std::byte* packed_;
 };
@@ -73,12 +62,16 @@ class Mover {
 
 Route::Route(const Binding& binding, int64_t item_bytes)
     : binding_(binding), kernels_(binding.program.root->length) {
+  const Descriptor& root = *binding.program.root;
+  int64_t grain = root.unit_bytes <= min_piece_bytes ? root.unit_bytes : 1;
   for (int64_t i = std::ssize(kernels_) - 1; i >= 0; --i) {
     const Descriptor& d = binding.program.root[i];
     if (d.op == Op::end_loop) continue;
     kernels_[i] = choose_kernel(binding, d, d.op == Op::loop ? kernel(*d.body()) : nullptr);
+    if (kernels_[i]) grain = std::max(grain, kernels_[i]->grain_bytes());
   }
-  const Descriptor& root = *binding.program.root;
+  piece_bytes_ = std::min(((min_piece_bytes - 1) / grain + 1) * grain, max_piece_bytes);
+
   if (item_bytes % root.unit_bytes != 0) return;
   item_kernel_ = kernel(root);
   units_per_item_ = item_bytes / root.unit_bytes;
@@ -91,21 +84,19 @@ void Route::move_here(const Job& job, std::byte* packed, int64_t begin, int64_t 
 }
 
 void Route::move_on_threads(const Job& job, std::byte* packed, int64_t begin, int64_t end) const {
-  int64_t shares =
-      binding_.in_order ? 1 : std::min<int64_t>(job.threads, (end - begin) / min_bytes_per_thread);
-  const int64_t unit_bytes = binding_.program.root->unit_bytes;
-  std::vector<std::jthread> threads;
-  try {
-    for (; shares > 1; --shares) {
-      int64_t cut = end - (end - begin) / shares;
-      if (unit_bytes <= (end - cut) / 4) cut -= cut % unit_bytes;
-      threads.emplace_back([=, this, &job] { move_here(job, packed + (cut - begin), cut, end); });
-      end = cut;
-    }
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
-    // No more threads are to be had, so this one takes the rest.
+  const int shares = binding_.in_order ? 1 : useful_threads(job.threads, end - begin);
+  if (shares == 1) {
+    move_here(job, packed, begin, end);
+    return;
   }
-  move_here(job, packed, begin, end);
+  in_shares(shares, begin, end, piece_bytes_,
+            [&](int64_t from, int64_t to) { move_here(job, packed + (from - begin), from, to); });
+}
+
+bool Route::within_bounds(const Job& job, const Descriptor& d, int64_t offset, int64_t first,
+                          int64_t count) const {
+  const Interval touched = reach(binding_.program, d, first, count);
+  return offset + touched.low >= job.low && offset + touched.high <= job.high;
 }
 
 }  // namespace stridepack::detail

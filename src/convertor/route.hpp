@@ -1,6 +1,7 @@
 // A program with its kernels bound, ready to move any range of the stream.
 #pragma once
 
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -10,17 +11,30 @@
 
 namespace stridepack::detail {
 
+/// By way of an integer, since the origin of absolute addresses is null.
+inline std::byte* memory_at(const Job& job, std::int64_t offset) {
+  return reinterpret_cast<std::byte*>(job.origin + offset);
+}
+
 class Route {
  public:
   /// The program must outlive the route.
   Route(const Binding& binding, std::int64_t item_bytes);
 
-  /// The short way for small messages: moves `count` items from the start of the stream if one
-  /// call of a kernel can. Otherwise it returns false, having done nothing.
-  bool move_items(std::uintptr_t origin, std::byte* packed, std::int64_t count) const {
-    return item_kernel_ != nullptr &&
-           item_kernel_->move(reinterpret_cast<std::byte*>(origin + first_offset_), packed, 0,
-                              count * units_per_item_);
+  /// Moves the whole stream of `count` items, which is not empty. Where one call of a kernel can do
+  /// that, it skips the walk, which is most of the cost of a small message.
+  [[gnu::always_inline]] static void move_all(const Job& job, std::byte* packed,
+                                              std::int64_t count) {
+    const Route& route = *job.route;
+    if (job.threads == 1 && route.item_kernel_ != nullptr &&
+        route.item_kernel_->move(memory_at(job, route.first_offset_), packed, 0,
+                                 count * route.units_per_item_)) {
+      assert(route.within_bounds(job, *route.binding_.program.root, route.first_offset_, 0,
+                                 count * route.units_per_item_));
+      return;
+    }
+    // A copy, so that the way above can keep the job in registers.
+    move(Job(job), packed, 0, job.size);
   }
 
   /// Moves the bytes of the stream from `begin` to before `end`, which start at `packed`.
@@ -37,6 +51,11 @@ class Route {
   [[nodiscard]] const Kernel* kernel(const Descriptor& d) const {
     return kernels_[&d - binding_.program.root].get();
   }
+  /// How much of the stream to take at a time when another stage follows.
+  [[nodiscard]] std::int64_t piece_bytes() const { return piece_bytes_; }
+  /// Whether some units of `d`, with unit 0 at `offset`, lie within the job's true bounds.
+  [[nodiscard]] bool within_bounds(const Job& job, const Descriptor& d, std::int64_t offset,
+                                   std::int64_t first, std::int64_t count) const;
   /// For the parts of blocks.
   [[nodiscard]] RunCopy run_copy() const { return run_copy_; }
   [[nodiscard]] const Binding& binding() const { return binding_; }
@@ -49,9 +68,16 @@ class Route {
   const Kernel* item_kernel_ = nullptr;
   std::int64_t units_per_item_ = 0;
   std::int64_t first_offset_ = 0;
+  std::int64_t piece_bytes_ = 0;
   Binding binding_;
   RunCopy run_copy_ = detail::run_copy();
   std::vector<KernelPointer> kernels_;
 };
+
+/// The memory of a job if it is one block in stream order, and otherwise null.
+inline std::byte* single_block(const Job& job) {
+  const Descriptor& root = *job.route->binding().program.root;
+  return root.op == Op::elem && root.units == 1 ? memory_at(job, job.low) : nullptr;
+}
 
 }  // namespace stridepack::detail

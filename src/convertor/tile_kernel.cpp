@@ -38,6 +38,9 @@ class TileKernel final : public Kernel {
   [[nodiscard]] const char* name() const override {
     return tiles_ != nullptr ? "transpose" : "tiles";
   }
+  [[nodiscard]] int64_t grain_bytes() const override {
+    return std::min(d_.units, 2 * cache_line_bytes / std::abs(d_.stride_bytes)) * d_.unit_bytes;
+  }
 
  private:
   void move_within(const Descriptor& inner, std::byte* memory, std::byte* packed,

@@ -21,6 +21,7 @@ Summary spread(Summary summary, std::int64_t count, Interval reach) {
   if (summary.size != 0) widen(summary.data);
   if (summary.markers) widen(*summary.markers);
   summary.size = checked_multiply(summary.size, count);
+  summary.external_size *= count;
   summary.elements *= count;
   return summary;
 }
@@ -30,18 +31,25 @@ Summary shifted(const Summary& summary, std::int64_t bytes) {
 }
 
 void append(Summary& whole, const Summary& part) {
-  if (part.size != 0) whole.data = whole.size != 0 ? hull(whole.data, part.data) : part.data;
+  if (whole.size == 0) {
+    whole.data = part.data;
+    whole.only_basic = part.only_basic;
+  } else if (part.size != 0) {
+    whole.data = hull(whole.data, part.data);
+    if (whole.only_basic != part.only_basic) whole.only_basic.reset();
+  }
   if (part.markers) {
     whole.markers = whole.markers ? hull(*whole.markers, *part.markers) : *part.markers;
   }
   whole.size = checked_add(whole.size, part.size);
+  whole.external_size += part.external_size;
   whole.elements += part.elements;
   whole.alignment = std::max(whole.alignment, part.alignment);
 }
 
 Summary summarise(Basic basic) {
   const BasicFacts& type = facts(basic);
-  return {type.size, 1, type.alignment, {0, type.size}, std::nullopt};
+  return {type.size, type.external_size, 1, type.alignment, {0, type.size}, std::nullopt, basic};
 }
 
 Summary summarise(const Nest& nest) {

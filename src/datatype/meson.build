@@ -8,6 +8,7 @@ core_sources += files(
   'lexer.cpp',
   'parser.cpp',
   'predefined.cpp',
+  'signature.cpp',
   'printer.cpp',
   'suggestions.cpp',
 )

@@ -62,10 +62,12 @@ struct Interval {
 /// What the standard's formulas need to know of a typemap.
 struct Summary {
   std::int64_t size = 0;
+  std::int64_t external_size = 0;
   std::int64_t elements = 0;
   std::int64_t alignment = 1;
   Interval data;  ///< Zero while `size` is.
   std::optional<Interval> markers;
+  std::optional<Basic> only_basic;  ///< If all elements are of one type.
 };
 
 struct Node {
@@ -78,7 +80,8 @@ struct Node {
   std::vector<Argument> arguments;
   int depth = 0;
 
-  // Caches that the convertor fills.
+  // Caches, each filled on first use.
+  Slot signature;
   Slot single_plan;
   Slot repeated_plan;
   Slot typed_plan;

@@ -1,11 +1,22 @@
 // What the kernels assume of the caches.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace stridepack::detail {
 
 inline constexpr std::int64_t cache_line_bytes = 64;
+
+/// How far it is to the next address that is a multiple of `alignment`, or 0.
+inline std::int64_t bytes_to_boundary(const std::byte* at, std::uintptr_t alignment) {
+  return static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(at) % alignment);
+}
+
+/// A piece of the stream stays in the cache between two stages. Transposes need longer pieces, to
+/// use each cache line that they touch.
+inline constexpr std::int64_t min_piece_bytes = std::int64_t{16} << 10;
+inline constexpr std::int64_t max_piece_bytes = std::int64_t{2} << 20;
 
 /// Beyond this much of a stream, its rows come from outside the second-level cache, and prefetching
 /// `prefetch_ahead_bytes` of the stream ahead pays. Set by rows of 128 bytes to 16 KiB on a Zen 3.

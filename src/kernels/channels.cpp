@@ -103,18 +103,7 @@ bool transpose(const Matrix& matrix) {
 }  // namespace
 
 Transpose choose_channel_transpose(int64_t element_bytes) {
-  switch (element_bytes) {
-    case 1:
-      return transpose<1>;
-    case 2:
-      return transpose<2>;
-    case 4:
-      return transpose<4>;
-    case 8:
-      return transpose<8>;
-    default:
-      return nullptr;
-  }
+  return with_power_of_two<1, 8>(element_bytes, []<int64_t width>() { return &transpose<width>; });
 }
 #endif
 

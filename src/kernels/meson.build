@@ -6,6 +6,7 @@ core_sources += files(
   'shuffle.cpp',
   'shuffle_plan.cpp',
   'strided.cpp',
+  'swap.cpp',
   'target.cpp',
   'transpose.cpp',
 )

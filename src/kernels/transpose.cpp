@@ -142,20 +142,7 @@ bool transpose(const Matrix& matrix) {
 }  // namespace
 
 Transpose choose_tile_transpose(int64_t element_bytes) {
-  switch (element_bytes) {
-    case 1:
-      return transpose<1>;
-    case 2:
-      return transpose<2>;
-    case 4:
-      return transpose<4>;
-    case 8:
-      return transpose<8>;
-    case 16:
-      return transpose<16>;
-    default:
-      return nullptr;
-  }
+  return with_power_of_two<1, 16>(element_bytes, []<int64_t width>() { return &transpose<width>; });
 }
 #endif
 

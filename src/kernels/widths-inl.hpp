@@ -61,11 +61,6 @@ struct WidthBetween {
   }
 };
 
-/// How far it is to the next address that is a multiple of `alignment`, or 0.
-inline int64_t bytes_to_boundary(const std::byte* at, std::uintptr_t alignment) {
-  return static_cast<int64_t>(-reinterpret_cast<std::uintptr_t>(at) % alignment);
-}
-
 /// Over 64 bytes. The stores between the two ends are aligned. The C library's memcpy is no
 /// alternative: on a Zen 3 it takes 11 times as long for some distances between the two sides.
 struct LongWidth {
@@ -116,6 +111,16 @@ HWY_INLINE void copy_by_lines(std::byte* to, const std::byte* from, int64_t byte
   }
   prepare(bytes - 1, at == bytes);
   if (at != bytes) AnyWidth::copy(to + at, from + at, bytes - at);
+}
+
+/// Returns `choose.template operator()<bytes>()`, or null unless `bytes` is a power of two in
+/// range.
+template <int64_t least, int64_t most, class Choose>
+auto with_power_of_two(int64_t bytes, const Choose& choose) {
+  if constexpr (least < most) {
+    if (bytes > least) return with_power_of_two<2 * least, most>(bytes, choose);
+  }
+  return bytes == least ? choose.template operator()<least>() : nullptr;
 }
 
 /// Returns `choose(Width())` for the copy that suits blocks of `bytes`.

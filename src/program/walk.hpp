@@ -14,8 +14,8 @@ namespace stridepack::detail {
 ///     bool move_units(const Descriptor&, int64_t offset, int64_t first, int64_t count)
 ///         Offered each range of whole units; `offset` is that of unit 0. It returns false to
 ///         have them walked instead.
-///     bool move_bytes(int64_t offset, int64_t bytes)
-///         Given every other contiguous piece. It returns false to stop the walk.
+///     bool move_bytes(const Descriptor&, int64_t offset, int64_t bytes)
+///         Given every other contiguous piece of an elem. It returns false to stop the walk.
 ///
 /// Each function returns false if the walk was stopped.
 template <class Mover>
@@ -48,7 +48,7 @@ class Walk {
   constexpr bool within_unit(const Descriptor& d, std::int64_t offset, std::int64_t unit,
                              std::int64_t begin, std::int64_t end) {
     offset += unit_offset(program_, d, unit);
-    if (d.op == Op::elem) return mover_.move_bytes(offset + begin, end - begin);
+    if (d.op == Op::elem) return mover_.move_bytes(d, offset + begin, end - begin);
     for (const Descriptor* member = &find_member(program_, d, begin); begin < end;
          member = member->next()) {
       const std::int64_t before = member->before_bytes;
@@ -63,7 +63,7 @@ class Walk {
                                               std::int64_t first, std::int64_t count) {
     return for_each_unit_run(program_, d, first, count, [&](std::int64_t at, std::int64_t run) {
       if (d.op == Op::elem && d.form == Form::ragged) {
-        return mover_.move_bytes(offset + at, run * d.unit_bytes);
+        return mover_.move_bytes(d, offset + at, run * d.unit_bytes);
       }
       for (std::int64_t unit = 0; unit < run; ++unit) {
         if (!whole_unit(d, offset + (at + unit * d.stride_bytes))) return false;
@@ -73,7 +73,7 @@ class Walk {
   }
 
   constexpr bool whole_unit(const Descriptor& d, std::int64_t offset) {
-    if (d.op == Op::elem) return mover_.move_bytes(offset, d.unit_bytes);
+    if (d.op == Op::elem) return mover_.move_bytes(d, offset, d.unit_bytes);
     for (const Descriptor* member = d.body(); member != d.end_loop(); member = member->next()) {
       if (!units(*member, offset + member->displacement_bytes, 0, member->units)) return false;
     }
@@ -93,7 +93,7 @@ struct BlockVisitor {
                                    std::int64_t /*first*/, std::int64_t /*count*/) {
     return false;
   }
-  constexpr bool move_bytes(std::int64_t offset, std::int64_t bytes) {
+  constexpr bool move_bytes(const Descriptor& /*d*/, std::int64_t offset, std::int64_t bytes) {
     return visit(offset, bytes);
   }
 };

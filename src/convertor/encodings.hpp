@@ -1,0 +1,14 @@
+// The rules that turn native elements into encoded ones, and back.
+#pragma once
+
+#include "convertor/elementwise.hpp"
+#include "kernels/direction.hpp"
+#include "stridepack/options.hpp"
+
+namespace stridepack::detail {
+
+/// Packing encodes, and unpacking decodes. `encoding` is not `native`. Throws `invalid_argument` if
+/// the stream holds a type that the encoding lacks.
+Rules encoding_rules(Encoding encoding, Direction direction, const TypedPlan& plan);
+
+}  // namespace stridepack::detail

@@ -1,0 +1,58 @@
+// The checks that come before any move. They are inline, since small messages pay for each call.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "convertor/plan.hpp"
+#include "datatype/fail.hpp"
+#include "stridepack/convertor.hpp"
+
+namespace stridepack::detail {
+
+inline void require_inside(Interval data, const ConstMemory& memory) {
+  std::int64_t low = 0;
+  std::int64_t high = 0;
+  if (__builtin_add_overflow(data.low, memory.origin_bytes(), &low) ||
+      __builtin_add_overflow(data.high, memory.origin_bytes(), &high) || low < 0 ||
+      high > memory.size()) {
+    fail(ErrorCode::out_of_bounds,
+         "the layout reaches from offset {} to {}, but the memory has {} bytes, with the origin at "
+         "byte {}",
+         data.low, data.high, memory.size(), memory.origin_bytes());
+  }
+}
+
+template <Direction direction>
+[[gnu::always_inline]] inline Job prepare(const Datatype& type, std::int64_t count,
+                                          const ConstMemory& memory, int threads = 1) {
+  if (threads < 1) fail(ErrorCode::invalid_argument, "threads is not positive: {}", threads);
+  const auto [size, data] = footprint(type, count);
+  if (size == 0) return {};
+  if (memory.checked()) require_inside(data, memory);
+  const Plan& plan = Plan::of(type, count);
+  return {.route = direction == Direction::pack ? &plan.pack_route() : &plan.unpack_route(size),
+          .origin = reinterpret_cast<std::uintptr_t>(memory.data()) + memory.origin_bytes(),
+          .size = size,
+          .low = data.low,
+          .high = data.high,
+          .checked = memory.checked(),
+          .threads = threads};
+}
+
+/// Whether some addresses lie within the true bounds of a job.
+inline bool meets(const Job& job, std::uintptr_t address, std::int64_t bytes) {
+  return bytes != 0 && address < job.origin + job.high && address + bytes > job.origin + job.low;
+}
+
+[[gnu::always_inline]] inline void require_apart(const Job& job, const std::byte* packed,
+                                                 std::int64_t bytes) {
+  const auto address = reinterpret_cast<std::uintptr_t>(packed);
+  if (job.checked && meets(job, address, bytes)) {
+    fail(ErrorCode::overlap,
+         "the packed bytes at offset {} lie within the layout, which reaches from {} to {}",
+         static_cast<std::int64_t>(address - job.origin), job.low, job.high);
+  }
+}
+
+}  // namespace stridepack::detail

@@ -1,0 +1,42 @@
+#include "convertor/ledger.hpp"
+
+#include <iterator>
+
+#include "convertor/crc.hpp"
+#include "datatype/fail.hpp"
+
+namespace stridepack::detail {
+
+std::uint32_t Ledger::open(std::int64_t begin, std::int64_t end) const {
+  const auto after = later_.upper_bound(begin);
+  const Stretch& before = after == later_.begin() ? start_ : std::prev(after)->second;
+  if (before.end > begin || (after != later_.end() && after->first < end)) {
+    fail(ErrorCode::invalid_argument,
+         "byte {} of the stream has been moved before, and a checksum or a reduction takes each "
+         "byte once",
+         before.end > begin ? begin : after->first);
+  }
+  return before.end == begin ? before.remainder : 0;
+}
+
+void Ledger::close(std::int64_t begin, std::int64_t end, std::uint32_t remainder) {
+  const auto after = later_.upper_bound(begin);
+  Stretch& before = after == later_.begin() ? start_ : std::prev(after)->second;
+  Stretch& joined = before.end == begin ? before : later_[begin];
+  joined = {end, remainder};
+  if (after != later_.end() && after->first == end) {
+    const Stretch& next = after->second;
+    joined = {next.end, crc_shift(remainder, next.end - end) ^ next.remainder};
+    later_.erase(after);
+  }
+}
+
+std::uint32_t Ledger::crc() const {
+  if (!later_.empty()) {
+    fail(ErrorCode::invalid_argument, "the checksum lacks the bytes from {} to {} of the stream",
+         start_.end, later_.begin()->first);
+  }
+  return ~start_.remainder;
+}
+
+}  // namespace stridepack::detail

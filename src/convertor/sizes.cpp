@@ -1,0 +1,29 @@
+// How long a stream is, and what the start of one holds.
+#include "convertor/plan.hpp"
+#include "convertor/typed_plan.hpp"
+#include "datatype/fail.hpp"
+#include "stridepack/convertor.hpp"
+
+namespace stridepack {
+
+std::int64_t packed_size(const Datatype& type, std::int64_t count, Encoding encoding) {
+  const std::int64_t size = detail::footprint(type, count).size;
+  return encoding == Encoding::external32 ? count * type.node().summary.external_size : size;
+}
+
+Counts counts(const Datatype& type, std::int64_t bytes, Encoding encoding) {
+  detail::require_not_negative(bytes, "the size of the message");
+  if (bytes == 0) return {};
+  const std::int64_t item_bytes = packed_size(type, 1, encoding);
+  if (item_bytes == 0) {
+    detail::fail(ErrorCode::invalid_argument, "a type without data can't fill {} bytes", bytes);
+  }
+  const std::int64_t items = bytes / item_bytes;
+  const std::int64_t rest = bytes % item_bytes;
+  const detail::Scale scale = detail::scale_of(encoding);
+  const detail::Tally whole =
+      rest == 0 ? detail::Tally{} : detail::TypedPlan::of(type).locate(scale, rest).start;
+  return {items, items * type.elements() + whole.elements, rest == 0, whole.*scale == rest};
+}
+
+}  // namespace stridepack

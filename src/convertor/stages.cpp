@@ -1,0 +1,203 @@
+#include "convertor/stages.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+
+#include "convertor/crc.hpp"
+#include "convertor/encodings.hpp"
+#include "convertor/plan.hpp"
+#include "convertor/runs.hpp"
+#include "convertor/shares.hpp"
+#include "datatype/fail.hpp"
+
+namespace stridepack::detail {
+
+using std::int64_t;
+
+Stages::Stages(Direction direction, const Datatype& type, int64_t count, const Job& job,
+               const Options& options)
+    : direction_(direction), options_(options), job_(job), scale_(scale_of(options.encoding)) {
+  const bool encodes = options.encoding != Encoding::native;
+  const bool reduces = options.reduction != Reduction::none;
+  if (reduces && direction == Direction::pack) {
+    fail(ErrorCode::invalid_argument, "a reduction applies to unpacking, not to packing");
+  }
+  if (type.size() != 0 && (encodes || reduces)) {
+    typed_ = &TypedPlan::of(type);
+    if (encodes) encoding_ = encoding_rules(options.encoding, direction, *typed_);
+    if (reduces) reducer_.emplace(options.reduction, type, *typed_);
+  }
+  if (job.size == 0) return;
+
+  job_.threads = 1;
+  const bool in_order = job.route->binding().in_order;
+  if (in_order || options.copy_hook || options.checksum_hook) options_.threads = 1;
+  piece_bytes_ = job.route->piece_bytes();
+  if (reduces) {
+    read_back_ = job_;
+    read_back_.route = &Plan::of(type, count).pack_route();
+    // If memory may hold an element twice, each must be written before the next is read.
+    if (in_order) piece_bytes_ = 1;
+  } else if (!looks_at_bytes(options)) {
+    // A copy hook alone gets whole runs.
+    piece_bytes_ = job.size;
+  }
+}
+
+void Stages::move(std::byte* packed, int64_t begin, int64_t end) {
+  require_intact();
+  if (begin == end) return;
+  const std::uint32_t seed = takes_each_byte_once() ? ledger_.open(begin, end) : 0;
+  interrupted_ = takes_each_byte_once() || options_.checksum_hook;
+
+  std::mutex mutex;
+  Worker worker{scratch_, mutex, seed};
+  if (const int shares = useful_threads(options_.threads, end - begin); shares == 1) {
+    move_share(worker, packed, begin, end);
+  } else {
+    std::atomic<std::uint32_t> remainder = 0;
+    in_shares(shares, begin, end, piece_bytes_, [&](int64_t from, int64_t to) {
+      Scratch scratch;
+      Worker own{scratch, mutex, from == begin ? seed : 0};
+      move_share(own, packed + (from - begin), from, to);
+      remainder ^= crc_shift(own.remainder, end - to);
+    });
+    worker.remainder = remainder;
+  }
+
+  if (takes_each_byte_once()) ledger_.close(begin, end, worker.remainder);
+  interrupted_ = false;
+}
+
+std::uint32_t Stages::checksum() const {
+  require_intact();
+  return ledger_.crc();
+}
+
+void Stages::require_intact() const {
+  if (interrupted_) {
+    fail(ErrorCode::invalid_argument, "an earlier error left the checksum or reduction half done");
+  }
+}
+
+void Stages::move_share(Worker& worker, std::byte* packed, int64_t begin, int64_t end) {
+  while (begin < end) {
+    const int64_t bytes = move_piece(worker, packed, begin, end) - begin;
+    if (options_.checksum == Checksum::crc32c) {
+      worker.remainder = crc_update(worker.remainder, packed, bytes);
+    }
+    if (options_.checksum_hook) options_.checksum_hook({packed, static_cast<std::size_t>(bytes)});
+    packed += bytes;
+    begin += bytes;
+  }
+}
+
+int64_t Stages::move_piece(Worker& worker, std::byte* packed, int64_t begin, int64_t end) {
+  const auto rest_of_piece = [&](int64_t native) { return piece_bytes_ - native % piece_bytes_; };
+  if (typed_ == nullptr) {
+    end = begin + std::min(end - begin, rest_of_piece(begin));
+    transfer(job_, packed, begin, end);
+    return end;
+  }
+
+  const Atom first = atom_at(scale_, begin);
+  if (first.begin.*scale_ != begin || first.end.*scale_ > end) {
+    end = std::min(end, first.end.*scale_);
+    move_part(worker, first, packed, begin, end);
+    return end;
+  }
+  Tally stop = atom_at(scale_, end).begin;
+  const int64_t native = first.begin.native_bytes;
+  if (stop.native_bytes - native > rest_of_piece(native)) {
+    // The piece ends with the atom that holds its last byte.
+    stop = atom_at(&Tally::native_bytes, native + rest_of_piece(native) - 1).end;
+  }
+  move_atoms(worker, packed, first.begin, stop);
+  return stop.*scale_;
+}
+
+void Stages::move_part(Worker& worker, const Atom& atom, std::byte* packed, int64_t begin,
+                       int64_t end) {
+  const int64_t start = atom.begin.*scale_;
+  SplitAtom whole;
+  if (direction_ == Direction::pack) {
+    move_atoms(worker, whole.bytes.data(), atom.begin, atom.end);
+    std::memcpy(packed, &whole.bytes[begin - start], end - begin);
+    return;
+  }
+
+  const auto bits_before = [&](int64_t position) {
+    return (std::uint64_t{1} << (position - start)) - 1;
+  };
+  {
+    const std::scoped_lock lock(worker.split_atoms_mutex);
+    SplitAtom& split = split_atoms_[start];
+    std::memcpy(&split.bytes[begin - start], packed, end - begin);
+    split.arrived |= bits_before(end) & ~bits_before(begin);
+    if (split.arrived != bits_before(atom.end.*scale_)) return;
+    whole = split;
+    split_atoms_.erase(start);
+  }
+  move_atoms(worker, whole.bytes.data(), atom.begin, atom.end);
+}
+
+void Stages::move_atoms(Worker& worker, std::byte* packed, const Tally& begin,
+                        const Tally& end) const {
+  const int64_t bytes = end.native_bytes - begin.native_bytes;
+  // Memory that is one block is converted where it lies, unless only a hook may touch it.
+  std::byte* const block = options_.copy_hook ? nullptr : single_block(job_);
+  std::byte* const scratch = worker.scratch.get((reducer_ && encoding_ ? 2 : 1) * bytes);
+  std::byte* const native = block != nullptr ? block + begin.native_bytes : scratch;
+  const auto transfer_by = [&](const Job& job) {
+    if (block == nullptr) transfer(job, native, begin.native_bytes, end.native_bytes);
+  };
+
+  if (direction_ == Direction::pack) {
+    transfer_by(job_);
+    recode(packed, native, begin, end);
+    return;
+  }
+  if (reducer_) {
+    if (encoding_) recode(scratch + bytes, packed, begin, end);
+    transfer_by(read_back_);
+    (*reducer_)(native, encoding_ ? scratch + bytes : packed, begin, end);
+  } else {
+    recode(native, packed, begin, end);
+  }
+  transfer_by(job_);
+}
+
+void Stages::recode(std::byte* to, const std::byte* from, const Tally& begin,
+                    const Tally& end) const {
+  const int64_t reached = apply(*encoding_, *typed_, to, from, begin, end);
+  if (reached == end.native_bytes) return;
+  const auto [basic, at] = typed_->locate(&Tally::native_bytes, reached);
+  fail(ErrorCode::value, "the {} at byte {} of the stream (element {}) does not fit {}",
+       name(basic), at.*scale_, at.elements,
+       direction_ == Direction::pack ? "external32" : "this machine's");
+}
+
+void Stages::transfer(const Job& job, std::byte* native, int64_t begin, int64_t end) const {
+  if (!options_.copy_hook) {
+    Route::move(job, native, begin, end);
+    return;
+  }
+  for_each_run(job, begin, end, [&](std::byte* memory, int64_t bytes) {
+    const auto [to, from] = to_and_from(job.route->binding().direction, memory, native);
+    options_.copy_hook(to, from, bytes);
+    native += bytes;
+    return true;
+  });
+}
+
+Stages::Atom Stages::atom_at(Scale scale, int64_t position) const {
+  const auto [basic, start] = typed_->locate(scale, position);
+  const Atom element{start, start + tally_of(basic)};
+  if (!reducer_ || reducer_->group_elements() == 1) return element;
+  const int64_t first = start.elements - start.elements % 2;
+  return {typed_->locate(&Tally::elements, first).start,
+          typed_->locate(&Tally::elements, first + 2).start};
+}
+
+}  // namespace stridepack::detail

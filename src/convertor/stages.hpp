@@ -1,0 +1,96 @@
+// Checksums, encodings, reductions and hooks, run beside the walk on cache-sized pieces.
+//
+//   pack:    memory --route or hook--> native piece --encode--> fragment --> checksum
+//   unpack:  fragment --> checksum --decode--> native piece --reduce--> --route or hook--> memory
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <optional>
+
+#include "convertor/elementwise.hpp"
+#include "convertor/ledger.hpp"
+#include "convertor/reductions.hpp"
+#include "convertor/scratch.hpp"
+#include "kernels/direction.hpp"
+#include "stridepack/convertor.hpp"
+
+namespace stridepack::detail {
+
+/// Whether the options ask for a stage that reads the packed bytes.
+inline bool looks_at_bytes(const Options& options) {
+  return options.checksum != Checksum::none || options.encoding != Encoding::native ||
+         options.reduction != Reduction::none || options.checksum_hook;
+}
+
+inline bool has_stages(const Options& options) {
+  return looks_at_bytes(options) || options.copy_hook;
+}
+
+class Stages {
+ public:
+  /// The type must outlive the stages. Throws `invalid_argument` for options that don't suit it.
+  Stages(Direction direction, const Datatype& type, std::int64_t count, const Job& job,
+         const Options& options);
+
+  /// Moves the encoded bytes from `begin` to before `end`, which start at `packed`.
+  void move(std::byte* packed, std::int64_t begin, std::int64_t end);
+
+  [[nodiscard]] const Options& options() const { return options_; }
+  [[nodiscard]] std::uint32_t checksum() const;
+
+ private:
+  /// The elements that can only be converted together: one, or a pair for minloc and maxloc.
+  struct Atom {
+    Tally begin;
+    Tally end;
+  };
+  static constexpr std::size_t max_atom_bytes = 32;
+
+  /// An atom of which only some encoded bytes have arrived.
+  struct SplitAtom {
+    std::array<std::byte, max_atom_bytes> bytes{};
+    std::uint64_t arrived = 0;  ///< A bit for each byte.
+  };
+
+  /// What each thread needs for itself.
+  struct Worker {
+    Scratch& scratch;
+    std::mutex& split_atoms_mutex;
+    std::uint32_t remainder;
+  };
+
+  void move_share(Worker& worker, std::byte* packed, std::int64_t begin, std::int64_t end);
+  /// Moves the next piece, or part of an atom, and returns where it ends.
+  std::int64_t move_piece(Worker& worker, std::byte* packed, std::int64_t begin, std::int64_t end);
+  void move_part(Worker& worker, const Atom& atom, std::byte* packed, std::int64_t begin,
+                 std::int64_t end);
+  void move_atoms(Worker& worker, std::byte* packed, const Tally& begin, const Tally& end) const;
+  void recode(std::byte* to, const std::byte* from, const Tally& begin, const Tally& end) const;
+  void transfer(const Job& job, std::byte* native, std::int64_t begin, std::int64_t end) const;
+  [[nodiscard]] Atom atom_at(Scale scale, std::int64_t position) const;
+  [[nodiscard]] bool takes_each_byte_once() const {
+    return options_.checksum != Checksum::none || options_.reduction != Reduction::none;
+  }
+  void require_intact() const;
+
+  Direction direction_;
+  Options options_;
+  Job job_;
+  Job read_back_;  ///< For a reduction: packs what memory holds now.
+  std::int64_t piece_bytes_ = 0;
+  const TypedPlan* typed_ = nullptr;  ///< Null unless a stage looks at elements.
+  Scale scale_;
+  std::optional<Rules> encoding_;
+  std::optional<Reducer> reducer_;
+
+  Ledger ledger_;
+  std::map<std::int64_t, SplitAtom> split_atoms_;  ///< By encoded position.
+  Scratch scratch_;
+  bool interrupted_ = false;
+};
+
+}  // namespace stridepack::detail

@@ -1,0 +1,54 @@
+#include "convertor/typed_plan.hpp"
+
+#include <algorithm>
+
+#include "datatype/node.hpp"
+#include "datatype/predefined.hpp"
+#include "program/seek.hpp"
+
+namespace stridepack::detail {
+
+Tally tally_of(Basic basic) { return {1, facts(basic).size, facts(basic).external_size}; }
+
+const TypedPlan& TypedPlan::of(const Datatype& type) {
+  return type.node().typed_plan.get<TypedPlan>([&] { return TypedPlan(type); });
+}
+
+TypedPlan::TypedPlan(const Datatype& type)
+    : program_(compile(type, INT64_MAX / type.size(), ProgramKind::typed)),
+      tallies_(program_.descriptors.size()) {
+  measure(program_.descriptors.front(), {});
+}
+
+Tally TypedPlan::measure(const Descriptor& d, const Tally& before) {
+  Tally unit;
+  if (d.op == Op::elem) {
+    unit = tally_of(d.basic) * (d.unit_bytes / facts(d.basic).size);
+    if (std::ranges::find(basics_, d.basic) == basics_.end()) basics_.push_back(d.basic);
+  } else {
+    for (const Descriptor* member = d.body(); member != d.end_loop(); member = member->next()) {
+      unit = unit + measure(*member, unit);
+    }
+  }
+  tallies_[&d - program_.descriptors.data()] = {before, unit};
+  return unit * d.units;
+}
+
+TypedPlan::Element TypedPlan::locate(Scale scale, std::int64_t position) const {
+  const ProgramView view = program();
+  Tally start;
+  const auto skip_whole = [&](const Tally& step) {
+    start = start + step * ((position - start.*scale) / step.*scale);
+  };
+  const Descriptor* d = view.root;
+  while (d->op == Op::loop) {
+    skip_whole(unit(*d));
+    const auto before = [&](std::int64_t i) { return tallies(view.member(*d, i)).before.*scale; };
+    d = &view.member(*d, last_at_most(d->members(), position - start.*scale, before));
+    start = start + tallies(*d).before;
+  }
+  skip_whole(tally_of(d->basic));
+  return {d->basic, start};
+}
+
+}  // namespace stridepack::detail
