@@ -22,6 +22,9 @@ TABLES: dict[str, Callable[[Races], str]] = {
     "seek": tables.seek_table,
     "build": tables.build_table,
     "threads": tables.thread_table,
+    "checksum": tables.checksum_table,
+    "external32": tables.external32_tables,
+    "copy": tables.copy_table,
 }
 GROUPS = [*TABLES, "peers"]
 

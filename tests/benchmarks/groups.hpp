@@ -10,4 +10,10 @@ void add_move_races();
 /// "seek" and "build".
 void add_long_list_races();
 
+/// "checksum" and "external32".
+void add_stage_races();
+
+/// "copy".
+void add_copy_races();
+
 }  // namespace stridepack::benchmarks

@@ -25,8 +25,9 @@ harness_dep = declare_dependency(
 )
 
 stridepack_bench = executable(
-  'stridepack_bench', 'long_lists.cpp', 'moves.cpp', 'stridepack_bench.cpp',
-  dependencies: [harness_dep, stridepack_mpi_dep, threads_dep],
+  'stridepack_bench',
+  'copies.cpp', 'long_lists.cpp', 'moves.cpp', 'stages.cpp', 'stridepack_bench.cpp',
+  dependencies: [harness_dep, isal_dep, stridepack_mpi_dep, threads_dep],
 )
 mpi_bench = executable('mpi_bench', 'mpi_bench.cpp', dependencies: [harness_dep, dl_dep])
 benchmark_targets = [stridepack_bench, mpi_bench, libstridepack_preload]

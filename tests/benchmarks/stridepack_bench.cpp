@@ -9,5 +9,7 @@ int main(int argc, char** argv) {
     add_context("kernels", stridepack::instruction_set());
     add_move_races();
     add_long_list_races();
+    add_stage_races();
+    add_copy_races();
   });
 }

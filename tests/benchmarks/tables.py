@@ -143,6 +143,29 @@ def thread_table(races: Races) -> str:
     return format_table([*header, SPEED_UP, f"memcpy's {SPEED_UP}"], rows)
 
 
+def checksum_table(races: Races) -> str:
+    ratios = {SPEED_UP: ("apart", "together"), "/ plain": ("together", "plain")}
+    return ratio_tables(races, "together", ratios, MEANS)
+
+
+def external32_tables(races: Races) -> str:
+    ratios = {SPEED_UP: ("mpi", "external32"), "/ native": ("external32", "native")}
+    return ratio_tables(races, "external32", ratios, MEANS)
+
+
+def copy_table(races: Races) -> str:
+    """A race's family names its two layouts, and its workload is the size."""
+    sizes = list(dict.fromkeys(race.workload for race in races))
+    rows = []
+    for layouts, members in by_family(races):
+        cells = {
+            race.workload: (duration(race.value("copy")), figure(race.ratio("message", "copy")))
+            for race in members
+        }
+        rows.append([layouts, *(cell for each in sizes for cell in cells.get(each, ("", "")))])
+    return format_table(["layouts", *(cell for each in sizes for cell in (each, SPEED_UP))], rows)
+
+
 def seek_table(races: Races) -> str:
     rows = [
         [

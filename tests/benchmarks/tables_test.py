@@ -45,6 +45,19 @@ class TablesTest(unittest.TestCase):
             ],
         )
 
+    def test_sizes_of_a_copy_stand_side_by_side(self) -> None:
+        text = tables.copy_table(
+            [
+                Race("a", "1B", runs=[{"copy": 2, "message": 3}]),
+                Race("a", "2B", runs=[{"copy": 8, "message": 4}]),
+                Race("b", "2B", runs=[{"copy": 1, "message": 4}]),
+            ]
+        )
+        self.assertEqual(
+            [",".join(row) for row in parse_tables(text)[0]],
+            ["layouts,1B,speed-up,2B,speed-up", "a,2 ns,1.50,8 ns,0.50", "b,,,1 ns,4.00"],
+        )
+
     def test_the_best_peer_is_picked_row_by_row(self) -> None:
         text = tables.peer_tables(
             against_hand(2, 0.125), {"X": against_hand(1, 9), "Y": against_hand(4, 4)}
