@@ -1,13 +1,29 @@
 #include <gtest/gtest.h>
 #include <mpi.h>
 
+// Null without the leak checker.
+extern "C" [[gnu::weak]] void __lsan_disable();
+extern "C" [[gnu::weak]] void __lsan_enable();
+
+namespace {
+
+/// Hosts leak when they start and end. A datatype that leaks in between is still found.
+template <class Action>
+void ignoring_leaks(const Action& action) {
+  if (__lsan_disable != nullptr) __lsan_disable();
+  action();
+  if (__lsan_enable != nullptr) __lsan_enable();
+}
+
+}  // namespace
+
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
   int provided = 0;
-  MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
+  ignoring_leaks([&] { MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided); });
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
   const int result = RUN_ALL_TESTS();
-  MPI_Finalize();
+  ignoring_leaks(MPI_Finalize);
   return result;
 }

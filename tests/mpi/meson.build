@@ -2,9 +2,6 @@ if not have_mpi
   subdir_done()
 endif
 
-mpi_test_variables = mpi_local_variables + {
-  'LSAN_OPTIONS': 'print_suppressions=0:suppressions=' + meson.current_source_dir() / 'lsan.supp',
-}
 # g++ links ASan as a library, which must be loaded before any other. clang links it into programs.
 sanitized = get_option('b_sanitize').contains('address')
 asan_runtime = ''
@@ -27,7 +24,7 @@ mpi_library_test = executable(
   link_with: mpi_objects,
   dependencies: [mpi_test_support, stridepack_dep],
 )
-test('library', mpi_library_test, env: mpi_test_variables, kwargs: mpi_test_options)
+test('library', mpi_library_test, env: mpi_local_variables, kwargs: mpi_test_options)
 
 spy = shared_library('spy', 'spy.cpp', dependencies: [support_dep, mpi_headers_dep, dl_dep])
 mock_variables = {}
@@ -45,7 +42,7 @@ foreach name, filter : {'preload': 'Preload.*', 'gpu': 'Gpu.*'}
   test(
     name, preload_test,
     args: '--gtest_filter=' + filter,
-    env: mpi_test_variables + mock_variables + {
+    env: mpi_local_variables + mock_variables + {
       'LD_PRELOAD': asan_runtime + ' ' + libstridepack_preload.full_path(),
     },
     depends: [libstridepack_preload, mocks],
@@ -56,10 +53,12 @@ endforeach
 if not mpirun.found()
   subdir_done()
 endif
+# The hosts and their launchers leak, in plug-ins that are unloaded before a name could suppress it.
+without_leak_check = mpi_local_variables + {'ASAN_OPTIONS': 'detect_leaks=0'}
 test(
   'halo_exchange', mpirun,
   args: ['-n', '2', halo_exchange],
-  env: mpi_test_variables,
+  env: without_leak_check,
   suite: 'mpi',
   timeout: 300,
 )
@@ -99,11 +98,10 @@ foreach name, programs : process_cases
   test(
     name, find_program('processes.sh'),
     args: [name, programs],
-    env: mpi_local_variables + {
+    env: without_leak_check + {
       'LIBRARY': libstridepack_preload.full_path(),
       'MPIRUN': mpirun.full_path(),
       'ASAN_RUNTIME': asan_runtime,
-      'ASAN_OPTIONS': 'detect_leaks=0',
     },
     depends: libstridepack_preload,
     suite: 'mpi',

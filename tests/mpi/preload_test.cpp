@@ -317,7 +317,7 @@ TEST_F(Preload, PassesErroneousCallsOnUntouched) {
   memory.fill(1);
   stream.fill(2);
   spy::blocking() = true;
-  for (const auto& [data, count, type, packed, size, at, on] : calls) {
+  for (auto [data, count, type, packed, size, at, on] : calls) {
     EXPECT_EQ(MPI_Pack(data, count, type, packed, size, at, on), MPI_ERR_OTHER);
     EXPECT_EQ(MPI_Unpack(packed, size, at, data, count, type, on), MPI_ERR_OTHER);
   }

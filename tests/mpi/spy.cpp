@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 
 int& spy::passed_on() {
-  thread_local int calls = 0;
+  static thread_local int calls = 0;
   return calls;
 }
 

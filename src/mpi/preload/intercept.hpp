@@ -13,11 +13,13 @@
 /// second directly. A profiling tool gets the first, as it would without this library, and comes
 /// back through the second.
 #define STRIDEPACK_INTERCEPT(name, handler, parameters, arguments)                              \
-  static constinit std::atomic<decltype(&PMPI_##name)> entry_##name = +[] parameters {          \
+  namespace {                                                                                   \
+  constinit std::atomic<decltype(&PMPI_##name)> entry_##name = +[] parameters {                 \
     void* tool = tool_function("MPI_" #name, "PMPI_" #name);                                    \
     entry_##name = tool != nullptr ? reinterpret_cast<decltype(&PMPI_##name)>(tool) : handler;  \
     return entry_##name.load() arguments;                                                       \
   };                                                                                            \
+  }                                                                                             \
   extern "C" STRIDEPACK_API int MPI_##name parameters { return entry_##name.load() arguments; } \
   extern "C" STRIDEPACK_API int PMPI_##name parameters { return handler arguments; }
 

@@ -41,7 +41,7 @@ template <Direction direction>
 template <Direction direction>
 [[gnu::always_inline]] inline Outcome serve(const Message& message, const Packed& packed) noexcept {
   const auto [outcome, known] = admit(message, direction);
-  if (outcome != Outcome::served) return outcome;
+  if (known == nullptr) return outcome;
   if (packed.buffer == nullptr || packed.position == nullptr) return Outcome::erroneous;
   const std::int64_t start = *packed.position;
   std::int64_t bytes = 0;
