@@ -130,16 +130,18 @@ void Stages::move_part(Worker& worker, const Atom& atom, std::byte* packed, int6
   const auto bits_before = [&](int64_t position) {
     return (std::uint64_t{1} << (position - start)) - 1;
   };
-  {
-    const std::scoped_lock lock(worker.split_atoms_mutex);
-    SplitAtom& split = split_atoms_[start];
-    std::memcpy(&split.bytes[begin - start], packed, end - begin);
-    split.arrived |= bits_before(end) & ~bits_before(begin);
-    if (split.arrived != bits_before(atom.end.*scale_)) return;
-    whole = split;
-    split_atoms_.erase(start);
+  const std::scoped_lock lock(worker.split_atoms_mutex);
+  SplitAtom& split = split_atoms_[start];
+  whole = split;
+  std::memcpy(&whole.bytes[begin - start], packed, end - begin);
+  whole.arrived |= bits_before(end) & ~bits_before(begin);
+  if (whole.arrived != bits_before(atom.end.*scale_)) {
+    split = whole;
+    return;
   }
+  // If this throws, the earlier bytes are still there when the fragment is tried again.
   move_atoms(worker, whole.bytes.data(), atom.begin, atom.end);
+  split_atoms_.erase(start);
 }
 
 void Stages::move_atoms(Worker& worker, std::byte* packed, const Tally& begin,
