@@ -1,3 +1,8 @@
+loopback_transfer = executable(
+  'loopback_transfer', 'loopback_transfer.cpp',
+  dependencies: [stridepack_dep, fmt_dep, threads_dep],
+)
+
 if not have_mpi
   subdir_done()
 endif

@@ -72,6 +72,13 @@ TEST(Overlap, AnUndecidedLayoutUnpacksInStreamOrder) {
   std::vector<std::byte> memory(far + count);
   unpack(type, count, packed, memory, {.threads = 2});
   EXPECT_TRUE(memory == expected);
+
+  // A reduction counts each arrival of a byte that comes twice.
+  std::vector<std::int8_t> sums(far + count);
+  unpack(type, count, std::vector<std::int8_t>(2 * count, 1), sums,
+         {.reduction = Reduction::sum, .threads = 2});
+  EXPECT_EQ(std::ranges::count(sums, 2), count - far);
+  EXPECT_EQ(std::ranges::count(sums, 1), 2 * far);
 }
 
 }  // namespace

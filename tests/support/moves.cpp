@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
 #include <span>
 #include <stdexcept>
 #include <vector>
@@ -11,32 +10,16 @@
 #include "stridepack/constructors.hpp"
 #include "stridepack/error.hpp"
 #include "stridepack/instruction_set.hpp"
-#include "stridepack/notation.hpp"
 #include "support/crash_note.hpp"
 #include "support/errors.hpp"
 #include "support/guarded_buffer.hpp"
 #include "support/oracle.hpp"
+#include "support/trials.hpp"
 
 namespace stridepack::support {
 namespace {
 
 using std::int64_t;
-using View = std::span<const std::byte>;
-
-void require(bool holds, const char* otherwise) {
-  if (!holds) throw std::runtime_error(otherwise);
-}
-
-void require_equal(View actual, View expected, const char* what) {
-  if (actual.empty() || std::memcmp(actual.data(), expected.data(), actual.size()) == 0) return;
-  throw std::runtime_error(fmt::format("{} differ at byte {} of {}", what,
-                                       std::ranges::mismatch(actual, expected).in1 - actual.begin(),
-                                       actual.size()));
-}
-
-std::string describe(const Datatype& type, int64_t count) {
-  return fmt::format("{} x {:.2000}", count, to_string(type));
-}
 
 enum class Place : std::uint8_t { start, end, between };
 
@@ -78,20 +61,8 @@ class Placed {
   std::span<std::byte> bytes_;
 };
 
-struct Fragment {
-  int64_t position;
-  int64_t length;
-};
-
-/// From one fragment to some hundreds, in order or shuffled.
-std::vector<Fragment> cut(int64_t size, Random& random) {
-  const int64_t longest = size / random.magnitude(64) + 1;
-  const bool even = random.one_in(3);
-  std::vector<Fragment> fragments;
-  for (int64_t position = 0; position < size; position += fragments.back().length) {
-    const int64_t length = even ? longest : random.magnitude(longest + 1) - 1;
-    fragments.push_back({position, std::min(length, size - position)});
-  }
+std::vector<Fragment> cut_in_any_order(int64_t size, Random& random) {
+  std::vector<Fragment> fragments = cut(size, random);
   if (random.one_in(2)) random.shuffle(fragments);
   return fragments;
 }
@@ -180,7 +151,7 @@ class Trial {
 
   void pack_in_fragments(const Datatype& type, const Placed& memory, Place place) {
     Packer packer(type, count_, view(memory), options_);
-    for (const auto [position, length] : cut(oracle_.size(), random_)) {
+    for (const auto [position, length] : cut_in_any_order(oracle_.size(), random_)) {
       step_ = {"pack of a fragment", {position, length}};
       const Placed packed = place_packed(blank(length), place);
       advance(packer, {position, length}, packed, [&](Bytes bytes) { return packer.pack(bytes); });
@@ -194,7 +165,7 @@ class Trial {
     // Looking at all memory after every fragment would take quadratic time on large layouts.
     int64_t looks = 2 + (1 << 17) / (std::ssize(source_) + 1);
     Unpacker unpacker(type, count_, view(memory), options_);
-    for (const auto [position, length] : cut(oracle_.size(), random_)) {
+    for (const auto [position, length] : cut_in_any_order(oracle_.size(), random_)) {
       step_ = {"unpack of a fragment", {position, length}};
       const Placed packed = place_packed(View(packed_).subspan(position, length), place);
       advance(unpacker, {position, length}, packed,

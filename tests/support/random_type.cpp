@@ -40,8 +40,13 @@ class Generator {
            (options_.disjoint_items == 0 || !Oracle(type, 1).overlaps());
   }
 
+  Datatype leaf() {
+    return options_.leaves.empty() ? Datatype(random_.pick<Basic>(options_.basics))
+                                   : random_.pick<Datatype>(options_.leaves);
+  }
+
   Datatype child(int64_t depth) {
-    if (depth == 0 || random_.one_in(8)) return Datatype(random_.pick<Basic>(options_.basics));
+    if (depth == 0 || random_.one_in(8)) return leaf();
     if (!made_.empty() && random_.one_in(3)) {
       const Made shared = random_.pick<Made>(made_);
       if (shared.depth <= depth) return shared.type;

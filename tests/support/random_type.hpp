@@ -13,6 +13,8 @@ std::vector<Basic> all_basics();
 
 struct TypeOptions {
   std::vector<Basic> basics = all_basics();
+  /// If there are any, these stand in for the predefined types.
+  std::vector<Datatype> leaves = {};
   /// This many consecutive items of the type never overlap, so they can be unpacked.
   std::int64_t disjoint_items = 0;
   int max_depth = 4;
