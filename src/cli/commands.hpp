@@ -19,6 +19,8 @@ struct TransferArguments {
   std::int64_t count = 1;
   std::int64_t origin_bytes = 0;
   std::int64_t fragment_bytes = std::int64_t{256} * 1024;
+  bool external32 = false;
+  bool checksum = false;
 };
 
 struct BenchArguments {

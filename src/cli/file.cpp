@@ -19,6 +19,10 @@ bool stores_bytes(const struct stat& status) {
   return S_ISREG(status.st_mode) || S_ISBLK(status.st_mode);
 }
 
+bool same_file(const struct stat& a, const struct stat& b) {
+  return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
 }  // namespace
 
 void fail_to(std::string_view verb, std::string_view name) {
@@ -27,6 +31,13 @@ void fail_to(std::string_view verb, std::string_view name) {
 }
 
 std::string in_quotes(std::string_view path) { return fmt::format("'{}'", path); }
+
+bool is_standard_output(const std::string& path) {
+  struct stat named{};
+  struct stat standard{};
+  return stat(path.c_str(), &named) == 0 && fstat(STDOUT_FILENO, &standard) == 0 &&
+         same_file(named, standard);
+}
 
 File File::open(const std::string& path, int flags) {
   std::string name = in_quotes(path);
@@ -56,7 +67,7 @@ struct stat File::status() const {
 
 bool File::is(const struct stat& other) const {
   const struct stat own = status();
-  return stores_bytes(own) && own.st_dev == other.st_dev && own.st_ino == other.st_ino;
+  return stores_bytes(own) && same_file(own, other);
 }
 
 bool File::random_access() const {
@@ -93,6 +104,10 @@ std::size_t File::read(std::span<std::byte> buffer) {
   const std::size_t got = std::fread(buffer.data(), 1, buffer.size(), stream_.get());
   if (std::ferror(stream_.get()) != 0) fail_to("read", name_);
   return got;
+}
+
+void File::rewind() {
+  if (std::fseek(stream_.get(), 0, SEEK_SET) != 0) fail_to("read", name_);
 }
 
 void File::write(std::span<const std::byte> bytes) {

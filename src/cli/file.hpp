@@ -19,6 +19,9 @@ namespace stridepack::cli {
 /// A path as messages give it.
 std::string in_quotes(std::string_view path);
 
+/// Whether `path` leads to the file or pipe that standard output writes to.
+bool is_standard_output(const std::string& path);
+
 class File {
  public:
   /// `flags` are those of open(2). A directory is refused.
@@ -44,6 +47,8 @@ class File {
 
   /// Fills `buffer` unless the file ends first. Returns the bytes read.
   std::size_t read(std::span<std::byte> buffer);
+  /// Needs `random_access` when it was opened.
+  void rewind();
   void write(std::span<const std::byte> bytes);
   /// Waits until what was written is on the disk.
   void sync();

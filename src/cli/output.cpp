@@ -80,7 +80,7 @@ void Output::Temporary::set(std::string new_path) {
 Output::Output(const std::string& path, std::int64_t size_bytes, const File& source)
     : file_(open(path, source)) {
   if (replaces_) copy_permissions(target_, file_);
-  if (!temporary_.path.empty()) reserve(file_, size_bytes);
+  if (!direct()) reserve(file_, size_bytes);
 }
 
 File Output::open(const std::string& path, const File& source) {
@@ -119,7 +119,7 @@ void Output::commit() {
   // Otherwise a crash could lose the old contents and the new.
   if (replaces_) file_.sync();
   file_.close();
-  if (temporary_.path.empty()) return;
+  if (direct()) return;
   if (std::rename(temporary_.path.c_str(), target_.c_str()) != 0) {
     fail_to(replaces_ ? "replace" : "create", file_.name());
   }

@@ -18,6 +18,8 @@ class Output {
   Output(const std::string& path, std::int64_t size_bytes, const File& source);
 
   [[nodiscard]] File& file() { return file_; }
+  /// Whether bytes take effect as they are written, without waiting for `commit`.
+  [[nodiscard]] bool direct() const { return temporary_.path.empty(); }
   void commit();
 
  private:

@@ -19,16 +19,25 @@ void run_pack(const TransferArguments& arguments) {
   if (!in.random_access()) in = in.spool(transfer.memory_bytes());
   transfer.require_fits(in);
 
-  const Mapping memory(in, Mapping::Access::read);
+  const Mapping mapping(in, Mapping::Access::read);
   explain_faults_as(fmt::format("cannot read {}: it has shrunk, or its disk failed", in.name()));
-  Packer packer(transfer.type(), arguments.count, {memory.bytes(), arguments.origin_bytes});
+  Packer packer(transfer.type(), arguments.count, {mapping.bytes(), arguments.origin_bytes},
+                transfer.options());
 
+  const bool to_standard_output = arguments.out == "-" || is_standard_output(arguments.out);
   Output out(arguments.out, packer.size(), in);
-  transfer.for_each_fragment("packing", memory, [&](std::span<std::byte> fragment) {
+  if (out.direct() && transfer.encodes({Basic::long_, Basic::unsigned_long, Basic::wchar})) {
+    // What is written cannot be taken back, so a value that does not fit must show first.
+    Packer rehearsal = packer;
+    transfer.for_each_fragment("checking", rehearsal, mapping,
+                               [&](std::span<std::byte> fragment) { rehearsal.pack(fragment); });
+  }
+  transfer.for_each_fragment("packing", packer, mapping, [&](std::span<std::byte> fragment) {
     packer.pack(fragment);
     out.file().write(fragment);
   });
   out.commit();
+  transfer.print_checksum(packer, to_standard_output);
 }
 
 }  // namespace stridepack::cli

@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <stdexcept>
+#include <unordered_set>
+#include <variant>
 #include <vector>
 
 #include "layout.hpp"
 #include "progress.hpp"
-#include "stridepack/convertor.hpp"
 
 namespace stridepack::cli {
 namespace {
@@ -19,12 +21,28 @@ __extension__ using Int128 = __int128;
 /// after each one, so they must be far apart for the faults to cost little beside the move.
 constexpr std::int64_t release_interval_bytes = std::int64_t{32} << 20;
 
+/// Looks at each shared type once.
+bool names_any(const Datatype& type, std::initializer_list<Basic> basics,
+               std::unordered_set<const void*>& seen) {
+  if (!seen.insert(&type.node()).second) return false;
+  if (type.constructor() == Constructor::predefined) {
+    return std::ranges::find(basics, type.basic()) != basics.end();
+  }
+  const auto names = [&](const Datatype& part) { return names_any(part, basics, seen); };
+  const Argument& parts = type.arguments().back();
+  return type.constructor() == Constructor::structure
+             ? std::ranges::any_of(std::get<std::vector<Datatype>>(parts), names)
+             : names(std::get<Datatype>(parts));
+}
+
 }  // namespace
 
 Transfer::Transfer(const TransferArguments& arguments)
     : type_(read_layout(arguments.layout)),
+      options_{.checksum = arguments.checksum ? Checksum::crc32c : Checksum::none,
+               .encoding = arguments.external32 ? Encoding::external32 : Encoding::native},
       fragment_bytes_(arguments.fragment_bytes),
-      packed_bytes_(packed_size(type_, arguments.count)) {
+      packed_bytes_(packed_size(type_, arguments.count, options_.encoding)) {
   if (packed_bytes_ == 0) return;
   const Int128 last_item = Int128{arguments.count - 1} * type_.extent();
   const Int128 low = type_.true_lb() + std::min<Int128>(last_item, 0);
@@ -47,13 +65,20 @@ void Transfer::require_fits(const File& memory) const {
                                        memory.name(), memory.size(), memory_bytes_));
 }
 
-void Transfer::for_each_fragment(std::string_view activity, const Mapping& memory,
+bool Transfer::encodes(std::initializer_list<Basic> basics) const {
+  std::unordered_set<const void*> seen;
+  return options_.encoding != Encoding::native && names_any(type_, basics, seen);
+}
+
+void Transfer::for_each_fragment(std::string_view activity, const Convertor& convertor,
+                                 const Mapping& memory,
                                  const std::function<void(std::span<std::byte>)>& move) const {
-  std::vector<std::byte> buffer(std::min(fragment_bytes_, packed_bytes_));
-  Progress progress(activity, packed_bytes_);
+  const std::int64_t size = convertor.size();
+  std::vector<std::byte> buffer(std::min(fragment_bytes_, size));
+  Progress progress(activity, size);
   std::int64_t released_at = 0;
-  for (std::int64_t done = 0; done < packed_bytes_;) {
-    const std::int64_t length = std::min(fragment_bytes_, packed_bytes_ - done);
+  for (std::int64_t done = 0; done < size;) {
+    const std::int64_t length = std::min(fragment_bytes_, size - done);
     move(std::span(buffer).first(length));
     done += length;
     progress.update(done);
@@ -62,6 +87,11 @@ void Transfer::for_each_fragment(std::string_view activity, const Mapping& memor
       released_at = done;
     }
   }
+}
+
+void Transfer::print_checksum(const Convertor& finished, bool data_on_standard_output) const {
+  if (options_.checksum == Checksum::none) return;
+  fmt::print(data_on_standard_output ? stderr : stdout, "{:08x}\n", finished.checksum());
 }
 
 }  // namespace stridepack::cli

@@ -4,12 +4,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <initializer_list>
 #include <span>
 #include <string_view>
 
 #include "commands.hpp"
 #include "file.hpp"
 #include "mapping.hpp"
+#include "stridepack/convertor.hpp"
 #include "stridepack/datatype.hpp"
 
 namespace stridepack::cli {
@@ -21,18 +23,27 @@ class Transfer {
   explicit Transfer(const TransferArguments& arguments);
 
   [[nodiscard]] const Datatype& type() const { return type_; }
+  [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] std::int64_t packed_bytes() const { return packed_bytes_; }
   /// The shortest memory file that holds the layout.
   [[nodiscard]] std::int64_t memory_bytes() const { return memory_bytes_; }
 
   void require_fits(const File& memory) const;
 
-  /// Calls `move` with a buffer for each fragment of the packed stream in turn.
-  void for_each_fragment(std::string_view activity, const Mapping& memory,
+  /// Whether the stream is encoded, and the layout names one of `basics`.
+  [[nodiscard]] bool encodes(std::initializer_list<Basic> basics) const;
+
+  /// Calls `move` with a buffer for each fragment of the convertor's stream in turn.
+  void for_each_fragment(std::string_view activity, const Convertor& convertor,
+                         const Mapping& memory,
                          const std::function<void(std::span<std::byte>)>& move) const;
+
+  /// If it was asked for. It goes to standard error where standard output has the data.
+  void print_checksum(const Convertor& finished, bool data_on_standard_output) const;
 
  private:
   Datatype type_;
+  Options options_;
   std::int64_t fragment_bytes_;
   std::int64_t packed_bytes_;
   std::int64_t memory_bytes_ = 0;

@@ -41,33 +41,49 @@ bool may_run_out_of_room(const File& file) {
          disk.f_bavail * disk.f_frsize < static_cast<std::uint64_t>(hole_bytes);
 }
 
-void update(const TransferArguments& arguments, const Transfer& transfer, File& in,
-            const File& out) {
+/// Returns the unpacker once it has finished.
+Unpacker update(const TransferArguments& arguments, const Transfer& transfer, File& in,
+                const File& out) {
   const Mapping mapping(out, Mapping::Access::update);
   const Memory memory(mapping.bytes(), arguments.origin_bytes);
-  Unpacker unpacker(transfer.type(), arguments.count, memory);
+  const auto make_unpacker = [&](const Options& options) {
+    return Unpacker(transfer.type(), arguments.count, memory, options);
+  };
+  const auto feed = [&](const char* activity, Unpacker& unpacker, const char* state) {
+    transfer.for_each_fragment(activity, unpacker, mapping, [&](std::span<std::byte> fragment) {
+      if (in.read(fragment) != fragment.size()) {
+        throw std::runtime_error(
+            fmt::format("{} has shrunk; {} is {}", in.name(), out.name(), state));
+      }
+      unpacker.unpack(fragment);
+    });
+  };
+  Unpacker unpacker = make_unpacker(transfer.options());
+
+  if (transfer.encodes({Basic::long_double, Basic::long_double_complex})) {
+    // With a hook that copies nothing, this only finds the values that do not fit.
+    Unpacker rehearsal = make_unpacker({.encoding = transfer.options().encoding,
+                                        .copy_hook = [](void*, const void*, std::size_t) {}});
+    feed("checking", rehearsal, "unchanged");
+    in.rewind();
+  }
+
   const std::string fault =
       fmt::format("cannot write {}: its disk is full or failed, or it has shrunk", out.name());
-
   if (may_run_out_of_room(out)) {
     // Writing each byte's own value back claims just the blocks that the layout needs.
     explain_faults_as(fault + "; its contents are unchanged");
-    Packer packer(transfer.type(), arguments.count, memory);
-    transfer.for_each_fragment("reserving", mapping, [&](std::span<std::byte> fragment) {
-      packer.pack(fragment);
-      unpacker.unpack(fragment);
+    Packer reader(transfer.type(), arguments.count, memory);
+    Unpacker writer = make_unpacker({});
+    transfer.for_each_fragment("reserving", reader, mapping, [&](std::span<std::byte> fragment) {
+      reader.pack(fragment);
+      writer.unpack(fragment);
     });
-    unpacker.seek(0);
   }
 
   explain_faults_as(fault + "; it is partly updated");
-  transfer.for_each_fragment("unpacking", mapping, [&](std::span<std::byte> fragment) {
-    if (in.read(fragment) != fragment.size()) {
-      throw std::runtime_error(
-          fmt::format("{} has shrunk, so {} is partly updated", in.name(), out.name()));
-    }
-    unpacker.unpack(fragment);
-  });
+  feed("unpacking", unpacker, "partly updated");
+  return unpacker;
 }
 
 }  // namespace
@@ -86,8 +102,9 @@ void run_unpack(const TransferArguments& arguments) {
   }
   transfer.require_fits(out);
   require_size(in, transfer.packed_bytes());
-  update(arguments, transfer, in, out);
+  const Unpacker finished = update(arguments, transfer, in, out);
   out.close();
+  transfer.print_checksum(finished, is_standard_output(arguments.out));
 }
 
 }  // namespace stridepack::cli

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cfloat>
 #include <chrono>
 #include <csignal>
 #include <cstdint>
@@ -14,12 +15,15 @@
 #include <sstream>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "shell.hpp"
 #include "stridepack/notation.hpp"
+#include "support/elements.hpp"
 #include "support/oracle.hpp"
 #include "support/random.hpp"
 #include "support/random_type.hpp"
+#include "support/stream.hpp"
 
 namespace stridepack::support {
 namespace {
@@ -32,6 +36,10 @@ std::string random_text(Random& random, std::int64_t size) {
   std::string text(size, 0);
   random.fill(std::as_writable_bytes(std::span(text)));
   return text;
+}
+
+std::string as_text(const std::vector<std::byte>& bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
 /// Starts with the file `memory`, and a layout file `pairs` that picks "abfgkl" from it.
@@ -304,6 +312,80 @@ TEST_F(Command, UnpackChecksEverythingFirst) {
 TEST_F(Command, UnpackUpdatesInPlace) {
   output("ln memory twin; printf 123456 | stridepack unpack @pairs - memory --origin 1");
   EXPECT_EQ(read("twin"), "a12def34ijk56nop");
+}
+
+TEST_F(Command, ChecksumsAreEightHexDigits) {
+  write("digits", "123456789");
+  EXPECT_EQ(output("stridepack pack char digits out --count 9 --checksum --fragment 2"),
+            "e3069283\n");
+  EXPECT_EQ(output("cat out | stridepack unpack char - memory --count 9 --checksum"), "e3069283\n");
+  EXPECT_EQ(output("stridepack pack char digits /dev/null --count 0 --checksum"), "00000000\n");
+  EXPECT_EQ(read("memory"), "123456789jklmnop");
+}
+
+TEST_F(Command, AChecksumNeverLandsAmongTheData) {
+  write("digits", "123456789");
+  for (const std::string script :
+       {"pack digits -", "pack digits /dev/stdout | cat", "pack digits /dev/fd/3 3>&1",
+        "pack digits out >out; cat out", "unpack digits out >>out; cat out"}) {
+    const Outcome outcome = run(R"(pack() { stridepack pack char --count 9 --checksum "$@"; }
+                                   unpack() { stridepack unpack char --count 9 --checksum "$@"; }
+                                   )" +
+                                script);
+    EXPECT_EQ(outcome.out, "123456789") << script;
+    EXPECT_EQ(outcome.err, "e3069283\n") << script;
+  }
+}
+
+TEST_F(Command, External32MatchesTheNaiveEncoding) {
+  Random random(12);
+  for (int i = 0; i < 30; ++i) {
+    const Datatype type = random_type(random, {.disjoint_items = 2});
+    const Stream stream(type, 2, Encoding::external32);
+    const std::vector<std::byte> source = stream.random_memory(random);
+    std::vector<std::byte> destination = random.bytes(std::ssize(source));
+    write("layout", to_string(type));
+    write("source", as_text(source));
+    write("destination", as_text(destination));
+    const std::vector<std::byte> packed = stream.pack(source);
+    stream.unpack(packed, destination);
+
+    SCOPED_TRACE(to_string(type));
+    EXPECT_EQ(output(fmt::format("options='--count 2 --origin {} --fragment {} --external32'\n"
+                                 "stridepack pack @layout source /dev/fd/3 $options --checksum "
+                                 "3>packed\n"
+                                 "stridepack unpack @layout packed destination $options --checksum",
+                                 stream.origin_bytes(), random.magnitude(100))),
+              fmt::format("{0:08x}\n{0:08x}\n", crc32c(packed)));
+    ASSERT_TRUE(read("packed") == as_text(packed));
+    ASSERT_TRUE(read("destination") == as_text(destination));
+  }
+}
+
+TEST_F(Command, External32ReservesASparseFileWithoutEncodingIt) {
+  EXPECT_EQ(output(R"(
+      printf 'too large' >sparse; truncate -s 1T sparse
+      printf abcd | stridepack unpack long - sparse --external32
+      head -c 9 sparse | tr '\0' .; rm sparse)"),
+            "dcba....e");
+}
+
+TEST_F(Command, AValueThatDoesNotFitLeavesNothingWritten) {
+  write("longs", std::string(80000, 0) + "too large");
+  write("out", "old");
+  const std::string options = " --count 10001 --fragment 100 --external32 --checksum";
+  expect_refused("stridepack pack long longs out" + options, "byte 40000");
+  expect_refused("stridepack pack 'struct([1], [0], [long])' longs -" + options, "byte 40000");
+  expect_refused("stridepack pack 'resized(0, 8, wchar)' longs -" + options, "byte 20000");
+  expect_refused("stridepack unpack long memory longs --count 2 --external32", "packed size is 8");
+
+  if (LDBL_MANT_DIG != 64) return;
+  write("quads", std::string(16, 'a') + "\x7f\xfe" + std::string(14, '\xff'));
+  for (const char* layout : {"'contiguous(2, long_double)'", "long_double_complex"}) {
+    expect_refused(
+        fmt::format("cat quads | stridepack unpack {} - longs --external32 --fragment 16", layout),
+        "byte ");
+  }
 }
 
 TEST_F(Command, BenchTimesBothDirectionsBesideMemcpy) {
