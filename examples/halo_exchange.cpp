@@ -1,11 +1,12 @@
 // Heat spreads through a 3-D grid that two MPI ranks share. The grid is cut across its fastest
-// axis, so no two cells of a face are adjacent in memory. stridepack packs and unpacks the faces.
+// axis, so no two cells of a face are adjacent in memory. stridepack exchanges the faces.
 #include <fmt/core.h>
 #include <mpi.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdint>
 #include <cstdlib>
 #include <functional>
 #include <vector>
@@ -84,22 +85,16 @@ class Grid {
 };
 
 void simulate(Grid& grid, int rank) {
-  struct Shift {
-    sp::Datatype face;
-    sp::Datatype ghosts;
-  };
-  const std::array shifts = {Shift{grid.slab(side, 1), grid.slab(0, 1)},
-                             Shift{grid.slab(1, 1), grid.slab(side + 1, 1)}};
-  std::vector<double> outgoing(side * side);
-  std::vector<double> incoming(side * side);
+  // Both faces go to the same neighbour, so a tag says which way each one travels.
+  enum Way : std::uint8_t { east, west };
   const int neighbour = 1 - rank;
+  sp::mpi::Exchange exchange(
+      {{grid.slab(side, 1), neighbour, east}, {grid.slab(1, 1), neighbour, west}},
+      {{grid.slab(0, 1), neighbour, east}, {grid.slab(side + 1, 1), neighbour, west}},
+      MPI_COMM_WORLD);
   for (int step = 0; step < steps; ++step) {
-    for (const Shift& shift : shifts) {
-      sp::pack(shift.face, grid.cells(), outgoing);
-      MPI_Sendrecv(outgoing.data(), side * side, MPI_DOUBLE, neighbour, 0, incoming.data(),
-                   side * side, MPI_DOUBLE, neighbour, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-      sp::unpack(shift.ghosts, incoming, grid.cells());
-    }
+    exchange.start(grid.cells());
+    exchange.wait();
     grid.diffuse();
   }
 }

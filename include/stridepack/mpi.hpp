@@ -1,10 +1,14 @@
-// Datatypes to and from MPI. Link libstridepack-mpi, and call between MPI_Init and MPI_Finalize.
+// Datatypes to and from MPI, and the messages that use them. Link libstridepack-mpi, and call
+// between MPI_Init and MPI_Finalize.
 #pragma once
 
 #include <mpi.h>
 
 #include "stridepack/api.hpp"
 #include "stridepack/datatype.hpp"
+#include "stridepack/mpi_exchange.hpp"
+#include "stridepack/mpi_messages.hpp"
+#include "stridepack/mpi_stream.hpp"
 
 namespace stridepack::mpi {
 

@@ -85,6 +85,7 @@ struct Node {
   Slot single_plan;
   Slot repeated_plan;
   Slot typed_plan;
+  Slot exported;
 };
 
 /// The types that a shape repeats.

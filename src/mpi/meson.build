@@ -49,8 +49,19 @@ mpi_import_sources = files(
   'type.cpp',
 )
 
+mpi_message_sources = files(
+  'agreement.cpp',
+  'exchange.cpp',
+  'messages.cpp',
+  'operation.cpp',
+  'payload.cpp',
+  'stream.cpp',
+  'stream_record.cpp',
+  'type_cache.cpp',
+)
+
 mpi_objects = static_library(
-  'stridepack-mpi-objects', mpi_import_sources, 'export.cpp',
+  'stridepack-mpi-objects', mpi_import_sources, mpi_message_sources, 'export.cpp',
   include_directories: [public_includes, internal_includes],
   dependencies: [fmt_dep, mpi_dep],
   gnu_symbol_visibility: 'inlineshidden',

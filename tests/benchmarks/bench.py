@@ -25,6 +25,8 @@ TABLES: dict[str, Callable[[Races], str]] = {
     "checksum": tables.checksum_table,
     "external32": tables.external32_tables,
     "copy": tables.copy_table,
+    "messages": tables.message_table,
+    "stream": tables.stream_table,
 }
 GROUPS = [*TABLES, "peers"]
 
@@ -82,6 +84,8 @@ def programs_for(group: str, targets: dict[str, str]) -> list[Program]:
     if group == "peers":
         peers = (path for name, path in targets.items() if name.startswith("mpi_bench"))
         return [preloaded, *map(Program, peers)]
+    if group in ("messages", "stream"):
+        return [Program(targets["message_bench"])]
     return [preloaded if group == "rebuild" else Program(targets["stridepack_bench"])]
 
 

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <cstring>
-#include <fstream>
 #include <random>
 #include <span>
 #include <stdexcept>
@@ -11,6 +10,7 @@
 
 #include "groups.hpp"
 #include "message.hpp"
+#include "peak.hpp"
 #include "stridepack/constructors.hpp"
 #include "stridepack/convertor.hpp"
 #include "workloads/lists.hpp"
@@ -63,28 +63,6 @@ void race_seeking(Race& race) {
   }
   race.note("bytes", static_cast<double>(packed.size()));
   race.run({{"seek", seek}, {"pack", pack_all}});
-}
-
-/// A line of /proc/self/status, such as "VmRSS:".
-double status_bytes(const std::string& key) {
-  std::ifstream status("/proc/self/status");
-  for (std::string word; status >> word && word != key;) {
-  }
-  double kib = 0;
-  require(static_cast<bool>(status >> kib), "cannot read /proc/self/status");
-  return kib * 1024;
-}
-
-/// How far one call raises resident memory at its peak.
-double peak_bytes(const Contestant& contestant) {
-  contestant.tidy();
-  std::ofstream reset_peak("/proc/self/clear_refs");
-  require(static_cast<bool>(reset_peak << "5" << std::flush), "cannot reset the peak of memory");
-  const double before = status_bytes("VmRSS:");
-  contestant.repeat(1);
-  const double peak = status_bytes("VmHWM:");
-  contestant.tidy();
-  return peak - before;
 }
 
 /// `list` picks single floats from an array of `limit`.

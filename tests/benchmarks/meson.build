@@ -26,11 +26,28 @@ harness_dep = declare_dependency(
 
 stridepack_bench = executable(
   'stridepack_bench',
-  'copies.cpp', 'long_lists.cpp', 'moves.cpp', 'stages.cpp', 'stridepack_bench.cpp',
+  'copies.cpp', 'long_lists.cpp', 'moves.cpp', 'peak.cpp', 'stages.cpp', 'stridepack_bench.cpp',
   dependencies: [harness_dep, isal_dep, stridepack_mpi_dep, threads_dep],
 )
 mpi_bench = executable('mpi_bench', 'mpi_bench.cpp', dependencies: [harness_dep, dl_dep])
 benchmark_targets = [stridepack_bench, mpi_bench, libstridepack_preload]
+
+if mpirun.found()
+  pair_dep = declare_dependency(
+    link_with: static_library(
+      'pair', 'pair.cpp',
+      cpp_args: '-DMPIRUN="@0@"'.format(mpirun.full_path()),
+      dependencies: harness_dep,
+    ),
+    dependencies: harness_dep,
+  )
+  message_bench = executable(
+    'message_bench', 'message_bench.cpp', 'peak.cpp',
+    dependencies: [pair_dep, stridepack_mpi_dep],
+  )
+  benchmark_targets += message_bench
+  test('benchmark messages', message_bench, args: '--check', is_parallel: false, timeout: 300)
+endif
 
 foreach peer : get_option('benchmark_peers')
   if peer == mpi_package

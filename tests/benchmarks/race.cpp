@@ -99,13 +99,17 @@ void add_context(const std::string& key, const std::string& value) {
   benchmark::AddCustomContext(key, value);
 }
 
+void keep_mpi_local() {
+  const std::pair<const char*, const char*> local_variables[] = {MPI_LOCAL_VARIABLES};
+  for (const auto& [variable, value] : local_variables) setenv(variable, value, 0);
+}
+
 int run_races(int argc, char** argv, void (*add_races)()) {
   benchmark::Initialize(&argc, argv);
   check_only = argc == 2 && std::string_view(argv[1]) == "--check";
   if (!check_only && benchmark::ReportUnrecognizedArguments(argc, argv)) return EXIT_FAILURE;
 
-  const std::pair<const char*, const char*> local_variables[] = {MPI_LOCAL_VARIABLES};
-  for (const auto& [variable, value] : local_variables) setenv(variable, value, 0);
+  keep_mpi_local();
   MPI_Init(nullptr, nullptr);
   add_context("mpi", mpi_library());
   add_context("compiler", COMPILER);

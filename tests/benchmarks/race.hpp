@@ -64,6 +64,9 @@ void add_race(const std::string& name, std::function<void(Race&)> body,
 /// Describes the run to readers of its tables.
 void add_context(const std::string& key, const std::string& value);
 
+/// Sets the variables that keep MPI on this machine, unless they are set already.
+void keep_mpi_local();
+
 /// Starts MPI on this process alone, calls `add_races`, and runs those that the arguments select.
 /// Takes Google Benchmark's arguments and `--check`. Returns the exit status.
 int run_races(int argc, char** argv, void (*add_races)());

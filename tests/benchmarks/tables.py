@@ -203,6 +203,40 @@ def build_table(races: Races) -> str:
     return format_table(header, rows)
 
 
+def message_table(races: Races) -> str:
+    ours = {"send": STRIDEPACK, "isend_in_place": "in_place", "isend": "isend"}
+
+    def speed_up(race: Race, counter: str) -> float:
+        return min(race.ratio(rival, counter) for rival in ("typed", "staged"))
+
+    rows = [
+        [
+            race.workload,
+            size(race.value("bytes")),
+            *(duration(race.value(counter) / 2) for counter in ("typed", "staged")),
+            *(figure(speed_up(race, counter)) for counter in ours.values()),
+        ]
+        for race in races
+    ]
+    means = (mean(speed_up(race, counter) for race in races) for counter in ours.values())
+    rows.append(["**geometric mean**", "", "", "", *means])
+    return format_table(["standard", "size", "MPI datatype", "MPI_Pack", *ours], rows)
+
+
+def stream_table(races: Races) -> str:
+    rows = [
+        [
+            race.workload,
+            *(duration(race.value(counter)) for counter in ("stream", "staged", "typed")),
+            figure(race.ratio("staged", "stream")),
+            size(race.value("stream_bytes")),
+        ]
+        for race in races
+    ]
+    header = ["blocks", "stream", "pack, send, unpack", "MPI datatype", SPEED_UP, "extra memory"]
+    return format_table(header, rows)
+
+
 def peer_tables(ours: Races, peers: Mapping[str, Races]) -> str:
     """Each MPI library's races are in the order of `ours`, which ran under the preload library."""
     header = [*peers, BEST_PEER, STRIDEPACK, SPEED_UP]

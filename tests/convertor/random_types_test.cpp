@@ -137,5 +137,18 @@ TEST(RandomTypes, CoverTheMemoryThatTheOracleUses) {
   }
 }
 
+TEST(RandomTypes, AreOneBlockOnlyIfTheOracleHasOneRun) {
+  for (int seed = 0; seed < 2000; ++seed) {
+    Random random(seed);
+    const Datatype type = random_type(random);
+    const int64_t count = random.between(1, 4);
+    const Oracle oracle(type, count);
+    EXPECT_EQ(mean_block_bytes(type, count) == oracle.size(), oracle.runs().size() <= 1)
+        << count << " x " << to_string(type);
+  }
+  EXPECT_EQ(mean_block_bytes(indexed({1, 2, 6}, {0, 2, 9}, int32)), 12);
+  EXPECT_EQ(mean_block_bytes(resized(0, 100, vector(4, 3, 5, int16)), 7), 6);
+}
+
 }  // namespace
 }  // namespace stridepack::support

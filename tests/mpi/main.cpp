@@ -23,6 +23,11 @@ int main(int argc, char** argv) {
   ignoring_leaks([&] { MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided); });
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  // One rank writes the report. Any rank's failure shows in the launcher's exit status.
+  testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
+  if (rank != 0) delete listeners.Release(listeners.default_xml_generator());
   const int result = RUN_ALL_TESTS();
   ignoring_leaks(MPI_Finalize);
   return result;

@@ -63,6 +63,27 @@ test(
   timeout: 300,
 )
 
+messages_test = executable(
+  'messages_test', 'ranks.cpp', 'stream_test.cpp', 'messages_test.cpp',
+  dependencies: [mpi_test_support, stridepack_mpi_dep],
+)
+# The first lets Open MPI copy straight between processes, which can overrun a receive. The last two
+# force the choice between packing first and giving MPI the datatype.
+foreach name, run : {
+  'messages on 2 ranks': [2, '*', {'OMPI_MCA_btl_vader_single_copy_mechanism': 'cma'}],
+  'messages on 4 ranks': [4, 'Halos.*:*Wildcards:*Shift*:*Ring:*Mix*', {}],
+  'messages all staged': [2, '-Streams.*:*Gibibytes', {'STRIDEPACK_LONG_BLOCK_BYTES': '1000000'}],
+  'messages none staged': [2, '-Streams.*:*Gibibytes', {'STRIDEPACK_MAX_STAGED_BYTES': '0'}],
+}
+  test(
+    name, mpirun,
+    args: ['-n', run[0].to_string(), messages_test, '--gtest_brief=1', '--gtest_filter=' + run[1]],
+    env: mpi_local_variables + run[2],
+    is_parallel: false,
+    kwargs: mpi_test_options,
+  )
+endforeach
+
 # These preload the library into programs that have no sanitizer of their own.
 if sanitized and asan_runtime == ''
   subdir_done()

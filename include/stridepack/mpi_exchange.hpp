@@ -1,0 +1,53 @@
+// Halo exchanges that are described once and run on every step.
+#pragma once
+
+#include <mpi.h>
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "stridepack/api.hpp"
+#include "stridepack/datatype.hpp"
+#include "stridepack/memory.hpp"
+
+namespace stridepack::mpi {
+
+/// Data that goes to or comes from one neighbour. Faces with the same tag between the same two
+/// ranks are paired in the order in which each rank lists them.
+struct Face {
+  Datatype type;
+  int neighbour = MPI_PROC_NULL;  ///< May be the rank itself. With `MPI_PROC_NULL`, nothing moves.
+  int tag = 0;
+  std::int64_t count = 1;
+};
+
+/// Its messages never meet any others. `start` and `wait` allocate nothing. One exchange serves one
+/// thread at a time.
+class STRIDEPACK_API Exchange {
+ public:
+  /// Collective over an intracommunicator. If any rank has a bad face, or a face without a partner
+  /// of the same signature, every rank throws.
+  Exchange(const std::vector<Face>& sends, const std::vector<Face>& receives, MPI_Comm comm);
+  Exchange(Exchange&& other) noexcept;
+  Exchange& operator=(Exchange&& other) noexcept;
+  /// Waits for the messages of a step that was started, and so for the neighbours to start it.
+  ~Exchange();
+
+  /// Starts a step, on any memory. Until `wait` returns, the faces that are sent must not be
+  /// written, nor those that are received touched; the latter must overlap no other face. If the
+  /// memory is too small, it throws with nothing started.
+  void start(const ConstMemory& from, const Memory& to);
+  void start(const Memory& memory) { start(memory, memory); }
+
+  /// Finishes the step. Does nothing if none was started.
+  void wait();
+
+ private:
+  class State;
+  State& state();
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace stridepack::mpi

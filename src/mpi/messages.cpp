@@ -1,0 +1,234 @@
+#include <array>
+#include <exception>
+#include <optional>
+#include <utility>
+
+#include "mpi/host.hpp"
+#include "mpi/operation.hpp"
+#include "stridepack/mpi.hpp"
+
+namespace stridepack::mpi {
+namespace {
+
+using detail::fail;
+using std::int64_t;
+
+void begin_call() {
+  require_running();
+  reap_orphans();
+}
+
+int64_t count_for(int peer, int64_t count) { return peer == MPI_PROC_NULL ? 0 : count; }
+
+/// Unpacks the message if it was staged.
+Status deliver(Unpacker& unpacker, const Payload& payload, const MPI_Status& status,
+               int64_t bytes) {
+  if (payload.staging().empty()) {
+    unpacker.seek(bytes);
+  } else {
+    unpacker.unpack(payload.staging().first(bytes));
+  }
+  return {status.MPI_SOURCE, status.MPI_TAG, bytes, unpacker.counts()};
+}
+
+[[noreturn]] void refuse_long_message(const MPI_Status& status, int64_t capacity_bytes) {
+  fail(ErrorCode::out_of_bounds,
+       "the message from rank {} with tag {} is longer than the {} bytes of the receive",
+       status.MPI_SOURCE, status.MPI_TAG, capacity_bytes);
+}
+
+/// Probes first, so that the host never sees a message that is too long for its buffer.
+Status receive(Unpacker& unpacker, const Datatype& type, int64_t count, const Memory& memory,
+               int source, int tag, MPI_Comm comm) {
+  if (source == MPI_PROC_NULL) return {};
+  MPI_Message message = MPI_MESSAGE_NULL;
+  MPI_Status status;
+  STRIDEPACK_CALL(Mprobe, source, tag, comm, &message, &status);
+  const int64_t bytes = message_bytes(status);
+  const bool fits = bytes <= unpacker.size();
+  // MPICH refuses to fill part of an item whose elements differ.
+  const bool whole_items = fits && (bytes == 0 || bytes % type.size() == 0);
+  const Payload payload =
+      whole_items ? Payload::fastest(type, count, bytes) : Payload::staged(bytes);
+  STRIDEPACK_CALL(Mrecv, payload.buffer(memory), payload.count(), payload.handle(), &message,
+                  MPI_STATUS_IGNORE);
+  if (!fits) refuse_long_message(status, unpacker.size());
+  return deliver(unpacker, payload, status, bytes);
+}
+
+Payload loaded(const Datatype& type, int64_t count, const ConstMemory& memory, bool in_place) {
+  const int64_t bytes = Packer(type, count, memory).size();
+  Payload payload = in_place ? Payload::fastest(type, count, bytes) : Payload::staged(bytes);
+  if (!payload.staging().empty()) pack(type, count, memory, payload.staging());
+  return payload;
+}
+
+void start_send(Operation& operation, const ConstMemory& memory, int destination, int tag,
+                MPI_Comm comm) {
+  const Payload& payload = operation.payload;
+  STRIDEPACK_CALL(Isend, payload.buffer(memory), payload.count(), payload.handle(), destination,
+                  tag, comm, operation.as_send());
+}
+
+/// The payload's items, and then the byte at `spare`.
+Type with_spare_byte(const Payload& payload, const void* buffer, const std::byte* spare) {
+  const std::array blocklens = {payload.count(), 1};
+  const std::array<MPI_Aint, 2> displacements = {
+      0, reinterpret_cast<MPI_Aint>(spare) - reinterpret_cast<MPI_Aint>(buffer)};
+  const std::array<MPI_Datatype, 2> types = {payload.handle(), MPI_PACKED};
+  MPI_Datatype handle = MPI_DATATYPE_NULL;
+  STRIDEPACK_CALL(Type_create_struct, 2, blocklens.data(), displacements.data(), types.data(),
+                  &handle);
+  Type owner(handle);
+  STRIDEPACK_CALL(Type_commit, &handle);
+  return owner;
+}
+
+}  // namespace
+
+class Request::Pending {
+ public:
+  Pending(Payload payload, const ConstMemory& memory, int destination, int tag, MPI_Comm comm)
+      : operation_(std::move(payload)) {
+    start_send(operation_, memory, destination, tag, comm);
+  }
+
+  Pending(const Datatype& type, int64_t count, const Memory& memory, int source, int tag,
+          MPI_Comm comm)
+      : unpacker_(std::in_place, type, count, memory),
+        operation_(Payload::fastest(type, count, unpacker_->size())) {
+    const Payload& payload = operation_.payload;
+    void* const buffer = payload.buffer(memory);
+    // Into a contiguous buffer Open MPI copies all of a long message, past the buffer's end. A
+    // byte that lies apart from the buffer makes it count.
+    const bool guarded =
+        host_is_open_mpi && (payload.handle() == MPI_PACKED || !payload.staging().empty() ||
+                             type.size() == type.true_extent());
+    const Type guard = guarded ? with_spare_byte(payload, buffer, &spare_[1]) : Type();
+    STRIDEPACK_CALL(Irecv, buffer, guarded ? 1 : payload.count(),
+                    guarded ? guard.get() : payload.handle(), source, tag, comm,
+                    operation_.as_receive());
+  }
+
+  /// Whether `finish` would return at once.
+  bool test() {
+    int finished = 0;
+    result_ = MPI_Test(&operation_.request, &finished, &status_);
+    return finished != 0 || result_ != MPI_SUCCESS;
+  }
+
+  Status finish() {
+    if (operation_.request != MPI_REQUEST_NULL && result_ == MPI_SUCCESS) {
+      result_ = MPI_Wait(&operation_.request, &status_);
+    }
+    int error_class = MPI_SUCCESS;
+    if (result_ != MPI_SUCCESS) MPI_Error_class(result_, &error_class);
+    if (error_class != MPI_ERR_TRUNCATE) require_success(result_, "a request");
+    if (!unpacker_) return {};
+    const int64_t bytes = message_bytes(status_);
+    if (error_class == MPI_ERR_TRUNCATE || bytes > unpacker_->size()) {
+      refuse_long_message(status_, unpacker_->size());
+    }
+    return deliver(*unpacker_, operation_.payload, status_, bytes);
+  }
+
+ private:
+  std::optional<Unpacker> unpacker_;
+  std::array<std::byte, 2> spare_{};
+  Operation operation_;
+  MPI_Status status_{};
+  int result_ = MPI_SUCCESS;
+};
+
+Request::Request() noexcept = default;
+Request::Request(std::unique_ptr<Pending> pending) noexcept : pending_(std::move(pending)) {}
+Request::Request(Request&& other) noexcept = default;
+Request& Request::operator=(Request&& other) noexcept = default;
+Request::~Request() = default;
+
+Status Request::wait() {
+  if (const std::unique_ptr<Pending> pending = std::move(pending_)) {
+    begin_call();
+    status_ = pending->finish();
+  }
+  return status_;
+}
+
+bool Request::test() {
+  if (!pending_) return true;
+  require_running();
+  if (!pending_->test()) return false;
+  wait();
+  return true;
+}
+
+std::vector<Status> wait_all(std::span<Request> requests) {
+  std::vector<Status> statuses(requests.size());
+  std::exception_ptr first_error;
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    try {
+      statuses[i] = requests[i].wait();
+    } catch (...) {
+      if (!first_error) first_error = std::current_exception();
+    }
+  }
+  if (first_error) std::rethrow_exception(first_error);
+  return statuses;
+}
+
+void send(const Datatype& type, int64_t count, const ConstMemory& memory, int destination, int tag,
+          MPI_Comm comm) {
+  begin_call();
+  const Payload payload = loaded(type, count_for(destination, count), memory, true);
+  STRIDEPACK_CALL(Send, payload.buffer(memory), payload.count(), payload.handle(), destination, tag,
+                  comm);
+}
+
+Status recv(const Datatype& type, int64_t count, const Memory& memory, int source, int tag,
+            MPI_Comm comm) {
+  begin_call();
+  Unpacker unpacker(type, count_for(source, count), memory);
+  return receive(unpacker, type, count, memory, source, tag, comm);
+}
+
+Status sendrecv(const Datatype& send_type, int64_t send_count, const ConstMemory& send_memory,
+                int destination, int send_tag, const Datatype& recv_type, int64_t recv_count,
+                const Memory& recv_memory, int source, int recv_tag, MPI_Comm comm) {
+  begin_call();
+  Unpacker unpacker(recv_type, count_for(source, recv_count), recv_memory);
+  Operation sending(loaded(send_type, count_for(destination, send_count), send_memory, true));
+  start_send(sending, send_memory, destination, send_tag, comm);
+  Status status;
+  try {
+    status = receive(unpacker, recv_type, recv_count, recv_memory, source, recv_tag, comm);
+  } catch (...) {
+    // The host may still be reading the caller's memory.
+    if (sending.payload.staging().empty()) MPI_Wait(&sending.request, MPI_STATUS_IGNORE);
+    throw;
+  }
+  STRIDEPACK_CALL(Wait, &sending.request, MPI_STATUS_IGNORE);
+  return status;
+}
+
+Request isend(const Datatype& type, int64_t count, const ConstMemory& memory, int destination,
+              int tag, MPI_Comm comm) {
+  begin_call();
+  return Request(std::make_unique<Request::Pending>(
+      loaded(type, count_for(destination, count), memory, false), memory, destination, tag, comm));
+}
+
+Request isend_in_place(const Datatype& type, int64_t count, const ConstMemory& memory,
+                       int destination, int tag, MPI_Comm comm) {
+  begin_call();
+  return Request(std::make_unique<Request::Pending>(
+      loaded(type, count_for(destination, count), memory, true), memory, destination, tag, comm));
+}
+
+Request irecv(const Datatype& type, int64_t count, const Memory& memory, int source, int tag,
+              MPI_Comm comm) {
+  begin_call();
+  if (source == MPI_PROC_NULL) return {};
+  return Request(std::make_unique<Request::Pending>(type, count, memory, source, tag, comm));
+}
+
+}  // namespace stridepack::mpi

@@ -1,0 +1,329 @@
+// Sends, receives and exchanges, against the oracle and against plain MPI at the other end.
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <thread>
+
+#include "mpi/ranks.hpp"
+#include "stridepack/stridepack.hpp"
+#include "support/errors.hpp"
+#include "support/guarded_buffer.hpp"
+#include "support/random_type.hpp"
+
+namespace stridepack::support {
+namespace {
+
+using mpi::Request;
+using mpi::Status;
+using std::int64_t;
+
+using Messages = Ranks;
+using Halos = Ranks;
+
+/// `doubles` of them, a multiple of 256, in each way that a message can travel.
+std::vector<Datatype> layouts(int64_t doubles) {
+  return {vector(doubles, 1, 3, float64), vector(doubles / 256, 256, 300, float64),
+          hindexed({doubles}, {40}, float64)};
+}
+
+TEST_F(Messages, GoToAndFromPlainMpi) {
+  for (const int doubles : {512, 65536}) {
+    for (const Datatype& type : layouts(doubles)) {
+      Items sent(type, 1, 1);
+      Items received(type, 1, 2);
+      std::vector<std::byte> plain(type.size());
+      if (first) {
+        const auto expected = received.after(sent.packed());
+        mpi::send(type, 1, sent.memory(), peer, 3, comm);
+        const Status status = mpi::recv(type, 1, received.memory(), peer, 4, comm);
+        EXPECT_TRUE(received.bytes == expected) << to_string(type);
+        EXPECT_EQ(status.counts, (Counts{1, doubles, true, true}));
+      } else {
+        MPI_Status status;
+        int count = 0;
+        MPI_Recv(plain.data(), doubles, MPI_DOUBLE, peer, 3, comm, &status);
+        MPI_Get_count(&status, MPI_DOUBLE, &count);
+        EXPECT_EQ(count, doubles);
+        EXPECT_TRUE(plain == sent.packed()) << to_string(type);
+        MPI_Send(plain.data(), doubles, MPI_DOUBLE, peer, 4, comm);
+      }
+    }
+  }
+}
+
+TEST_F(Messages, OfRandomTypesFillOnlyWhatArrived) {
+  TypeOptions options = {.disjoint_items = 4};
+  // Hosts need not copy the padding of these.
+  std::erase(options.basics, Basic::long_double);
+  std::erase(options.basics, Basic::long_double_complex);
+  std::deque<Items> sources;
+  std::deque<Items> destinations;
+  std::vector<Request> sends;
+  std::vector<Request> receives;
+  std::vector<int64_t> lengths;
+  constexpr int cases = 300;
+  for (int seed = 0; seed < cases; ++seed) {
+    Random random(seed);
+    const Datatype type = random_type(random, options);
+    Items& source = sources.emplace_back(type, random.between(0, 4), seed);
+    Items& destination = destinations.emplace_back(type, 4, cases + seed);
+    int64_t& length = lengths.emplace_back(type.size() * source.count);
+    if (seed % 3 == 0) {
+      length = random.between(0, length);
+      while (!source.counts(length).ends_on_element) --length;
+      sends.push_back(mpi::isend(byte, length, source.packed(), peer, seed, comm));
+    } else {
+      sends.push_back(mpi::isend_in_place(type, source.count, source.memory(), peer, seed, comm));
+    }
+    receives.push_back(seed % 2 == 0 ? mpi::irecv(type, 4, destination.memory(), peer, seed, comm)
+                                     : Request());
+  }
+  for (int seed = 0; seed < cases; ++seed) {
+    Items& items = destinations[seed];
+    const Status status = seed % 2 == 0
+                              ? receives[seed].wait()
+                              : mpi::recv(items.type, 4, items.memory(), peer, seed, comm);
+    std::vector<std::byte> message = sources[seed].packed();
+    message.resize(lengths[seed]);
+    EXPECT_TRUE(items.bytes == Items(items.type, 4, cases + seed).after(message) &&
+                status.bytes == lengths[seed] && status.counts == items.counts(lengths[seed]))
+        << lengths[seed] << " bytes of " << to_string(items.type) << ", seed " << seed;
+  }
+  mpi::wait_all(sends);
+}
+
+TEST_F(Messages, ThatAreTooLongAreRefusedAndStayInBounds) {
+  for (const int doubles : {512, 65536}) {
+    for (const Datatype& type : layouts(doubles)) {
+      const GuardedBuffer guarded(type.true_ub());
+      const std::span memory = guarded.bytes(type.true_ub(), Flush::end);
+      for (const int64_t bytes : {type.size() + 1, 2 * type.size()}) {
+        const std::vector<char> message(bytes, 1);
+        std::ranges::fill(memory, std::byte{0});
+        std::array sends = {mpi::isend(char_, bytes, message, peer, 0, comm),
+                            mpi::isend(char_, bytes, message, peer, 1, comm)};
+        EXPECT_REFUSED(mpi::recv(type, 1, memory, peer, 0, comm), out_of_bounds, "longer than");
+        EXPECT_EQ(std::ranges::count(memory, std::byte{0}), std::ssize(memory));
+        Request request = mpi::irecv(type, 1, memory, peer, 1, comm);
+        EXPECT_REFUSED(request.wait(), out_of_bounds, "longer than");
+        EXPECT_TRUE(request.test());
+        mpi::wait_all(sends);
+      }
+    }
+  }
+}
+
+TEST_F(Messages, ThatAreTooLongForRecvNeedNoErrorHandler) {
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_ARE_FATAL);
+  const std::array out = {1, 2};
+  std::array in = {0};
+  EXPECT_REFUSED(mpi::sendrecv(int32, 2, out, peer, 0, int32, 1, in, peer, 0, comm), out_of_bounds,
+                 "the 4 bytes");
+}
+
+TEST_F(Messages, MatchWildcards) {
+  const Datatype column = vector(2, 1, 2, int32);
+  if (rank != 0) {
+    mpi::send(column, 1, std::array{rank, 0, -rank}, 0, 10 + rank, comm);
+    return;
+  }
+  int sources = 0;
+  for (int i = 1; i < size; ++i) {
+    std::array in = {0, 7, 0};
+    const Status status = i % 2 == 1
+                              ? mpi::recv(column, 1, in, MPI_ANY_SOURCE, MPI_ANY_TAG, comm)
+                              : mpi::irecv(column, 1, in, MPI_ANY_SOURCE, MPI_ANY_TAG, comm).wait();
+    EXPECT_EQ(in, (std::array{status.source, 7, -status.source}));
+    EXPECT_EQ(status.tag, 10 + status.source);
+    sources |= 1 << status.source;
+  }
+  EXPECT_EQ(sources, (1 << size) - 2);
+}
+
+TEST_F(Messages, ShiftAlongALineThatEndsInProcNull) {
+  const int next = rank + 1 < size ? rank + 1 : MPI_PROC_NULL;
+  const int previous = rank > 0 ? rank - 1 : MPI_PROC_NULL;
+  for (const Datatype& type : layouts(16384)) {
+    Items out(type, 1, rank);
+    Items in(type, 1, size);
+    const auto expected = rank > 0 ? in.after(Items(type, 1, previous).packed()) : in.bytes;
+    const Status status =
+        mpi::sendrecv(type, 1, out.memory(), next, 0, type, 1, in.memory(), previous, 0, comm);
+    EXPECT_TRUE(in.bytes == expected);
+    EXPECT_EQ(status.source, previous);
+    EXPECT_EQ(status.counts.items, rank > 0 ? 1 : 0);
+  }
+  std::vector<int> none;
+  mpi::isend(int32, 5, none, MPI_PROC_NULL, 0, comm).wait();
+  EXPECT_EQ(mpi::irecv(int32, 5, none, MPI_PROC_NULL, 0, comm).wait().source, MPI_PROC_NULL);
+}
+
+TEST_F(Messages, AreNotStartedWithBadArguments) {
+  std::vector<double> small(10);
+  for (const Datatype& type : layouts(16384)) {
+    EXPECT_REFUSED(mpi::send(type, 1, small, peer, 0, comm), out_of_bounds, "80 bytes");
+    EXPECT_REFUSED(mpi::isend(type, 1, small, peer, 0, comm), out_of_bounds, "80 bytes");
+    EXPECT_REFUSED(mpi::recv(type, 1, small, peer, 0, comm), out_of_bounds, "80 bytes");
+    EXPECT_REFUSED(mpi::irecv(type, 1, small, peer, 0, comm), out_of_bounds, "80 bytes");
+    EXPECT_REFUSED(mpi::sendrecv(float64, 1, small, peer, 0, type, 1, small, peer, 0, comm),
+                   out_of_bounds, "80 bytes");
+  }
+  EXPECT_REFUSED(mpi::recv(vector(2, 1, 0, float64), 1, small, peer, 0, comm), overlap, "twice");
+  EXPECT_REFUSED(mpi::send(float64, -1, small, peer, 0, comm), invalid_argument, "-1");
+  EXPECT_REFUSED(mpi::send(float64, 1, small, size, 0, comm), mpi, "MPI_Send");
+}
+
+TEST_F(Messages, AreTestedAndWaitedFor) {
+  std::array<std::array<int, 3>, 2> in{};
+  const Datatype column = vector(2, 1, 2, int32);
+  std::array requests = {mpi::irecv(int32, 1, in[0], peer, 0, comm),
+                         mpi::irecv(column, 1, in[1], peer, 1, comm)};
+  EXPECT_FALSE(requests[1].test());
+  MPI_Barrier(comm);
+  for (const int tag : {0, 1}) mpi::send(int32, 2, std::array{4, 5}, peer, tag, comm);
+  EXPECT_REFUSED(mpi::wait_all(requests), out_of_bounds, "tag 0");
+  EXPECT_EQ(in[1], (std::array{4, 0, 5}));
+
+  Request last = mpi::irecv(column, 1, in[1], peer, 2, comm);
+  mpi::send(int32, 1, std::array{6}, peer, 2, comm);
+  while (!last.test()) std::this_thread::yield();
+  EXPECT_EQ(in[1], (std::array{6, 0, 5}));
+  EXPECT_EQ(last.wait().counts, (Counts{0, 1, false, true}));
+}
+
+TEST_F(Messages, SurviveTheirRequestsAndTypes) {
+  for (const int i : {0, 1, 2}) {
+    Items in(layouts(65536)[i], 1, 2);
+    const auto expected = in.after(Items(in.type, 1, 1).packed());
+    {
+      Items gone(layouts(65536)[i], 1, 1);
+      const Request cancelled = mpi::irecv(gone.type, 1, gone.memory(), peer, 1, comm);
+      const Request orphan = mpi::isend(gone.type, 1, gone.memory(), peer, 0, comm);
+      std::ranges::fill(gone.bytes, std::byte{0});
+    }
+    MPI_Barrier(comm);
+    mpi::irecv(layouts(65536)[i], 1, in.memory(), peer, 0, comm).wait();
+    EXPECT_TRUE(in.bytes == expected);
+
+    Items kept(in.type, 1, 3);
+    const auto next = in.after(kept.packed());
+    static_cast<void>(mpi::isend_in_place(kept.type, 1, kept.memory(), peer, 1, comm));
+    mpi::recv(in.type, 1, in.memory(), peer, 1, comm);
+    EXPECT_TRUE(in.bytes == next);
+    MPI_Barrier(comm);
+  }
+}
+
+TEST_F(Messages, PassTwoGibibytes) {
+  HugeMessage huge;
+  const int64_t bytes = huge.repeated.size();
+  if (first) {
+    mpi::send(huge.repeated, 1, huge.source, peer, 0, comm);
+  } else {
+    EXPECT_EQ(mpi::recv(byte, bytes, huge.destination, peer, 0, comm).counts.items, bytes);
+    EXPECT_TRUE(huge.arrived());
+  }
+}
+
+/// A block of `rows` by `columns` cells within one layer of ghost cells.
+constexpr int rows = 6;
+constexpr int columns = 1024;
+constexpr int pitch = columns + 2;
+using Grid = std::vector<double>;
+
+Datatype cells(int row, int column, int height, int width) {
+  return subarray({rows + 2, pitch}, {height, width}, {row, column}, Order::c, float64);
+}
+
+/// The ranks lie in a row. Space wraps around along both axes.
+double cell(int step, int rank, int ranks, int row, int column) {
+  const int width = ranks * columns;
+  return (step * rows + (row + rows - 1) % rows) * width +
+         (rank * columns + column + width - 1) % width;
+}
+
+TEST_F(Halos, FillEachGridWithoutAllocating) {
+  const int left = (rank + size - 1) % size;
+  const int right = (rank + 1) % size;
+  mpi::Exchange exchange({{cells(1, 1, rows, 1), left},
+                          {cells(1, columns, rows, 1), right},
+                          {cells(rows, 1, 1, columns), rank, 2},
+                          {cells(1, 1, 1, columns), rank, 1},
+                          {cells(1, 1, 1, 1), MPI_PROC_NULL}},
+                         {{cells(0, 0, 1, 1), MPI_PROC_NULL},
+                          {cells(1, columns + 1, rows, 1), right},
+                          {cells(1, 0, rows, 1), left},
+                          {cells(rows + 1, 1, 1, columns), rank, 1},
+                          {cells(0, 1, 1, columns), rank, 2}},
+                         comm);
+  std::array<Grid, 2> grids;
+  for (int step = 0; step < 4; ++step) {
+    Grid& grid = grids[step % 2];
+    grid.assign((rows + 2) * pitch, -1);
+    Grid expected = grid;
+    for (int i = 0; i < std::ssize(grid); ++i) {
+      const int row = i / pitch;
+      const int column = i % pitch;
+      const int edges = (row % (rows + 1) == 0 ? 1 : 0) + (column % (columns + 1) == 0 ? 1 : 0);
+      if (edges < 2) expected[i] = cell(step, rank, size, row, column);
+      if (edges < 1) grid[i] = expected[i];
+    }
+    const int64_t before = allocations;
+    exchange.start(grid);
+    exchange.wait();
+    EXPECT_EQ(allocations, before);
+    EXPECT_TRUE(grid == expected) << "step " << step;
+  }
+}
+
+TEST_F(Halos, MoveBetweenTwoMemoriesApartFromOtherMessages) {
+  Items out(layouts(65536)[1], 2, rank);
+  Items in(layouts(65536)[0], 2, size);
+  const auto expected = in.after(Items(out.type, 2, peer).packed());
+  const Request wildcard = mpi::irecv(byte, 0, in.memory(), MPI_ANY_SOURCE, MPI_ANY_TAG, comm);
+  mpi::Exchange exchange({{out.type, peer, 0, 2}}, {{in.type, peer, 0, 2}}, comm);
+  exchange.wait();
+  std::array<double, 1> small{};
+  EXPECT_REFUSED(exchange.start(out.memory(), small), out_of_bounds, "8 bytes");
+  EXPECT_REFUSED(exchange.start(small, in.memory()), out_of_bounds, "8 bytes");
+  const int64_t before = allocations;
+  exchange.start(out.memory(), in.memory());
+  exchange.wait();
+  EXPECT_EQ(allocations, before);
+  EXPECT_TRUE(in.bytes == expected);
+
+  exchange.start(out.memory(), in.memory());
+  EXPECT_REFUSED(exchange.start(out.memory(), in.memory()), invalid_argument, "waited");
+}
+
+TEST_F(Halos, ThatOneRankGetsWrongAreRefusedByAll) {
+  const auto make = [&](const std::vector<mpi::Face>& wrong) {
+    const std::vector<mpi::Face> right = {{int32, peer, 0, 2}};
+    return mpi::Exchange(right, rank == 1 ? wrong : right, comm);
+  };
+  EXPECT_REFUSED(make({{float32, peer, 0, 2}}), mismatch, "on rank 1: face 0 from rank 0");
+  EXPECT_REFUSED(make({{int32, peer, 0, 3}}), mismatch, "8 and 12 bytes");
+  EXPECT_REFUSED(make({}), mismatch, "but it receives 0");
+  EXPECT_REFUSED(make({{int32, size}}), invalid_argument, "no rank");
+  EXPECT_REFUSED(make({{vector(2, 1, 0, int32), peer}}), overlap, "on rank 1");
+}
+
+/// Comes last. The statics die after `MPI_Finalize`, and one rank finalizes with a send under way.
+TEST(Finalize, MayComeBeforeTheEndOfEverything) {
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  static Items items(layouts(65536)[1], 1, 1);
+  static const mpi::Channel channel(MPI_COMM_WORLD);
+  static const mpi::Exchange exchange({{items.type, rank}}, {{items.type, rank}}, MPI_COMM_WORLD);
+  if (rank % 2 == 0) {
+    static_cast<void>(mpi::isend(items.type, 1, items.memory(), rank + 1, 0, MPI_COMM_WORLD));
+    return;
+  }
+  std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  std::vector<std::byte> message(items.type.size());
+  mpi::recv(byte, std::ssize(message), message, rank - 1, 0, MPI_COMM_WORLD);
+  EXPECT_TRUE(message == items.packed());
+}
+
+}  // namespace
+}  // namespace stridepack::support

@@ -1,0 +1,127 @@
+#include "mpi/ranks.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <new>
+#include <stdexcept>
+
+#include "stridepack/constructors.hpp"
+
+namespace stridepack::support {
+namespace {
+
+constexpr std::int64_t mib = 1 << 20;
+
+std::vector<MPI_Comm> open_duplicates;
+
+void show(const void* buffer, int count, MPI_Datatype type) {
+  if (!tamper || type != MPI_BYTE) return;
+  tamper(std::span(static_cast<std::byte*>(const_cast<void*>(buffer)), count));
+}
+
+}  // namespace
+
+std::function<void(std::span<std::byte>)> tamper;
+thread_local std::int64_t allocations = 0;
+thread_local std::int64_t allocated_bytes = 0;
+
+Ranks::Ranks() {
+  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  MPI_Comm_rank(comm, &rank);
+  MPI_Comm_size(comm, &size);
+  peer = rank ^ 1;
+  first = rank < peer;
+}
+
+Ranks::~Ranks() { MPI_Comm_free(&comm); }
+
+void Ranks::TearDown() {
+  tamper = nullptr;
+  MPI_Barrier(MPI_COMM_WORLD);
+  for (MPI_Comm each : open_duplicates) {
+    int stray = 0;
+    MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, each, &stray, MPI_STATUS_IGNORE);
+    EXPECT_EQ(stray, 0);
+  }
+}
+
+Items::Items(const Datatype& of, std::int64_t items, std::uint64_t seed)
+    : type(of), count(items), oracle_(of, items) {
+  bytes = Random(seed).bytes(oracle_.high() - oracle_.low());
+}
+
+std::vector<std::byte> Items::after(std::span<const std::byte> message) const {
+  std::vector<std::byte> result = bytes;
+  oracle_.unpack(message, address(result.data(), -oracle_.low()));
+  return result;
+}
+
+HugeMessage::HugeMessage()
+    : source(Random(1).bytes(mib + 24)), repeated(hvector(2049, std::ssize(source), 0, byte)) {
+  const std::int64_t mapped = (repeated.size() / mib + 1) * mib;
+  const int pages = memfd_create("pages", 0);
+  void* const start = mmap(nullptr, mapped, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  bool mapping = ftruncate(pages, mib) == 0 && start != MAP_FAILED;
+  for (std::int64_t at = 0; mapping && at < mapped; at += mib) {
+    mapping = mmap(address(start, at), mib, PROT_READ | PROT_WRITE,
+                   MAP_SHARED | MAP_FIXED | MAP_POPULATE, pages, 0) != MAP_FAILED;
+  }
+  close(pages);
+  if (!mapping) throw std::runtime_error("cannot map the destination");
+  destination = std::span(static_cast<std::byte*>(start), repeated.size());
+}
+
+HugeMessage::~HugeMessage() { munmap(destination.data(), (destination.size() / mib + 1) * mib); }
+
+bool HugeMessage::arrived() const {
+  return std::ranges::equal(destination.last(mib), std::span(source).last(mib));
+}
+
+}  // namespace stridepack::support
+
+using namespace stridepack::support;
+
+extern "C" {
+
+int MPI_Isend(const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
+              MPI_Request* request) {
+  show(buf, count, datatype);
+  return PMPI_Isend(buf, count, datatype, dest, tag, comm, request);
+}
+
+int MPI_Issend(const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
+               MPI_Request* request) {
+  show(buf, count, datatype);
+  return PMPI_Issend(buf, count, datatype, dest, tag, comm, request);
+}
+
+int MPI_Comm_dup(MPI_Comm comm, MPI_Comm* newcomm) {
+  const int result = PMPI_Comm_dup(comm, newcomm);
+  open_duplicates.push_back(*newcomm);
+  return result;
+}
+
+int MPI_Comm_free(MPI_Comm* comm) {
+  std::erase(open_duplicates, *comm);
+  return PMPI_Comm_free(comm);
+}
+}
+
+// A sanitizer defines every form itself, so the array forms do not go through the plain ones.
+void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+  ++allocations;
+  allocated_bytes += static_cast<std::int64_t>(bytes);
+  return std::malloc(bytes);
+}
+void* operator new(std::size_t bytes) {
+  if (void* const memory = operator new(bytes, std::nothrow)) return memory;
+  throw std::bad_alloc();
+}
+void* operator new[](std::size_t bytes) { return operator new(bytes); }
+[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, std::size_t /*bytes*/) noexcept { operator delete(memory); }
+void operator delete[](void* memory) noexcept { operator delete(memory); }
+void operator delete[](void* memory, std::size_t /*bytes*/) noexcept { operator delete(memory); }
