@@ -1,26 +1,12 @@
 # Debian's plain `mpi` and `mpirun` are alternatives, so each library goes by its own names.
+mpi_packages = {'openmpi': 'ompi-c', 'mpich': 'mpich'}
 mpi_library = get_option('mpi_library')
-mpi_package = mpi_library == 'openmpi' ? 'ompi-c' : 'mpich'
-host_mpi_dep = dependency(
-  mpi_package,
-  method: 'pkg-config',
-  required: get_option('mpi'),
-  include_type: 'system',
-)
-have_mpi = host_mpi_dep.found()
+mpi_package = mpi_packages[mpi_library]
+have_mpi = dependency(mpi_package, method: 'pkg-config', required: get_option('mpi')).found()
 if not have_mpi
   subdir_done()
 endif
-
-mpi_dep = declare_dependency(
-  compile_args: ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX'],
-  dependencies: host_mpi_dep,
-)
-mpi_headers_dep = mpi_dep.partial_dependency(compile_args: true, includes: true)
 dl_dep = dependency('dl')
-
-mpi_bin = host_mpi_dep.get_variable(pkgconfig: 'prefix') / 'bin'
-mpirun = find_program(mpi_bin / 'mpirun.' + mpi_library, mpi_bin / 'mpirun', 'mpirun', required: false)
 
 # For the demo and the tests: any user, any number of cores, and no network but loopback.
 mpi_local_variables = {
@@ -60,23 +46,49 @@ mpi_message_sources = files(
   'type_cache.cpp',
 )
 
-mpi_objects = static_library(
-  'stridepack-mpi-objects', mpi_import_sources, mpi_message_sources, 'export.cpp',
-  include_directories: [public_includes, internal_includes],
-  dependencies: [fmt_dep, mpi_dep],
-  gnu_symbol_visibility: 'inlineshidden',
-  pic: true,
-)
-libstridepack_mpi = library(
-  'stridepack-mpi',
-  link_whole: mpi_objects,
-  dependencies: [stridepack_dep, fmt_dep, mpi_dep],
-  version: meson.project_version(),
-  install: true,
-)
-stridepack_mpi_dep = declare_dependency(
-  link_with: libstridepack_mpi,
-  dependencies: [stridepack_dep, mpi_dep],
-)
+# The first host is the one that is installed. Any other is there for the tests, over the same core.
+mpi_hosts = []
+foreach name : [mpi_library] + get_option('mpi_also_test')
+  if mpi_hosts.length() > 0 and name == mpi_library
+    continue
+  endif
+  suffix = name == mpi_library ? '' : '-' + name
+  package = dependency(mpi_packages[name], method: 'pkg-config', include_type: 'system')
+  dep = declare_dependency(
+    compile_args: ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX'],
+    dependencies: package,
+  )
+  bin = package.get_variable(pkgconfig: 'prefix') / 'bin'
+  objects = static_library(
+    'stridepack-mpi-objects' + suffix, mpi_import_sources, mpi_message_sources, 'export.cpp',
+    include_directories: [public_includes, internal_includes],
+    dependencies: [fmt_dep, dep],
+    gnu_symbol_visibility: 'inlineshidden',
+    pic: true,
+  )
+  lib = library(
+    'stridepack-mpi' + suffix,
+    link_whole: objects,
+    dependencies: [stridepack_dep, fmt_dep, dep],
+    version: meson.project_version(),
+    install: suffix == '',
+  )
+  mpi_hosts += {
+    'name': name,
+    'suffix': suffix,
+    'dep': dep,
+    'headers_dep': dep.partial_dependency(compile_args: true, includes: true),
+    'bin': bin,
+    'mpirun': find_program(bin / 'mpirun.' + name, bin / 'mpirun', 'mpirun', required: false),
+    'objects': objects,
+    'library': lib,
+    'library_dep': declare_dependency(link_with: lib, dependencies: [stridepack_dep, dep]),
+  }
+endforeach
+
+mpi_dep = mpi_hosts[0]['dep']
+mpirun = mpi_hosts[0]['mpirun']
+libstridepack_mpi = mpi_hosts[0]['library']
+stridepack_mpi_dep = mpi_hosts[0]['library_dep']
 
 subdir('preload')

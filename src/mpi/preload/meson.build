@@ -1,8 +1,5 @@
 preload_exports = meson.current_source_dir() / 'exports.map'
-
-libstridepack_preload = shared_library(
-  'stridepack-preload',
-  mpi_import_sources,
+preload_sources = files(
   'communicators.cpp',
   'devices.cpp',
   'lifetime.cpp',
@@ -10,10 +7,20 @@ libstridepack_preload = shared_library(
   'report.cpp',
   'symbols.cpp',
   'types.cpp',
-  cpp_args: '-DSTRIDEPACK_PRELOAD',
-  dependencies: [core_dep, mpi_headers_dep, dl_dep],
-  gnu_symbol_visibility: 'inlineshidden',
-  link_args: '-Wl,--version-script=' + preload_exports,
-  link_depends: preload_exports,
-  install: true,
 )
+
+preload_libraries = {}
+foreach host : mpi_hosts
+  preload_libraries += {
+    host['name']: shared_library(
+      'stridepack-preload' + host['suffix'], mpi_import_sources, preload_sources,
+      cpp_args: '-DSTRIDEPACK_PRELOAD',
+      dependencies: [core_dep, host['headers_dep'], dl_dep],
+      gnu_symbol_visibility: 'inlineshidden',
+      link_args: '-Wl,--version-script=' + preload_exports,
+      link_depends: preload_exports,
+      install: host['suffix'] == '',
+    ),
+  }
+endforeach
+libstridepack_preload = preload_libraries[mpi_library]
