@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 #include <set>
 #include <span>
@@ -72,7 +73,7 @@ bool copies(const Items& from, const Items& to, int64_t shift, Random& random) {
                        : copy(from.type, from.count, {memory, from_origin}, to.type, to.count,
                               {memory, to_origin});
   return copied == source.size() &&
-         std::vector<std::byte>(memory.begin(), memory.end()) == expected;
+         (memory.empty() || std::memcmp(memory.data(), expected.data(), memory.size()) == 0);
 }
 
 int64_t span_of(const Items& items) { return contiguous(items.count, items.type).true_extent(); }

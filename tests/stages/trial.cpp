@@ -253,7 +253,7 @@ class Trial {
   }
 
   void look_midway(auto& convertor) {
-    const auto hole = std::find(arrived_.begin(), arrived_.end(), false);
+    const auto hole = std::ranges::find(arrived_, false);
     const auto island = std::find(hole, arrived_.end(), true);
     const int64_t prefix = hole - arrived_.begin();
     if (moves_once() && !features_.checksum_hook && (prefix > 0 || island != arrived_.end())) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <span>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include "stridepack/constructors.hpp"
@@ -70,10 +71,10 @@ std::vector<Fragment> cut_in_any_order(int64_t size, Random& random) {
 /// What one layout must give, and the moves that are compared with it. A difference is thrown.
 class Trial {
  public:
-  Trial(const Datatype& type, int64_t count, Random& random, const Options& options)
+  Trial(const Datatype& type, int64_t count, Random& random, Options options)
       : count_(count),
         random_(random),
-        options_(options),
+        options_(std::move(options)),
         oracle_(type, count),
         overlaps_(oracle_.overlaps()),
         source_(random.bytes(oracle_.high() - oracle_.low())),
