@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "stridepack/api.hpp"
 #include "stridepack/datatype.hpp"
@@ -19,8 +20,11 @@ inline constexpr std::int64_t max_fragment_bytes = std::int64_t{16} << 20;
 /// The sender's choices, which the receiver follows.
 struct StreamOptions {
   Encoding encoding = Encoding::native;
-  /// From 1 to `max_fragment_bytes`. Each end holds four fragments.
-  std::int64_t fragment_bytes = std::int64_t{128} << 10;
+  /// From 1 to `max_fragment_bytes`. By default 64 to 512 KiB, as suits the message. Each end holds
+  /// four fragments, or the two share eight.
+  std::optional<std::int64_t> fragment_bytes = std::nullopt;
+  /// Whether a long stream between ranks on one machine may pass through memory that they share.
+  bool share_memory = true;
 };
 
 /// Carries streams between the ranks of a communicator, apart from all its other messages. Streams

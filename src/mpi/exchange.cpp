@@ -51,6 +51,7 @@ class Exchange::State {
     attempt(failure, [&] {
       sends_ = prepare<Packer>(sends, comm_);
       receives_ = prepare<Unpacker>(receives, comm_);
+      for (Transfer& face : receives_) face.payload.prefer_pipeline();
       const int rank = comm_.rank();
       for (const Face& face : sends_) sent.push_back(summarize(face, rank, face.neighbour));
       for (const Face& face : receives_) received.push_back(summarize(face, face.neighbour, rank));

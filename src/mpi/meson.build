@@ -41,6 +41,7 @@ mpi_message_sources = files(
   'messages.cpp',
   'operation.cpp',
   'payload.cpp',
+  'shared_ring.cpp',
   'stream.cpp',
   'stream_record.cpp',
   'type_cache.cpp',

@@ -1,4 +1,3 @@
-#include <array>
 #include <exception>
 #include <optional>
 #include <utility>
@@ -46,20 +45,29 @@ Status receive(Unpacker& unpacker, const Datatype& type, int64_t count, const Me
   STRIDEPACK_CALL(Mprobe, source, tag, comm, &message, &status);
   const int64_t bytes = message_bytes(status);
   const bool fits = bytes <= unpacker.size();
-  // MPICH refuses to fill part of an item whose elements differ.
-  const bool whole_items = fits && (bytes == 0 || bytes % type.size() == 0);
-  const Payload payload =
-      whole_items ? Payload::fastest(type, count, bytes) : Payload::staged(bytes);
+  Payload payload = fits ? Payload::fastest(type, count, bytes) : Payload::staged(bytes);
+  payload.prefer_pipeline();
   STRIDEPACK_CALL(Mrecv, payload.buffer(memory), payload.count(), payload.handle(), &message,
                   MPI_STATUS_IGNORE);
   if (!fits) refuse_long_message(status, unpacker.size());
   return deliver(unpacker, payload, status, bytes);
 }
 
-Payload loaded(const Datatype& type, int64_t count, const ConstMemory& memory, bool in_place) {
-  const int64_t bytes = Packer(type, count, memory).size();
-  Payload payload = in_place ? Payload::fastest(type, count, bytes) : Payload::staged(bytes);
-  if (!payload.staging().empty()) pack(type, count, memory, payload.staging());
+Payload copied(const Datatype& type, int64_t count, const ConstMemory& memory) {
+  // The packer checks the memory before a buffer is allocated for it.
+  Packer packer(type, count, memory);
+  Payload payload = Payload::staged(packer.size());
+  packer.pack(payload.staging());
+  return payload;
+}
+
+Payload copied_if_faster(const Datatype& type, int64_t count, const ConstMemory& memory) {
+  Payload payload = Payload::fastest(type, count, packed_size(type, count));
+  if (payload.staging().empty()) {
+    const Packer checked(type, count, memory);
+  } else {
+    pack(type, count, memory, payload.staging());
+  }
   return payload;
 }
 
@@ -68,20 +76,6 @@ void start_send(Operation& operation, const ConstMemory& memory, int destination
   const Payload& payload = operation.payload;
   STRIDEPACK_CALL(Isend, payload.buffer(memory), payload.count(), payload.handle(), destination,
                   tag, comm, operation.as_send());
-}
-
-/// The payload's items, and then the byte at `spare`.
-Type with_spare_byte(const Payload& payload, const void* buffer, const std::byte* spare) {
-  const std::array blocklens = {payload.count(), 1};
-  const std::array<MPI_Aint, 2> displacements = {
-      0, reinterpret_cast<MPI_Aint>(spare) - reinterpret_cast<MPI_Aint>(buffer)};
-  const std::array<MPI_Datatype, 2> types = {payload.handle(), MPI_PACKED};
-  MPI_Datatype handle = MPI_DATATYPE_NULL;
-  STRIDEPACK_CALL(Type_create_struct, 2, blocklens.data(), displacements.data(), types.data(),
-                  &handle);
-  Type owner(handle);
-  STRIDEPACK_CALL(Type_commit, &handle);
-  return owner;
 }
 
 }  // namespace
@@ -97,17 +91,13 @@ class Request::Pending {
           MPI_Comm comm)
       : unpacker_(std::in_place, type, count, memory),
         operation_(Payload::fastest(type, count, unpacker_->size())) {
-    const Payload& payload = operation_.payload;
-    void* const buffer = payload.buffer(memory);
-    // Into a contiguous buffer Open MPI copies all of a long message, past the buffer's end. A
-    // byte that lies apart from the buffer makes it count.
-    const bool guarded =
-        host_is_open_mpi && (payload.handle() == MPI_PACKED || !payload.staging().empty() ||
-                             type.size() == type.true_extent());
-    const Type guard = guarded ? with_spare_byte(payload, buffer, &spare_[1]) : Type();
-    STRIDEPACK_CALL(Irecv, buffer, guarded ? 1 : payload.count(),
-                    guarded ? guard.get() : payload.handle(), source, tag, comm,
-                    operation_.as_receive());
+    Payload& payload = operation_.payload;
+    if (payload.handle() == MPI_PACKED || !payload.staging().empty() ||
+        type.size() == type.true_extent()) {
+      payload.make_noncontiguous(memory);
+    }
+    STRIDEPACK_CALL(Irecv, payload.buffer(memory), payload.count(), payload.handle(), source, tag,
+                    comm, operation_.as_receive());
   }
 
   /// Whether `finish` would return at once.
@@ -134,7 +124,6 @@ class Request::Pending {
 
  private:
   std::optional<Unpacker> unpacker_;
-  std::array<std::byte, 2> spare_{};
   Operation operation_;
   MPI_Status status_{};
   int result_ = MPI_SUCCESS;
@@ -179,7 +168,7 @@ std::vector<Status> wait_all(std::span<Request> requests) {
 void send(const Datatype& type, int64_t count, const ConstMemory& memory, int destination, int tag,
           MPI_Comm comm) {
   begin_call();
-  const Payload payload = loaded(type, count_for(destination, count), memory, true);
+  const Payload payload = copied_if_faster(type, count_for(destination, count), memory);
   STRIDEPACK_CALL(Send, payload.buffer(memory), payload.count(), payload.handle(), destination, tag,
                   comm);
 }
@@ -196,7 +185,7 @@ Status sendrecv(const Datatype& send_type, int64_t send_count, const ConstMemory
                 const Memory& recv_memory, int source, int recv_tag, MPI_Comm comm) {
   begin_call();
   Unpacker unpacker(recv_type, count_for(source, recv_count), recv_memory);
-  Operation sending(loaded(send_type, count_for(destination, send_count), send_memory, true));
+  Operation sending(copied_if_faster(send_type, count_for(destination, send_count), send_memory));
   start_send(sending, send_memory, destination, send_tag, comm);
   Status status;
   try {
@@ -214,14 +203,15 @@ Request isend(const Datatype& type, int64_t count, const ConstMemory& memory, in
               int tag, MPI_Comm comm) {
   begin_call();
   return Request(std::make_unique<Request::Pending>(
-      loaded(type, count_for(destination, count), memory, false), memory, destination, tag, comm));
+      copied(type, count_for(destination, count), memory), memory, destination, tag, comm));
 }
 
 Request isend_in_place(const Datatype& type, int64_t count, const ConstMemory& memory,
                        int destination, int tag, MPI_Comm comm) {
   begin_call();
   return Request(std::make_unique<Request::Pending>(
-      loaded(type, count_for(destination, count), memory, true), memory, destination, tag, comm));
+      copied_if_faster(type, count_for(destination, count), memory), memory, destination, tag,
+      comm));
 }
 
 Request irecv(const Datatype& type, int64_t count, const Memory& memory, int source, int tag,

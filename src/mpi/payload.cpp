@@ -1,7 +1,9 @@
 #include "mpi/payload.hpp"
 
+#include <array>
 #include <climits>
 
+#include "mpi/host.hpp"
 #include "mpi/staging_policy.hpp"
 #include "mpi/type_cache.hpp"
 #include "stridepack/constructors.hpp"
@@ -48,6 +50,21 @@ void Payload::describe_whole(const Datatype& type, std::int64_t count) {
   whole_ = export_type(contiguous(count, type));
   handle_ = whole_.get();
   count_ = 1;
+}
+
+void Payload::make_noncontiguous(const ConstMemory& memory) {
+  if (!host_is_open_mpi) return;
+  // The first of the two might follow the buffer.
+  spare_ = std::make_unique<std::byte[]>(2);
+  const std::array blocklens = {count_, 1};
+  const std::array<MPI_Aint, 2> displacements = {
+      0, reinterpret_cast<MPI_Aint>(&spare_[1]) - reinterpret_cast<MPI_Aint>(buffer(memory))};
+  const std::array<MPI_Datatype, 2> types = {handle_, MPI_PACKED};
+  STRIDEPACK_CALL(Type_create_struct, 2, blocklens.data(), displacements.data(), types.data(),
+                  &handle_);
+  whole_ = Type(handle_);
+  count_ = 1;
+  STRIDEPACK_CALL(Type_commit, &handle_);
 }
 
 void* Payload::buffer(const ConstMemory& memory) const {

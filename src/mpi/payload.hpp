@@ -32,6 +32,16 @@ class Payload {
   [[nodiscard]] int count() const { return count_; }
   [[nodiscard]] MPI_Datatype handle() const { return handle_; }
 
+  /// Under Open MPI, adds a last byte that lies apart from the others, for a receive into `memory`.
+  /// Into one block that library copies a message whole, even past the end of the block.
+  void make_noncontiguous(const ConstMemory& memory);
+
+  /// For a receive whose message is known to fit. On shared memory, Open MPI fills a staging buffer
+  /// faster through its pipeline than by that one copy, which it uses beyond 4 KiB.
+  void prefer_pipeline() {
+    if (staged_bytes_ > 4096) make_noncontiguous(staging());
+  }
+
  private:
   /// Describes the data as one item, for a count that the host can't be given.
   void describe_whole(const Datatype& type, std::int64_t count);
@@ -42,6 +52,7 @@ class Payload {
   int count_ = 0;
   MPI_Datatype handle_ = MPI_PACKED;
   Type whole_;
+  std::unique_ptr<std::byte[]> spare_;
 };
 
 }  // namespace stridepack::mpi

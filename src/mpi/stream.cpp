@@ -1,7 +1,6 @@
 // Each stream is a header, a verdict, a fixed number of fragments, a trailer and a last verdict. An
 // end that fails during the fragments still sends or receives them all, so no message is left over.
 #include <algorithm>
-#include <array>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -9,6 +8,7 @@
 #include "mpi/communicator.hpp"
 #include "mpi/stream_record.hpp"
 #include "mpi/task.hpp"
+#include "mpi/window.hpp"
 #include "stridepack/mpi.hpp"
 #include "stridepack/signature.hpp"
 
@@ -88,30 +88,6 @@ Record accept(const Operation& operation, const MPI_Status& status, const char* 
   return record;
 }
 
-/// The fragments of one stream, a few at a time.
-class Window {
- public:
-  static constexpr int64_t slots = 4;
-
-  void allocate(int64_t bytes, int64_t fragment_bytes) {
-    if (fragment_bytes < 1 || fragment_bytes > max_fragment_bytes) {
-      fail(ErrorCode::invalid_argument, "fragment_bytes is {}, not from 1 to {}", fragment_bytes,
-           max_fragment_bytes);
-    }
-    fragments_ = bytes == 0 ? 0 : (bytes - 1) / fragment_bytes + 1;
-    for (int64_t i = 0; i < std::min(slots, fragments_); ++i) {
-      slots_[i].payload = Payload::staged(std::min(bytes, fragment_bytes));
-    }
-  }
-
-  [[nodiscard]] int64_t fragments() const { return fragments_; }
-  Operation& operator[](int64_t fragment) { return slots_[fragment % slots]; }
-
- private:
-  std::array<Operation, slots> slots_;
-  int64_t fragments_ = 0;
-};
-
 void require_match(const Record& header, const Datatype& type, int64_t count) {
   // This can't overflow, since the items' size does not.
   const int64_t elements = count * type.elements();
@@ -165,26 +141,29 @@ class Channel::State {
     attempt(record.failure, [&] {
       packer.emplace(type, count, memory,
                      Options{.checksum = Checksum::crc32c, .encoding = options.encoding});
-      window.allocate(packer->size(), options.fragment_bytes);
+      const int64_t fragment_bytes =
+          options.fragment_bytes.value_or(Window::default_fragment_bytes(packer->size()));
+      window.allocate(packer->size(), fragment_bytes);
       record.encoding = options.encoding;
-      record.fragment_bytes = static_cast<std::int32_t>(options.fragment_bytes);
+      record.fragment_bytes = static_cast<std::int32_t>(fragment_bytes);
       record.bytes = packer->size();
       record.elements = count * type.elements();
       record.signature = signature(type, count);
+      if (options.share_memory) record.ring = window.offer_ring();
     });
     Lane{headers_.get(), destination, tag}.send(control, record);
     co_await control;
     backward.receive(control);
     MPI_Status verdict = co_await control;
     throw_if(record.failure);
-    accept(control, verdict, "receiver");
+    if (!accept(control, verdict, "receiver").ring.valid()) window.drop_ring();
 
     for (int64_t i = 0; i < window.fragments() + Window::slots; ++i) {
       Operation& slot = window[i];
       if (slot.request != MPI_REQUEST_NULL) co_await slot;
       if (i >= window.fragments()) continue;
       int64_t bytes = 0;
-      attempt(record.failure, [&] { bytes = packer->pack(slot.payload.staging()); });
+      attempt(record.failure, [&] { bytes = window.pack(i, *packer); });
       forward.send_fragment(slot, bytes);
     }
 
@@ -215,6 +194,7 @@ class Channel::State {
                        Options{.checksum = Checksum::crc32c, .encoding = header.encoding});
       require_match(header, type, count);
       window.allocate(header.bytes, header.fragment_bytes);
+      verdict.ring = window.take_ring(header.ring);
     });
     backward.send(control, verdict);
     co_await control;
@@ -224,7 +204,7 @@ class Channel::State {
       Operation& slot = window[i + Window::slots];
       if (i >= 0) {
         const MPI_Status fragment = co_await slot;
-        attempt(verdict.failure, [&] { unpacker->unpack(arrived(slot, fragment)); });
+        attempt(verdict.failure, [&] { window.unpack(i, message_bytes(fragment), *unpacker); });
       }
       if (i + Window::slots < window.fragments()) forward.receive(slot);
     }

@@ -51,13 +51,15 @@ struct Fields {
   std::int64_t elements;
   std::uint64_t signature;
   std::uint32_t checksum;
+  std::int32_t segment;
+  std::uint64_t cookie;
 };
 
 const Datatype& fields_type() {
   static const Datatype type =
       struct_of(&Fields::magic, &Fields::version, &Fields::encoding, &Fields::error,
                 &Fields::stream, &Fields::fragment_bytes, &Fields::bytes, &Fields::elements,
-                &Fields::signature, &Fields::checksum);
+                &Fields::signature, &Fields::checksum, &Fields::segment, &Fields::cookie);
   return type;
 }
 
@@ -93,7 +95,9 @@ std::int64_t encode(const Record& record, std::span<std::byte> out) {
       .bytes = record.bytes,
       .elements = record.elements,
       .signature = record.signature,
-      .checksum = record.checksum};
+      .checksum = record.checksum,
+      .segment = record.ring.segment,
+      .cookie = record.ring.cookie};
   std::size_t size = pack(fields_type(), std::span(&fields, 1), out, big_endian);
   size += std::string_view(failure ? failure->what() : "")
               .copy(reinterpret_cast<char*>(&out[size]), max_record_bytes - crc_bytes - size);
@@ -126,6 +130,7 @@ Record decode(std::span<const std::byte> in) {
           .bytes = fields.bytes,
           .elements = fields.elements,
           .signature = fields.signature,
+          .ring = {fields.segment, fields.cookie},
           .failure = failure};
 }
 

@@ -78,7 +78,7 @@ void race_messages(const PairRace& race, const Workload& workload) {
 /// Every other block of `block_bytes`.
 template <int block_bytes>
 void race_stream(const PairRace& race) {
-  const int blocks = (race.timed() ? 256 << 20 : 4 << 20) / block_bytes;
+  const int blocks = (race.timed() ? 256 << 20 : 8 << 20) / block_bytes;
   constexpr int doubles = block_bytes / sizeof(double);
   const Workload workload = {
       "", [=](Types& t) { return t.vector(blocks, doubles, 2 * doubles, MPI_DOUBLE); }, 1,
@@ -99,6 +99,9 @@ void race_stream(const PairRace& race) {
   const Contestant stream = one_way(
       "stream", [&] { channel.send(type, 1, memory, peer, 0); },
       [&] { channel.recv(type, 1, memory, peer, 0); });
+  const Contestant unshared = one_way(
+      "unshared", [&] { channel.send(type, 1, memory, peer, 0, {.share_memory = false}); },
+      [&] { channel.recv(type, 1, memory, peer, 0); });
   const Contestant staged = one_way(
       "staged",
       [&] {
@@ -114,8 +117,8 @@ void race_stream(const PairRace& race) {
 
   race.note("bytes", static_cast<double>(message.packed.size()));
   if (race.timed()) race.note("stream_bytes", peak_bytes(stream));
-  race.run(
-      {race.checked(message, stream), race.checked(message, staged), race.checked(message, typed)});
+  race.run({race.checked(message, stream), race.checked(message, unshared),
+            race.checked(message, staged), race.checked(message, typed)});
 }
 
 void add_races() {

@@ -227,14 +227,15 @@ def stream_table(races: Races) -> str:
     rows = [
         [
             race.workload,
-            *(duration(race.value(counter)) for counter in ("stream", "staged", "typed")),
+            *(duration(race.value(counter)) for counter in ("staged", "typed", "stream")),
             figure(race.ratio("staged", "stream")),
             size(race.value("stream_bytes")),
+            figure(race.ratio("staged", "unshared")),
         ]
         for race in races
     ]
-    header = ["blocks", "stream", "pack, send, unpack", "MPI datatype", SPEED_UP, "extra memory"]
-    return format_table(header, rows)
+    times = ["pack, send, unpack", "MPI datatype", "stream"]
+    return format_table(["blocks", *times, SPEED_UP, "extra memory", f"unshared {SPEED_UP}"], rows)
 
 
 def peer_tables(ours: Races, peers: Mapping[str, Races]) -> str:

@@ -24,8 +24,8 @@ endforeach
 message_runs = {
   'messages on 2 ranks': [2, '*', {'OMPI_MCA_btl_vader_single_copy_mechanism': 'cma'}],
   'messages on 4 ranks': [4, 'Halos.*:*Wildcards:*Shift*:*Ring:*Mix*', {}],
-  'messages all staged': [2, '-Streams.*:*Gibibytes', {'STRIDEPACK_LONG_BLOCK_BYTES': '1000000'}],
-  'messages none staged': [2, '-Streams.*:*Gibibytes', {'STRIDEPACK_MAX_STAGED_BYTES': '0'}],
+  'messages all staged': [2, '-*Streams.*:*Gibibytes', {'STRIDEPACK_LONG_BLOCK_BYTES': '1000000'}],
+  'messages none staged': [2, '-*Streams.*:*Gibibytes', {'STRIDEPACK_MAX_STAGED_BYTES': '0'}],
 }
 
 if mpirun.found()

@@ -1,5 +1,6 @@
 // The checked stream, with faults at either end and on the way.
 #include <fmt/format.h>
+#include <sys/shm.h>
 
 #include <algorithm>
 #include <array>
@@ -144,6 +145,60 @@ TEST_F(Streams, CatchDamage) {
   EXPECT_REFUSED(stream(items, items), mismatch, "versions 2 and 1");
 }
 
+/// Streams that are long enough to pass through shared memory.
+class LongStreams : public Streams {
+ protected:
+  /// Notes the first rank's messages. Before the `message`th, it flips a bit of the segment.
+  void watch(int message = -1, int offset = 0) {
+    if (!first) return;
+    lengths.clear();
+    tamper = [=, this](std::span<std::byte> bytes) {
+      if (lengths.empty())
+        unpack(int32, bytes.subspan(44), segment, {.encoding = Encoding::external32});
+      if (std::ssize(lengths) == message) {
+        auto* const start = static_cast<std::byte*>(shmat(segment[0], nullptr, 0));
+        start[offset] ^= std::byte{1};
+        shmdt(start);
+      }
+      lengths.push_back(bytes.size());
+    };
+  }
+
+  void expect_delivery(const StreamOptions& options, std::size_t message_bytes) {
+    Items in(vector(rows + 1, 250, 260, float32), 1, 2);
+    const auto expected = in.after(out.packed());
+    stream(out, in, options);
+    EXPECT_TRUE(first ? lengths[1] == message_bytes : in.bytes == expected);
+    shmid_ds facts{};
+    MPI_Barrier(comm);
+    EXPECT_NE(shmctl(segment[0], IPC_STAT, &facts), 0) << "the segment is still there";
+  }
+
+  static constexpr int rows = 8500;
+  Items out{vector(rows, 250, 251, float32), 1, 1};
+  std::array<int, 1> segment = {-1};
+  std::vector<std::size_t> lengths;
+};
+
+TEST_F(LongStreams, ShareMemoryIfTheyMayAndCan) {
+  watch();
+  expect_delivery({}, 1);
+  watch();
+  expect_delivery({.share_memory = false}, 128 << 10);
+  // With another cookie, the segment looks as one on another machine would.
+  watch(0);
+  expect_delivery({}, 128 << 10);
+}
+
+TEST_F(LongStreams, ReportDamageAndValueErrors) {
+  watch(1, 1000);
+  EXPECT_REFUSED(stream(out, out), mismatch, "CRC-32C");
+  tamper = nullptr;
+  Items longs(long_, 2 << 20, 1);
+  std::ranges::fill(std::span(longs.bytes).first(9 << 20), std::byte{0});
+  EXPECT_REFUSED(stream(longs, longs, {Encoding::external32}), value, "element 1179648");
+}
+
 TEST_F(Streams, HaveTheDocumentedFormat) {
   std::vector<std::string> sent;
   tamper = [&](std::span<std::byte> bytes) {
@@ -157,11 +212,12 @@ TEST_F(Streams, HaveTheDocumentedFormat) {
   const std::string fields = fmt::format("53504353{:04x}0200{:08x}{:08x}{:016x}{:016x}{:016x}", 1,
                                          0, 5, 9, 9, signature(char_, 9));
   ASSERT_EQ(sent.size(), 4);
-  EXPECT_EQ(sent[0].substr(0, 88), fields + "00000000");
+  const std::string no_ring = "ffffffff0000000000000000";
+  EXPECT_EQ(sent[0].substr(0, 112), fields + "00000000" + no_ring);
   EXPECT_EQ(sent[1] + " " + sent[2], "3132333435 36373839");
   // The check value of CRC-32C.
-  EXPECT_EQ(sent[3].substr(0, 88), fields + "e3069283");
-  EXPECT_EQ(sent[3].size(), 96);
+  EXPECT_EQ(sent[3].substr(0, 112), fields + "e3069283" + no_ring);
+  EXPECT_EQ(sent[3].size(), 120);
 }
 
 TEST_F(Streams, MixNeitherWithEachOtherNorWithOtherMessages) {
@@ -188,12 +244,12 @@ TEST_F(Streams, PassTwoGibibytesInLittleMemory) {
   const int64_t bytes = huge.repeated.size();
   const int64_t before = allocated_bytes;
   if (first) {
-    channel.send(huge.repeated, 1, huge.source, peer, 0, {.fragment_bytes = 1 << 20});
+    channel.send(huge.repeated, 1, huge.source, peer, 0);
   } else {
     EXPECT_EQ(channel.recv(byte, bytes, huge.destination, peer, 0).bytes, bytes);
     EXPECT_TRUE(huge.arrived());
   }
-  EXPECT_LT(allocated_bytes - before, 5 << 20);
+  EXPECT_LT(allocated_bytes - before, 3 << 20);
 }
 
 }  // namespace
