@@ -185,6 +185,9 @@ Status sendrecv(const Datatype& send_type, int64_t send_count, const ConstMemory
                 const Memory& recv_memory, int source, int recv_tag, MPI_Comm comm) {
   begin_call();
   Unpacker unpacker(recv_type, count_for(source, recv_count), recv_memory);
+  // MPI checks the source and the tag before a message has left.
+  int arrived = 0;
+  STRIDEPACK_CALL(Iprobe, source, recv_tag, comm, &arrived, MPI_STATUS_IGNORE);
   Operation sending(copied_if_faster(send_type, count_for(destination, send_count), send_memory));
   start_send(sending, send_memory, destination, send_tag, comm);
   Status status;

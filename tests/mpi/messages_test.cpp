@@ -7,7 +7,6 @@
 #include "mpi/ranks.hpp"
 #include "stridepack/stridepack.hpp"
 #include "support/errors.hpp"
-#include "support/guarded_buffer.hpp"
 #include "support/random_type.hpp"
 
 namespace stridepack::support {
@@ -95,8 +94,8 @@ TEST_F(Messages, OfRandomTypesFillOnlyWhatArrived) {
 TEST_F(Messages, ThatAreTooLongAreRefusedAndStayInBounds) {
   for (const int doubles : {512, 65536}) {
     for (const Datatype& type : layouts(doubles)) {
-      const GuardedBuffer guarded(type.true_ub());
-      const std::span memory = guarded.bytes(type.true_ub(), Flush::end);
+      std::vector<std::byte> room(2 * type.true_ub());
+      const std::span memory = std::span(room).first(type.true_ub());
       for (const int64_t bytes : {type.size() + 1, 2 * type.size()}) {
         const std::vector<char> message(bytes, 1);
         std::ranges::fill(memory, std::byte{0});
@@ -107,6 +106,8 @@ TEST_F(Messages, ThatAreTooLongAreRefusedAndStayInBounds) {
         Request request = mpi::irecv(type, 1, memory, peer, 1, comm);
         EXPECT_REFUSED(request.wait(), out_of_bounds, "longer than");
         EXPECT_TRUE(request.test());
+        EXPECT_EQ(std::ranges::count(std::span(room).last(memory.size()), std::byte{0}),
+                  std::ssize(memory));
         mpi::wait_all(sends);
       }
     }
@@ -171,6 +172,8 @@ TEST_F(Messages, AreNotStartedWithBadArguments) {
   EXPECT_REFUSED(mpi::recv(vector(2, 1, 0, float64), 1, small, peer, 0, comm), overlap, "twice");
   EXPECT_REFUSED(mpi::send(float64, -1, small, peer, 0, comm), invalid_argument, "-1");
   EXPECT_REFUSED(mpi::send(float64, 1, small, size, 0, comm), mpi, "MPI_Send");
+  EXPECT_REFUSED(mpi::sendrecv(float64, 1, small, peer, 0, float64, 1, small, size, 0, comm), mpi,
+                 "MPI_Iprobe");
 }
 
 TEST_F(Messages, AreTestedAndWaitedFor) {
@@ -308,7 +311,8 @@ TEST_F(Halos, ThatOneRankGetsWrongAreRefusedByAll) {
   EXPECT_REFUSED(make({{vector(2, 1, 0, int32), peer}}), overlap, "on rank 1");
 }
 
-/// Comes last. The statics die after `MPI_Finalize`, and one rank finalizes with a send under way.
+/// Comes last. The statics die after `MPI_Finalize`, and one rank finalizes with a send under way
+/// and another that is never received.
 TEST(Finalize, MayComeBeforeTheEndOfEverything) {
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -316,7 +320,9 @@ TEST(Finalize, MayComeBeforeTheEndOfEverything) {
   static const mpi::Channel channel(MPI_COMM_WORLD);
   static const mpi::Exchange exchange({{items.type, rank}}, {{items.type, rank}}, MPI_COMM_WORLD);
   if (rank % 2 == 0) {
-    static_cast<void>(mpi::isend(items.type, 1, items.memory(), rank + 1, 0, MPI_COMM_WORLD));
+    for (const int tag : {0, 1}) {
+      static_cast<void>(mpi::isend(items.type, 1, items.memory(), rank + 1, tag, MPI_COMM_WORLD));
+    }
     return;
   }
   std::this_thread::sleep_for(std::chrono::milliseconds(50));
