@@ -26,8 +26,7 @@ class StreamNumbers {
     explicit Lease(StreamNumbers& numbers) : numbers_(numbers) {
       const std::scoped_lock lock(numbers_.mutex_);
       auto& used = numbers_.used_;
-      number_ =
-          static_cast<std::uint32_t>(std::find(used.begin(), used.end(), false) - used.begin());
+      number_ = static_cast<std::uint32_t>(std::ranges::find(used, false) - used.begin());
       if (number_ == used.size()) used.emplace_back();
       used[number_] = true;
     }

@@ -18,7 +18,7 @@ class Task {
  public:
   struct promise_type {
     struct Awaiter : std::suspend_always {
-      [[nodiscard]] MPI_Status await_resume() const {
+      MPI_Status await_resume() const {
         require_success(promise->result, "a request");
         return promise->status;
       }

@@ -78,11 +78,11 @@ void race_messages(const PairRace& race, const Workload& workload) {
 /// Every other block of `block_bytes`.
 template <int block_bytes>
 void race_stream(const PairRace& race) {
-  const int blocks = (race.timed() ? 256 << 20 : 8 << 20) / block_bytes;
-  constexpr int doubles = block_bytes / sizeof(double);
+  const int count = (race.timed() ? 256 << 20 : 8 << 20) / block_bytes;
+  constexpr int blocklen = block_bytes / sizeof(double);
   const Workload workload = {
-      "", [=](Types& t) { return t.vector(blocks, doubles, 2 * doubles, MPI_DOUBLE); }, 1,
-      strided_loops<sizeof(double), doubles>(blocks, 2 * doubles)};
+      "", [=](Types& t) { return t.vector(count, blocklen, 2 * blocklen, MPI_DOUBLE); }, 1,
+      strided_loops<sizeof(double), blocklen>(count, 2 * blocklen)};
   Message message(workload, Direction::pack);
   const Datatype type = mpi::import_type(message.type);
   const mpi::Channel channel(MPI_COMM_WORLD);

@@ -19,13 +19,14 @@ foreach variable, name : {'MOCK_CUDA': 'cuda', 'MOCK_HIP': 'amdhip64', 'MOCK_UNR
   mock_variables += {variable: mocks[-1].full_path()}
 endforeach
 
-# The first lets Open MPI copy straight between processes, which can overrun a receive. The last two
-# force the choice between packing first and giving MPI the datatype.
+# The first lets Open MPI copy straight between processes, which can overrun a receive. The staged
+# runs force the choice between packing first and giving MPI the datatype.
 message_runs = {
-  'messages on 2 ranks': [2, '*', {'OMPI_MCA_btl_vader_single_copy_mechanism': 'cma'}],
+  'messages on 2 ranks': [2, '-Finalize.*', {'OMPI_MCA_btl_vader_single_copy_mechanism': 'cma'}],
   'messages on 4 ranks': [4, 'Halos.*:*Wildcards:*Shift*:*Ring:*Mix*', {}],
-  'messages all staged': [2, '-*Streams.*:*Gibibytes', {'STRIDEPACK_LONG_BLOCK_BYTES': '1000000'}],
-  'messages none staged': [2, '-*Streams.*:*Gibibytes', {'STRIDEPACK_MAX_STAGED_BYTES': '0'}],
+  'messages all staged': [2, 'Messages.*:Halos.*-*Gibibytes', {'STRIDEPACK_LONG_BLOCK_BYTES': '1000000'}],
+  'messages none staged': [2, 'Messages.*:Halos.*-*Gibibytes', {'STRIDEPACK_MAX_STAGED_BYTES': '0'}],
+  'messages at finalize': [2, 'Finalize.*', {}],
 }
 
 if mpirun.found()
@@ -87,11 +88,21 @@ foreach host : mpi_hosts
     test(
       name + suffix, host['mpirun'],
       args: ['-n', run[0].to_string(), messages_test, '--gtest_brief=1', '--gtest_filter=' + run[1]],
-      env: mpi_local_variables + run[2],
+      env: without_leak_check + run[2],
       is_parallel: false,
       kwargs: mpi_test_options,
     )
   endforeach
+  # MPICH itself leaks only where requests are given up or objects outlive it.
+  if sanitized and host['name'] == 'mpich'
+    test(
+      'messages leak nothing', host['mpirun'],
+      args: ['-n', '2', messages_test, '--gtest_filter=-Finalize.*:*Survive*:*Gibibytes*'],
+      env: mpi_local_variables,
+      is_parallel: false,
+      kwargs: mpi_test_options,
+    )
+  endif
 
   # These preload the library into programs that have no sanitizer of their own.
   if sanitized and asan_runtime == ''

@@ -311,7 +311,7 @@ TEST_F(Halos, ThatOneRankGetsWrongAreRefusedByAll) {
   EXPECT_REFUSED(make({{vector(2, 1, 0, int32), peer}}), overlap, "on rank 1");
 }
 
-/// Comes last. The statics die after `MPI_Finalize`, and one rank finalizes with a send under way
+/// The statics die after `MPI_Finalize`, and one rank finalizes with a send under way
 /// and another that is never received.
 TEST(Finalize, MayComeBeforeTheEndOfEverything) {
   int rank = 0;

@@ -226,6 +226,7 @@ TEST_F(Streams, MixNeitherWithEachOtherNorWithOtherMessages) {
   constexpr int streams = 3;
   std::array<std::vector<int>, streams> received;
   std::vector<std::jthread> threads;
+  threads.reserve(streams);
   for (int i = 0; i < streams; ++i) {
     threads.emplace_back([&, i] {
       received[i].resize(600);
