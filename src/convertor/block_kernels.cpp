@@ -1,4 +1,6 @@
 // The kernels that move one block after another.
+#include <algorithm>
+
 #include "convertor/kernel.hpp"
 #include "kernels/cache.hpp"
 #include "kernels/list.hpp"
@@ -19,14 +21,16 @@ constexpr int64_t min_sorted_runs = 64;
 template <Direction direction, bool rows>
 class GridKernel final : public Kernel {
  public:
-  GridKernel(const Descriptor& d, const Descriptor& elem)
+  GridKernel(const Binding& binding, const Descriptor& d, const Descriptor& elem)
       : stride_bytes_(d.stride_bytes),
         columns_(elem.units),
         grid_(make_grid(direction, elem.unit_bytes, {elem.stride_bytes, elem.unit_bytes},
                         {d.stride_bytes, d.unit_bytes})),
         copies_(grid_copies(grid_)),
-        far_units_(copies_.prefetching ? prefetch_bytes / d.unit_bytes : INT64_MAX),
-        streamed_units_(streaming_bytes / d.unit_bytes) {}
+        streamed_units_((binding.streamed_bytes - 1) / d.unit_bytes),
+        far_units_(copies_.prefetching == nullptr
+                       ? INT64_MAX
+                       : std::min(prefetch_bytes / d.unit_bytes, streamed_units_)) {}
 
   bool move(std::byte* memory, std::byte* packed, int64_t first, int64_t count) const override {
     GridCopy copy = rows ? copies_.rows : copies_.one_row;
@@ -48,16 +52,16 @@ class GridKernel final : public Kernel {
   int64_t columns_;
   Grid grid_;
   GridCopies copies_;
-  int64_t far_units_;
   int64_t streamed_units_;
+  int64_t far_units_;
 };
 
 template <bool rows>
 KernelPointer bind_grid(const Binding& binding, const Descriptor& d, const Descriptor& elem) {
   if (binding.direction == Direction::pack) {
-    return std::make_unique<GridKernel<Direction::pack, rows>>(d, elem);
+    return std::make_unique<GridKernel<Direction::pack, rows>>(binding, d, elem);
   }
-  return std::make_unique<GridKernel<Direction::unpack, rows>>(d, elem);
+  return std::make_unique<GridKernel<Direction::unpack, rows>>(binding, d, elem);
 }
 
 class ListKernel final : public Kernel {

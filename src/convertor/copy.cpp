@@ -49,7 +49,7 @@ bool proven_apart(const Side& from, const Side& to) try {
 
 void copy_in_pieces(const Side& from, const Side& to, int64_t piece_bytes) {
   const int64_t size = from.job.size;
-  alignas(cache_line_bytes) std::array<std::byte, 2 * min_piece_bytes> small;
+  alignas(cache_line_bytes) std::array<std::byte, 2 * cached_piece_bytes> small;
   Scratch large;
   piece_bytes = std::min(piece_bytes, size);
   std::byte* const buffer =
@@ -61,10 +61,11 @@ void copy_in_pieces(const Side& from, const Side& to, int64_t piece_bytes) {
   }
   for (int64_t begin = 0; begin < size;) {
     const int64_t end = begin + std::min(piece_bytes, size - begin);
-    Route::move(from.job, buffer, begin, end);
-    Route::move(to.job, buffer, begin, end);
+    from.job.route->move_piece(from.job, buffer, begin, end);
+    to.job.route->move_piece(to.job, buffer, begin, end);
     begin = end;
   }
+  to.job.route->finish(size);
 }
 
 }  // namespace
@@ -86,8 +87,10 @@ int64_t copy(const Datatype& from_type, int64_t from_count, const ConstMemory& f
   } else if (std::byte* const stream = single_block(source.job)) {
     Route::move_all(destination.job, stream, destination.count);
   } else {
+    const int64_t wanted = size < streaming_bytes ? cached_piece_bytes : streamed_piece_bytes;
     copy_in_pieces(source, destination,
-                   std::max(source.job.route->piece_bytes(), destination.job.route->piece_bytes()));
+                   std::max(source.job.route->piece_bytes(wanted),
+                            destination.job.route->piece_bytes(wanted)));
   }
   return size;
 }

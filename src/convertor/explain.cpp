@@ -66,7 +66,7 @@ std::vector<ExplainedDescriptor> explain(const Datatype& type, int64_t count) {
     }
     depth -= d.op == Op::end_loop ? 1 : 0;
     lines.push_back({depth, dump(program.view(), shown), kernel_name(plan.pack_route(), d),
-                     kernel_name(plan.reordering_unpack_route(), d)});
+                     kernel_name(plan.plain_unpack_route(), d)});
     depth += d.op == Op::loop ? 1 : 0;
   }
   return lines;

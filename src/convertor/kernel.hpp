@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "kernels/cache.hpp"
 #include "kernels/direction.hpp"
 #include "kernels/record.hpp"
 #include "kernels/strided.hpp"
@@ -39,6 +40,8 @@ struct Binding {
   Direction direction = Direction::pack;
   /// Memory may hold a byte twice, so blocks must be written in stream order.
   bool in_order = false;
+  /// A call that moves this much may store past the cache.
+  std::int64_t streamed_bytes = streaming_bytes;
 };
 
 // Each returns null for a descriptor that it does not serve, or not well.

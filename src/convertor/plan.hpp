@@ -31,19 +31,22 @@ class Plan {
   /// Over the whole program, which may go on far past the items of a call.
   [[nodiscard]] std::int64_t mean_block_bytes() const { return mean_block_bytes_; }
 
-  [[nodiscard]] const Route& pack_route() const { return route(pack_, Direction::pack, false); }
+  [[nodiscard]] const Route& pack_route() const { return route<Direction::pack>(pack_); }
 
   /// For the first `bytes` of the stream, which are whole items. Throws `overlap`.
   [[nodiscard]] const Route& unpack_route(std::int64_t bytes) const {
-    if (bytes <= disjoint_bytes_.load(std::memory_order_relaxed) || is_disjoint(bytes)) {
-      return reordering_unpack_route();
+    if (bytes > disjoint_bytes_.load(std::memory_order_relaxed) && !is_disjoint(bytes)) {
+      return route<Direction::unpack, true>(unpack_in_order_);
     }
-    return route(unpack_in_order_, Direction::unpack, true);
+    // Memory this large leaves the cache however it is cut into fragments.
+    if (bytes >= streaming_bytes)
+      return route<Direction::unpack, false, streamed_piece_bytes>(unpack_large_);
+    return plain_unpack_route();
   }
 
-  /// The route for a layout that is known not to overlap.
-  [[nodiscard]] const Route& reordering_unpack_route() const {
-    return route(unpack_, Direction::unpack, false);
+  /// For a layout that is known not to overlap.
+  [[nodiscard]] const Route& plain_unpack_route() const {
+    return route<Direction::unpack>(unpack_);
   }
 
  private:
@@ -55,9 +58,11 @@ class Plan {
   /// False if undecided.
   bool is_disjoint(std::int64_t bytes) const;
 
-  const Route& route(const Slot& slot, Direction direction, bool in_order) const {
-    return slot.get<Route>([this, direction, in_order] {
-      return Route({program_.view(), direction, in_order}, item_bytes_);
+  template <Direction direction, bool in_order = false,
+            std::int64_t streamed_bytes = streaming_bytes>
+  const Route& route(const Slot& slot) const {
+    return slot.get<Route>([this] {
+      return Route({program_.view(), direction, in_order, streamed_bytes}, item_bytes_);
     });
   }
 
@@ -66,6 +71,7 @@ class Plan {
   std::int64_t mean_block_bytes_ = mean_block(program_.descriptors.front());
   Slot pack_;
   Slot unpack_;
+  Slot unpack_large_;
   Slot unpack_in_order_;
   /// The longest prefix proven disjoint, and the shortest left undecided.
   mutable std::atomic<std::int64_t> disjoint_bytes_ = 0;

@@ -48,7 +48,7 @@ class Mover {
     assert(offset >= job_.low && offset + bytes <= job_.high);
     const auto [to, from] =
         to_and_from(job_.route->binding().direction, memory_at(job_, offset), packed_);
-    job_.route->run_copy()(to, from, bytes);
+    job_.route->run_copy(bytes)(to, from, bytes);
     packed_ += bytes;
     return true;
   }
@@ -63,14 +63,13 @@ class Mover {
 Route::Route(const Binding& binding, int64_t item_bytes)
     : binding_(binding), kernels_(binding.program.root->length) {
   const Descriptor& root = *binding.program.root;
-  int64_t grain = root.unit_bytes <= min_piece_bytes ? root.unit_bytes : 1;
+  if (root.unit_bytes <= cached_piece_bytes) grain_bytes_ = root.unit_bytes;
   for (int64_t i = std::ssize(kernels_) - 1; i >= 0; --i) {
     const Descriptor& d = binding.program.root[i];
     if (d.op == Op::end_loop) continue;
     kernels_[i] = choose_kernel(binding, d, d.op == Op::loop ? kernel(*d.body()) : nullptr);
-    if (kernels_[i]) grain = std::max(grain, kernels_[i]->grain_bytes());
+    if (kernels_[i]) grain_bytes_ = std::max(grain_bytes_, kernels_[i]->grain_bytes());
   }
-  piece_bytes_ = std::min(((min_piece_bytes - 1) / grain + 1) * grain, max_piece_bytes);
 
   if (item_bytes % root.unit_bytes != 0) return;
   item_kernel_ = kernel(root);
@@ -78,19 +77,39 @@ Route::Route(const Binding& binding, int64_t item_bytes)
   first_offset_ = root.displacement_bytes;
 }
 
-void Route::move_here(const Job& job, std::byte* packed, int64_t begin, int64_t end) const {
+void Route::move_piece(const Job& job, std::byte* packed, int64_t begin, int64_t end) const {
   Mover mover(job, packed);
   Walk(binding_.program, mover).range(*binding_.program.root, 0, begin, end);
 }
 
 void Route::move_on_threads(const Job& job, std::byte* packed, int64_t begin, int64_t end) const {
+  const auto move_share = [&](int64_t from, int64_t to) {
+    move_piece(job, packed + (from - begin), from, to);
+    finish(to - from);
+  };
   const int shares = binding_.in_order ? 1 : useful_threads(job.threads, end - begin);
   if (shares == 1) {
-    move_here(job, packed, begin, end);
+    move_share(begin, end);
+  } else {
+    in_shares(shares, begin, end, grain_bytes_, move_share);
+  }
+}
+
+void Route::prefetch(const Job& job, int64_t begin, int64_t bytes) const {
+  const Descriptor& root = *binding_.program.root;
+  const bool one_block = root.op == Op::elem && root.units == 1;
+  if (!one_block && (root.form != Form::strided || root.stride_bytes < root.unit_bytes ||
+                     root.stride_bytes > std::min(root.unit_bytes, cache_line_bytes / 2) * 4)) {
     return;
   }
-  in_shares(shares, begin, end, piece_bytes_,
-            [&](int64_t from, int64_t to) { move_here(job, packed + (from - begin), from, to); });
+  const auto in_memory = [&](int64_t length) {
+    return one_block ? length : length / root.unit_bytes * root.stride_bytes;
+  };
+  const std::byte* const coming =
+      memory_at(job, job.low + in_memory(begin)) + 2 * prefetch_ahead_bytes;
+  for (int64_t at = 0, end = in_memory(bytes); at <= end; at += cache_line_bytes) {
+    __builtin_prefetch(coming + at);
+  }
 }
 
 bool Route::within_bounds(const Job& job, const Descriptor& d, int64_t offset, int64_t first,

@@ -1,6 +1,7 @@
 // A program with its kernels bound, ready to move any range of the stream.
 #pragma once
 
+#include <algorithm>
 #include <cassert>
 #include <cstddef>
 #include <cstdint>
@@ -31,6 +32,7 @@ class Route {
                                  count * route.units_per_item_)) {
       assert(route.within_bounds(job, *route.binding_.program.root, route.first_offset_, 0,
                                  count * route.units_per_item_));
+      route.finish(job.size);
       return;
     }
     // A copy, so that the way above can keep the job in registers.
@@ -43,34 +45,52 @@ class Route {
     if (job.threads > 1) [[unlikely]] {
       job.route->move_on_threads(job, packed, begin, end);
     } else {
-      job.route->move_here(job, packed, begin, end);
+      job.route->move_piece(job, packed, begin, end);
+      job.route->finish(end - begin);
     }
   }
+
+  /// Like `move`, but on this thread, for a range that is not empty, and `finish` must follow.
+  void move_piece(const Job& job, std::byte* packed, std::int64_t begin, std::int64_t end) const;
+  /// Ends some calls of `move_piece`, which together moved `bytes`.
+  void finish(std::int64_t bytes) const {
+    if (bytes >= binding_.streamed_bytes) [[unlikely]] {
+      finish_streaming();
+    }
+  }
+
+  /// Starts to fetch the memory a little after some bytes of the stream, if it is read densely.
+  /// The kernels for such layouts leave that to the hardware, which pauses whenever they do.
+  void prefetch(const Job& job, std::int64_t begin, std::int64_t bytes) const;
 
   /// Null if the descriptor is walked.
   [[nodiscard]] const Kernel* kernel(const Descriptor& d) const {
     return kernels_[&d - binding_.program.root].get();
   }
-  /// How much of the stream to take at a time when another stage follows.
-  [[nodiscard]] std::int64_t piece_bytes() const { return piece_bytes_; }
+  /// The length of piece, from `wanted` up, that suits the kernels.
+  [[nodiscard]] std::int64_t piece_bytes(std::int64_t wanted) const {
+    return std::min(((wanted - 1) / grain_bytes_ + 1) * grain_bytes_, max_piece_bytes);
+  }
   /// Whether some units of `d`, with unit 0 at `offset`, lie within the job's true bounds.
   [[nodiscard]] bool within_bounds(const Job& job, const Descriptor& d, std::int64_t offset,
                                    std::int64_t first, std::int64_t count) const;
   /// For the parts of blocks.
-  [[nodiscard]] RunCopy run_copy() const { return run_copy_; }
+  [[nodiscard]] RunCopy run_copy(std::int64_t bytes) const {
+    return bytes < binding_.streamed_bytes ? run_copy_ : streaming_run_copy_;
+  }
   [[nodiscard]] const Binding& binding() const { return binding_; }
 
  private:
-  void move_here(const Job& job, std::byte* packed, std::int64_t begin, std::int64_t end) const;
   void move_on_threads(const Job& job, std::byte* packed, std::int64_t begin,
                        std::int64_t end) const;
 
   const Kernel* item_kernel_ = nullptr;
   std::int64_t units_per_item_ = 0;
   std::int64_t first_offset_ = 0;
-  std::int64_t piece_bytes_ = 0;
+  std::int64_t grain_bytes_ = 1;
   Binding binding_;
   RunCopy run_copy_ = detail::run_copy();
+  RunCopy streaming_run_copy_ = streaming_run_copy();
   std::vector<KernelPointer> kernels_;
 };
 

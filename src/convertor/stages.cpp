@@ -6,6 +6,7 @@
 
 #include "convertor/crc.hpp"
 #include "convertor/encodings.hpp"
+#include "convertor/outflow.hpp"
 #include "convertor/plan.hpp"
 #include "convertor/runs.hpp"
 #include "convertor/shares.hpp"
@@ -30,10 +31,12 @@ Stages::Stages(Direction direction, const Datatype& type, int64_t count, const J
   }
   if (job.size == 0) return;
 
-  job_.threads = 1;
   const bool in_order = job.route->binding().in_order;
   if (in_order || options.copy_hook || options.checksum_hook) options_.threads = 1;
-  piece_bytes_ = job.route->piece_bytes();
+  // Finding the elements of a piece takes too long for the shortest pieces.
+  const bool short_pieces = job.size >= streaming_bytes && typed_ == nullptr && !options.copy_hook;
+  piece_bytes_ =
+      job.route->piece_bytes(short_pieces ? 2 * streamed_piece_bytes : cached_piece_bytes);
   if (reduces) {
     read_back_ = job_;
     read_back_.route = &Plan::of(type, count).pack_route();
@@ -52,15 +55,17 @@ void Stages::move(std::byte* packed, int64_t begin, int64_t end) {
   interrupted_ = takes_each_byte_once() || options_.checksum_hook;
 
   std::mutex mutex;
+  const bool large =
+      direction_ == Direction::pack && end - begin >= streaming_bytes && looks_at_bytes(options_);
   Worker worker{scratch_, mutex, seed};
   if (const int shares = useful_threads(options_.threads, end - begin); shares == 1) {
-    move_share(worker, packed, begin, end);
+    move_share(worker, packed, begin, end, large);
   } else {
     std::atomic<std::uint32_t> remainder = 0;
     in_shares(shares, begin, end, piece_bytes_, [&](int64_t from, int64_t to) {
       Scratch scratch;
       Worker own{scratch, mutex, from == begin ? seed : 0};
-      move_share(own, packed + (from - begin), from, to);
+      move_share(own, packed + (from - begin), from, to, large);
       remainder ^= crc_shift(own.remainder, end - to);
     });
     worker.remainder = remainder;
@@ -81,16 +86,37 @@ void Stages::require_intact() const {
   }
 }
 
-void Stages::move_share(Worker& worker, std::byte* packed, int64_t begin, int64_t end) {
+void Stages::move_share(Worker& worker, std::byte* packed, int64_t begin, int64_t end, bool large) {
+  if (large) {
+    Outflow outflow(packed, piece_bytes_ + max_atom_bytes);
+    while (begin < end) {
+      std::byte* const piece = outflow.next_piece();
+      const int64_t bytes = move_piece(worker, piece, begin, end) - begin;
+      // The checksum of each slice is worked out while its stores and the prefetches are under way.
+      for (int64_t at = 0, slice = 0; at < bytes; at += slice) {
+        slice = bytes - at < 2 * streamed_piece_bytes ? bytes - at : streamed_piece_bytes;
+        if (typed_ == nullptr) job_.route->prefetch(job_, begin + at, slice);
+        outflow.release(slice);
+        digest(worker, piece + at, slice);
+      }
+      begin += bytes;
+    }
+    return;
+  }
   while (begin < end) {
     const int64_t bytes = move_piece(worker, packed, begin, end) - begin;
-    if (options_.checksum == Checksum::crc32c) {
-      worker.remainder = crc_update(worker.remainder, packed, bytes);
-    }
-    if (options_.checksum_hook) options_.checksum_hook({packed, static_cast<std::size_t>(bytes)});
+    digest(worker, packed, bytes);
     packed += bytes;
     begin += bytes;
   }
+  job_.route->finish(job_.size);
+}
+
+void Stages::digest(Worker& worker, const std::byte* packed, int64_t bytes) const {
+  if (options_.checksum == Checksum::crc32c) {
+    worker.remainder = crc_update(worker.remainder, packed, bytes);
+  }
+  if (options_.checksum_hook) options_.checksum_hook({packed, static_cast<std::size_t>(bytes)});
 }
 
 int64_t Stages::move_piece(Worker& worker, std::byte* packed, int64_t begin, int64_t end) {
@@ -182,7 +208,7 @@ void Stages::recode(std::byte* to, const std::byte* from, const Tally& begin,
 
 void Stages::transfer(const Job& job, std::byte* native, int64_t begin, int64_t end) const {
   if (!options_.copy_hook) {
-    Route::move(job, native, begin, end);
+    job.route->move_piece(job, native, begin, end);
     return;
   }
   for_each_run(job, begin, end, [&](std::byte* memory, int64_t bytes) {

@@ -63,7 +63,10 @@ class Stages {
     std::uint32_t remainder;
   };
 
-  void move_share(Worker& worker, std::byte* packed, std::int64_t begin, std::int64_t end);
+  /// With `large`, the fragment is packed past the cache.
+  void move_share(Worker& worker, std::byte* packed, std::int64_t begin, std::int64_t end,
+                  bool large);
+  void digest(Worker& worker, const std::byte* packed, std::int64_t bytes) const;
   /// Moves the next piece, or part of an atom, and returns where it ends.
   std::int64_t move_piece(Worker& worker, std::byte* packed, std::int64_t begin, std::int64_t end);
   void move_part(Worker& worker, const Atom& atom, std::byte* packed, std::int64_t begin,

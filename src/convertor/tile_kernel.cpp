@@ -22,6 +22,7 @@ class TileKernel final : public Kernel {
       : d_(d),
         elem_(elem),
         direction_(binding.direction),
+        streamed_bytes_(binding.streamed_bytes),
         grid_(make_grid(direction_, elem.unit_bytes, {elem.stride_bytes, elem.unit_bytes},
                         {d.stride_bytes, d.unit_bytes})),
         copy_(grid_copies(grid_).rows) {
@@ -39,7 +40,7 @@ class TileKernel final : public Kernel {
     return tiles_ != nullptr ? "transpose" : "tiles";
   }
   [[nodiscard]] int64_t grain_bytes() const override {
-    return std::min(d_.units, 2 * cache_line_bytes / std::abs(d_.stride_bytes)) * d_.unit_bytes;
+    return std::min(d_.units, 4 * cache_line_bytes / std::abs(d_.stride_bytes)) * d_.unit_bytes;
   }
 
  private:
@@ -67,7 +68,8 @@ class TileKernel final : public Kernel {
     const auto [to_pitch, from_pitch] = to_and_from(direction_, elem_.stride_bytes, packed_pitch);
     const auto [columns, rows] = to_and_from(direction_, elem_.units, trips);
     const Matrix matrix{to, from, to_pitch, from_pitch, rows, columns};
-    return (channels_ != nullptr && channels_(matrix)) || tiles_(matrix);
+    const bool large = trips * elem_.bytes() >= streamed_bytes_;
+    return (channels_ != nullptr && channels_(matrix, large)) || tiles_(matrix, large);
   }
 
   void move_by_blocks(std::byte* memory, std::byte* packed, int64_t trips) const {
@@ -87,6 +89,7 @@ class TileKernel final : public Kernel {
   const Descriptor& d_;
   const Descriptor& elem_;
   Direction direction_;
+  int64_t streamed_bytes_;
   Grid grid_;
   GridCopy copy_;
   Transpose tiles_ = nullptr;

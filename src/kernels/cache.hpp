@@ -15,8 +15,11 @@ inline std::int64_t bytes_to_boundary(const std::byte* at, std::uintptr_t alignm
 
 /// A piece of the stream stays in the cache between two stages. Transposes need longer pieces, to
 /// use each cache line that they touch.
-inline constexpr std::int64_t min_piece_bytes = std::int64_t{16} << 10;
+inline constexpr std::int64_t cached_piece_bytes = std::int64_t{16} << 10;
 inline constexpr std::int64_t max_piece_bytes = std::int64_t{2} << 20;
+/// With data beyond the cache, stages that take turns this often overlap their waits for memory.
+/// Set by packing 64 MiB with a checksum on a Zen 3.
+inline constexpr std::int64_t streamed_piece_bytes = 1024;
 
 /// Beyond this much of a stream, its rows come from outside the second-level cache, and prefetching
 /// `prefetch_ahead_bytes` of the stream ahead pays. Set by rows of 128 bytes to 16 KiB on a Zen 3.

@@ -83,7 +83,7 @@ void shuffle_channels(std::byte* to, const std::byte* from, int64_t plane_pitch,
 }
 
 template <int64_t width, int64_t channels = 2>
-bool transpose(const Matrix& matrix) {
+bool transpose(const Matrix& matrix, [[maybe_unused]] bool may_stream) {
   if constexpr (channels > max_channels) {
     return false;
   } else {
@@ -96,7 +96,7 @@ bool transpose(const Matrix& matrix) {
       shuffle_channels<width, channels, Into::pixels>(to, from, from_pitch, columns * width);
       return true;
     }
-    return transpose<width, channels + 1>(matrix);
+    return transpose<width, channels + 1>(matrix, may_stream);
   }
 }
 

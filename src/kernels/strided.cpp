@@ -58,13 +58,14 @@ template <bool stream>
 void copy_far(std::byte* to, const std::byte* from, const Grid& grid, int64_t rows,
               int64_t columns) {
   const auto [bytes, to_stride, from_stride, to_pitch, from_pitch] = grid;
-  const bool within = bytes > 8 * prefetch_ahead_bytes;
-  const int64_t ahead = within ? 0 : (prefetch_ahead_bytes - 1) / bytes + 1;
+  const bool within = bytes > 8 * prefetch_ahead_bytes || from_stride == 0;
+  const int64_t ahead =
+      within ? 0 : std::uint32_t{prefetch_ahead_bytes - 1} / static_cast<std::uint32_t>(bytes) + 1;
   const int64_t ahead_bytes = within ? prefetch_ahead_bytes : 0;
   // A single row may go on past this call, so the prefetches run on along it.
   const int64_t row_length = rows == 1 ? INT64_MAX : columns;
-  int64_t next_row = ahead / row_length;
-  int64_t next_column = ahead % row_length;
+  int64_t next_row = ahead < row_length ? 0 : ahead / row_length;
+  int64_t next_column = ahead - next_row * row_length;
   const auto next = [&](const std::byte* base, int64_t pitch, int64_t stride) {
     // Unsigned, since this may lie past the layout.
     using Address = std::uintptr_t;
@@ -74,34 +75,29 @@ void copy_far(std::byte* to, const std::byte* from, const Grid& grid, int64_t ro
   };
   for (int64_t row = 0; row < rows; ++row) {
     for (int64_t column = 0; column < columns; ++column) {
-      const std::byte* const next_to = next(to, to_pitch, to_stride);
-      const std::byte* const next_from = next(from, from_pitch, from_stride);
-      const auto prefetch = [&](int64_t at, bool whole_line) {
-        hwy::Prefetch(next_from + at);
-        if (!stream || !whole_line) hwy::Prefetch(next_to + at);
-      };
-      copy_by_lines<stream>(to + (row * to_pitch + column * to_stride),
-                            from + (row * from_pitch + column * from_stride), bytes, prefetch);
+      copy_by_lines<stream, true>(
+          to + (row * to_pitch + column * to_stride),
+          from + (row * from_pitch + column * from_stride), bytes,
+          {next(to, to_pitch, to_stride), next(from, from_pitch, from_stride)});
       if (++next_column == row_length) {
         next_column = 0;
         ++next_row;
       }
     }
   }
-  if (stream) hwy::FlushStream();
 }
 
 void copy_run(std::byte* to, const std::byte* from, int64_t bytes) {
-  if (bytes < streaming_bytes) {
-    AnyWidth::copy(to, from, bytes);
-  } else {
-    copy_far<true>(to, from, {bytes}, 1, 1);
-  }
+  AnyWidth::copy(to, from, bytes);
+}
+
+void stream_run(std::byte* to, const std::byte* from, int64_t bytes) {
+  copy_by_lines<true, false>(to, from, bytes);
 }
 
 }  // namespace
 
-RunCopy choose_run_copy() { return copy_run; }
+RunCopy choose_run_copy(bool stream) { return stream ? stream_run : copy_run; }
 
 GridCopies choose_grid_copies(const Grid& grid) {
   GridCopies copies = with_width(grid.block_bytes, [&]<class Width>(Width) -> GridCopies {
@@ -127,7 +123,10 @@ namespace stridepack::detail {
 HWY_EXPORT(choose_grid_copies);
 HWY_EXPORT(choose_run_copy);
 
-RunCopy run_copy() { return STRIDEPACK_DISPATCH(choose_run_copy)(); }
+void finish_streaming() { hwy::FlushStream(); }
+
+RunCopy run_copy() { return STRIDEPACK_DISPATCH(choose_run_copy)(false); }
+RunCopy streaming_run_copy() { return STRIDEPACK_DISPATCH(choose_run_copy)(true); }
 
 GridCopies grid_copies(const Grid& grid) { return STRIDEPACK_DISPATCH(choose_grid_copies)(grid); }
 

@@ -33,5 +33,10 @@ GridCopies grid_copies(const Grid& grid);
 using RunCopy = void (*)(std::byte* to, const std::byte* from, std::int64_t bytes);
 
 RunCopy run_copy();
+/// Stores past the cache.
+RunCopy streaming_run_copy();
+
+/// Must follow any kernel that stored past the cache, before another thread may read its output.
+void finish_streaming();
 
 }  // namespace stridepack::detail

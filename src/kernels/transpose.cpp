@@ -113,21 +113,20 @@ HWY_NOINLINE void transpose_staged(const Matrix& matrix, bool stream) {
     for (int64_t row = 0; row < tile.columns; ++row) {
       std::byte* const to = tile.to + row * tile.to_pitch;
       if (stream) {
-        copy_by_lines<true>(to, &buffer[row * pitch], tile.rows * width, [](int64_t, bool) {});
+        copy_by_lines<true, false>(to, &buffer[row * pitch], tile.rows * width);
       } else {
         AnyWidth::copy(to, &buffer[row * pitch], tile.rows * width);
       }
     }
   });
-  if (stream) hwy::FlushStream();
 }
 
 template <int64_t width>
-bool transpose(const Matrix& matrix) {
+bool transpose(const Matrix& matrix, bool may_stream) {
   const auto [to, from, to_pitch, from_pitch, rows, columns] = matrix;
   if (std::min(rows, columns) * width < 16) return false;
-  const bool stream = width > 1 && rows * columns * width >= streaming_bytes &&
-                      std::min(rows, columns) * width >= 4 * cache_line_bytes;
+  const bool stream = width > 1 && may_stream && rows * width >= 4 * cache_line_bytes &&
+                      columns * width >= cache_line_bytes;
   // A direct tile has these source rows open at once. A square has these destination rows.
   const bool narrow = columns * width <= cache_line_bytes;
   const int64_t tile_rows = (narrow ? 8 : 1) * direct_to_bytes / width;

@@ -19,7 +19,7 @@ struct Matrix {
 
 /// Touches only the elements, some of them twice. Returns false, having done nothing, for a shape
 /// that it does not serve.
-using Transpose = bool (*)(const Matrix& matrix);
+using Transpose = bool (*)(const Matrix& matrix, bool may_stream);
 
 /// In cache tiles of register transposes. It serves matrices with 16 bytes or more each way.
 /// Null for other elements than 1, 2, 4, 8 and 16 bytes, and without vectors.

@@ -88,29 +88,39 @@ struct AnyWidth {
   }
 };
 
-/// Any width, one cache line of the destination at a time. Before each it calls
-/// `prepare(offset, whole_line)`. With `stream`, whole lines are stored past the cache, and
-/// `hwy::FlushStream` must follow.
-template <bool stream, class Prepare>
+/// The bytes that a later copy will write and read.
+struct Coming {
+  const std::byte* to = nullptr;
+  const std::byte* from = nullptr;
+};
+
+/// Any width, one cache line of the destination at a time. With `stream`, whole lines are stored
+/// past the cache. With `prefetch`, each line fetches one of what is coming.
+template <bool stream, bool prefetch>
 HWY_INLINE void copy_by_lines(std::byte* to, const std::byte* from, int64_t bytes,
-                              const Prepare& prepare) {
+                              Coming coming = {}) {
+  // GCC 12 drops a call of any function that only prefetches, so these stay in line.
   int64_t at = std::min(bytes, bytes_to_boundary(to, cache_line_bytes));
   if (at != 0) {
-    prepare(0, false);
+    if (prefetch) __builtin_prefetch(coming.from), __builtin_prefetch(coming.to);
     AnyWidth::copy(to, from, at);
   }
   for (; at + cache_line_bytes <= bytes; at += cache_line_bytes) {
-    prepare(at, true);
+    if (prefetch) __builtin_prefetch(coming.from + at);
     if constexpr (stream) {
-      for (int64_t i = at; i < at + cache_line_bytes; i += widest_bytes) {
-        hn::Stream(hn::LoadU(Widest(), lanes(from + i)), Widest(), lanes(to + i));
+      for (int64_t i = 0; i < cache_line_bytes; i += widest_bytes) {
+        hn::Stream(hn::LoadU(Widest(), lanes(from + at + i)), Widest(), lanes(to + at + i));
       }
     } else {
+      if (prefetch) __builtin_prefetch(coming.to + at);
       copy_fixed<cache_line_bytes>(to + at, from + at);
     }
   }
-  prepare(bytes - 1, at == bytes);
-  if (at != bytes) AnyWidth::copy(to + at, from + at, bytes - at);
+  if (prefetch) __builtin_prefetch(coming.from + bytes - 1);
+  if (at != bytes) {
+    if (prefetch) __builtin_prefetch(coming.to + bytes - 1);
+    AnyWidth::copy(to + at, from + at, bytes - at);
+  }
 }
 
 /// Returns `choose.template operator()<bytes>()`, or null unless `bytes` is a power of two in
