@@ -116,6 +116,9 @@ class STRIDEPACK_API Convertor {
   /// memory once all of it has arrived, if it has to be decoded or reduced.
   void seek(std::int64_t position);
 
+  /// Starts a new message over the same memory.
+  void restart() noexcept;
+
   /// The CRC-32C of the bytes moved so far. Throws `invalid_argument` unless `Options::checksum`
   /// asked for it and those bytes are the start of the stream, without holes.
   [[nodiscard]] std::uint32_t checksum() const;

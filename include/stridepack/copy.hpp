@@ -10,8 +10,8 @@
 namespace stridepack {
 
 /// Gives the result of packing the source and unpacking into the destination, and returns the
-/// bytes copied. It goes through a small buffer; only a source and destination that share bytes
-/// need one the size of the message. Throws `mismatch` unless both sides have the same signature,
+/// bytes copied. It goes through a small buffer, unless the two sides interleave so that no
+/// order of pieces is safe. Throws `mismatch` unless both sides have the same signature,
 /// and whatever `pack` and `unpack` throw, with nothing written.
 STRIDEPACK_API std::int64_t copy(const Datatype& from_type, std::int64_t from_count,
                                  const ConstMemory& from, const Datatype& to_type,

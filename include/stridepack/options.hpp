@@ -47,6 +47,7 @@ using ChecksumHook = std::function<void(std::span<const std::byte> piece)>;
 struct Options {
   /// Read it with `Convertor::checksum`. Each byte of the stream may then be moved only once.
   Checksum checksum = Checksum::none;
+  /// Unless it is native, each byte of the stream may be unpacked only once.
   Encoding encoding = Encoding::native;
   /// For unpacking. Each byte of the stream may then be unpacked only once.
   Reduction reduction = Reduction::none;

@@ -121,10 +121,7 @@ KernelPointer bind_blocks(const Binding& binding, const Descriptor& d) {
 }
 
 KernelPointer bind_rows(const Binding& binding, const Descriptor& d) {
-  if (d.op != Op::loop || d.form != Form::strided || d.members() != 1) return nullptr;
-  const Descriptor& row = *d.body();
-  if (row.op != Op::elem || row.form != Form::strided) return nullptr;
-  return bind_grid<true>(binding, d, row);
+  return is_loop_over_row(d) ? bind_grid<true>(binding, d, *d.body()) : nullptr;
 }
 
 }  // namespace stridepack::detail

@@ -96,6 +96,11 @@ void Convertor::seek(int64_t position) {
   position_ = position;
 }
 
+void Convertor::restart() noexcept {
+  position_ = 0;
+  if (Stages* stages = stages_.get()) stages->restart();
+}
+
 std::uint32_t Convertor::checksum() const {
   const Stages* stages = stages_.get();
   if (stages == nullptr || stages->options().checksum == Checksum::none) {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "compiler/overlap.hpp"
+#include "compiler/reach.hpp"
 #include "convertor/job.hpp"
 #include "convertor/scratch.hpp"
 #include "stridepack/constructors.hpp"
@@ -17,6 +18,8 @@ using std::int64_t;
 
 /// Up to here, a temporary costs less than finding out whether two layouts share a byte.
 constexpr int64_t max_unexamined_bytes = int64_t{4} << 20;
+
+constexpr int64_t stack_bytes = 2 * cached_piece_bytes;
 
 struct Side {
   const Datatype& type;
@@ -47,24 +50,87 @@ bool proven_apart(const Side& from, const Side& to) try {
   return false;  // Together they are past a limit.
 }
 
-void copy_in_pieces(const Side& from, const Side& to, int64_t piece_bytes) {
+/// Bounds on the addresses of any range of a job's stream, at the cost of two divisions.
+class Addresses {
+ public:
+  explicit Addresses(const Job& job)
+      : job_(job),
+        root_(*job.route->binding().program.root),
+        unit_(unit_reach(job.route->binding().program, root_)) {}
+
+  [[nodiscard]] Interval of(int64_t begin, int64_t end) const {
+    const auto origin = static_cast<int64_t>(job_.origin);
+    if (single_block(job_) != nullptr) return {origin + job_.low + begin, origin + job_.low + end};
+    if (root_.form != Form::strided) return {origin + job_.low, origin + job_.high};
+    const int64_t first = begin / root_.unit_bytes * root_.stride_bytes;
+    const int64_t last = (end - 1) / root_.unit_bytes * root_.stride_bytes;
+    const int64_t base = origin + root_.displacement_bytes;
+    return {base + std::min(first, last) + unit_.low, base + std::max(first, last) + unit_.high};
+  }
+
+ private:
+  const Job& job_;
+  const Descriptor& root_;
+  Interval unit_;
+};
+
+struct Schedule {
+  int64_t piece_bytes;
+  bool backwards = false;
+
+  /// Calls `visit(begin, end)` for each piece in turn, until it returns false.
+  template <class Visit>
+  bool for_each_piece(int64_t size, const Visit& visit) const {
+    const int64_t pieces = (size - 1) / piece_bytes + 1;
+    for (int64_t i = 0; i < pieces; ++i) {
+      const int64_t begin = (backwards ? pieces - 1 - i : i) * piece_bytes;
+      if (!visit(begin, begin + std::min(piece_bytes, size - begin))) return false;
+    }
+    return true;
+  }
+};
+
+/// Whether no piece is written over source that has yet to be read.
+bool is_safe(const Schedule& schedule, const Job& from, const Job& to) {
+  const Addresses source(from);
+  const Addresses destination(to);
+  return schedule.for_each_piece(from.size, [&](int64_t begin, int64_t end) {
+    if (schedule.backwards ? begin == 0 : end == from.size) return true;
+    const Interval unread = schedule.backwards ? source.of(0, begin) : source.of(end, from.size);
+    const Interval written = destination.of(begin, end);
+    return written.high <= unread.low || unread.high <= written.low;
+  });
+}
+
+int64_t piece_bytes(const Side& from, const Side& to, int64_t wanted) {
+  return std::max(from.job.route->piece_bytes(wanted), to.job.route->piece_bytes(wanted));
+}
+
+/// For two sides whose true bounds meet.
+Schedule schedule_in_place(const Side& from, const Side& to) {
+  const int64_t piece = piece_bytes(from, to, cached_piece_bytes);
+  if (is_safe({piece}, from.job, to.job)) return {piece};
+  if (!to.job.route->binding().in_order && is_safe({piece, true}, from.job, to.job))
+    return {piece, true};
+  return {from.job.size > max_unexamined_bytes && proven_apart(from, to) ? piece : from.job.size};
+}
+
+void copy_in_pieces(const Side& from, const Side& to, const Schedule& schedule) {
   const int64_t size = from.job.size;
-  alignas(cache_line_bytes) std::array<std::byte, 2 * cached_piece_bytes> small;
+  const int64_t longest = std::min(schedule.piece_bytes, size);
+  alignas(cache_line_bytes) std::array<std::byte, stack_bytes> small;
   Scratch large;
-  piece_bytes = std::min(piece_bytes, size);
-  std::byte* const buffer =
-      piece_bytes <= std::ssize(small) ? small.data() : large.get(piece_bytes);
-  if (piece_bytes == size) {
+  std::byte* const buffer = longest <= stack_bytes ? small.data() : large.get(longest);
+  if (longest == size) {
     Route::move_all(from.job, buffer, from.count);
     Route::move_all(to.job, buffer, to.count);
     return;
   }
-  for (int64_t begin = 0; begin < size;) {
-    const int64_t end = begin + std::min(piece_bytes, size - begin);
+  schedule.for_each_piece(size, [&](int64_t begin, int64_t end) {
     from.job.route->move_piece(from.job, buffer, begin, end);
     to.job.route->move_piece(to.job, buffer, begin, end);
-    begin = end;
-  }
+    return true;
+  });
   to.job.route->finish(size);
 }
 
@@ -73,15 +139,19 @@ void copy_in_pieces(const Side& from, const Side& to, int64_t piece_bytes) {
 int64_t copy(const Datatype& from_type, int64_t from_count, const ConstMemory& from,
              const Datatype& to_type, int64_t to_count, const Memory& to) {
   const Side source{from_type, from_count, prepare<Direction::pack>(from_type, from_count, from)};
-  const Side destination{to_type, to_count, prepare<Direction::unpack>(to_type, to_count, to)};
+  Side destination{to_type, to_count, prepare<Direction::unpack>(to_type, to_count, to)};
   require_same_signature(source, destination);
   const int64_t size = source.job.size;
   if (size == 0) return 0;
 
   if (meets(source.job, destination.job.origin + destination.job.low,
-            destination.job.high - destination.job.low) &&
-      (size <= max_unexamined_bytes || !proven_apart(source, destination))) {
-    copy_in_pieces(source, destination, size);
+            destination.job.high - destination.job.low)) {
+    // The destination's lines may just have been read, so they are not streamed.
+    if (size >= streaming_bytes && !destination.job.route->binding().in_order) {
+      destination.job.route = &Plan::of(to_type, to_count).plain_unpack_route();
+    }
+    copy_in_pieces(source, destination,
+                   size <= stack_bytes ? Schedule{size} : schedule_in_place(source, destination));
   } else if (std::byte* const packed = single_block(destination.job)) {
     Route::move_all(source.job, packed, source.count);
   } else if (std::byte* const stream = single_block(source.job)) {
@@ -89,8 +159,7 @@ int64_t copy(const Datatype& from_type, int64_t from_count, const ConstMemory& f
   } else {
     const int64_t wanted = size < streaming_bytes ? cached_piece_bytes : streamed_piece_bytes;
     copy_in_pieces(source, destination,
-                   std::max(source.job.route->piece_bytes(wanted),
-                            destination.job.route->piece_bytes(wanted)));
+                   {size <= stack_bytes ? size : piece_bytes(source, destination, wanted)});
   }
   return size;
 }

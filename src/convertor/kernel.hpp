@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "kernels/cache.hpp"
@@ -44,16 +45,25 @@ struct Binding {
   std::int64_t streamed_bytes = streaming_bytes;
 };
 
+/// A strided loop over a strided elem, which the kernels for rows serve.
+inline bool is_loop_over_row(const Descriptor& d) {
+  return d.op == Op::loop && d.form == Form::strided && d.members() == 1 &&
+         d.body()->op == Op::elem && d.body()->form == Form::strided;
+}
+
 // Each returns null for a descriptor that it does not serve, or not well.
 
 /// Serves every elem.
 KernelPointer bind_blocks(const Binding& binding, const Descriptor& d);
-/// A strided loop over a strided elem.
 KernelPointer bind_rows(const Binding& binding, const Descriptor& d);
 /// Small units that lie close together.
 KernelPointer bind_shuffle(const Binding& binding, const Descriptor& d);
+KernelPointer bind_shuffled_rows(const Binding& binding, const Descriptor& d);
 /// A loop with few blocks in its body.
 KernelPointer bind_records(const Binding& binding, const Descriptor& d);
+/// The same, for any loop whose `fields_of` are given.
+KernelPointer bind_records(const Binding& binding, const Descriptor& d,
+                           std::span<const Field> fields);
 /// A nest whose outer loop has the shortest stride.
 KernelPointer bind_tiles(const Binding& binding, const Descriptor& d);
 

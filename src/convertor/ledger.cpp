@@ -12,8 +12,8 @@ std::uint32_t Ledger::open(std::int64_t begin, std::int64_t end) const {
   const Stretch& before = after == later_.begin() ? start_ : std::prev(after)->second;
   if (before.end > begin || (after != later_.end() && after->first < end)) {
     fail(ErrorCode::invalid_argument,
-         "byte {} of the stream has been moved before, and a checksum or a reduction takes each "
-         "byte once",
+         "byte {} of the stream has been moved before; checksums, reductions and decoding take "
+         "each byte once, until restart()",
          before.end > begin ? begin : after->first);
   }
   return before.end == begin ? before.remainder : 0;

@@ -103,7 +103,15 @@ std::vector<Field> fields_of(const ProgramView& program, const Descriptor& d) {
 KernelPointer bind_records(const Binding& binding, const Descriptor& d) {
   if (d.op != Op::loop || d.units == 1 || binding.in_order) return nullptr;
   const std::vector<Field> fields = fields_of(binding.program, d);
-  return fields.empty() ? nullptr : std::make_unique<RecordKernel>(binding, d, fields);
+  // Long members repay the walk's visits, unless there are trips enough to repay many passes.
+  if (fields.empty() || std::ssize(fields) / d.members() > 2 * std::min(d.units, max_blocks))
+    return nullptr;
+  return bind_records(binding, d, fields);
+}
+
+KernelPointer bind_records(const Binding& binding, const Descriptor& d,
+                           std::span<const Field> fields) {
+  return std::make_unique<RecordKernel>(binding, d, fields);
 }
 
 }  // namespace stridepack::detail

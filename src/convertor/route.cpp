@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cassert>
-#include <string_view>
 
 #include "compiler/reach.hpp"
 #include "convertor/shares.hpp"
@@ -17,15 +16,13 @@ using std::int64_t;
 /// From this many blocks on, a row's loop outweighs its start.
 constexpr int64_t long_row_blocks = 8;
 
-/// `inner` is the kernel of a loop's first member.
-KernelPointer choose_kernel(const Binding& binding, const Descriptor& d, const Kernel* inner) {
+KernelPointer choose_kernel(const Binding& binding, const Descriptor& d) {
   if (KernelPointer kernel = bind_shuffle(binding, d)) return kernel;
   if (d.op == Op::elem) return bind_blocks(binding, d);
   if (KernelPointer kernel = bind_tiles(binding, d)) return kernel;
-  const bool long_rows = d.members() == 1 && d.body()->units >= long_row_blocks;
-  if (long_rows && inner != nullptr && inner->name() == std::string_view("shuffle")) return nullptr;
+  if (KernelPointer kernel = bind_shuffled_rows(binding, d)) return kernel;
   KernelPointer rows = bind_rows(binding, d);
-  if (rows && (long_rows || d.units < 2 * long_row_blocks)) return rows;
+  if (rows && (d.body()->units >= long_row_blocks || d.units < 2 * long_row_blocks)) return rows;
   KernelPointer records = bind_records(binding, d);
   return records ? std::move(records) : std::move(rows);
 }
@@ -67,7 +64,7 @@ Route::Route(const Binding& binding, int64_t item_bytes)
   for (int64_t i = std::ssize(kernels_) - 1; i >= 0; --i) {
     const Descriptor& d = binding.program.root[i];
     if (d.op == Op::end_loop) continue;
-    kernels_[i] = choose_kernel(binding, d, d.op == Op::loop ? kernel(*d.body()) : nullptr);
+    kernels_[i] = choose_kernel(binding, d);
     if (kernels_[i]) grain_bytes_ = std::max(grain_bytes_, kernels_[i]->grain_bytes());
   }
 

@@ -52,7 +52,7 @@ void Stages::move(std::byte* packed, int64_t begin, int64_t end) {
   require_intact();
   if (begin == end) return;
   const std::uint32_t seed = takes_each_byte_once() ? ledger_.open(begin, end) : 0;
-  interrupted_ = takes_each_byte_once() || options_.checksum_hook;
+  interrupted_ = accumulates() || options_.checksum_hook;
 
   std::mutex mutex;
   const bool large =
@@ -72,6 +72,12 @@ void Stages::move(std::byte* packed, int64_t begin, int64_t end) {
   }
 
   if (takes_each_byte_once()) ledger_.close(begin, end, worker.remainder);
+  interrupted_ = false;
+}
+
+void Stages::restart() noexcept {
+  ledger_ = {};
+  split_atoms_.clear();
   interrupted_ = false;
 }
 

@@ -39,6 +39,9 @@ class Stages {
   /// Moves the encoded bytes from `begin` to before `end`, which start at `packed`.
   void move(std::byte* packed, std::int64_t begin, std::int64_t end);
 
+  /// Forgets what has been moved.
+  void restart() noexcept;
+
   [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] std::uint32_t checksum() const;
 
@@ -75,8 +78,12 @@ class Stages {
   void recode(std::byte* to, const std::byte* from, const Tally& begin, const Tally& end) const;
   void transfer(const Job& job, std::byte* native, std::int64_t begin, std::int64_t end) const;
   [[nodiscard]] Atom atom_at(Scale scale, std::int64_t position) const;
-  [[nodiscard]] bool takes_each_byte_once() const {
+  [[nodiscard]] bool accumulates() const {
     return options_.checksum != Checksum::none || options_.reduction != Reduction::none;
+  }
+  /// Decoding does too, so that a split element can't mix the bytes of two deliveries.
+  [[nodiscard]] bool takes_each_byte_once() const {
+    return accumulates() || (encoding_ && direction_ == Direction::unpack);
   }
   void require_intact() const;
 

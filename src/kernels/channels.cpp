@@ -50,34 +50,66 @@ HWY_INLINE bool draws_on(const std::array<std::uint8_t, 16>& indices) {
          std::bit_cast<std::array<std::uint64_t, 2> >(indices)[1] != 0x8080808080808080;
 }
 
+/// Sorts the bytes of a vector of pixels by channel.
+template <int64_t width, int64_t channels>
+constexpr auto make_sorting_indices() {
+  std::array<std::uint8_t, 16> indices{};
+  for (int64_t at = 0; at < 16; ++at) {
+    const int64_t in_channel = at / (width * channels) * width + at % width;
+    indices[at / width % channels * (16 / channels) + in_channel] = static_cast<std::uint8_t>(at);
+  }
+  return indices;
+}
+
+/// For a power of two, rounds of interleaving take fewer instructions than all pairs of vectors.
 template <int64_t width, int64_t channels, Into into>
-void shuffle_channels(std::byte* to, const std::byte* from, int64_t plane_pitch,
-                      int64_t plane_bytes) {
-  alignas(16) static constexpr auto indices = make_indices<width, channels, into>();
+HWY_INLINE void rearrange(std::array<hn::Vec<Widest>, channels>& vectors) {
   const Widest d;
-  for (int64_t next = 0; next < plane_bytes; next += widest_bytes) {
-    const int64_t at = std::min(next, plane_bytes - widest_bytes);
-    std::array<hn::Vec<Widest>, channels> inputs;
+  constexpr bool power_of_two = (channels & (channels - 1)) == 0;
+  if constexpr (power_of_two && into == Into::pixels) {
+    interleave<width>(d, vectors);
+  } else if constexpr (power_of_two && width * channels <= 16) {
+    alignas(16) static constexpr auto indices = make_sorting_indices<width, channels>();
 #pragma GCC unroll 8
-    for (int64_t i = 0; i < channels; ++i) {
-      inputs[i] = into == Into::planes
-                      ? load_halves(d, from + at * channels + 16 * i, 16 * channels)
-                      : hn::LoadU(d, lanes(from + i * plane_pitch + at));
-    }
+    for (auto& vector : vectors)
+      vector = hn::TableLookupBytes(vector, hn::LoadDup128(d, indices.data()));
+    interleave<16 / channels>(d, vectors);
+  } else {
+    alignas(16) static constexpr auto indices = make_indices<width, channels, into>();
+    const auto inputs = vectors;
 #pragma GCC unroll 8
     for (int64_t o = 0; o < channels; ++o) {
-      auto output = hn::Zero(d);
+      vectors[o] = hn::Zero(d);
 #pragma GCC unroll 8
       for (int64_t i = 0; i < channels; ++i) {
         if (!draws_on(indices[o][i])) continue;
         const auto index = hn::LoadDup128(d, indices[o][i].data());
-        output = hn::Or(output, hn::TableLookupBytesOr0(inputs[i], index));
+        vectors[o] = hn::Or(vectors[o], hn::TableLookupBytesOr0(inputs[i], index));
       }
-      if constexpr (into == Into::planes) {
-        hn::StoreU(output, d, lanes(to + o * plane_pitch + at));
-      } else {
-        store_halves(output, d, to + at * channels + 16 * o, 16 * channels);
-      }
+    }
+  }
+}
+
+template <int64_t width, int64_t channels, Into into>
+void shuffle_channels(std::byte* to, const std::byte* from, int64_t plane_pitch,
+                      int64_t plane_bytes) {
+  const Widest d;
+  for (int64_t next = 0; next < plane_bytes; next += widest_bytes) {
+    const int64_t at = std::min(next, plane_bytes - widest_bytes);
+    std::array<hn::Vec<Widest>, channels> vectors;
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < channels; ++i) {
+      vectors[i] = into == Into::planes
+                       ? load_halves(d, from + at * channels + 16 * i, 16 * channels)
+                       : hn::LoadU(d, lanes(from + i * plane_pitch + at));
+    }
+    rearrange<width, channels, into>(vectors);
+    if constexpr (into == Into::planes) {
+#pragma GCC unroll 8
+      for (int64_t i = 0; i < channels; ++i)
+        hn::StoreU(vectors[i], d, lanes(to + i * plane_pitch + at));
+    } else {
+      store_halves_apart(vectors, d, to + at * channels);
     }
   }
 }

@@ -16,16 +16,16 @@ template <class Width, Direction direction, class Offset>
 void move_list(std::byte* memory, std::byte* packed, const void* table, int64_t count,
                int64_t bytes, int64_t packed_stride) {
   const auto* offsets = static_cast<const Offset*>(table);
-  const auto move = [&](int64_t i) HWY_ATTR {
-    const auto [to, from] = to_and_from(direction, memory + offsets[i], packed + i * packed_stride);
-    Width::copy(to, from, bytes);
+  if constexpr (requires { Width::bytes; }) packed_stride = Width::bytes;
+  const auto sides = [&](int64_t i) {
+    return to_and_from(direction, memory + offsets[i], packed + i * packed_stride);
   };
   for (; count >= Width::unroll; count -= Width::unroll) {
-    for (int64_t i = 0; i < Width::unroll; ++i) move(i);
+    copy_several<Width>(sides, bytes);
     offsets += Width::unroll;
     packed += Width::unroll * packed_stride;
   }
-  for (int64_t i = 0; i < count; ++i) move(i);
+  for (int64_t i = 0; i < count; ++i) Width::copy(sides(i).first, sides(i).second, bytes);
 }
 
 }  // namespace

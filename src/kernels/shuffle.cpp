@@ -26,28 +26,74 @@ __attribute__((no_sanitize("address", "thread"))) inline hn::Vec<Narrow> load_wi
   return hn::LoadU(Narrow(), reinterpret_cast<const std::uint8_t*>(&loaded));
 }
 
-template <int steps, int per_step>
-void shuffle_groups(std::byte* to, const std::byte* from, const ShufflePlan& plan, int64_t groups) {
-  std::array<hn::Vec<Narrow>, steps * per_step> indices;
-  std::array<int64_t, steps * per_step> from_offsets;
-  for (int i = 0; i < steps * per_step; ++i) {
-    indices[i] = hn::LoadU(Narrow(), plan.windows[i].indices.data());
-    from_offsets[i] = plan.windows[i].offset;
-  }
-  const auto to_offsets = plan.to_offsets;
-  const int64_t from_stride = plan.from_stride;
-  const int64_t to_stride = plan.to_stride;
-#pragma GCC unroll 2
-  for (; groups > 0; --groups, from += from_stride, to += to_stride) {
-    for (int step = 0; step < steps; ++step) {
-      auto bytes = hn::Zero(Narrow());
-      for (int i = step * per_step; i < (step + 1) * per_step; ++i) {
-        const auto window = load_with_gaps(from + from_offsets[i]);
-        bytes = hn::Or(bytes, hn::TableLookupBytesOr0(window, indices[i]));
-      }
-      hn::StoreU(bytes, Narrow(), lanes(step == 0 ? to : to + to_offsets[step]));
+/// The windows of a plan, held in registers. A 32-byte `D` does two groups at once.
+template <int steps, int per_step, class D>
+class Windows {
+ public:
+  explicit HWY_INLINE Windows(const ShufflePlan& plan)
+      : to_offsets_(plan.to_offsets), next_group_(plan.units * plan.from_stride) {
+    for (int i = 0; i < steps * per_step; ++i) {
+      indices_[i] = hn::LoadDup128(D(), plan.windows[i].indices.data());
+      from_offsets_[i] = plan.windows[i].offset;
     }
   }
+
+  HWY_INLINE void move(std::byte* to, const std::byte* from) const {
+    for (int step = 0; step < steps; ++step) {
+      auto bytes = hn::Zero(D());
+      for (int i = step * per_step; i < (step + 1) * per_step; ++i) {
+        bytes = hn::Or(bytes, hn::TableLookupBytesOr0(load(from + from_offsets_[i]), indices_[i]));
+      }
+      hn::StoreU(bytes, D(), lanes(step == 0 ? to : to + to_offsets_[step]));
+    }
+  }
+
+ private:
+  HWY_INLINE hn::Vec<D> load(const std::byte* from) const {
+    if constexpr (hn::MaxLanes(D()) == window_bytes) {
+      return load_with_gaps(from);
+    } else {
+      return hn::Combine(D(), load_with_gaps(from + next_group_), load_with_gaps(from));
+    }
+  }
+
+  std::array<hn::Vec<D>, steps * per_step> indices_;
+  std::array<int64_t, steps * per_step> from_offsets_;
+  std::array<int64_t, max_windows> to_offsets_;
+  int64_t next_group_;
+};
+
+template <int steps, int per_step, class D>
+HWY_INLINE void shuffle_by(std::byte* to, const std::byte* from, const ShufflePlan& plan,
+                           int64_t units, const ShuffleRows& rows) {
+  const Windows<steps, per_step, D> windows(plan);
+  const int64_t at_once = plan.units * (hn::MaxLanes(D()) / window_bytes);
+  const int64_t to_stride = at_once * plan.to_stride;
+  const int64_t from_stride = at_once * plan.from_stride;
+  const int64_t last_to = (units - at_once) * plan.to_stride;
+  const int64_t last_from = (units - at_once) * plan.from_stride;
+  const auto [count, to_pitch, from_pitch] = rows;
+  for (int64_t row = 0; row < count; ++row) {
+    std::byte* const out = to + row * to_pitch;
+    const std::byte* const in = from + row * from_pitch;
+#pragma GCC unroll 2
+    for (int64_t at = 0, source = 0; at < last_to; at += to_stride, source += from_stride) {
+      windows.move(out + at, in + source);
+    }
+    windows.move(out + last_to, in + last_from);
+  }
+}
+
+template <int steps, int per_step>
+void shuffle_groups(std::byte* to, const std::byte* from, const ShufflePlan& plan, int64_t units,
+                    const ShuffleRows& rows) {
+  if constexpr (steps == 1 && widest_bytes > window_bytes) {
+    if (plan.units * plan.to_stride == window_bytes && units >= 2 * plan.units) {
+      shuffle_by<steps, per_step, Widest>(to, from, plan, units, rows);
+      return;
+    }
+  }
+  shuffle_by<steps, per_step, Narrow>(to, from, plan, units, rows);
 }
 
 template <int steps = 1, int per_step = 1>

@@ -23,7 +23,7 @@ inline constexpr std::int64_t max_gap_bytes = 63;
 struct Window {
   std::int64_t offset = 0;
   /// The byte of the window for each byte of the store, or `no_byte`.
-  std::array<std::uint8_t, window_bytes> indices{};
+  alignas(window_bytes) std::array<std::uint8_t, window_bytes> indices{};
 
   static constexpr std::uint8_t no_byte = 0x80;
 };
@@ -31,7 +31,7 @@ struct Window {
 struct ShufflePlan {
   std::int64_t units = 0;  ///< In a group.
   std::int64_t from_stride = 0;
-  std::int64_t to_stride = 0;  ///< Both from group to group.
+  std::int64_t to_stride = 0;  ///< Both from unit to unit.
   /// The windows reach into this many units after a group, which the caller must move afterwards.
   std::int64_t spare_units = 0;
   int steps = 0;
@@ -51,8 +51,16 @@ struct ShufflePlan {
 std::optional<ShufflePlan> plan_shuffle(std::span<const std::int64_t> sources,
                                         std::int64_t stride_bytes);
 
+struct ShuffleRows {
+  std::int64_t count = 1;
+  std::int64_t to_pitch = 0;
+  std::int64_t from_pitch = 0;
+};
+
+/// Moves `units` of each row, at least a group. The last group overlaps the one before if it has
+/// to.
 using Shuffle = void (*)(std::byte* to, const std::byte* from, const ShufflePlan& plan,
-                         std::int64_t groups);
+                         std::int64_t units, const ShuffleRows& rows);
 
 /// Null on an instruction set without shuffles.
 Shuffle shuffle(const ShufflePlan& plan);

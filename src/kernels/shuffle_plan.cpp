@@ -28,17 +28,18 @@ class Planner {
   [[nodiscard]] std::optional<ShufflePlan> plan(int64_t units, int windows_per_step) const {
     ShufflePlan plan;
     plan.units = units;
-    plan.from_stride = units * stride_bytes_;
-    plan.to_stride = units * std::ssize(sources_);
+    plan.from_stride = stride_bytes_;
+    plan.to_stride = std::ssize(sources_);
+    const int64_t group_bytes = units * plan.to_stride;
     plan.windows_per_step = windows_per_step;
-    for (int64_t at = 0; at < plan.to_stride; ++plan.steps) {
+    for (int64_t at = 0; at < group_bytes; ++plan.steps) {
       if ((plan.steps + 1) * windows_per_step > max_windows) return std::nullopt;
       const int64_t store = plan.to_offsets[plan.steps] = at;
-      const int64_t overwritten = store + window_bytes - plan.to_stride;
+      const int64_t overwritten = store + window_bytes - group_bytes;
       plan.spare_units = std::max(plan.spare_units, divide_up(overwritten, std::ssize(sources_)));
       for (int i = 0; i < windows_per_step; ++i) {
         Window& window = plan.windows[plan.steps * windows_per_step + i];
-        at = fill(window, store, at, std::min(plan.to_stride, store + window_bytes));
+        at = fill(window, store, at, std::min(group_bytes, store + window_bytes));
         plan.spare_units = std::max(plan.spare_units, units_overread(window, units));
       }
     }

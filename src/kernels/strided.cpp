@@ -1,7 +1,6 @@
 #include "kernels/strided.hpp"
 
-#include <array>
-#include <type_traits>
+#include <utility>
 
 #include "kernels/target.hpp"
 
@@ -15,39 +14,33 @@ HWY_BEFORE_NAMESPACE();
 namespace stridepack::detail::HWY_NAMESPACE {
 namespace {
 
-/// With `dense`, the destination has no gaps, so several narrow blocks are gathered into one store.
-template <class Width, bool dense>
+/// The side without gaps, the destination if `packs`, has a constant stride where the width is one.
+template <class Width, bool packs>
 HWY_INLINE void copy_row(std::byte* to, const std::byte* from, int64_t bytes, int64_t to_stride,
                          int64_t from_stride, int64_t left) {
   constexpr int64_t unroll = Width::unroll;
-  if constexpr (dense) to_stride = Width::bytes;
+  if constexpr (requires { Width::bytes; }) (packs ? to_stride : from_stride) = Width::bytes;
+  const auto sides = [&](int64_t i) {
+    return std::pair(to + i * to_stride, from + i * from_stride);
+  };
   for (; left >= unroll; left -= unroll, to += unroll * to_stride, from += unroll * from_stride) {
-    if constexpr (dense) {
-      std::array<hwy::UnsignedFromSize<Width::bytes>, unroll> blocks;
-      for (int64_t i = 0; i < unroll; ++i)
-        std::memcpy(&blocks[i], from + i * from_stride, to_stride);
-      for (int64_t i = 0; i < unroll; ++i) std::memcpy(to + i * to_stride, &blocks[i], to_stride);
-    } else {
-      for (int64_t i = 0; i < unroll; ++i) {
-        Width::copy(to + i * to_stride, from + i * from_stride, bytes);
-      }
-    }
+    copy_several<Width>(sides, bytes);
   }
-  for (int64_t i = 0; i < left; ++i) Width::copy(to + i * to_stride, from + i * from_stride, bytes);
+  for (int64_t i = 0; i < left; ++i) Width::copy(sides(i).first, sides(i).second, bytes);
 }
 
-template <class Width, bool dense>
+template <class Width, bool packs>
 void copy_one_row(std::byte* to, const std::byte* from, const Grid& grid, int64_t /*rows*/,
                   int64_t columns) {
-  copy_row<Width, dense>(to, from, grid.block_bytes, grid.to_stride, grid.from_stride, columns);
+  copy_row<Width, packs>(to, from, grid.block_bytes, grid.to_stride, grid.from_stride, columns);
 }
 
-template <class Width, bool dense>
+template <class Width, bool packs>
 void copy_rows(std::byte* to, const std::byte* from, const Grid& grid, int64_t rows,
                int64_t columns) {
   const auto [bytes, to_stride, from_stride, to_pitch, from_pitch] = grid;
   for (int64_t row = 0; row < rows; ++row) {
-    copy_row<Width, dense>(to + row * to_pitch, from + row * from_pitch, bytes, to_stride,
+    copy_row<Width, packs>(to + row * to_pitch, from + row * from_pitch, bytes, to_stride,
                            from_stride, columns);
   }
 }
@@ -101,7 +94,7 @@ RunCopy choose_run_copy(bool stream) { return stream ? stream_run : copy_run; }
 
 GridCopies choose_grid_copies(const Grid& grid) {
   GridCopies copies = with_width(grid.block_bytes, [&]<class Width>(Width) -> GridCopies {
-    if constexpr (std::is_same_v<Width, ExactWidth<4>> || std::is_same_v<Width, ExactWidth<8>>) {
+    if constexpr (requires { Width::bytes; }) {
       if (grid.to_stride == Width::bytes)
         return {copy_rows<Width, true>, copy_one_row<Width, true>};
     }

@@ -19,30 +19,18 @@ Transpose choose_tile_transpose(int64_t /*element_bytes*/) { return nullptr; }
 #else
 namespace {
 
-// A square of n by n elements, 16 bytes a side, is transposed by log2(n) rounds, each of which
-// interleaves row i with row i + n/2. A 32-byte vector holds two squares, one below the other in
-// the source, so that each of its stores is whole.
+/// A square is 16 bytes a side. A 32-byte vector holds two, one below the other in the source, so
+/// that each of its stores is whole.
 template <int64_t width, class D>
 HWY_INLINE void transpose_square(D d, std::byte* to, const std::byte* from, int64_t to_pitch,
                                  int64_t from_pitch) {
   constexpr int64_t n = 16 / width;
-  const hn::Repartition<hwy::UnsignedFromSize<std::min<int64_t>(width, 8)>, D> elements;
-  std::array<hn::Vec<decltype(elements)>, n> rows;
+  std::array<hn::Vec<D>, n> rows;
 #pragma GCC unroll 16
-  for (int64_t i = 0; i < n; ++i) {
-    rows[i] = hn::BitCast(elements, load_halves(d, from + i * from_pitch, n * from_pitch));
-  }
-#pragma GCC unroll 4
-  for (int64_t round = 1; round < n; round *= 2) {
-    const auto before = rows;
-#pragma GCC unroll 8
-    for (int64_t i = 0; i < n / 2; ++i) {
-      rows[2 * i] = hn::InterleaveLower(elements, before[i], before[i + n / 2]);
-      rows[2 * i + 1] = hn::InterleaveUpper(elements, before[i], before[i + n / 2]);
-    }
-  }
+  for (int64_t i = 0; i < n; ++i) rows[i] = load_halves(d, from + i * from_pitch, n * from_pitch);
+  interleave<width>(d, rows);
 #pragma GCC unroll 16
-  for (int64_t i = 0; i < n; ++i) hn::StoreU(hn::BitCast(d, rows[i]), d, lanes(to + i * to_pitch));
+  for (int64_t i = 0; i < n; ++i) hn::StoreU(rows[i], d, lanes(to + i * to_pitch));
 }
 
 /// The last square each way overlaps the one before, so a ragged edge needs no other code.

@@ -11,9 +11,11 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 #include "kernels/cache.hpp"
 
@@ -87,6 +89,26 @@ struct AnyWidth {
     }
   }
 };
+
+/// Copies `Width::unroll` blocks, where `sides(i)` gives the destination and source of each. Narrow
+/// blocks are all loaded first, which lets the compiler join the stores that are adjacent.
+template <class Width, class Sides>
+HWY_INLINE void copy_several(const Sides& sides, int64_t bytes) {
+  if constexpr (std::is_same_v<Width, ExactWidth<4>> || std::is_same_v<Width, ExactWidth<8>>) {
+    std::array<std::byte*, Width::unroll> to;
+    std::array<hwy::UnsignedFromSize<Width::bytes>, Width::unroll> blocks;
+    for (int64_t i = 0; i < Width::unroll; ++i) {
+      to[i] = sides(i).first;
+      std::memcpy(&blocks[i], sides(i).second, Width::bytes);
+    }
+    for (int64_t i = 0; i < Width::unroll; ++i) std::memcpy(to[i], &blocks[i], Width::bytes);
+  } else {
+    for (int64_t i = 0; i < Width::unroll; ++i) {
+      const auto [to, from] = sides(i);
+      Width::copy(to, from, bytes);
+    }
+  }
+}
 
 /// The bytes that a later copy will write and read.
 struct Coming {

@@ -37,7 +37,7 @@ std::vector<Family> families() {
   return {
       {"ShortBlocks", short_blocks, {"copy", "strided", "shuffle"}},
       {"LongBlocks", long_blocks, {"strided"}},
-      {"Nests", nests, {"rows", "records"}},
+      {"Nests", nests, {"rows", "records", "shuffled rows"}},
       {"Transposes", transposes, {"transpose", "tiles"}},
       {"Permutations", permutations, {"transpose", "tiles", "rows"}},
       {"Channels", channels, {"transpose"}},

@@ -102,6 +102,36 @@ TEST(StageOptions, LeaveTheUsualChecksInPlace) {
                  out_of_bounds, "");
 }
 
+TEST(Restart, ForgetsSplitElementsAndTheChecksum) {
+  const std::array<std::uint8_t, 4> first = {9, 9, 9, 9};
+  const std::array<std::uint8_t, 4> second = {1, 2, 3, 4};
+  std::array<std::uint32_t, 1> memory = {};
+  const Options options{.checksum = Checksum::crc32c, .encoding = Encoding::external32};
+  Unpacker fresh(uint32, 1, memory, options);
+  fresh.unpack(second);
+
+  memory = {};
+  Unpacker reused(uint32, 1, memory, options);
+  reused.unpack(std::span(first).first(2));
+  reused.restart();
+  reused.seek(2);
+  reused.unpack(std::span(second).last(2));
+  EXPECT_EQ(memory[0], 0U);
+  reused.seek(0);
+  reused.unpack(std::span(second).first(2));
+  EXPECT_EQ(memory[0], 0x01020304U);
+  EXPECT_EQ(reused.checksum(), fresh.checksum());
+}
+
+TEST(Restart, IsNeededToDecodeAByteAgain) {
+  std::array<std::uint32_t, 1> memory = {};
+  const std::array<std::uint8_t, 2> half = {1, 2};
+  Unpacker unpacker(uint32, 1, memory, {.encoding = Encoding::swapped});
+  unpacker.unpack(half);
+  unpacker.seek(0);
+  EXPECT_REFUSED(unpacker.unpack(half), invalid_argument, "restart");
+}
+
 TEST(Hooks, ThatThrowLeaveOnlyARepeatableMoveUsable) {
   const std::array<int, 4> message = {1, 2, 3, 4};
   std::array<int, 8> memory = {};
