@@ -38,8 +38,8 @@ void check_stream(const Buffer& packed, const Buffer& memory, const Indices& sta
   }
 }
 
-void race_seeking(Race& race) {
-  const Blocks blocks = ragged_blocks(10 * million, 4);
+void race_seeking(Race& race, int longest) {
+  const Blocks blocks = ragged_blocks(10 * million, longest);
   const Datatype type = indexed(blocks.lengths, blocks.starts, float32);
   Buffer memory(type.true_ub());
   Buffer packed(type.size());
@@ -103,7 +103,10 @@ void race_building(Race& race, const Indices& list, int limit) {
 }  // namespace
 
 void add_long_list_races() {
-  add_race("seek/ragged/10m", race_seeking);
+  for (const int longest : {4, 16}) {
+    add_race("seek/1_to_" + std::to_string(longest) + "/10m",
+             [=](Race& race) { race_seeking(race, longest); });
+  }
   for (const auto& [order, choose] :
        {std::pair("ascending", &ascending_indices), std::pair("shuffled", &shuffled_indices)}) {
     for (const int millions : {1, 10}) {

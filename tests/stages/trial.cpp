@@ -112,7 +112,7 @@ class Trial {
   [[nodiscard]] bool converts() const {
     return reduces() || features_.encoding != Encoding::native;
   }
-  [[nodiscard]] bool moves_once() const { return reduces() || has_crc(); }
+  [[nodiscard]] bool moves_once() const { return has_crc() || (!packs_ && converts()); }
 
   [[nodiscard]] Memory memory() const {
     return {memory_.bytes(features_.copy_hook), stream_.origin_bytes()};
