@@ -29,6 +29,13 @@ message_runs = {
   'messages at finalize': [2, 'Finalize.*', {}],
 }
 
+transcript_sources = files(
+  'transcript/collectives.cpp',
+  'transcript/main.cpp',
+  'transcript/messages.cpp',
+  'transcript/requests.cpp',
+)
+
 if mpirun.found()
   test(
     'halo_exchange', mpirun,
@@ -108,6 +115,28 @@ foreach host : mpi_hosts
   if sanitized and asan_runtime == ''
     continue
   endif
+  script_variables = without_leak_check + mock_variables + {
+    'LIBRARY': preload.full_path(),
+    'MPIRUN': host['mpirun'].full_path(),
+    'HOST': host['name'],
+    'ASAN_RUNTIME': asan_runtime,
+  }
+  transcript = executable(
+    'transcript_program' + suffix, transcript_sources,
+    dependencies: [mpi_test_support, dl_dep],
+  )
+  foreach name : ['on_2_ranks', 'on_4_ranks', 'with_threads', 'with_random_types', 'with_gpu_memory']
+    test(
+      'preloaded_messages_' + name + suffix, find_program('transcript/compare.sh'),
+      args: [name, transcript],
+      env: script_variables,
+      depends: [preload, mocks],
+      is_parallel: false,
+      suite: 'mpi',
+      timeout: 300,
+    )
+  endforeach
+
   column = executable('column' + suffix, 'column.cpp', dependencies: host['dep'])
   process_cases = {
     'exports_only_mpi_names': [],
@@ -124,6 +153,10 @@ foreach host : mpi_hosts
       shared_module('column' + suffix, 'column.cpp', dependencies: host['dep']),
     ],
   }
+  if suffix == ''
+    process_cases += {'serves_the_transpose_example': transpose_example}
+  endif
+  halo_programs = []
   mpifort = find_program(host['bin'] / 'mpif90.' + host['name'], required: false)
   if mpifort.found() and find_program('gfortran', required: false).found()
     process_cases += {
@@ -134,16 +167,21 @@ foreach host : mpi_hosts
         build_by_default: true,
       ),
     }
+    foreach binding : ['77', '90', '2008']
+      halo_programs += custom_target(
+        input: 'halo.F90',
+        output: 'halo_' + binding + suffix,
+        command: [mpifort, '-DBINDING=' + binding, '@INPUT@', '-o', '@OUTPUT@'],
+        build_by_default: true,
+      )
+    endforeach
+    process_cases += {'serves_fortran_messages': halo_programs}
   endif
   foreach name, programs : process_cases
     test(
       name + suffix, find_program('processes.sh'),
       args: [name, programs],
-      env: without_leak_check + {
-        'LIBRARY': preload.full_path(),
-        'MPIRUN': host['mpirun'].full_path(),
-        'ASAN_RUNTIME': asan_runtime,
-      },
+      env: script_variables,
       depends: preload,
       suite: 'mpi',
       timeout: 300,

@@ -73,4 +73,21 @@ serves_fortran() {
   expect 2 'MPI_\(Pack\|Unpack\): 8 calls, 128 bytes served'
 }
 
+serves_the_transpose_example() {
+  run "$MPIRUN" -n 4 "$1" 120
+  expect 1 'the result is right$'
+  expect 4 'MPI_Alltoallw, sending: .* served$'
+}
+
+# On fewer ranks, both neighbours in the ring would be the same.
+serves_fortran_messages() {
+  local program
+  for program; do
+    run "$MPIRUN" -n 4 "$program"
+    expect 12 'MPI_\(Send\|Recv\|Isend\): .* served$'
+    expect 12 'sending: .* served$'
+    [[ $HOST == mpich ]] || expect 16 '\(MPI_Irecv\|receiving\): .* served$'
+  done
+}
+
 "$@"

@@ -28,7 +28,7 @@ struct Admission {
 
 /// Admits a message only if the host would accept it, and would move the same bytes. Where the
 /// data lies is left to `in_host_memory`.
-inline Admission admit(const Message& message, Direction direction) noexcept {
+inline Admission admit(const Message& message, Direction direction, Use use) noexcept {
   constexpr auto relaxed = std::memory_order_relaxed;
   if (!active.load(std::memory_order_acquire)) return {Outcome::inactive};
   if (message.count <= 0) return {Outcome::no_data};
@@ -42,7 +42,7 @@ inline Admission admit(const Message& message, Direction direction) noexcept {
     return {limit.reason.load(relaxed)};
   }
   if (!is_valid(message.comm)) return {Outcome::new_communicator};
-  if (message.buffer == nullptr && !known->host_accepts_bottom.load(relaxed)) {
+  if (message.buffer == nullptr && !known->accepts_bottom(use).load(relaxed)) {
     return {Outcome::new_bottom};
   }
   return {Outcome::served, known};
@@ -61,13 +61,20 @@ inline bool in_host_memory(const Message& message, const KnownType& known,
                           reinterpret_cast<std::uintptr_t>(packed)});
 }
 
+/// Whether the host's success on a message with this outcome may get later ones admitted.
+constexpr bool teaches(Outcome outcome) {
+  return outcome == Outcome::new_type || outcome == Outcome::new_communicator ||
+         outcome == Outcome::new_bottom;
+}
+
 /// Call when the host has moved `bytes` of a message that was not admitted, without an error.
-inline void learn_from_host(const Message& message, Outcome outcome, std::int64_t bytes) noexcept {
-  if (outcome == Outcome::inactive || bytes <= 0) return;
+inline void learn_from_host(const Message& message, Outcome outcome, std::int64_t bytes,
+                            Use use) noexcept {
+  if (!teaches(outcome) || bytes <= 0) return;
   if (outcome == Outcome::new_type && note_host_use(message.type, bytes) < min_uses) return;
   note_valid(message.comm);
   if (message.buffer == nullptr) {
-    if (KnownType* known = known_types.find(message.type)) known->host_accepts_bottom = true;
+    if (KnownType* known = known_types.find(message.type)) known->accepts_bottom(use) = true;
   }
 }
 

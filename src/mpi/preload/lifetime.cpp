@@ -9,6 +9,8 @@
 #include "mpi/preload/devices.hpp"
 #include "mpi/preload/intercept.hpp"
 #include "mpi/preload/report.hpp"
+#include "mpi/preload/requests.hpp"
+#include "mpi/preload/stage.hpp"
 #include "mpi/preload/types.hpp"
 #include "stridepack/instruction_set.hpp"
 
@@ -26,7 +28,10 @@ void require_matching_host() {
       host_is_open_mpi ? "Open MPI" : "MPICH", host_is_open_mpi ? "mpich" : "openmpi"));
 }
 
-bool has_kernels() try { return !instruction_set().empty(); } catch (const std::exception& error) {
+bool read_settings() try {
+  policy = StagingPolicy::from_environment();
+  return !instruction_set().empty();
+} catch (const std::exception& error) {
   std::fprintf(stderr, "stridepack: leaving all calls to MPI: %s\n", error.what());
   return false;
 }
@@ -39,7 +44,10 @@ int start(const Initialize& initialize) {
   if (status != MPI_SUCCESS || active) return status;
   STRIDEPACK_HOST(Comm_rank)(MPI_COMM_WORLD, &world_rank);
   start_report();
-  if (has_kernels() && start_types()) {
+  int level = MPI_THREAD_SINGLE;
+  STRIDEPACK_HOST(Query_thread)(&level);
+  multithreaded = level == MPI_THREAD_MULTIPLE;
+  if (read_settings() && start_types() && start_requests()) {
     start_device_watch(last_before_init);
     active = true;
   }
@@ -60,16 +68,15 @@ int finalize() {
     stop_device_watch();
   }
   const int status = STRIDEPACK_HOST(Finalize)();
+  if (status == MPI_SUCCESS) stop_requests();
   if (reporting) print_report(world_rank);
   return status;
 }
 
 }  // namespace
 
-STRIDEPACK_INTERCEPT(Init, init, (int* argc, char*** argv), (argc, argv))
-STRIDEPACK_INTERCEPT(Init_thread, init_thread,
-                     (int* argc, char*** argv, int required, int* provided),
-                     (argc, argv, required, provided))
-STRIDEPACK_INTERCEPT(Finalize, finalize, (), ())
+STRIDEPACK_INTERCEPT(Init, 2, init)
+STRIDEPACK_INTERCEPT(Init_thread, 4, init_thread)
+STRIDEPACK_INTERCEPT(Finalize, 0, finalize)
 
 }  // namespace stridepack::mpi::preload

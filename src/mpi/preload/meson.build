@@ -1,12 +1,19 @@
 preload_exports = meson.current_source_dir() / 'exports.map'
 preload_sources = files(
+  'alltoallw.cpp',
   'communicators.cpp',
+  'completion.cpp',
   'devices.cpp',
   'lifetime.cpp',
   'pack.cpp',
+  'point_to_point.cpp',
   'report.cpp',
+  'requests.cpp',
+  'stage.cpp',
   'symbols.cpp',
+  'transfer.cpp',
   'types.cpp',
+  'watched.cpp',
 )
 
 preload_libraries = {}

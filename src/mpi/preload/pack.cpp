@@ -40,7 +40,7 @@ template <Direction direction>
 /// Touches nothing unless it returns `served`.
 template <Direction direction>
 [[gnu::always_inline]] inline Outcome serve(const Message& message, const Packed& packed) noexcept {
-  const auto [outcome, known] = admit(message, direction);
+  const auto [outcome, known] = admit(message, direction, Use::packing);
   if (known == nullptr) return outcome;
   if (packed.buffer == nullptr || packed.position == nullptr) return Outcome::erroneous;
   const std::int64_t start = *packed.position;
@@ -79,7 +79,7 @@ template <Direction direction>
     return status;
   }
   const std::int64_t bytes = std::int64_t{*packed.position} - start;
-  learn_from_host(message, outcome, bytes);
+  learn_from_host(message, outcome, bytes, Use::packing);
   record(call_of(direction), bytes == 0 ? Outcome::no_data : outcome, bytes);
   return status;
 }
@@ -105,13 +105,7 @@ int unpack_call(const void* inbuf, int insize, int* position, void* outbuf, int 
 
 }  // namespace
 
-STRIDEPACK_INTERCEPT(Pack, pack_call,
-                     (const void* inbuf, int incount, MPI_Datatype datatype, void* outbuf,
-                      int outsize, int* position, MPI_Comm comm),
-                     (inbuf, incount, datatype, outbuf, outsize, position, comm))
-STRIDEPACK_INTERCEPT(Unpack, unpack_call,
-                     (const void* inbuf, int insize, int* position, void* outbuf, int outcount,
-                      MPI_Datatype datatype, MPI_Comm comm),
-                     (inbuf, insize, position, outbuf, outcount, datatype, comm))
+STRIDEPACK_INTERCEPT(Pack, 7, pack_call)
+STRIDEPACK_INTERCEPT(Unpack, 7, unpack_call)
 
 }  // namespace stridepack::mpi::preload

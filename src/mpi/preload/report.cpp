@@ -14,7 +14,27 @@ namespace stridepack::mpi::preload {
 namespace {
 
 /// In the order of `Call`.
-constexpr std::array call_names = {"MPI_Pack", "MPI_Unpack"};
+constexpr std::array call_names = {
+    "MPI_Pack",
+    "MPI_Unpack",
+    "MPI_Send",
+    "MPI_Bsend",
+    "MPI_Rsend",
+    "MPI_Ssend",
+    "MPI_Isend",
+    "MPI_Ibsend",
+    "MPI_Irsend",
+    "MPI_Issend",
+    "MPI_Recv",
+    "MPI_Irecv",
+    "MPI_Sendrecv, sending",
+    "MPI_Sendrecv, receiving",
+    "MPI_Alltoallw, sending",
+    "MPI_Alltoallw, receiving",
+    "MPI_Neighbor_alltoallw, sending",
+    "MPI_Neighbor_alltoallw, receiving",
+};
+static_assert(call_names.size() == static_cast<std::size_t>(Call::neighbor_in) + 1);
 
 /// In the order of `Outcome`.
 constexpr std::array outcome_texts = {
@@ -31,6 +51,12 @@ constexpr std::array outcome_texts = {
     "left to MPI: the type is past a limit",
     "left to MPI: the destination overlaps itself",
     "left to MPI: a buffer may be GPU memory",
+    "left to MPI: the blocks are too long or too few for packing first to be faster",
+    "left to MPI: the message is longer than STRIDEPACK_MAX_STAGED_BYTES",
+    "left to MPI: all of STRIDEPACK_TOTAL_STAGED_BYTES is in use",
+    "left to MPI: a staged receive could end otherwise under this MPI library",
+    "left to MPI: the program frees receives that it has not completed",
+    "left to MPI: the collective call uses MPI_BOTTOM",
     "left to MPI: out of memory",
 };
 static_assert(outcome_texts.size() == static_cast<std::size_t>(Outcome::out_of_memory) + 1);
@@ -62,8 +88,10 @@ void print_report(int rank) noexcept {
       const Tally& tally = tallies[call][outcome];
       if (tally.calls == 0) continue;
       text +=
-          fmt::format("stridepack: rank {}: {}: {} calls, {} bytes {}\n", rank, call_names[call],
-                      tally.calls.load(), tally.bytes.load(), outcome_texts[outcome]);
+          fmt::format("stridepack: rank {}: {}: {} {}, {} bytes {}\n", rank, call_names[call],
+                      tally.calls.load(),
+                      call < static_cast<std::size_t>(Call::alltoallw_out) ? "calls" : "messages",
+                      tally.bytes.load(), outcome_texts[outcome]);
     }
   }
   if (text.empty()) text = fmt::format("stridepack: rank {}: no calls that it could serve\n", rank);

@@ -5,7 +5,27 @@
 
 namespace stridepack::mpi::preload {
 
-enum class Call : std::uint8_t { pack, unpack };
+/// A call that both sends and receives has one for each. The collective ones count their messages.
+enum class Call : std::uint8_t {
+  pack,
+  unpack,
+  send,
+  bsend,
+  rsend,
+  ssend,
+  isend,
+  ibsend,
+  irsend,
+  issend,
+  recv,
+  irecv,
+  sendrecv_out,
+  sendrecv_in,
+  alltoallw_out,
+  alltoallw_in,
+  neighbor_out,
+  neighbor_in,
+};
 
 enum class Outcome : std::uint8_t {
   served,
@@ -21,6 +41,12 @@ enum class Outcome : std::uint8_t {
   past_limit,
   overlap,
   device_memory,
+  host_is_faster,
+  too_long,
+  staging_full,
+  inexact_receive,
+  frees_receives,
+  bottom_in_collective,
   out_of_memory,
 };
 

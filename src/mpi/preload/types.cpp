@@ -7,6 +7,7 @@
 #include "mpi/contents.hpp"
 #include "mpi/import.hpp"
 #include "mpi/preload/intercept.hpp"
+#include "mpi/preload/lifetime.hpp"
 #include "mpi/quirks.hpp"
 
 namespace stridepack::mpi::preload {
@@ -106,7 +107,8 @@ bool watch(MPI_Datatype handle) noexcept try {
       limit.max_count.store(verdict.outcome == Outcome::served ? INT64_MAX : 0, relaxed);
       limit.reason.store(verdict.outcome, relaxed);
     }
-    known.host_accepts_bottom.store(false, relaxed);
+    for (std::atomic<bool>& accepts : known.host_accepts_bottom) accepts.store(false, relaxed);
+    for (std::atomic<int64_t>& count : known.declined_counts) count.store(0, relaxed);
     known.type = std::move(verdict.type);
   });
   if (is_first && !watch(handle)) known_types.erase(handle);
@@ -114,6 +116,7 @@ bool watch(MPI_Datatype handle) noexcept try {
 }
 
 int free_type(MPI_Datatype* handle) {
+  HandleWatch::note_release();
   if (handle != nullptr) usages.erase(*handle);
   const bool was_freeing = std::exchange(freeing, true);
   const int status = STRIDEPACK_HOST(Type_free)(handle);
@@ -173,6 +176,6 @@ int64_t note_host_use(MPI_Datatype handle, int64_t bytes) noexcept {
   return 1;
 }
 
-STRIDEPACK_INTERCEPT(Type_free, free_type, (MPI_Datatype * type), (type))
+STRIDEPACK_INTERCEPT(Type_free, 1, free_type)
 
 }  // namespace stridepack::mpi::preload

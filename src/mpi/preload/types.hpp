@@ -16,6 +16,16 @@
 namespace stridepack::mpi::preload {
 
 enum class Direction : std::uint8_t { pack, unpack };
+enum class Use : std::uint8_t { packing, transfer };
+
+enum class Role : std::uint8_t {
+  send,
+  receive,
+  collective_send,
+  /// It has no status. So its stage starts with what the memory holds, and unpacking all of that is
+  /// right however much arrives.
+  collective_receive,
+};
 
 /// A type that has been imported, or that failed to be. It lives as long as the host's type does.
 struct KnownType {
@@ -26,6 +36,12 @@ struct KnownType {
   };
 
   [[nodiscard]] Limit& limit(Direction direction) { return limits[static_cast<int>(direction)]; }
+  [[nodiscard]] std::atomic<bool>& accepts_bottom(Use use) {
+    return host_accepts_bottom[static_cast<int>(use)];
+  }
+  [[nodiscard]] std::atomic<std::int64_t>& declined_count(Role role) {
+    return declined_counts[static_cast<int>(role)];
+  }
 
   /// Call while handling what a move of `count` items threw, so that no later one throws it again.
   Outcome note_failure(Direction direction, std::int64_t count) noexcept;
@@ -34,8 +50,10 @@ struct KnownType {
   /// Then items are one run of bytes. Hosts copy those so directly that a program would lose.
   bool is_predefined = false;
   std::array<Limit, 2> limits{};
-  /// Hosts differ in the types that they accept with `MPI_BOTTOM`.
-  std::atomic<bool> host_accepts_bottom = false;
+  /// Hosts differ in the types and calls in which they accept `MPI_BOTTOM`.
+  std::array<std::atomic<bool>, 2> host_accepts_bottom{};
+  /// The last count for which staging would not have paid.
+  std::array<std::atomic<std::int64_t>, 4> declined_counts{};
   Datatype type;
 };
 
