@@ -27,6 +27,7 @@ TABLES: dict[str, Callable[[Races], str]] = {
     "copy": tables.copy_table,
     "messages": tables.message_table,
     "stream": tables.stream_table,
+    "preload": tables.preload_tables,
 }
 GROUPS = [*TABLES, "peers"]
 
@@ -84,6 +85,8 @@ def programs_for(group: str, targets: dict[str, str]) -> list[Program]:
     if group == "peers":
         peers = (path for name, path in targets.items() if name.startswith("mpi_bench"))
         return [preloaded, *map(Program, peers)]
+    if group == "preload":
+        return [Program(targets["preload_bench"], preload=preloaded.preload)]
     if group in ("messages", "stream"):
         return [Program(targets["message_bench"])]
     return [preloaded if group == "rebuild" else Program(targets["stridepack_bench"])]

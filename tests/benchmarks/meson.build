@@ -45,7 +45,16 @@ if mpirun.found()
     'message_bench', 'message_bench.cpp', 'peak.cpp',
     dependencies: [pair_dep, stridepack_mpi_dep],
   )
-  benchmark_targets += message_bench
+  preload_bench = executable('preload_bench', 'preload_bench.cpp', dependencies: [pair_dep, dl_dep])
+  benchmark_targets += [message_bench, preload_bench]
+  test(
+    'benchmark messages under preload', preload_bench,
+    args: ['--check', '--benchmark_filter=/standard/'],
+    env: {'LD_PRELOAD': libstridepack_preload.full_path()},
+    depends: libstridepack_preload,
+    is_parallel: false,
+    timeout: 300,
+  )
   test('benchmark messages', message_bench, args: '--check', is_parallel: false, timeout: 300)
 endif
 

@@ -238,6 +238,23 @@ def stream_table(races: Races) -> str:
     return format_table(["blocks", *times, SPEED_UP, "extra memory", f"unshared {SPEED_UP}"], rows)
 
 
+def preload_tables(races: Races) -> str:
+    calls = {"ping-pong": "ping_pong", "exchange": "exchange", "MPI_Alltoallw": "alltoallw"}
+    parts = []
+    for family, members in by_family(races):
+        rows = [[race.workload, size(race.value("bytes"))] for race in members]
+        rows += [["**geometric mean**", ""], ["**lowest**", ""]]
+        for call in calls.values():
+            speed_ups = [race.ratio(f"host_{call}", call) for race in members]
+            times = [duration(race.value(f"host_{call}")) for race in members]
+            figures = [*map(figure, speed_ups), mean(speed_ups), figure(min(speed_ups))]
+            for row, *cells in zip(rows, [*times, "", ""], figures, strict=True):
+                row += cells
+        header = [family, "size", *(cell for call in calls for cell in (call, SPEED_UP))]
+        parts.append(format_table(header, rows))
+    return "\n\n".join(parts)
+
+
 def peer_tables(ours: Races, peers: Mapping[str, Races]) -> str:
     """Each MPI library's races are in the order of `ours`, which ran under the preload library."""
     header = [*peers, BEST_PEER, STRIDEPACK, SPEED_UP]
