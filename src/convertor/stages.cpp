@@ -54,25 +54,39 @@ void Stages::move(std::byte* packed, int64_t begin, int64_t end) {
   const std::uint32_t seed = takes_each_byte_once() ? ledger_.open(begin, end) : 0;
   interrupted_ = accumulates() || options_.checksum_hook;
 
+  // The fragment may be tried again, so a failure puts back the split atoms at its ends.
+  const auto first_near = [&] { return split_atoms_.upper_bound(begin - int64_t{max_atom_bytes}); };
+  SplitAtoms waiting(first_near(), split_atoms_.lower_bound(end));
+  try {
+    const std::uint32_t remainder = move_shares(packed, begin, end, seed);
+    if (takes_each_byte_once()) ledger_.close(begin, end, remainder);
+  } catch (...) {
+    split_atoms_.erase(first_near(), split_atoms_.lower_bound(end));
+    split_atoms_.merge(waiting);
+    throw;
+  }
+  interrupted_ = false;
+}
+
+std::uint32_t Stages::move_shares(std::byte* packed, int64_t begin, int64_t end,
+                                  std::uint32_t seed) {
   std::mutex mutex;
   const bool large =
       direction_ == Direction::pack && end - begin >= streaming_bytes && looks_at_bytes(options_);
-  Worker worker{scratch_, mutex, seed};
-  if (const int shares = useful_threads(options_.threads, end - begin); shares == 1) {
+  const int shares = useful_threads(options_.threads, end - begin);
+  if (shares == 1) {
+    Worker worker{scratch_, mutex, seed};
     move_share(worker, packed, begin, end, large);
-  } else {
-    std::atomic<std::uint32_t> remainder = 0;
-    in_shares(shares, begin, end, piece_bytes_, [&](int64_t from, int64_t to) {
-      Scratch scratch;
-      Worker own{scratch, mutex, from == begin ? seed : 0};
-      move_share(own, packed + (from - begin), from, to, large);
-      remainder ^= crc_shift(own.remainder, end - to);
-    });
-    worker.remainder = remainder;
+    return worker.remainder;
   }
-
-  if (takes_each_byte_once()) ledger_.close(begin, end, worker.remainder);
-  interrupted_ = false;
+  std::atomic<std::uint32_t> remainder = 0;
+  in_shares(shares, begin, end, piece_bytes_, [&](int64_t from, int64_t to) {
+    Scratch scratch;
+    Worker worker{scratch, mutex, from == begin ? seed : 0};
+    move_share(worker, packed + (from - begin), from, to, large);
+    remainder ^= crc_shift(worker.remainder, end - to);
+  });
+  return remainder;
 }
 
 void Stages::restart() noexcept {
@@ -101,7 +115,7 @@ void Stages::move_share(Worker& worker, std::byte* packed, int64_t begin, int64_
       // The checksum of each slice is worked out while its stores and the prefetches are under way.
       for (int64_t at = 0, slice = 0; at < bytes; at += slice) {
         slice = bytes - at < 2 * streamed_piece_bytes ? bytes - at : streamed_piece_bytes;
-        if (typed_ == nullptr) job_.route->prefetch(job_, begin + at, slice);
+        if (typed_ == nullptr && !options_.copy_hook) job_.route->prefetch(job_, begin + at, slice);
         outflow.release(slice);
         digest(worker, piece + at, slice);
       }
@@ -152,10 +166,10 @@ int64_t Stages::move_piece(Worker& worker, std::byte* packed, int64_t begin, int
 void Stages::move_part(Worker& worker, const Atom& atom, std::byte* packed, int64_t begin,
                        int64_t end) {
   const int64_t start = atom.begin.*scale_;
-  SplitAtom whole;
   if (direction_ == Direction::pack) {
-    move_atoms(worker, whole.bytes.data(), atom.begin, atom.end);
-    std::memcpy(packed, &whole.bytes[begin - start], end - begin);
+    std::array<std::byte, max_atom_bytes> whole{};
+    move_atoms(worker, whole.data(), atom.begin, atom.end);
+    std::memcpy(packed, &whole[begin - start], end - begin);
     return;
   }
 
@@ -164,15 +178,10 @@ void Stages::move_part(Worker& worker, const Atom& atom, std::byte* packed, int6
   };
   const std::scoped_lock lock(worker.split_atoms_mutex);
   SplitAtom& split = split_atoms_[start];
-  whole = split;
-  std::memcpy(&whole.bytes[begin - start], packed, end - begin);
-  whole.arrived |= bits_before(end) & ~bits_before(begin);
-  if (whole.arrived != bits_before(atom.end.*scale_)) {
-    split = whole;
-    return;
-  }
-  // If this throws, the earlier bytes are still there when the fragment is tried again.
-  move_atoms(worker, whole.bytes.data(), atom.begin, atom.end);
+  std::memcpy(&split.bytes[begin - start], packed, end - begin);
+  split.arrived |= bits_before(end) & ~bits_before(begin);
+  if (split.arrived != bits_before(atom.end.*scale_)) return;
+  move_atoms(worker, split.bytes.data(), atom.begin, atom.end);
   split_atoms_.erase(start);
 }
 

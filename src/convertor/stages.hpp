@@ -58,6 +58,7 @@ class Stages {
     std::array<std::byte, max_atom_bytes> bytes{};
     std::uint64_t arrived = 0;  ///< A bit for each byte.
   };
+  using SplitAtoms = std::map<std::int64_t, SplitAtom>;  ///< By encoded position.
 
   /// What each thread needs for itself.
   struct Worker {
@@ -66,6 +67,9 @@ class Stages {
     std::uint32_t remainder;
   };
 
+  /// Returns the remainder to which the range leads from `seed`.
+  std::uint32_t move_shares(std::byte* packed, std::int64_t begin, std::int64_t end,
+                            std::uint32_t seed);
   /// With `large`, the fragment is packed past the cache.
   void move_share(Worker& worker, std::byte* packed, std::int64_t begin, std::int64_t end,
                   bool large);
@@ -98,7 +102,7 @@ class Stages {
   std::optional<Reducer> reducer_;
 
   Ledger ledger_;
-  std::map<std::int64_t, SplitAtom> split_atoms_;  ///< By encoded position.
+  SplitAtoms split_atoms_;
   Scratch scratch_;
   bool interrupted_ = false;
 };

@@ -163,6 +163,24 @@ TEST(Hooks, ThatThrowLeaveOnlyARepeatableMoveUsable) {
   EXPECT_REFUSED(interrupted({.checksum = Checksum::crc32c}).unpack(rest), invalid_argument, "");
 }
 
+TEST(Hooks, ThatThrowLeaveNothingOfTheFragmentInASplitElement) {
+  const std::array<std::uint8_t, 12> message = {0, 0, 0, 1, 0, 0, 0, 2, 0, 0, 0, 3};
+  const std::array<std::uint8_t, 10> damaged = {9, 9, 9, 9, 9, 9, 9, 9, 9, 9};
+  std::array<int, 3> memory = {};
+  int copies = 0;
+  const CopyHook hook = [&](void* to, const void* from, std::size_t bytes) {
+    if (++copies == 2) throw std::domain_error("the device is busy");
+    std::memcpy(to, from, bytes);
+  };
+  Unpacker unpacker(int32, 3, memory, {.encoding = Encoding::external32, .copy_hook = hook});
+  unpacker.unpack(std::span(message).first(2));
+  // It completes the first element before it fails.
+  EXPECT_THROW(unpacker.unpack(damaged), std::domain_error);
+  unpacker.unpack(std::span(message).subspan(2, 1));
+  unpacker.unpack(std::span(message).subspan(3));
+  EXPECT_EQ(memory, (std::array{1, 2, 3}));
+}
+
 /// No memory lies at the origin that these tests use.
 void* const nowhere = reinterpret_cast<void*>(std::uintptr_t{1} << 46);
 
