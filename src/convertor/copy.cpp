@@ -7,6 +7,8 @@
 #include "compiler/reach.hpp"
 #include "convertor/job.hpp"
 #include "convertor/scratch.hpp"
+#include "convertor/typed_plan.hpp"
+#include "program/seek.hpp"
 #include "stridepack/constructors.hpp"
 #include "stridepack/signature.hpp"
 
@@ -27,6 +29,29 @@ struct Side {
   Job job;
 };
 
+/// Names the first element that differs, or else the two lengths.
+[[noreturn, gnu::cold]] void refuse_signatures(const Side& from, const Side& to) {
+  const int64_t from_elements = from.count * from.type.elements();
+  const int64_t to_elements = to.count * to.type.elements();
+  const auto starts_differ = [&](int64_t elements) {
+    return signature_of_elements(from.type, elements) != signature_of_elements(to.type, elements);
+  };
+  const int64_t common = std::min(from_elements, to_elements);
+  if (!starts_differ(common)) {
+    fail(ErrorCode::mismatch,
+         "the signatures differ: the source has {} elements, but the destination {}", from_elements,
+         to_elements);
+  }
+  const int64_t first =
+      last_at_most(common, 0, [&](int64_t elements) { return starts_differ(elements) ? 1 : 0; });
+  const auto name_in = [&](const Side& side) {
+    return name(TypedPlan::of(side.type).locate(&Tally::elements, first).basic);
+  };
+  fail(ErrorCode::mismatch,
+       "the signatures differ: element {} is {} in the source, but {} in the destination", first,
+       name_in(from), name_in(to));
+}
+
 void require_same_signature(const Side& from, const Side& to) {
   const auto only_basic = [](const Side& side) { return side.type.node().summary.only_basic; };
   if (from.job.size == to.job.size &&
@@ -34,10 +59,7 @@ void require_same_signature(const Side& from, const Side& to) {
        signature(from.type, from.count) == signature(to.type, to.count))) {
     return;
   }
-  fail(
-      ErrorCode::mismatch,
-      "the signatures differ: the source has {} elements in {} bytes, and the destination {} in {}",
-      from.count * from.type.elements(), from.job.size, to.count * to.type.elements(), to.job.size);
+  refuse_signatures(from, to);
 }
 
 /// For two layouts whose true bounds meet: whether the two together hold no byte twice.

@@ -173,10 +173,13 @@ TEST(Copy, GivesTheResultOfATemporaryOnLargeMessages) {
 TEST(Copy, RefusesBeforeItWrites) {
   const std::vector<int> from = {1, 2, 3, 4};
   std::vector<int> to(4);
-  EXPECT_REFUSED(copy(int32, 4, from, float32, 4, to), mismatch, "");
+  EXPECT_REFUSED(copy(int32, 4, from, float32, 4, to), mismatch,
+                 "element 0 is int32 in the source, but float32 in the destination");
+  EXPECT_REFUSED(copy(int32, 4, from, structure({3, 1}, {0, 12}, {int32, uint32}), 1, to), mismatch,
+                 "element 3 is int32 in the source, but uint32");
   EXPECT_REFUSED(copy(int32, 4, from, byte, 16, to), mismatch, "");
-  EXPECT_REFUSED(copy(int32, 3, from, int32, 4, to), mismatch, "");
-  EXPECT_REFUSED(copy(int32, 0, from, int32, 4, to), mismatch, "");
+  EXPECT_REFUSED(copy(int32, 3, from, int32, 4, to), mismatch, "3 elements, but the destination 4");
+  EXPECT_REFUSED(copy(int32, 0, from, int32, 4, to), mismatch, "0 elements, but the destination 4");
   EXPECT_REFUSED(copy(structure({1, 1}, {0, 4}, {int32, float32}), from,
                       structure({1, 1}, {4, 0}, {float32, int32}), to),
                  mismatch, "");
