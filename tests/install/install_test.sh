@@ -14,9 +14,26 @@ libraries=$root$LIBRARY_DIRECTORY
 test -f "$includes/stridepack/stridepack.hpp"
 for library in $LIBRARY_FILES; do test -f "$libraries/$library"; done
 
-"$@" -std=c++20 -I "$includes" "$here/program.cpp" -o "$root/program" \
-  -L "$libraries" -Wl,-rpath,"$libraries" -lstridepack
+compiler=("$@")
+build() {
+  "${compiler[@]}" -std=c++20 -I "$includes" "$1" -o "$root/program" \
+    -L "$libraries" -Wl,-rpath,"$libraries" -lstridepack
+}
+build "$here/program.cpp"
 test "$("$root/program")" = "1 4 7 refused"
+
+# The C++ of the README and the guide, in order, as one program.
+snippets() { sed -n '/^```cpp$/,/^```$/{/^```/!p}' "$here/../../$1"; }
+{
+  snippets README.md | grep '^#include'
+  echo 'int main() {'
+  snippets README.md | grep -v '^#include'
+  echo '{'
+  snippets docs/guide.md
+  echo 'return unpacker.done() ? 0 : 1; }}'
+} >"$root/snippets.cpp"
+build "$root/snippets.cpp"
+"$root/program"
 
 if [[ -n $COMMAND ]]; then
   printf abcdefghi >"$root/matrix"
