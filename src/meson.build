@@ -11,13 +11,19 @@ subdir('compiler')
 subdir('kernels')
 subdir('convertor')
 
-core = static_library(
-  'stridepack-core', core_sources,
-  include_directories: [public_includes, internal_includes],
-  dependencies: core_dependencies,
-  gnu_symbol_visibility: 'inlineshidden',
-  pic: true,
+core_settings = {
+  'include_directories': [public_includes, internal_includes],
+  'dependencies': core_dependencies,
+  'gnu_symbol_visibility': 'inlineshidden',
+  'pic': true,
+}
+# Each of these includes itself once per instruction set, so they can't join a unity build.
+kernels = static_library(
+  'stridepack-kernels', kernel_sources,
+  override_options: ['unity=off'],
+  kwargs: core_settings,
 )
+core = static_library('stridepack-core', core_sources, link_whole: kernels, kwargs: core_settings)
 libstridepack = library(
   'stridepack',
   link_whole: core,

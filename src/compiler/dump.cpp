@@ -19,7 +19,7 @@ std::string elements(const Descriptor& d, std::int64_t units) {
 }
 
 /// The offsets, each with the size of its run if ragged.
-std::string table(const ProgramView& program, const Descriptor& d) {
+std::string listed_offsets(const ProgramView& program, const Descriptor& d) {
   std::vector<std::string> shown;
   for (std::int64_t i = 0; i < std::min(d.entries, max_entries_shown); ++i) {
     shown.push_back(fmt::to_string(program.entry(d, i)));
@@ -34,14 +34,14 @@ std::string table(const ProgramView& program, const Descriptor& d) {
 std::string repetition(const ProgramView& program, const Descriptor& d) {
   const bool elem = d.op == Op::elem;
   if (d.form == Form::ragged) {
-    return elem ? fmt::format("{} blocks, {}", d.entries, table(program, d))
+    return elem ? fmt::format("{} blocks, {}", d.entries, listed_offsets(program, d))
                 : fmt::format("{} trips in {} runs, stride {}, {}", d.units, d.entries,
-                              d.stride_bytes, table(program, d));
+                              d.stride_bytes, listed_offsets(program, d));
   }
   if (d.units == 1) return elem ? elements(d, 1) : "once";
   return fmt::format(
       "{} {}, {}", d.units, elem ? "blocks of " + elements(d, 1) : "trips",
-      d.form == Form::list ? table(program, d) : fmt::format("stride {}", d.stride_bytes));
+      d.form == Form::list ? listed_offsets(program, d) : fmt::format("stride {}", d.stride_bytes));
 }
 
 }  // namespace

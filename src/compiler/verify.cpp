@@ -60,9 +60,10 @@ void verify_descriptor(const Program& program, const Descriptor& d, const Descri
   for (const Descriptor* member = d.body(); member != d.end_loop(); member = member->next()) {
     verify_descriptor(program, *member, d.end_loop());
     require(member->before_bytes == position, "member", "wrong count of bytes before it");
-    require(index < d.members() && &program.view().member(d, index++) == member, "end_loop",
+    require(index < d.members() && &program.view().member(d, index) == member, "end_loop",
             "wrong table of members");
     position += member->bytes();
+    ++index;
   }
   require(position == d.unit_bytes && index == d.members(), "loop", "it differs from its body");
 }

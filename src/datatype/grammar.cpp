@@ -21,41 +21,41 @@ constexpr Parameter blocklens = integers("[blocklens]");
 constexpr Parameter displs = integers("[displs]");
 constexpr Parameter byte_displs = integers("[byte_displs]");
 
-constexpr std::array contiguous{count, type};
-constexpr std::array vector{count, blocklen, integer("stride"), type};
-constexpr std::array hvector{count, blocklen, integer("stride_bytes"), type};
-constexpr std::array indexed{blocklens, displs, type};
-constexpr std::array hindexed{blocklens, byte_displs, type};
-constexpr std::array indexed_block{blocklen, displs, type};
-constexpr std::array hindexed_block{blocklen, byte_displs, type};
-constexpr std::array structure{blocklens, byte_displs, Parameter{Kind::types, "[T, ...]"}};
-constexpr std::array subarray{integers("[sizes]"), integers("[subsizes]"), integers("[starts]"),
-                              order, type};
-constexpr std::array darray{integer("nprocs"),
-                            integer("rank"),
-                            integers("[gsizes]"),
-                            Parameter{Kind::distributions, "[block|cyclic|none, ...]"},
-                            Parameter{Kind::dargs, "[darg|default, ...]"},
-                            integers("[psizes]"),
-                            order,
-                            type};
-constexpr std::array region{integer("rows"), integer("vstride"), integer("width"),
-                            integer("hstride"), type};
-constexpr std::array resized{integer("lb"), integer("extent"), type};
+constexpr std::array contiguous_form{count, type};
+constexpr std::array vector_form{count, blocklen, integer("stride"), type};
+constexpr std::array hvector_form{count, blocklen, integer("stride_bytes"), type};
+constexpr std::array indexed_form{blocklens, displs, type};
+constexpr std::array hindexed_form{blocklens, byte_displs, type};
+constexpr std::array indexed_block_form{blocklen, displs, type};
+constexpr std::array hindexed_block_form{blocklen, byte_displs, type};
+constexpr std::array structure_form{blocklens, byte_displs, Parameter{Kind::types, "[T, ...]"}};
+constexpr std::array subarray_form{integers("[sizes]"), integers("[subsizes]"),
+                                   integers("[starts]"), order, type};
+constexpr std::array darray_form{integer("nprocs"),
+                                 integer("rank"),
+                                 integers("[gsizes]"),
+                                 Parameter{Kind::distributions, "[block|cyclic|none, ...]"},
+                                 Parameter{Kind::dargs, "[darg|default, ...]"},
+                                 integers("[psizes]"),
+                                 order,
+                                 type};
+constexpr std::array region_form{integer("rows"), integer("vstride"), integer("width"),
+                                 integer("hstride"), type};
+constexpr std::array resized_form{integer("lb"), integer("extent"), type};
 
 constexpr auto table = std::to_array<Signature>({
-    {Constructor::contiguous, contiguous},
-    {Constructor::vector, vector},
-    {Constructor::hvector, hvector},
-    {Constructor::indexed, indexed},
-    {Constructor::hindexed, hindexed},
-    {Constructor::indexed_block, indexed_block},
-    {Constructor::hindexed_block, hindexed_block},
-    {Constructor::structure, structure},
-    {Constructor::subarray, subarray},
-    {Constructor::darray, darray},
-    {Constructor::region, region},
-    {Constructor::resized, resized},
+    {Constructor::contiguous, contiguous_form},
+    {Constructor::vector, vector_form},
+    {Constructor::hvector, hvector_form},
+    {Constructor::indexed, indexed_form},
+    {Constructor::hindexed, hindexed_form},
+    {Constructor::indexed_block, indexed_block_form},
+    {Constructor::hindexed_block, hindexed_block_form},
+    {Constructor::structure, structure_form},
+    {Constructor::subarray, subarray_form},
+    {Constructor::darray, darray_form},
+    {Constructor::region, region_form},
+    {Constructor::resized, resized_form},
 });
 
 }  // namespace

@@ -14,11 +14,11 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace stridepack::detail::HWY_NAMESPACE {
+namespace {
 
 #if HWY_TARGET == HWY_SCALAR
 Transpose choose_channel_transpose(int64_t /*element_bytes*/) { return nullptr; }
 #else
-namespace {
 
 constexpr int64_t max_channels = 8;
 
@@ -132,13 +132,12 @@ bool transpose(const Matrix& matrix, [[maybe_unused]] bool may_stream) {
   }
 }
 
-}  // namespace
-
 Transpose choose_channel_transpose(int64_t element_bytes) {
   return with_power_of_two<1, 8>(element_bytes, []<int64_t width>() { return &transpose<width>; });
 }
 #endif
 
+}  // namespace
 }  // namespace stridepack::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

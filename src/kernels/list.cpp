@@ -28,8 +28,6 @@ void move_list(std::byte* memory, std::byte* packed, const void* table, int64_t 
   for (int64_t i = 0; i < count; ++i) Width::copy(sides(i).first, sides(i).second, bytes);
 }
 
-}  // namespace
-
 ListMove choose_list_move(Direction direction, bool wide, int64_t block_bytes) {
   return with_width(block_bytes, [&]<class Width>(Width) -> ListMove {
     if (direction == Direction::pack) {
@@ -41,6 +39,7 @@ ListMove choose_list_move(Direction direction, bool wide, int64_t block_bytes) {
   });
 }
 
+}  // namespace
 }  // namespace stridepack::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

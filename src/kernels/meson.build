@@ -1,4 +1,4 @@
-core_sources += files(
+kernel_sources = files(
   'channels.cpp',
   'list.cpp',
   'ragged.cpp',

@@ -110,8 +110,6 @@ RaggedMove in_order(RaggedOrder order) {
                                       : move_runs<direction, Entry, RaggedOrder::by_length>;
 }
 
-}  // namespace
-
 RaggedMove choose_ragged_move(Direction direction, bool wide, RaggedOrder order) {
   if (direction == Direction::pack) {
     return wide ? in_order<Direction::pack, int64_t>(order)
@@ -121,6 +119,7 @@ RaggedMove choose_ragged_move(Direction direction, bool wide, RaggedOrder order)
               : in_order<Direction::unpack, std::int32_t>(order);
 }
 
+}  // namespace
 }  // namespace stridepack::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -73,7 +73,7 @@ void append_pieces(std::vector<Field>& pieces, const Field& field) {
 
 RecordPass::RecordPass(Direction direction, std::span<const Field> pieces) {
   std::ranges::copy(pieces, pieces_.begin());
-  std::ranges::stable_sort(pieces_, std::greater(), &Field::bytes);
+  std::ranges::sort(pieces_, std::greater(), &Field::bytes);
   const std::span sorted(pieces_.data(), pieces.size());
   loop_ = direction == Direction::pack ? choose_loop<Direction::pack, widest_piece>(sorted)
                                        : choose_loop<Direction::unpack, widest_piece>(sorted);

@@ -12,11 +12,11 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace stridepack::detail::HWY_NAMESPACE {
+namespace {
 
 #if HWY_TARGET == HWY_SCALAR
 Shuffle choose_shuffle(const ShufflePlan& /*plan*/) { return nullptr; }
 #else
-namespace {
 
 /// The one load that may cover gaps. Their bytes are discarded, so sanitizers need not hear of it.
 __attribute__((no_sanitize("address", "thread"))) inline hn::Vec<Narrow> load_with_gaps(
@@ -107,11 +107,10 @@ Shuffle shuffle_for(const ShufflePlan& plan) {
   return shuffle_groups<steps, per_step>;
 }
 
-}  // namespace
-
 Shuffle choose_shuffle(const ShufflePlan& plan) { return shuffle_for(plan); }
 #endif
 
+}  // namespace
 }  // namespace stridepack::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

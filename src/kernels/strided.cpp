@@ -88,8 +88,6 @@ void stream_run(std::byte* to, const std::byte* from, int64_t bytes) {
   copy_by_lines<true, false>(to, from, bytes);
 }
 
-}  // namespace
-
 RunCopy choose_run_copy(bool stream) { return stream ? stream_run : copy_run; }
 
 GridCopies choose_grid_copies(const Grid& grid) {
@@ -107,6 +105,7 @@ GridCopies choose_grid_copies(const Grid& grid) {
   return copies;
 }
 
+}  // namespace
 }  // namespace stridepack::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -36,13 +36,12 @@ void swap_scalars(std::byte* to, const std::byte* from, int64_t bytes) {
   }
 }
 
-}  // namespace
-
 SwapBytes choose_swap_bytes(int64_t scalar_bytes) {
   return with_power_of_two<2, 16>(scalar_bytes,
                                   []<int64_t width>() { return &swap_scalars<width>; });
 }
 
+}  // namespace
 }  // namespace stridepack::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -13,11 +13,11 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace stridepack::detail::HWY_NAMESPACE {
+namespace {
 
 #if HWY_TARGET == HWY_SCALAR
 Transpose choose_tile_transpose(int64_t /*element_bytes*/) { return nullptr; }
 #else
-namespace {
 
 /// A square is 16 bytes a side. A 32-byte vector holds two, one below the other in the source, so
 /// that each of its stores is whole.
@@ -51,11 +51,11 @@ HWY_NOINLINE void transpose_squares(D d, const Matrix& tile) {
 
 template <int64_t width>
 void transpose_tile(const Matrix& tile) {
-  if (tile.rows * width >= widest_bytes) {
-    transpose_squares<width>(Widest(), tile);
-  } else {
+  if (tile.rows * width < widest_bytes) {
     transpose_squares<width>(Narrow(), tile);
+    return;
   }
+  transpose_squares<width>(Widest(), tile);
 }
 
 /// Cuts a matrix into tiles, down the source first. A tile at an edge grows inwards if it would be
@@ -126,13 +126,12 @@ bool transpose(const Matrix& matrix, bool may_stream) {
   return true;
 }
 
-}  // namespace
-
 Transpose choose_tile_transpose(int64_t element_bytes) {
   return with_power_of_two<1, 16>(element_bytes, []<int64_t width>() { return &transpose<width>; });
 }
 #endif
 
+}  // namespace
 }  // namespace stridepack::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -13,7 +13,7 @@
 namespace stridepack::benchmarks {
 namespace {
 
-Contestant at_once(const char* name, Message& message, Options options = {}) {
+Contestant at_once(const char* name, Message& message, const Options& options = {}) {
   const Datatype type = mpi::import_type(message.type);
   const int count = message.workload.count;
   const std::span memory(message.memory);

@@ -76,7 +76,7 @@ Workload tensor_diagonals() {
 }
 
 /// Process (1, 1) of a 2 x 3 grid. Its last block in each dimension is cut short.
-Workload block_cyclic() {
+Workload ragged_block_cyclic() {
   constexpr int rows = 400;
   constexpr int columns = 500;
   const auto type = [](Types& t) {
@@ -310,7 +310,7 @@ std::vector<Workload> varied_workloads() {
       halo_z2(),
       halo_mixed_fields(),
       tensor_diagonals(),
-      block_cyclic(),
+      ragged_block_cyclic(),
       upper_triangle(),
       unsorted_list(),
       ragged_list(),
