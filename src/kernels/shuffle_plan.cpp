@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <vector>
 
@@ -23,7 +24,12 @@ bool has_short_gaps(std::span<const int64_t> sources, int64_t stride_bytes) {
 class Planner {
  public:
   Planner(std::span<const int64_t> sources, int64_t stride_bytes)
-      : sources_(sources), stride_bytes_(stride_bytes), bounds_(std::ranges::minmax(sources)) {}
+      : sources_(sources), stride_bytes_(stride_bytes), bounds_(std::ranges::minmax(sources)) {
+    // Strides are short here, so none of these overflows.
+    for (std::size_t at = 0; at < stream_.size(); ++at) {
+      stream_[at] = at < sources.size() ? sources[at] : stream_[at - sources.size()] + stride_bytes;
+    }
+  }
 
   [[nodiscard]] std::optional<ShufflePlan> plan(int64_t units, int windows_per_step) const {
     ShufflePlan plan;
@@ -32,6 +38,7 @@ class Planner {
     plan.to_stride = std::ssize(sources_);
     const int64_t group_bytes = units * plan.to_stride;
     plan.windows_per_step = windows_per_step;
+    if (group_bytes > max_windows / windows_per_step * window_bytes) return std::nullopt;
     for (int64_t at = 0; at < group_bytes; ++plan.steps) {
       if ((plan.steps + 1) * windows_per_step > max_windows) return std::nullopt;
       const int64_t store = plan.to_offsets[plan.steps] = at;
@@ -47,17 +54,13 @@ class Planner {
   }
 
  private:
-  [[nodiscard]] int64_t source(int64_t at) const {
-    return at / std::ssize(sources_) * stride_bytes_ + sources_[at % std::ssize(sources_)];
-  }
-
   /// Takes the bytes from `begin` on that one window can hold, and returns the first it can't.
   int64_t fill(Window& window, int64_t store, int64_t begin, int64_t limit) const {
-    int64_t low = source(std::min(begin, limit - 1));
+    int64_t low = stream_[std::min(begin, limit - 1)];
     int64_t high = low;
     int64_t end = begin;
     for (; end < limit; ++end) {
-      const int64_t next = source(end);
+      const int64_t next = stream_[end];
       if (std::max(high, next) - std::min(low, next) >= window_bytes) break;
       low = std::min(low, next);
       high = std::max(high, next);
@@ -66,7 +69,7 @@ class Planner {
     window.offset = stride_bytes_ > 0 ? low : high + 1 - window_bytes;
     window.indices.fill(Window::no_byte);
     for (int64_t at = begin; at < end; ++at) {
-      window.indices[at - store] = static_cast<std::uint8_t>(source(at) - window.offset);
+      window.indices[at - store] = static_cast<std::uint8_t>(stream_[at] - window.offset);
     }
     return end;
   }
@@ -81,6 +84,7 @@ class Planner {
   std::span<const int64_t> sources_;
   int64_t stride_bytes_;
   std::ranges::minmax_result<int64_t> bounds_;
+  std::array<int64_t, max_windows * window_bytes> stream_;  ///< The source of each byte.
 };
 
 }  // namespace

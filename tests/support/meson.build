@@ -13,6 +13,8 @@ support = static_library(
   'typemap.cpp',
   include_directories: [public_includes, support_includes],
   dependencies: fmt_dep,
+  # Plain MPI tests link only the objects that need no stridepack.
+  override_options: ['unity=off'],
 )
 # It uses only the public API. A test links it beside stridepack_dep or core_dep.
 support_dep = declare_dependency(
