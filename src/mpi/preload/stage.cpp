@@ -1,12 +1,16 @@
 #include "mpi/preload/stage.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cerrno>
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
 #include <new>
+#include <system_error>
 #include <utility>
 
 namespace stridepack::mpi::preload {
@@ -16,8 +20,19 @@ using std::int64_t;
 
 /// Every transport of Open MPI's sends this much in one piece, so such a send needs no gap.
 constexpr int always_eager_bytes = 512;
-/// What a receive's tail holds until the host writes it.
-constexpr std::array<unsigned char, Stage::tail_bytes> unwritten = {0xb7, 0x93, 0xd1, 0xe5};
+
+/// What a receive's tail holds until the host writes it. It is random and never reaches the
+/// program, so no message can be made to match it. Only the first call may throw.
+const std::byte* unwritten() {
+  static const auto mark = [] {
+    std::array<std::byte, Stage::tail_bytes> bytes{};
+    if (getentropy(bytes.data(), bytes.size()) != 0) {
+      throw std::system_error(errno, std::generic_category());
+    }
+    return bytes;
+  }();
+  return mark.data();
+}
 
 constexpr int64_t cache_line_bytes = 64;
 constexpr int min_size_class = 8;
@@ -149,7 +164,7 @@ void Stage::fill(const Datatype& layout, int64_t items, const void* memory) {
 void Stage::expect(Call call, const Datatype& layout, int64_t items, void* memory) {
   unpacker_.emplace(layout, items, unchecked(memory));
   call_ = call;
-  std::memcpy(tail(), unwritten.data(), tail_bytes);
+  std::memcpy(tail(), unwritten(), tail_bytes);
 }
 
 void Stage::deliver(const MPI_Status* status) noexcept {
@@ -165,7 +180,7 @@ void Stage::deliver(const MPI_Status* status) noexcept {
     bytes = 0;
   } else if (bytes < 0 || bytes > bytes_) {
     // Some transports fill a truncated receive, and others write nothing.
-    bytes = std::memcmp(tail(), unwritten.data(), tail_bytes) != 0 ? bytes_ : 0;
+    bytes = std::memcmp(tail(), unwritten(), tail_bytes) != 0 ? bytes_ : 0;
   }
   close_gap();
   unpack({buffer(), static_cast<std::size_t>(bytes)});

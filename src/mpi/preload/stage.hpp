@@ -24,7 +24,7 @@ inline constinit StagingPolicy policy;
 /// before the last few bytes, the tail, and behaves as it would on the program's own layout.
 class Stage {
  public:
-  static constexpr int tail_bytes = 4;
+  static constexpr int tail_bytes = 16;
 
   struct Recycle {
     void operator()(Stage* stage) const noexcept;

@@ -61,6 +61,17 @@ void every_size(int length) {
   note(fmt::format("plain receive: {}; {}", verdict(result), in.hash()));
 }
 
+/// Whether a truncated receive is filled must not depend on what the message holds.
+void truncated_patterns() {
+  Field out(lengths[1], 13);
+  for (const unsigned pattern : {0U, 0xffffffffU, 0xe5d193b7U}) {
+    Field in(lengths[0], 14);
+    std::ranges::fill(out.cells, static_cast<int>(pattern));
+    if (first) MPI_Send(out.data(), 1, out.type, peer, 4, world);
+    if (!first) receive_and_note("pattern", in, peer, 4);
+  }
+}
+
 void wildcards_and_probes(int length) {
   Field out(length, 7);
   Field in(length, 8);
@@ -136,6 +147,7 @@ void point_to_point() {
     every_size(length);
     wildcards_and_probes(length);
   }
+  truncated_patterns();
   bad_arguments();
   // MPICH holds a lock while it calls the handler.
   if (open_mpi && waitall_may_fail) throwing_handler();
