@@ -15,12 +15,19 @@ namespace {
 /// Forgets the handle first, because the host may give it to another thread before it returns.
 int release(int (*host)(MPI_Comm*), MPI_Comm* comm) {
   const FreedReceiveCheck check;
+  end_complete_sends();
   HandleWatch::note_release();
   if (comm != nullptr) valid_communicators.erase(*comm);
   const bool was_releasing = std::exchange(releasing, true);
   const int status = host(comm);
   releasing = was_releasing;
   return status;
+}
+
+/// MPICH waits here until every request on the communicator has been freed.
+int disconnect(int (*host)(MPI_Comm*), MPI_Comm* comm) {
+  if (!host_is_open_mpi) hand_back_sends();
+  return release(host, comm);
 }
 
 bool is_inter(MPI_Comm comm) noexcept {
@@ -94,6 +101,6 @@ int peer_count(MPI_Comm comm) noexcept {
 }
 
 STRIDEPACK_WRAP(Comm_free, 1, release)
-STRIDEPACK_WRAP(Comm_disconnect, 1, release)
+STRIDEPACK_WRAP(Comm_disconnect, 1, disconnect)
 
 }  // namespace stridepack::mpi::preload

@@ -77,13 +77,12 @@ bool collect(Queue& queue, int count) noexcept {
 /// The last callback of `MPI_Finalize`. Hands the pending requests back, but keeps their stages.
 int let_go(MPI_Comm /*comm*/, int /*keyval*/, void* /*value*/, void* /*state*/) {
   const std::scoped_lock lock(adopted_lock);
-  for (Queue* queue : {&adopted_sends, &adopted_receives}) {
-    collect(*queue, queue->size());
-    for (int left = queue->size(); left > 0; --left) {
-      Stage::Pointer stage = queue->pop();
-      STRIDEPACK_HOST(Request_free)(&stage->request);
-      queue->push(std::move(stage));
-    }
+  hand_back_sends();
+  collect(adopted_receives, adopted_receives.size());
+  for (int left = adopted_receives.size(); left > 0; --left) {
+    Stage::Pointer stage = adopted_receives.pop();
+    STRIDEPACK_HOST(Request_free)(&stage->request);
+    adopted_receives.push(std::move(stage));
   }
   freed_receives = 0;
   return MPI_SUCCESS;
@@ -139,6 +138,21 @@ bool collect_freed_requests() noexcept {
   const std::scoped_lock lock(adopted_lock);
   const bool any_send = collect(adopted_sends, 2);
   return collect(adopted_receives, adopted_receives.size()) || any_send;
+}
+
+void end_complete_sends() noexcept {
+  const std::scoped_lock lock(adopted_lock);
+  collect(adopted_sends, adopted_sends.size());
+}
+
+void hand_back_sends() noexcept {
+  const std::scoped_lock lock(adopted_lock);
+  end_complete_sends();
+  while (adopted_sends.size() != 0) {
+    Stage::Pointer stage = adopted_sends.pop();
+    STRIDEPACK_HOST(Request_free)(&stage->request);
+    Stage::retire(std::move(stage));
+  }
 }
 
 bool start_requests() noexcept {

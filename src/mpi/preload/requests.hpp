@@ -37,6 +37,12 @@ void adopt(MPI_Request request, Stage::Pointer stage) noexcept;
 /// Ends the adopted requests that are complete. Returns whether there were any.
 bool collect_freed_requests() noexcept;
 
+/// Call before the host frees a communicator, which an adopted send would keep alive under MPICH.
+void end_complete_sends() noexcept;
+
+/// Frees the requests of the adopted sends. The stages of those that are pending are retired.
+void hand_back_sends() noexcept;
+
 /// Put one in scope of any call of the host's that waits for or hears from another process.
 struct FreedReceiveCheck {
   FreedReceiveCheck() = default;

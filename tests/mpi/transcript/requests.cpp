@@ -137,6 +137,35 @@ void handles_freed_in_flight(int length) {
   note("type freed: " + in.hash());
 }
 
+/// A freed send neither delays the end of its communicator nor blocks it.
+void communicator_ends_after_freed_send(decltype(&MPI_Comm_free) end, bool delivered_before) {
+  const auto count_deletion = [](MPI_Comm, int, void* deletions, void*) {
+    ++*static_cast<int*>(deletions);
+    return MPI_SUCCESS;
+  };
+  static int deletions = 0;
+  int keyval = MPI_KEYVAL_INVALID;
+  MPI_Comm comm = MPI_COMM_NULL;
+  MPI_Comm_dup(world, &comm);
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, count_deletion, &keyval, nullptr);
+  MPI_Comm_set_attr(comm, keyval, &deletions);
+  MPI_Comm_free_keyval(&keyval);
+  Field field(lengths[0], 54);
+  warm_up(field.type, comm);
+  if (first) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Issend(field.data(), 1, field.type, peer, 0, comm, &request);
+    MPI_Request_free(&request);
+  }
+  catch_up();
+  if (!first && !delivered_before) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  if (!first) MPI_Recv(field.data(), 1, field.type, peer, 0, comm, MPI_STATUS_IGNORE);
+  if (delivered_before) catch_up();
+  end(&comm);
+  note(fmt::format("communicator ended: {} deletions; {}", deletions, field.hash()));
+  catch_up();
+}
+
 std::deque<Field> last_fields;
 
 }  // namespace
@@ -152,6 +181,9 @@ void completions() {
     cancel(length);
     handles_freed_in_flight(length);
   }
+  communicator_ends_after_freed_send(MPI_Comm_free, true);
+  communicator_ends_after_freed_send(MPI_Comm_disconnect, true);
+  communicator_ends_after_freed_send(MPI_Comm_disconnect, false);
 }
 
 /// The host passes request handles from thread to thread, and only some of them have stages.
