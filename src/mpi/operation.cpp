@@ -41,6 +41,7 @@ class Orphans {
   void finalize() noexcept {
     const std::scoped_lock lock(mutex_);
     for (Send& send : sends_) MPI_Request_free(&send.request);
+    handed_back_.splice(handed_back_.end(), sends_);
     any_orphans.store(false, std::memory_order_relaxed);
   }
 
@@ -52,6 +53,8 @@ class Orphans {
 
   std::mutex mutex_;
   std::list<Send> sends_;
+  /// Out of reach of `reap`, which the program's own callbacks may cause during `MPI_Finalize`.
+  std::list<Send> handed_back_;
 };
 
 }  // namespace

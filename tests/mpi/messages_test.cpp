@@ -317,6 +317,20 @@ TEST(Finalize, MayComeBeforeTheEndOfEverything) {
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   static Items items(layouts(65536)[1], 1, 1);
+  // Set first, so it runs after the library's own callbacks. Its buffer differs from the others.
+  const auto send_last = [](MPI_Comm, int, void*, void*) {
+    const std::vector<std::byte> zeros(items.type.size());
+    for (const int tag : {0, 1}) {
+      static_cast<void>(mpi::isend(byte, std::ssize(zeros), zeros, 0, tag, MPI_COMM_SELF));
+      std::vector<std::byte> received(zeros.size());
+      mpi::recv(byte, std::ssize(received), received, 0, tag, MPI_COMM_SELF);
+    }
+    return MPI_SUCCESS;
+  };
+  int keyval = MPI_KEYVAL_INVALID;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, send_last, &keyval, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, keyval, nullptr);
+  MPI_Comm_free_keyval(&keyval);
   static const mpi::Channel channel(MPI_COMM_WORLD);
   static const mpi::Exchange exchange({{items.type, rank}}, {{items.type, rank}}, MPI_COMM_WORLD);
   if (rank % 2 == 0) {
