@@ -14,6 +14,8 @@ fail() {
 # run COMMAND...: its output and errors go to $output.
 run() { output=$(LD_PRELOAD=$preload "$@" 2>&1) || fail "failed: $*"$'\n'"$output"; }
 
+stages_nothing() { grep -q 'not staged under this version' <<<"$output"; }
+
 # expect COUNT PATTERN
 expect() {
   (($(grep -c -- "$2" <<<"$output") == $1)) || fail "expected $1 lines with '$2' in:"$'\n'"$output"
@@ -76,7 +78,7 @@ serves_fortran() {
 serves_the_transpose_example() {
   run "$MPIRUN" -n 4 "$1" 120
   expect 1 'the result is right$'
-  expect 4 'MPI_Alltoallw, sending: .* served$'
+  stages_nothing || expect 4 'MPI_Alltoallw, sending: .* served$'
 }
 
 # On fewer ranks, both neighbours in the ring would be the same.
@@ -84,6 +86,7 @@ serves_fortran_messages() {
   local program
   for program; do
     run "$MPIRUN" -n 4 "$program"
+    ! stages_nothing || continue
     expect 12 'MPI_\(Send\|Recv\|Isend\): .* served$'
     expect 12 'sending: .* served$'
     [[ $HOST == mpich ]] || expect 16 '\(MPI_Irecv\|receiving\): .* served$'

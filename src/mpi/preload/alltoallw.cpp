@@ -228,9 +228,11 @@ int exchange(Host host, const void* send_buffer, const int* send_counts,
   const bool aliased =
       !host_is_open_mpi && send_buffer == buffer && send_counts == counts && send_types == types;
   const bool is_active = active.load(std::memory_order_acquire);
-  const Peers* peers = is_active ? peers_of(comm) : nullptr;
+  const Peers* peers = stages_messages && is_active ? peers_of(comm) : nullptr;
   Outcome outcome = Outcome::out_of_memory;
-  if (!is_active) {
+  if (!stages_messages) {
+    outcome = Outcome::unsupported_host;
+  } else if (!is_active) {
     outcome = Outcome::inactive;
   } else if (peers == nullptr) {
     outcome = Outcome::new_communicator;

@@ -37,7 +37,8 @@ class Claim {
       stage->index = i;
       stage->next = std::exchange(stages_, stage);
     }
-    if (!receives || call.statuses != (call.many ? MPI_STATUSES_IGNORE : MPI_STATUS_IGNORE)) return;
+    // Both hosts have one value for this and `MPI_STATUSES_IGNORE`.
+    if (!receives || call.statuses != MPI_STATUS_IGNORE) return;
     if (call.many && call.count > std::ssize(few_statuses_)) more_statuses_.resize(call.count);
     call_.statuses = more_statuses_.empty() ? few_statuses_.data() : more_statuses_.data();
   }

@@ -54,6 +54,7 @@ constexpr std::array outcome_texts = {
     "left to MPI: the blocks are too long or too few for packing first to be faster",
     "left to MPI: the message is longer than STRIDEPACK_MAX_STAGED_BYTES",
     "left to MPI: all of STRIDEPACK_TOTAL_STAGED_BYTES is in use",
+    "left to MPI: messages are not staged under this version of MPICH",
     "left to MPI: a staged receive could end otherwise under this MPI library",
     "left to MPI: the program frees receives that it has not completed",
     "left to MPI: the collective call uses MPI_BOTTOM",

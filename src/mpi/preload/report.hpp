@@ -44,6 +44,7 @@ enum class Outcome : std::uint8_t {
   host_is_faster,
   too_long,
   staging_full,
+  unsupported_host,
   inexact_receive,
   frees_receives,
   bottom_in_collective,

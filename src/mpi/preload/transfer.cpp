@@ -79,7 +79,7 @@ void Transfer::account(int result) const noexcept {
     return;
   }
   int64_t bytes = 0;
-  if (message_.count > 0 && outcome_ != Outcome::no_data) {
+  if (stages_messages && message_.count > 0 && outcome_ != Outcome::no_data) {
     handles_.unless_released([&] {
       MPI_Count size = 0;
       STRIDEPACK_HOST(Type_size_x)(message_.type, &size);

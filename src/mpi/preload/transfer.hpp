@@ -12,10 +12,18 @@
 
 namespace stridepack::mpi::preload {
 
+/// Staging relies on a call's result to tell whether it failed. MPICH 5.0 returns success once the
+/// program's error handler has run, and 4.0 is the last that is known not to.
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION >= 40100000
+inline constexpr bool stages_messages = false;
+#else
+inline constexpr bool stages_messages = true;
+#endif
+
 /// The quick way past a `Transfer`, for a message that it would leave to the host and not report.
 [[gnu::always_inline]] inline bool surely_left(Role role, int count, MPI_Datatype type) noexcept {
   if (reporting) return false;
-  if (count <= 0) return true;
+  if (!stages_messages || count <= 0) return true;
   KnownType* known = known_types.find(type);
   return known != nullptr && (known->is_predefined ||
                               known->declined_count(role).load(std::memory_order_relaxed) == count);
@@ -26,7 +34,8 @@ class Transfer {
   /// Decides whether staging pays, and touches nothing.
   Transfer(Call call, Role role, const Message& message, int peer) noexcept
       : message_(message), call_(call), role_(role) {
-    if (peer == MPI_PROC_NULL) return;
+    if (!stages_messages) outcome_ = Outcome::unsupported_host;
+    if (!stages_messages || peer == MPI_PROC_NULL) return;
     const auto [outcome, known] = admit(message, direction(), Use::transfer);
     outcome_ = outcome;
     if (known == nullptr) return;

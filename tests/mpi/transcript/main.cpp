@@ -49,7 +49,9 @@ int run(std::string_view mode, const char* prefix) {
   MPI_Comm_size(world, &ranks);
   peer = rank ^ 1;
   first = rank < peer;
-  waitall_may_fail = !open_mpi || provided != MPI_THREAD_MULTIPLE;
+#ifdef OPEN_MPI
+  waitall_may_fail = OMPI_MAJOR_VERSION < 5 && provided != MPI_THREAD_MULTIPLE;
+#endif
 
   if (mode == "random") {
     random_types();

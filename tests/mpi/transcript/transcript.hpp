@@ -18,7 +18,8 @@ extern int rank;
 extern int ranks;
 extern int peer;
 extern bool first;
-/// Open MPI 4.1 hangs in `MPI_Waitall` on a request that has failed, if it allows threads.
+/// On a request that has failed, Open MPI 4.1 hangs in `MPI_Waitall` if it allows threads, and
+/// Open MPI 5 drops the error if it is given no statuses.
 extern bool waitall_may_fail;
 /// Makes the error handler of `world` throw an int.
 extern bool throw_on_error;
