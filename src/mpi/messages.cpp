@@ -45,7 +45,9 @@ Status receive(Unpacker& unpacker, const Datatype& type, int64_t count, const Me
   STRIDEPACK_CALL(Mprobe, source, tag, comm, &message, &status);
   const int64_t bytes = message_bytes(status);
   const bool fits = bytes <= unpacker.size();
-  Payload payload = fits ? Payload::fastest(type, count, bytes) : Payload::staged(bytes);
+  // MPICH fails, or even crashes, on a message that ends inside an element of its type.
+  const bool whole = bytes == unpacker.size() || (fits && counts(type, bytes).ends_on_element);
+  Payload payload = whole ? Payload::fastest(type, count, bytes) : Payload::staged(bytes);
   payload.prefer_pipeline();
   STRIDEPACK_CALL(Mrecv, payload.buffer(memory), payload.count(), payload.handle(), &message,
                   MPI_STATUS_IGNORE);

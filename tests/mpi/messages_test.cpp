@@ -122,6 +122,20 @@ TEST_F(Messages, ThatAreTooLongForRecvNeedNoErrorHandler) {
                  "the 4 bytes");
 }
 
+TEST_F(Messages, ForRecvMayEndInsideAnElement) {
+  for (const Datatype& type : layouts(65536)) {
+    const std::vector<std::byte> message(30, std::byte{7});
+    if (first) {
+      mpi::send(byte, std::ssize(message), message, peer, 0, comm);
+      continue;
+    }
+    Items items(type, 1, 1);
+    const auto expected = items.after(message);
+    EXPECT_EQ(mpi::recv(type, 1, items.memory(), peer, 0, comm).bytes, 30);
+    EXPECT_TRUE(items.bytes == expected) << to_string(type);
+  }
+}
+
 TEST_F(Messages, MatchWildcards) {
   const Datatype column = vector(2, 1, 2, int32);
   if (rank != 0) {

@@ -43,6 +43,8 @@ void every_mode(int length) {
 void every_size(int length) {
   const int room = 4 * length;
   for (const int bytes : {0, 4, 30, room - 4, room - 1, room, room + 4, room + 100000}) {
+    // MPICH 5 crashes on such a message if it arrives before its receive.
+    if (!open_mpi && MPI_VERSION >= 5 && bytes % sizeof(int) != 0) continue;
     Field out(length + 10000, 3);
     Field in(length, 4);
     if (first) MPI_Send(out.data(), bytes, MPI_BYTE, peer, 1, world);
