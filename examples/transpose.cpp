@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
-#include <string_view>
+#include <cstring>
 #include <vector>
 
 namespace {
@@ -19,10 +19,10 @@ constexpr int rounds = 41;
 constexpr int max_side = 4096;
 
 /// Zero unless `text` is a number.
-int parse(std::string_view text) {
+int parse(const char* text) {
   int number = 0;
-  const char* end = text.data() + text.size();
-  return std::from_chars(text.data(), end, number).ptr == end ? number : 0;
+  const char* end = text + std::strlen(text);
+  return std::from_chars(text, end, number).ptr == end ? number : 0;
 }
 
 /// A square of `band` cells a side, in a band of the matrix, taken row by row or column by column.
@@ -43,13 +43,13 @@ MPI_Datatype square(int band, int side, bool by_columns) {
 /// Returns whether every cell is right, on all ranks.
 bool transpose(int side, int rank, int ranks) {
   const int band = side / ranks;
-  const auto cell = [side](int row, int column) { return static_cast<float>(row * side + column); };
+  const auto cell = [side](int y, int x) { return static_cast<float>(y * side + x); };
   std::vector<float> matrix;
   std::vector<float> expected;
   for (int row = rank * band; row < (rank + 1) * band; ++row) {
-    for (int other = 0; other < side; ++other) {
-      matrix.push_back(cell(row, other));
-      expected.push_back(cell(other, row));
+    for (int column = 0; column < side; ++column) {
+      matrix.push_back(cell(row, column));
+      expected.push_back(cell(column, row));
     }
   }
 
