@@ -15,10 +15,25 @@ namespace stridepack {
 /// It takes no memory while all values are equal, and 4 bytes a value while they fit in 32 bits.
 class STRIDEPACK_API Integers {
  public:
-  Integers() = default;
-  Integers(std::initializer_list<std::int64_t> values) { assign(values); }
+  /// An integer of any type, so that a braced list can mix them. Throws `overflow` for an unsigned
+  /// one above INT64_MAX.
+  class Value {
+   public:
+    template <std::integral T>
+    Value(T value) : value_(static_cast<std::int64_t>(value)) {
+      if constexpr (std::unsigned_integral<T> && sizeof(T) == sizeof(value_)) {
+        if (value > INT64_MAX) refuse(value);
+      }
+    }
 
-  /// Throws `overflow` for an unsigned value above INT64_MAX.
+   private:
+    friend Integers;
+    std::int64_t value_;
+  };
+
+  Integers() = default;
+  Integers(std::initializer_list<Value> values) { assign(values); }
+
   template <std::ranges::sized_range Range>
     requires std::integral<std::ranges::range_value_t<Range>>
   Integers(const Range& values) {
@@ -69,13 +84,7 @@ class STRIDEPACK_API Integers {
   template <class Range>
   void assign(const Range& values) {
     reserve(static_cast<std::int64_t>(std::ranges::size(values)));
-    for (const std::ranges::range_value_t<Range> value : values) {
-      if constexpr (std::unsigned_integral<std::ranges::range_value_t<Range>> &&
-                    sizeof(value) == sizeof(std::int64_t)) {
-        if (value > INT64_MAX) refuse(value);
-      }
-      push_back(static_cast<std::int64_t>(value));
-    }
+    for (const std::ranges::range_value_t<Range> value : values) push_back(Value(value).value_);
   }
 
   // Only one of the three forms holds values at a time.

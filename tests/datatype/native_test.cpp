@@ -109,6 +109,9 @@ TEST(Integers, ConvertFromContainers) {
   EXPECT_EQ(Integers(std::set<unsigned>{4000000000, 1}).to_vector(), (Numbers{1, 4000000000}));
   EXPECT_EQ(Integers(std::vector<std::uint64_t>{INT64_MAX}).to_vector(), Numbers{INT64_MAX});
   EXPECT_TRUE(Integers().empty());
+  const std::size_t three = 3;
+  EXPECT_EQ((Integers{three, -1, short{2}}).to_vector(), (Numbers{3, -1, 2}));
+  EXPECT_REFUSED((Integers{0, UINT64_MAX}), overflow, "18446744073709551615");
   EXPECT_REFUSED(Integers(std::vector<std::uint64_t>{0, UINT64_MAX}), overflow,
                  "18446744073709551615");
 }
