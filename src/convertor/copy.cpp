@@ -82,12 +82,15 @@ class Addresses {
 
   [[nodiscard]] Interval of(int64_t begin, int64_t end) const {
     const auto origin = static_cast<int64_t>(job_.origin);
-    if (single_block(job_) != nullptr) return {origin + job_.low + begin, origin + job_.low + end};
     if (root_.form != Form::strided) return {origin + job_.low, origin + job_.high};
-    const int64_t first = begin / root_.unit_bytes * root_.stride_bytes;
-    const int64_t last = (end - 1) / root_.unit_bytes * root_.stride_bytes;
+    const int64_t unit_bytes = root_.unit_bytes;
     const int64_t base = origin + root_.displacement_bytes;
-    return {base + std::min(first, last) + unit_.low, base + std::max(first, last) + unit_.high};
+    const int64_t first = base + begin / unit_bytes * root_.stride_bytes;
+    const int64_t last = base + (end - 1) / unit_bytes * root_.stride_bytes;
+    if (root_.op == Op::elem && (root_.units == 1 || root_.stride_bytes >= unit_bytes)) {
+      return {first + begin % unit_bytes, last + (end - 1) % unit_bytes + 1};
+    }
+    return {std::min(first, last) + unit_.low, std::max(first, last) + unit_.high};
   }
 
  private:
@@ -99,6 +102,7 @@ class Addresses {
 struct Schedule {
   int64_t piece_bytes;
   bool backwards = false;
+  bool overwrites_source = false;
 
   /// Calls `visit(begin, end)` for each piece in turn, until it returns false.
   template <class Visit>
@@ -130,10 +134,15 @@ int64_t piece_bytes(const Side& from, const Side& to, int64_t wanted) {
 
 /// For two sides whose true bounds meet.
 Schedule schedule_in_place(const Side& from, const Side& to) {
-  const int64_t piece = piece_bytes(from, to, cached_piece_bytes);
-  if (is_safe({piece}, from.job, to.job)) return {piece};
-  if (!to.job.route->binding().in_order && is_safe({piece, true}, from.job, to.job))
-    return {piece, true};
+  int64_t piece = piece_bytes(from, to, cached_piece_bytes);
+  // Addresses are known only for whole trips of a loop.
+  const Descriptor& root = *from.job.route->binding().program.root;
+  if (root.op == Op::loop && root.unit_bytes <= max_piece_bytes)
+    piece = std::max(piece, root.unit_bytes);
+  const bool forwards = is_safe({piece}, from.job, to.job);
+  const bool backwards =
+      !to.job.route->binding().in_order && is_safe({piece, true}, from.job, to.job);
+  if (forwards || backwards) return {piece, !forwards, forwards != backwards};
   return {from.job.size > max_unexamined_bytes && proven_apart(from, to) ? piece : from.job.size};
 }
 
@@ -168,12 +177,13 @@ int64_t copy(const Datatype& from_type, int64_t from_count, const ConstMemory& f
 
   if (meets(source.job, destination.job.origin + destination.job.low,
             destination.job.high - destination.job.low)) {
-    // The destination's lines may just have been read, so they are not streamed.
-    if (size >= streaming_bytes && !destination.job.route->binding().in_order) {
+    const Schedule schedule =
+        size <= stack_bytes ? Schedule{size} : schedule_in_place(source, destination);
+    // Lines that have just been read are not streamed.
+    if (schedule.overwrites_source && !destination.job.route->binding().in_order) {
       destination.job.route = &Plan::of(to_type, to_count).plain_unpack_route();
     }
-    copy_in_pieces(source, destination,
-                   size <= stack_bytes ? Schedule{size} : schedule_in_place(source, destination));
+    copy_in_pieces(source, destination, schedule);
   } else if (std::byte* const packed = single_block(destination.job)) {
     Route::move_all(source.job, packed, source.count);
   } else if (std::byte* const stream = single_block(source.job)) {
