@@ -114,7 +114,7 @@ void Stages::move_share(Worker& worker, std::byte* packed, int64_t begin, int64_
       const int64_t bytes = move_piece(worker, piece, begin, end) - begin;
       // The checksum of each slice is worked out while its stores and the prefetches are under way.
       for (int64_t at = 0, slice = 0; at < bytes; at += slice) {
-        slice = bytes - at < 2 * streamed_piece_bytes ? bytes - at : streamed_piece_bytes;
+        slice = bytes - at < streamed_piece_bytes ? bytes - at : streamed_piece_bytes / 2;
         if (typed_ == nullptr && !options_.copy_hook) job_.route->prefetch(job_, begin + at, slice);
         outflow.release(slice);
         digest(worker, piece + at, slice);
