@@ -189,9 +189,9 @@ int64_t copy(const Datatype& from_type, int64_t from_count, const ConstMemory& f
   } else if (std::byte* const stream = single_block(source.job)) {
     Route::move_all(destination.job, stream, destination.count);
   } else {
-    const int64_t wanted = size < streaming_bytes ? cached_piece_bytes : streamed_piece_bytes;
+    const int64_t wanted = size < streaming_bytes ? cached_piece_bytes / 2 : streamed_piece_bytes;
     copy_in_pieces(source, destination,
-                   {size <= stack_bytes ? size : piece_bytes(source, destination, wanted)});
+                   {size <= wanted ? size : piece_bytes(source, destination, wanted)});
   }
   return size;
 }
