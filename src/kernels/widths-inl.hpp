@@ -63,11 +63,33 @@ struct WidthBetween {
   }
 };
 
+inline constexpr int64_t page_bytes = 4096;
+
+/// Whether, going forwards, each load would share its place in a page with a store just before it.
+/// The processor then holds the load back.
+inline bool trails(const std::byte* to, const std::byte* from) {
+  const auto ahead = reinterpret_cast<std::uintptr_t>(to) - reinterpret_cast<std::uintptr_t>(from);
+  return (ahead - 1) % page_bytes < 512;
+}
+
+/// At least 128 bytes.
+HWY_NOINLINE inline void copy_backwards(std::byte* to, const std::byte* from, int64_t bytes) {
+  copy_fixed<32>(to + bytes - 32, from + bytes - 32);
+  for (int64_t end = bytes - 32 + bytes_to_boundary(to + bytes, 32); end > 128; end -= 128) {
+    for (int64_t at = end - 32; at >= end - 128; at -= 32) copy_fixed<32>(to + at, from + at);
+  }
+  copy_fixed<128>(to, from);
+}
+
 /// Over 64 bytes. The stores between the two ends are aligned. The C library's memcpy is no
 /// alternative: on a Zen 3 it takes 11 times as long for some distances between the two sides.
 struct LongWidth {
   static constexpr int64_t unroll = 1;
   static HWY_INLINE void copy(std::byte* to, const std::byte* from, int64_t bytes) {
+    if (bytes >= page_bytes && trails(to, from)) [[unlikely]] {
+      copy_backwards(to, from, bytes);
+      return;
+    }
     copy_fixed<32>(to, from);
     int64_t at = 1 + bytes_to_boundary(to + 1, 32);
     for (; at <= bytes - 128; at += 128) copy_fixed<128>(to + at, from + at);

@@ -28,6 +28,22 @@ void require_matching_host() {
       host_is_open_mpi ? "Open MPI" : "MPICH", host_is_open_mpi ? "mpich" : "openmpi"));
 }
 
+/// MPICH's releases share one binary interface, but differ in what can be served exactly.
+bool is_built_for_this_release() {
+#ifdef MPICH_NUMVERSION
+  int version = 0;
+  int subversion = 0;
+  STRIDEPACK_HOST(Get_version)(&version, &subversion);
+  if (version != MPI_VERSION || subversion != MPI_SUBVERSION) {
+    std::fprintf(stderr,
+                 "stridepack: leaving all calls to MPI: built for MPI %d.%d, but this is %d.%d\n",
+                 MPI_VERSION, MPI_SUBVERSION, version, subversion);
+    return false;
+  }
+#endif
+  return true;
+}
+
 bool read_settings() try {
   policy = StagingPolicy::from_environment();
   return !instruction_set().empty();
@@ -47,7 +63,7 @@ int start(const Initialize& initialize) {
   int level = MPI_THREAD_SINGLE;
   STRIDEPACK_HOST(Query_thread)(&level);
   multithreaded = level == MPI_THREAD_MULTIPLE;
-  if (read_settings() && start_types() && start_requests()) {
+  if (is_built_for_this_release() && read_settings() && start_types() && start_requests()) {
     start_device_watch(last_before_init);
     active = true;
   }
