@@ -202,6 +202,23 @@ void expect_large_moves(const Datatype& type, int64_t count) {
   });
 }
 
+// A long run goes backwards when its destination lies just after its source within a page.
+TEST(LongRuns, AreRightAtEveryDistanceWithinAPage) {
+  const std::vector<std::byte> before = Random(1).bytes(5 * 4096);
+  for (int64_t distance = 0; distance < 600; ++distance) {
+    const int64_t from = distance % 37;
+    const int64_t to = from + 2 * 4096 + distance;
+    const int64_t size = 4096 + distance * 7 % 130;
+    std::vector<std::byte> expected = before;
+    std::copy_n(&before[from], size, &expected[to]);
+    for_each_instruction_set(contiguous(size, byte), [&](const Datatype& run) {
+      std::vector<std::byte> both = before;
+      pack(run, {both, from}, std::span(both).subspan(to));
+      ASSERT_TRUE(both == expected) << distance << " on " << instruction_set();
+    });
+  }
+}
+
 TEST(LargerThanTheCache, Rows) {
   const Datatype row = structure({131, 7}, {0, 131 * 32}, {long_double_complex, byte});
   expect_large_moves(resized(0, 4301, row), 16001);
