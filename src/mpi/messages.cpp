@@ -14,6 +14,7 @@ using std::int64_t;
 
 void begin_call() {
   require_running();
+  staging_policy();  // A bad setting is refused before a message has been matched.
   reap_orphans();
 }
 

@@ -4,12 +4,16 @@
 #include <climits>
 
 #include "mpi/host.hpp"
-#include "mpi/staging_policy.hpp"
 #include "mpi/type_cache.hpp"
 #include "stridepack/constructors.hpp"
 #include "stridepack/explain.hpp"
 
 namespace stridepack::mpi {
+
+const StagingPolicy& staging_policy() {
+  static const StagingPolicy policy = StagingPolicy::from_environment();
+  return policy;
+}
 
 Payload Payload::staged(std::int64_t bytes) {
   Payload payload;
@@ -25,7 +29,6 @@ Payload Payload::staged(std::int64_t bytes) {
 }
 
 Payload Payload::fastest(const Datatype& type, std::int64_t count, std::int64_t bytes) {
-  static const StagingPolicy policy = StagingPolicy::from_environment();
   Payload payload;
   if (bytes == 0) return payload;
   const std::int64_t block_bytes = mean_block_bytes(type, count);
@@ -34,7 +37,7 @@ Payload Payload::fastest(const Datatype& type, std::int64_t count, std::int64_t 
     payload.count_ = static_cast<int>(bytes);
     return payload;
   }
-  if (policy.stages(bytes, block_bytes)) return staged(bytes);
+  if (staging_policy().stages(bytes, block_bytes)) return staged(bytes);
   payload.handle_ = cached_export(type);
   if (payload.handle_ == MPI_DATATYPE_NULL) return staged(bytes);
   // MPICH may misplace items that go backwards.

@@ -8,9 +8,13 @@
 #include <memory>
 #include <span>
 
+#include "mpi/staging_policy.hpp"
 #include "stridepack/mpi.hpp"
 
 namespace stridepack::mpi {
+
+/// Read from the environment once. Throws `invalid_argument` for a bad setting.
+const StagingPolicy& staging_policy();
 
 /// Bytes travel as `MPI_PACKED`, which matches any type at the other end. Between like machines the
 /// hosts' packed form is stridepack's.

@@ -22,10 +22,11 @@ endforeach
 # The first lets Open MPI copy straight between processes, which can overrun a receive. The staged
 # runs force the choice between packing first and giving MPI the datatype.
 message_runs = {
-  'messages on 2 ranks': [2, '-Finalize.*', {'OMPI_MCA_btl_vader_single_copy_mechanism': 'cma'}],
+  'messages on 2 ranks': [2, '-Finalize.*:BadSetting.*', {'OMPI_MCA_btl_vader_single_copy_mechanism': 'cma'}],
   'messages on 4 ranks': [4, 'Halos.*:*Wildcards:*Shift*:*Ring:*Mix*', {}],
   'messages all staged': [2, 'Messages.*:Halos.*-*Gibibytes', {'STRIDEPACK_LONG_BLOCK_BYTES': '1000000'}],
   'messages none staged': [2, 'Messages.*:Halos.*-*Gibibytes', {'STRIDEPACK_MAX_STAGED_BYTES': '0'}],
+  'messages with a bad setting': [1, 'BadSetting.*', {'STRIDEPACK_MAX_STAGED_BYTES': '1MB'}],
   'messages at finalize': [2, 'Finalize.*', {}],
 }
 
@@ -104,7 +105,7 @@ foreach host : mpi_hosts
   if sanitized and host['name'] == 'mpich'
     test(
       'messages leak nothing', host['mpirun'],
-      args: ['-n', '2', messages_test, '--gtest_filter=-Finalize.*:*Survive*:*Gibibytes*'],
+      args: ['-n', '2', messages_test, '--gtest_filter=-Finalize.*:BadSetting.*:*Survive*:*Gibibytes*'],
       env: mpi_local_variables,
       is_parallel: false,
       kwargs: mpi_test_options,

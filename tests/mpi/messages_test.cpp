@@ -25,6 +25,19 @@ std::vector<Datatype> layouts(int64_t doubles) {
           hindexed({doubles}, {40}, float64)};
 }
 
+// Run by itself, with a setting that is no number.
+TEST(BadSetting, LeavesTheMessageToBeReceived) {
+  const int sent = 7;
+  std::vector<int> received(1);
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Isend(&sent, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &request);
+  EXPECT_REFUSED(mpi::recv(int32, 1, received, 0, 0, MPI_COMM_SELF), invalid_argument,
+                 "STRIDEPACK_MAX_STAGED_BYTES");
+  MPI_Recv(received.data(), 1, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  EXPECT_EQ(received[0], sent);
+}
+
 TEST_F(Messages, GoToAndFromPlainMpi) {
   for (const int doubles : {512, 65536}) {
     for (const Datatype& type : layouts(doubles)) {
