@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <stdexcept>
 
 namespace stridepack::support {
 
@@ -15,7 +16,9 @@ std::uint64_t Random::next() {
 }
 
 std::int64_t Random::between(std::int64_t low, std::int64_t high) {
-  return low + static_cast<std::int64_t>(next() % static_cast<std::uint64_t>(high - low + 1));
+  const auto choices = static_cast<std::uint64_t>(high - low + 1);
+  if (high < low || choices == 0) throw std::invalid_argument("the range is empty");
+  return low + static_cast<std::int64_t>(next() % choices);
 }
 
 std::int64_t Random::magnitude(std::int64_t high) {

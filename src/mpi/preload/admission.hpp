@@ -29,7 +29,6 @@ struct Admission {
 /// Admits a message only if the host would accept it, and would move the same bytes. Where the
 /// data lies is left to `in_host_memory`.
 inline Admission admit(const Message& message, Direction direction, Use use) noexcept {
-  constexpr auto relaxed = std::memory_order_relaxed;
   if (!active.load(std::memory_order_acquire)) return {Outcome::inactive};
   if (message.count <= 0) return {Outcome::no_data};
   KnownType* known = known_types.find(message.type);
@@ -39,10 +38,10 @@ inline Admission admit(const Message& message, Direction direction, Use use) noe
   }
   const KnownType::Limit& limit = known->limit(direction);
   if (message.count > limit.max_count.load(std::memory_order_acquire)) {
-    return {limit.reason.load(relaxed)};
+    return {limit.reason.load(std::memory_order_relaxed)};
   }
   if (!is_valid(message.comm)) return {Outcome::new_communicator};
-  if (message.buffer == nullptr && !known->accepts_bottom(use).load(relaxed)) {
+  if (message.buffer == nullptr && !known->accepts_bottom(use).load(std::memory_order_relaxed)) {
     return {Outcome::new_bottom};
   }
   return {Outcome::served, known};

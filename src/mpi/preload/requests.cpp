@@ -9,8 +9,6 @@
 namespace stridepack::mpi::preload {
 namespace {
 
-constexpr auto relaxed = std::memory_order_relaxed;
-
 struct Slot {
   std::atomic<Stage*> stage;
   std::atomic<bool> receives;
@@ -97,26 +95,27 @@ void attach(MPI_Request request, Stage::Pointer stage) noexcept {
     slot = slots.find(request);
     if (slot == nullptr) stop("out of memory");
   }
-  slot->receives.store(stage->expecting(), relaxed);
-  stages_in_flight.fetch_add(1, relaxed);
+  slot->receives.store(stage->expecting(), std::memory_order_relaxed);
+  stages_in_flight.fetch_add(1, std::memory_order_relaxed);
   // Hosts give one handle to all sends that complete at once. So a stage that is there already is
   // done with, and whichever request takes the new one may end it.
   if (const Stage::Pointer done(slot->stage.exchange(stage.release())); done) {
-    stages_in_flight.fetch_sub(1, relaxed);
+    stages_in_flight.fetch_sub(1, std::memory_order_relaxed);
   }
 }
 
 Stage::Pointer detach(MPI_Request request) noexcept {
   Slot* slot = slots.find(request);
-  if (slot == nullptr || slot->stage.load(relaxed) == nullptr) return nullptr;
+  if (slot == nullptr || slot->stage.load(std::memory_order_relaxed) == nullptr) return nullptr;
   Stage::Pointer stage(slot->stage.exchange(nullptr));
-  if (stage) stages_in_flight.fetch_sub(1, relaxed);
+  if (stage) stages_in_flight.fetch_sub(1, std::memory_order_relaxed);
   return stage;
 }
 
 Stage* attached_receive(MPI_Request request) noexcept {
   const Slot* slot = slots.find(request);
-  return slot != nullptr && slot->receives.load(relaxed) ? slot->stage.load() : nullptr;
+  return slot != nullptr && slot->receives.load(std::memory_order_relaxed) ? slot->stage.load()
+                                                                           : nullptr;
 }
 
 void adopt(MPI_Request request, Stage::Pointer stage) noexcept {

@@ -14,7 +14,6 @@ namespace stridepack::mpi::preload {
 namespace {
 
 using std::int64_t;
-constexpr auto relaxed = std::memory_order_relaxed;
 
 // A type earns credit, in bytes, for the host's time on it, and an import may spend that credit.
 // The figures keep compiling under a quarter of the host's time, for a vector of 16 doubles and a
@@ -104,11 +103,14 @@ bool watch(MPI_Datatype handle) noexcept try {
     known.size = verdict.type.size();
     known.is_predefined = verdict.type.constructor() == Constructor::predefined;
     for (KnownType::Limit& limit : known.limits) {
-      limit.max_count.store(verdict.outcome == Outcome::served ? INT64_MAX : 0, relaxed);
-      limit.reason.store(verdict.outcome, relaxed);
+      limit.max_count.store(verdict.outcome == Outcome::served ? INT64_MAX : 0,
+                            std::memory_order_relaxed);
+      limit.reason.store(verdict.outcome, std::memory_order_relaxed);
     }
-    for (std::atomic<bool>& accepts : known.host_accepts_bottom) accepts.store(false, relaxed);
-    for (std::atomic<int64_t>& count : known.declined_counts) count.store(0, relaxed);
+    for (std::atomic<bool>& accepts : known.host_accepts_bottom)
+      accepts.store(false, std::memory_order_relaxed);
+    for (std::atomic<int64_t>& count : known.declined_counts)
+      count.store(0, std::memory_order_relaxed);
     known.type = std::move(verdict.type);
   });
   if (is_first && !watch(handle)) known_types.erase(handle);
@@ -129,9 +131,9 @@ int free_type(MPI_Datatype* handle) {
 Outcome KnownType::note_failure(Direction direction, int64_t count) noexcept {
   const Outcome outcome = current_failure();
   Limit& bound = limit(direction);
-  bound.reason.store(outcome, relaxed);
+  bound.reason.store(outcome, std::memory_order_relaxed);
   // Any count from the first that fails will fail too.
-  bound.max_count.store(std::min(count - 1, bound.max_count.load(relaxed)));
+  bound.max_count.store(std::min(count - 1, bound.max_count.load(std::memory_order_relaxed)));
   return outcome;
 }
 
@@ -143,14 +145,15 @@ void stop_types() noexcept { STRIDEPACK_HOST(Type_free_keyval)(&keyval); }
 
 KnownType* import_if_due(MPI_Datatype handle) noexcept {
   Usage* usage = usages.find(handle);
-  if (usage == nullptr || usage->uses.load(relaxed) < min_uses || freeing) return nullptr;
-  int64_t credit = usage->credit.load(relaxed);
-  if (credit < min_credit && head_starts_left.load(relaxed) > 0) {
-    head_starts_left.fetch_sub(1, relaxed);
-    usage->credit.store(credit = min_credit, relaxed);
+  if (usage == nullptr || usage->uses.load(std::memory_order_relaxed) < min_uses || freeing)
+    return nullptr;
+  int64_t credit = usage->credit.load(std::memory_order_relaxed);
+  if (credit < min_credit && head_starts_left.load(std::memory_order_relaxed) > 0) {
+    head_starts_left.fetch_sub(1, std::memory_order_relaxed);
+    usage->credit.store(credit = min_credit, std::memory_order_relaxed);
   }
   // Doubling bounds the work of the tries that give up. Of racing threads, one tries.
-  int64_t due = usage->credit_of_next_try.load(relaxed);
+  int64_t due = usage->credit_of_next_try.load(std::memory_order_relaxed);
   if (credit < due || !usage->credit_of_next_try.compare_exchange_strong(due, 2 * credit)) {
     return nullptr;
   }
@@ -161,16 +164,17 @@ KnownType* import_if_due(MPI_Datatype handle) noexcept {
 int64_t note_host_use(MPI_Datatype handle, int64_t bytes) noexcept {
   const int64_t earned = credit_per_call + bytes;
   if (Usage* usage = usages.find(handle)) {
-    const int64_t uses = usage->uses.load(relaxed) + 1;
-    usage->uses.store(uses, relaxed);
-    usage->credit.store(usage->credit.load(relaxed) + earned, relaxed);
+    const int64_t uses = usage->uses.load(std::memory_order_relaxed) + 1;
+    usage->uses.store(uses, std::memory_order_relaxed);
+    usage->credit.store(usage->credit.load(std::memory_order_relaxed) + earned,
+                        std::memory_order_relaxed);
     return uses;
   }
   if (!freeing) {
     usages.insert(handle, [&](Usage& fresh) {
-      fresh.uses.store(1, relaxed);
-      fresh.credit.store(earned, relaxed);
-      fresh.credit_of_next_try.store(min_credit, relaxed);
+      fresh.uses.store(1, std::memory_order_relaxed);
+      fresh.credit.store(earned, std::memory_order_relaxed);
+      fresh.credit_of_next_try.store(min_credit, std::memory_order_relaxed);
     });
   }
   return 1;
