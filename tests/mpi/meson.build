@@ -54,6 +54,8 @@ foreach host : mpi_hosts
   mpi_test_support = declare_dependency(
     link_with: static_library(
       'mpi_test_support' + suffix, 'host_types.cpp', 'main.cpp',
+      # A program with a main of its own links only the other object.
+      override_options: ['unity=off'],
       dependencies: [gtest_dep, support_dep, fmt_dep, host['dep']],
     ),
     dependencies: [gtest_dep, support_dep, fmt_dep, host['dep'], threads_dep],
