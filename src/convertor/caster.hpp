@@ -1,0 +1,30 @@
+// Casts of adjacent elements from one dtype to another.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "stridepack/dtype.hpp"
+
+namespace stridepack::detail {
+
+/// Elements are in the machine's byte order, at any alignment. One under 8 bits takes a whole byte,
+/// whose other bits are ignored when read and written as zeros.
+class Caster {
+ public:
+  /// The dtypes differ. Throws `invalid_argument` if there is no such cast.
+  Caster(Dtype from, Dtype to, Overflow overflow);
+
+  /// The two sides do not overlap. Returns the index of the first element that `to` can't hold, or
+  /// else `count`. After a failure, any of the `count` elements at `to` may have been written.
+  std::int64_t operator()(std::byte* to, const std::byte* from, std::int64_t count) const;
+
+  /// Whether any value is refused.
+  [[nodiscard]] bool can_fail() const;
+};
+
+/// One element as messages give it, such as "300" or "nan".
+std::string value_text(Dtype dtype, const std::byte* element);
+
+}  // namespace stridepack::detail
