@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include "stridepack/api.hpp"
 
@@ -19,6 +20,8 @@ enum class ErrorCode : std::uint8_t {
   value,             ///< An element does not fit its encoding.
   syntax,            ///< Bad notation.
   mpi,               ///< An MPI call failed, or a type has no exact counterpart.
+  io,                ///< The system could not open, read or write a file. It is an `IoError`.
+  format,            ///< A file is truncated, inconsistent or of another kind.
 };
 
 class STRIDEPACK_API Error : public std::runtime_error {
@@ -29,6 +32,21 @@ class STRIDEPACK_API Error : public std::runtime_error {
 
  private:
   ErrorCode code_;
+};
+
+class STRIDEPACK_API IoError : public Error {
+ public:
+  IoError(const std::string& message, int error_number, std::string path)
+      : Error(ErrorCode::io, message), error_number_(error_number), path_(std::move(path)) {}
+
+  /// The value of `errno`.
+  [[nodiscard]] int error_number() const noexcept { return error_number_; }
+  /// As the caller gave it.
+  [[nodiscard]] const std::string& path() const noexcept { return path_; }
+
+ private:
+  int error_number_;
+  std::string path_;
 };
 
 }  // namespace stridepack
