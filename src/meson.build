@@ -10,6 +10,7 @@ subdir('datatype')
 subdir('compiler')
 subdir('kernels')
 subdir('convertor')
+subdir('tensor')
 
 core_settings = {
   'include_directories': [public_includes, internal_includes],

@@ -25,8 +25,8 @@ using detail::require_not_negative;
 using std::int64_t;
 
 /// What a constructor makes of its arguments.
-struct Layout {
-  detail::Shape shape;
+struct Outline {
+  detail::Arrangement shape;
   std::optional<Interval> markers = std::nullopt;
 };
 
@@ -57,34 +57,34 @@ void require_blocklens(const Integers& blocklens, const Integers& displacements)
   }
 }
 
-Layout whole_array(detail::ArrayPiece piece) {
+Outline whole_array(detail::ArrayPiece piece) {
   return {std::move(piece.nest), Interval{0, piece.array_bytes}};
 }
 
-Layout lay_contiguous(const int64_t& count, const Datatype& type) {
+Outline lay_contiguous(const int64_t& count, const Datatype& type) {
   return {Nest{{strided_level(count, 1, 1, Unit::extents, type)}, type}};
 }
 
 template <Unit unit>
-Layout lay_vector(const int64_t& count, const int64_t& blocklen, const int64_t& stride,
+Outline lay_vector(const int64_t& count, const int64_t& blocklen, const int64_t& stride,
                   const Datatype& type) {
   return {Nest{{strided_level(count, blocklen, stride, unit, type)}, type}};
 }
 
 template <Unit unit>
-Layout lay_indexed(const Integers& blocklens, const Integers& displacements, const Datatype& type) {
+Outline lay_indexed(const Integers& blocklens, const Integers& displacements, const Datatype& type) {
   require_blocklens(blocklens, displacements);
   return {Blocks{&blocklens, 0, &displacements, bytes_per(unit, type), {&type, 1}}};
 }
 
 template <Unit unit>
-Layout lay_indexed_block(const int64_t& blocklen, const Integers& displacements,
+Outline lay_indexed_block(const int64_t& blocklen, const Integers& displacements,
                          const Datatype& type) {
   require_not_negative(blocklen, "the block length");
   return {Blocks{nullptr, blocklen, &displacements, bytes_per(unit, type), {&type, 1}}};
 }
 
-Layout lay_structure(const Integers& blocklens, const Integers& displacements,
+Outline lay_structure(const Integers& blocklens, const Integers& displacements,
                      const std::vector<Datatype>& types) {
   require_blocklens(blocklens, displacements);
   if (std::ssize(types) != blocklens.size()) {
@@ -94,19 +94,19 @@ Layout lay_structure(const Integers& blocklens, const Integers& displacements,
   return {Blocks{&blocklens, 0, &displacements, 1, types}};
 }
 
-Layout lay_subarray(const Integers& sizes, const Integers& subsizes, const Integers& starts,
+Outline lay_subarray(const Integers& sizes, const Integers& subsizes, const Integers& starts,
                     const Order& order, const Datatype& type) {
   return whole_array(detail::subarray_piece(sizes, subsizes, starts, order, type));
 }
 
-Layout lay_darray(const int64_t& nprocs, const int64_t& rank, const Integers& gsizes,
+Outline lay_darray(const int64_t& nprocs, const int64_t& rank, const Integers& gsizes,
                   const std::vector<Distribution>& distributions, const Integers& dargs,
                   const Integers& psizes, const Order& order, const Datatype& type) {
   return whole_array(
       detail::darray_piece(nprocs, rank, gsizes, distributions, dargs, psizes, order, type));
 }
 
-Layout lay_region(const int64_t& rows, const int64_t& vstride, const int64_t& width,
+Outline lay_region(const int64_t& rows, const int64_t& vstride, const int64_t& width,
                   const int64_t& hstride, const Datatype& type) {
   require_not_negative(rows, "the number of rows");
   require_not_negative(width, "the width");
@@ -115,7 +115,7 @@ Layout lay_region(const int64_t& rows, const int64_t& vstride, const int64_t& wi
                type}};
 }
 
-Layout lay_resized(const int64_t& lb, const int64_t& extent, const Datatype& type) {
+Outline lay_resized(const int64_t& lb, const int64_t& extent, const Datatype& type) {
   return {Nest{{}, type}, Interval{lb, detail::checked_add(lb, extent)}};
 }
 
@@ -129,7 +129,7 @@ const Parameter& argument_as(std::span<const Argument> arguments, std::size_t in
 }
 
 template <class... Parameters>
-Layout call(Layout (*lay)(const Parameters&...), std::span<const Argument> arguments) {
+Outline call(Outline (*lay)(const Parameters&...), std::span<const Argument> arguments) {
   if (arguments.size() != sizeof...(Parameters)) {
     fail(ErrorCode::invalid_argument, "expected {} arguments, but got {}", sizeof...(Parameters),
          arguments.size());
@@ -140,7 +140,7 @@ Layout call(Layout (*lay)(const Parameters&...), std::span<const Argument> argum
 }
 
 /// The layout may point into `arguments`.
-Layout lay_out(Constructor constructor, std::span<const Argument> arguments) {
+Outline lay_out(Constructor constructor, std::span<const Argument> arguments) {
   switch (constructor) {
     case Constructor::contiguous:
       return call(lay_contiguous, arguments);
@@ -194,7 +194,7 @@ Datatype construct(Constructor constructor, std::vector<Argument> arguments) try
   auto node = std::make_shared<detail::Node>();
   node->constructor = constructor;
   node->arguments = std::move(arguments);
-  Layout layout = lay_out(constructor, node->arguments);
+  Outline layout = lay_out(constructor, node->arguments);
   node->shape = std::move(layout.shape);
   for (const Datatype& child : children(node->shape)) {
     node->depth = std::max(node->depth, child.node().depth);

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "datatype/fail.hpp"
+#include "datatype/letters.hpp"
 
 namespace stridepack::detail {
 namespace {
@@ -60,13 +61,7 @@ std::optional<std::uint32_t> first_code_point(std::string_view text) {
 
 }  // namespace
 
-std::string Token::folded() const {
-  std::string lower(text);
-  for (char& c : lower) {
-    if (is_upper(c)) c = static_cast<char>(c - 'A' + 'a');
-  }
-  return lower;
-}
+std::string Token::folded() const { return lower_case(text); }
 
 std::string Token::quoted() const {
   constexpr std::size_t longest = 40;

@@ -3,6 +3,7 @@ core_sources += files(
   'bounds.cpp',
   'constructors.cpp',
   'datatype.cpp',
+  'dtypes.cpp',
   'grammar.cpp',
   'integers.cpp',
   'lexer.cpp',

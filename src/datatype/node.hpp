@@ -51,7 +51,7 @@ struct Blocks {
   }
 };
 
-using Shape = std::variant<Basic, Nest, Blocks>;
+using Arrangement = std::variant<Basic, Nest, Blocks>;
 
 /// A lower and an upper bound, in bytes. For markers, `high` may be below `low`.
 struct Interval {
@@ -71,7 +71,7 @@ struct Summary {
 };
 
 struct Node {
-  Shape shape;
+  Arrangement shape;
   Summary summary;
   std::int64_t lb = 0;
   std::int64_t extent = 0;
@@ -89,7 +89,7 @@ struct Node {
 };
 
 /// The types that a shape repeats.
-inline std::span<const Datatype> children(const Shape& shape) {
+inline std::span<const Datatype> children(const Arrangement& shape) {
   if (const auto* nest = std::get_if<Nest>(&shape)) return {&nest->type, 1};
   if (const auto* blocks = std::get_if<Blocks>(&shape)) return blocks->types;
   return {};

@@ -17,7 +17,7 @@ union PredefinedNodes {
 
   PredefinedNodes() : nodes() {
     for (std::size_t i = 0; i < nodes.size(); ++i) {
-      nodes[i].shape = detail::Shape(static_cast<Basic>(i));
+      nodes[i].shape = detail::Arrangement(static_cast<Basic>(i));
       detail::set_bounds(nodes[i], std::nullopt);
     }
   }

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "datatype/fail.hpp"
+#include "datatype/letters.hpp"
 #include "stridepack/instruction_set.hpp"
 
 namespace stridepack {
@@ -16,13 +17,7 @@ namespace {
 /// Zero until a target is chosen.
 constinit std::atomic<std::int64_t> current_target = 0;
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-  }
-  return lower;
-}
+using detail::lower_case;
 
 std::string target_name(std::int64_t target) { return lower_case(hwy::TargetName(target)); }
 

@@ -1,0 +1,46 @@
+#include "datatype/dtypes.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <string>
+
+#include "datatype/fail.hpp"
+#include "datatype/letters.hpp"
+#include "datatype/suggestions.hpp"
+
+namespace stridepack {
+
+std::string_view name(Dtype dtype) noexcept { return detail::facts(dtype).name; }
+
+int bits(Dtype dtype) noexcept { return detail::facts(dtype).bits; }
+
+Dtype parse_dtype(std::string_view text) {
+  constexpr std::string_view spaces = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(spaces), text.size()));
+  text = text.substr(0, text.find_last_not_of(spaces) + 1);
+  const std::string word = detail::lower_case(text);
+  std::array<std::string_view, dtype_count> names;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const detail::DtypeFacts& facts = detail::dtype_facts[i];
+    if (word == facts.name || word == facts.short_name) return static_cast<Dtype>(i);
+    names[i] = facts.name;
+  }
+  const std::optional<std::string_view> meant = detail::closest(word, names);
+  detail::fail(ErrorCode::invalid_argument, "{:?} is not a dtype; {}", text.substr(0, 40),
+               meant ? fmt::format("did you mean {}?", *meant)
+                     : fmt::format("choose from {}", fmt::join(names, ", ")));
+}
+
+std::optional<Dtype> dtype_of(Basic basic) noexcept {
+  static_assert(sizeof(long) == sizeof(std::int64_t));
+  if (basic == Basic::long_) return Dtype::int64;
+  if (basic == Basic::unsigned_long) return Dtype::uint64;
+  for (int i = 0; i < dtype_count && basic != Basic::byte; ++i) {
+    const auto dtype = static_cast<Dtype>(i);
+    if (detail::facts(dtype).basic == basic && dtype != Dtype::tfloat32) return dtype;
+  }
+  return std::nullopt;
+}
+
+}  // namespace stridepack

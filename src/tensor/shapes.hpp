@@ -1,0 +1,36 @@
+// Shapes, axes and indices as users give them and read them.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <cstdint>
+#include <string>
+
+#include "datatype/fail.hpp"
+#include "stridepack/layout.hpp"
+
+namespace stridepack::detail {
+
+/// Such as "[2, 3]".
+inline std::string shape_text(const Shape& shape) {
+  return fmt::format("[{}]", fmt::join(shape, ", "));
+}
+
+/// Counts a negative axis from the end. Throws `invalid_argument`.
+inline int resolve_axis(int axis, int rank) {
+  if (axis < -rank || axis >= rank) {
+    fail(ErrorCode::invalid_argument, "there is no axis {} in a tensor of rank {}", axis, rank);
+  }
+  return axis < 0 ? axis + rank : axis;
+}
+
+/// Counts a negative index from the end. Throws `out_of_bounds`.
+inline std::int64_t resolve_index(std::int64_t index, int axis, std::int64_t length) {
+  if (index < -length || index >= length) {
+    fail(ErrorCode::out_of_bounds, "index {} lies outside axis {}, which has length {}", index,
+         axis, length);
+  }
+  return index < 0 ? index + length : index;
+}
+
+}  // namespace stridepack::detail
