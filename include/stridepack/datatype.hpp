@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "stridepack/api.hpp"
+#include "stridepack/dtype.hpp"  // First, or GCC 12 says that its names shadow the constants below.
 #include "stridepack/integers.hpp"
 
 namespace stridepack {

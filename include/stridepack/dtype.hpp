@@ -6,9 +6,10 @@
 #include <string_view>
 
 #include "stridepack/api.hpp"
-#include "stridepack/datatype.hpp"
 
 namespace stridepack {
+
+enum class Basic : std::uint8_t;
 
 /// Numbers count bits. Elements under 8 bits are packed, lowest bits first.
 enum class Dtype : std::uint8_t {
