@@ -67,25 +67,26 @@ Outline lay_contiguous(const int64_t& count, const Datatype& type) {
 
 template <Unit unit>
 Outline lay_vector(const int64_t& count, const int64_t& blocklen, const int64_t& stride,
-                  const Datatype& type) {
+                   const Datatype& type) {
   return {Nest{{strided_level(count, blocklen, stride, unit, type)}, type}};
 }
 
 template <Unit unit>
-Outline lay_indexed(const Integers& blocklens, const Integers& displacements, const Datatype& type) {
+Outline lay_indexed(const Integers& blocklens, const Integers& displacements,
+                    const Datatype& type) {
   require_blocklens(blocklens, displacements);
   return {Blocks{&blocklens, 0, &displacements, bytes_per(unit, type), {&type, 1}}};
 }
 
 template <Unit unit>
 Outline lay_indexed_block(const int64_t& blocklen, const Integers& displacements,
-                         const Datatype& type) {
+                          const Datatype& type) {
   require_not_negative(blocklen, "the block length");
   return {Blocks{nullptr, blocklen, &displacements, bytes_per(unit, type), {&type, 1}}};
 }
 
 Outline lay_structure(const Integers& blocklens, const Integers& displacements,
-                     const std::vector<Datatype>& types) {
+                      const std::vector<Datatype>& types) {
   require_blocklens(blocklens, displacements);
   if (std::ssize(types) != blocklens.size()) {
     fail(ErrorCode::invalid_argument, "there are {} block lengths, but {} types", blocklens.size(),
@@ -95,19 +96,19 @@ Outline lay_structure(const Integers& blocklens, const Integers& displacements,
 }
 
 Outline lay_subarray(const Integers& sizes, const Integers& subsizes, const Integers& starts,
-                    const Order& order, const Datatype& type) {
+                     const Order& order, const Datatype& type) {
   return whole_array(detail::subarray_piece(sizes, subsizes, starts, order, type));
 }
 
 Outline lay_darray(const int64_t& nprocs, const int64_t& rank, const Integers& gsizes,
-                  const std::vector<Distribution>& distributions, const Integers& dargs,
-                  const Integers& psizes, const Order& order, const Datatype& type) {
+                   const std::vector<Distribution>& distributions, const Integers& dargs,
+                   const Integers& psizes, const Order& order, const Datatype& type) {
   return whole_array(
       detail::darray_piece(nprocs, rank, gsizes, distributions, dargs, psizes, order, type));
 }
 
 Outline lay_region(const int64_t& rows, const int64_t& vstride, const int64_t& width,
-                  const int64_t& hstride, const Datatype& type) {
+                   const int64_t& hstride, const Datatype& type) {
   require_not_negative(rows, "the number of rows");
   require_not_negative(width, "the width");
   return {Nest{{strided_level(width, 1, hstride, Unit::extents, type),

@@ -107,7 +107,8 @@ void Layout::measure() {
   Int128 low = offset_bits_;
   Int128 high = low + width;
   const auto require_fit = [&] {
-    if (count * width > INT64_MAX || low < -INT64_MAX || high - std::min<Int128>(low, 0) > INT64_MAX) {
+    if (count * width > INT64_MAX || low < -INT64_MAX ||
+        high - std::min<Int128>(low, 0) > INT64_MAX) {
       fail(ErrorCode::overflow, "a tensor of {} with the shape {} spans more than 2^63 bits",
            name(dtype()), shape_text(shape_));
     }

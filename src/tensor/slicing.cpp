@@ -35,7 +35,8 @@ Layout Layout::slice(int axis, const Slice& range) const {
     return {format_, std::move(shape), std::move(strides), offset_bits_};
   }
   if (shape[axis] > 1) strides[axis] *= range.step;
-  return {format_, std::move(shape), std::move(strides), offset_bits_ + start * strides_bits_[axis]};
+  return {format_, std::move(shape), std::move(strides),
+          offset_bits_ + start * strides_bits_[axis]};
 }
 
 Layout Layout::select(int axis, int64_t index) const {
@@ -49,8 +50,9 @@ Layout Layout::select(int axis, int64_t index) const {
 
 Layout Layout::region(const Shape& starts, const Shape& shape) const {
   if (starts.size() != shape_.size() || shape.size() != shape_.size()) {
-    fail(ErrorCode::invalid_argument, "a region of {} from {} does not have the tensor's rank of {}",
-         shape_text(shape), shape_text(starts), rank());
+    fail(ErrorCode::invalid_argument,
+         "a region of {} from {} does not have the tensor's rank of {}", shape_text(shape),
+         shape_text(starts), rank());
   }
   const bool empty = std::ranges::count(shape, 0) != 0 || elements_ == 0;
   int64_t offset = offset_bits_;

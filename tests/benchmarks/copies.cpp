@@ -13,25 +13,25 @@
 namespace stridepack::benchmarks {
 namespace {
 
-struct Shape {
+struct Dimensions {
   const char* name;
   std::int64_t rows;
   std::int64_t columns;
 };
 
-using Layout = Datatype (*)(Shape);
+using MakeType = Datatype (*)(Dimensions);
 
-Datatype dense(Shape shape) { return contiguous(shape.rows * shape.columns, float64); }
+Datatype dense(Dimensions shape) { return contiguous(shape.rows * shape.columns, float64); }
 
-Datatype strided(Shape shape) { return vector(shape.rows * shape.columns, 1, 2, float64); }
+Datatype strided(Dimensions shape) { return vector(shape.rows * shape.columns, 1, 2, float64); }
 
 template <std::int64_t first_column = 0>
-Datatype rows(Shape shape) {
+Datatype rows(Dimensions shape) {
   return subarray({shape.rows, 2 * shape.columns}, {shape.rows, shape.columns}, {0, first_column},
                   Order::c, float64);
 }
 
-Datatype transposed(Shape shape) {
+Datatype transposed(Dimensions shape) {
   return region(shape.rows, 1, shape.columns, shape.rows, float64);
 }
 
@@ -39,25 +39,25 @@ Datatype transposed(Shape shape) {
 constexpr std::int64_t depth = 4;
 
 template <std::int64_t x>
-Datatype x_face(Shape shape) {
+Datatype x_face(Dimensions shape) {
   return subarray({shape.rows, shape.columns, depth}, {shape.rows, shape.columns, 1}, {0, 0, x},
                   Order::c, float64);
 }
 
 template <std::int64_t y>
-Datatype y_face(Shape shape) {
+Datatype y_face(Dimensions shape) {
   return subarray({shape.rows, depth, shape.columns}, {shape.rows, 1, shape.columns}, {0, y, 0},
                   Order::c, float64);
 }
 
 struct Sides {
   const char* name;
-  Layout from;
-  Layout to;
+  MakeType from;
+  MakeType to;
   bool one_array = false;
 };
 
-void race_copy(Race& race, const Sides& sides, Shape shape) {
+void race_copy(Race& race, const Sides& sides, Dimensions shape) {
   const Datatype from_type = sides.from(shape);
   const Datatype to_type = sides.to(shape);
   Buffer destination(to_type.extent());
@@ -100,7 +100,8 @@ void add_copy_races() {
       {"rows_shifted_in_place", rows, rows<1>, true},
   };
   for (const Sides& sides : all_sides) {
-    for (const Shape shape : {Shape{"512B", 8, 8}, {"32KiB", 64, 64}, {"64MiB", 2048, 4096}}) {
+    for (const Dimensions shape :
+         {Dimensions{"512B", 8, 8}, {"32KiB", 64, 64}, {"64MiB", 2048, 4096}}) {
       add_race(std::string("copy/") + sides.name + "/" + shape.name,
                [=](Race& race) { race_copy(race, sides, shape); });
     }

@@ -72,8 +72,8 @@ TEST(StageOptions, ThatCannotWorkAreRefused) {
   EXPECT_REFUSED(unpack(int32, 4, packed, memory, crc), invalid_argument, "");
   EXPECT_REFUSED(pack(int32, 4, memory, packed, sum), invalid_argument, "");
   EXPECT_REFUSED(Packer(int32, 4, memory, sum), invalid_argument, "");
-  EXPECT_REFUSED(Packer(int32, 4, memory, {.checksum_hook = [](View) {}}).seek(4), invalid_argument,
-                 "");
+  EXPECT_REFUSED(Packer(int32, 4, memory, {.checksum_hook = [](ByteSpan) {}}).seek(4),
+                 invalid_argument, "");
   std::array<iovec, 1> batch{};
   for (const Options& options : {crc, sum, {.encoding = Encoding::swapped}}) {
     EXPECT_REFUSED(Unpacker(int32, 4, memory, options).segments(batch), invalid_argument, "");
@@ -88,7 +88,7 @@ TEST(StageOptions, LeaveTheUsualChecksInPlace) {
   std::array<int, 4> packed = {};
   for (const Options& options : {Options{.encoding = Encoding::external32},
                                  {.reduction = Reduction::sum},
-                                 {.checksum_hook = [](View) {}}}) {
+                                 {.checksum_hook = [](ByteSpan) {}}}) {
     EXPECT_REFUSED(unpack(int32, 4, std::span(packed).first(3), memory, options), out_of_bounds,
                    "");
     EXPECT_REFUSED(unpack(int32, 4, packed, std::span(memory).first(3), options), out_of_bounds,
@@ -149,7 +149,7 @@ TEST(Hooks, ThatThrowLeaveOnlyARepeatableMoveUsable) {
     broken = false;
     return unpacker;
   };
-  const View rest = std::as_bytes(std::span(message)).subspan(6);
+  const ByteSpan rest = std::as_bytes(std::span(message)).subspan(6);
 
   for (const Encoding encoding : {Encoding::native, Encoding::swapped}) {
     memory = {};

@@ -34,7 +34,7 @@ class Side {
             "mprotect failed");
   }
 
-  void assign(View contents, Random& random) {
+  void assign(ByteSpan contents, Random& random) {
     bytes_ = local_.bytes(std::ssize(contents), random.pick({Flush::start, Flush::end}));
     std::ranges::copy(contents, bytes_.begin());
   }
@@ -129,7 +129,7 @@ class Trial {
       };
     }
     if (features_.checksum_hook) {
-      options.checksum_hook = [this](View piece) {
+      options.checksum_hook = [this](ByteSpan piece) {
         require(std::this_thread::get_id() == thread_, "a hook ran on another thread");
         shown_.insert(shown_.end(), piece.begin(), piece.end());
       };
@@ -154,8 +154,8 @@ class Trial {
   }
 
   /// What the packed side holds before a move.
-  [[nodiscard]] View contents(Fragment part) const {
-    return View(packs_ ? noise_ : packed_).subspan(part.position, part.length);
+  [[nodiscard]] ByteSpan contents(Fragment part) const {
+    return ByteSpan(packs_ ? noise_ : packed_).subspan(part.position, part.length);
   }
 
   std::span<std::byte> offer(Fragment part) {
@@ -167,7 +167,7 @@ class Trial {
 
   void require_moved(std::size_t moved) const {
     require(static_cast<int64_t>(moved) == step_.length, "wrong length");
-    require_equal(fragment_.bytes(), View(packed_).subspan(step_.position), "the packed bytes");
+    require_equal(fragment_.bytes(), ByteSpan(packed_).subspan(step_.position), "the packed bytes");
   }
 
   void require_finished() {
@@ -263,7 +263,8 @@ class Trial {
       require_equal(fragment_.bytes(), contents(again), "a refused fragment and its copy");
     }
     if (has_crc() && island == arrived_.end()) {
-      require(convertor.checksum() == crc32c(View(packed_).first(prefix)), "wrong early checksum");
+      require(convertor.checksum() == crc32c(ByteSpan(packed_).first(prefix)),
+              "wrong early checksum");
     } else {
       const Refusal thrown = refusal([&] { static_cast<void>(convertor.checksum()); });
       require(thrown.is(ErrorCode::invalid_argument), "a checksum that is not known was given");

@@ -39,7 +39,7 @@ Buffer from_hex(std::string digits, std::size_t size = 0) {
 template <class... T>
 Buffer bytes_of(T... values) {
   Buffer bytes;
-  for (const View each : {View(std::as_bytes(std::span(&values, 1)))...}) {
+  for (const ByteSpan each : {ByteSpan(std::as_bytes(std::span(&values, 1)))...}) {
     for (const std::byte one : each) bytes.push_back(one);
   }
   if ((std::is_same_v<T, long double> && ...)) {

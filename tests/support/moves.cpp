@@ -24,9 +24,9 @@ using std::int64_t;
 
 enum class Place : std::uint8_t { start, end, between };
 
-View margin(Random& random) {
+ByteSpan margin(Random& random) {
   static const std::vector<std::byte> noise = Random(0).bytes(4096);
-  const View rest = View(noise).last(random.between(128, std::ssize(noise)));
+  const ByteSpan rest = ByteSpan(noise).last(random.between(128, std::ssize(noise)));
   return rest.first(random.between(64, 127));
 }
 
@@ -34,8 +34,8 @@ View margin(Random& random) {
 class Placed {
  public:
   Placed(const GuardedBuffer& buffer, int64_t size, Place place, Random& random)
-      : before_(place == Place::start ? View() : margin(random)),
-        after_(place == Place::end ? View() : margin(random)),
+      : before_(place == Place::start ? ByteSpan() : margin(random)),
+        after_(place == Place::end ? ByteSpan() : margin(random)),
         whole_(buffer.bytes(std::ssize(before_) + size + std::ssize(after_),
                             place == Place::end ? Flush::end : Flush::start)),
         bytes_(whole_.subspan(before_.size(), size)) {
@@ -47,17 +47,17 @@ class Placed {
   /// With the margin after them, as room that a call must leave alone.
   [[nodiscard]] std::span<std::byte> roomy() const { return whole_.subspan(before_.size()); }
 
-  void assign(View contents) const { std::ranges::copy(contents, bytes_.begin()); }
+  void assign(ByteSpan contents) const { std::ranges::copy(contents, bytes_.begin()); }
 
-  void require_holds(View expected, const char* what) const {
+  void require_holds(ByteSpan expected, const char* what) const {
     require_equal(bytes_, expected, what);
     require_equal(whole_.first(before_.size()), before_, "the bytes before a buffer");
     require_equal(whole_.last(after_.size()), after_, "the bytes after a buffer");
   }
 
  private:
-  View before_;
-  View after_;
+  ByteSpan before_;
+  ByteSpan after_;
   std::span<std::byte> whole_;
   std::span<std::byte> bytes_;
 };
@@ -111,7 +111,7 @@ class Trial {
     return buffer;
   }
 
-  Placed place_packed(View contents, Place place) {
+  Placed place_packed(ByteSpan contents, Place place) {
     static const GuardedBuffer buffer(capacity_bytes);
     Placed packed(buffer, std::ssize(contents), place, random_);
     packed.assign(contents);
@@ -119,7 +119,7 @@ class Trial {
   }
 
   [[nodiscard]] Memory view(const Placed& memory) const { return {memory.bytes(), -oracle_.low()}; }
-  [[nodiscard]] View blank(std::size_t size) const { return View(blank_).first(size); }
+  [[nodiscard]] ByteSpan blank(std::size_t size) const { return ByteSpan(blank_).first(size); }
 
   void pack_at_once(const Datatype& type, const Placed& memory, Place place) {
     step_ = {"pack", {0, oracle_.size()}};
@@ -156,7 +156,7 @@ class Trial {
       step_ = {"pack of a fragment", {position, length}};
       const Placed packed = place_packed(blank(length), place);
       advance(packer, {position, length}, packed, [&](Bytes bytes) { return packer.pack(bytes); });
-      packed.require_holds(View(packed_).subspan(position, length), "the packed bytes");
+      packed.require_holds(ByteSpan(packed_).subspan(position, length), "the packed bytes");
     }
   }
 
@@ -168,7 +168,7 @@ class Trial {
     Unpacker unpacker(type, count_, view(memory), options_);
     for (const auto [position, length] : cut_in_any_order(oracle_.size(), random_)) {
       step_ = {"unpack of a fragment", {position, length}};
-      const Placed packed = place_packed(View(packed_).subspan(position, length), place);
+      const Placed packed = place_packed(ByteSpan(packed_).subspan(position, length), place);
       advance(unpacker, {position, length}, packed,
               [&](ConstBytes bytes) { return unpacker.unpack(bytes); });
       if (looks-- > 0) {
@@ -182,7 +182,7 @@ class Trial {
 
   void unpack_is_refused(const Datatype& type, const Placed& memory) {
     step_ = {"unpack into overlapping items", {0, oracle_.size()}};
-    const View message = blank(packed_.size());
+    const ByteSpan message = blank(packed_.size());
     require(refusal([&] { unpack(type, count_, message, view(memory), options_); }).code ==
                 ErrorCode::overlap,
             "not refused");

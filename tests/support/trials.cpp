@@ -16,7 +16,7 @@ void require(bool holds, const char* otherwise) {
   if (!holds) throw std::runtime_error(otherwise);
 }
 
-void require_equal(View actual, View expected, const char* what) {
+void require_equal(ByteSpan actual, ByteSpan expected, const char* what) {
   if (actual.empty() || std::memcmp(actual.data(), expected.data(), actual.size()) == 0) return;
   throw std::runtime_error(fmt::format("{} differ at byte {} of {}", what,
                                        std::ranges::mismatch(actual, expected).in1 - actual.begin(),

@@ -12,11 +12,11 @@
 
 namespace stridepack::support {
 
-using View = std::span<const std::byte>;
+using ByteSpan = std::span<const std::byte>;
 
 /// These two throw `std::runtime_error`. `expected` may be the longer.
 void require(bool holds, const char* otherwise);
-void require_equal(View actual, View expected, const char* what);
+void require_equal(ByteSpan actual, ByteSpan expected, const char* what);
 
 std::string describe(const Datatype& type, std::int64_t count);
 
