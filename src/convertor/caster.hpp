@@ -1,10 +1,12 @@
 // Casts of adjacent elements from one dtype to another.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
 
+#include "kernels/cast.hpp"
 #include "stridepack/dtype.hpp"
 
 namespace stridepack::detail {
@@ -21,7 +23,23 @@ class Caster {
   std::int64_t operator()(std::byte* to, const std::byte* from, std::int64_t count) const;
 
   /// Whether any value is refused.
-  [[nodiscard]] bool can_fail() const;
+  [[nodiscard]] bool can_fail() const { return can_fail_; }
+
+ private:
+  void add_real_steps(Dtype from, Dtype to, Overflow overflow);
+  void add_step(CastKernel kernel) { steps_[step_count_++] = kernel; }
+  /// Returns whether all of the scalars fitted.
+  bool run(std::byte* to, const std::byte* from, std::int64_t scalars) const;
+  bool run_padded(std::byte* to, const std::byte* from, std::int64_t scalars) const;
+  bool run_in_pieces(std::byte* to, const std::byte* from, std::int64_t scalars) const;
+
+  /// At most: to float32, to the part of a complex number, and to that number.
+  std::array<CastKernel, 3> steps_{};
+  int step_count_ = 0;
+  int parts_ = 1;       ///< The scalars of a source element.
+  int from_bytes_ = 0;  ///< For each of those scalars.
+  int to_bytes_ = 0;
+  bool can_fail_ = false;
 };
 
 /// One element as messages give it, such as "300" or "nan".

@@ -1,5 +1,6 @@
 core_sources += files(
   'block_kernels.cpp',
+  'caster.cpp',
   'convertor.cpp',
   'copy.cpp',
   'crc.cpp',

@@ -1,4 +1,6 @@
 kernel_sources = files(
+  'cast_narrow.cpp',
+  'cast_wide.cpp',
   'channels.cpp',
   'list.cpp',
   'ragged.cpp',

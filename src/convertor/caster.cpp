@@ -1,0 +1,153 @@
+#include "convertor/caster.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "convertor/float_environment.hpp"
+#include "datatype/dtypes.hpp"
+#include "datatype/fail.hpp"
+
+namespace stridepack::detail {
+namespace {
+
+using std::int64_t;
+
+/// Between two steps, this many scalars stay in the first-level cache.
+constexpr int64_t cast_piece_scalars = 512;
+
+constexpr int room_bytes(Dtype dtype) { return (facts(dtype).bits + 7) / 8; }
+
+constexpr bool is_complex(Dtype dtype) { return facts(dtype).kind == NumberKind::complex; }
+
+constexpr bool is_integer(Dtype dtype) { return facts(dtype).kind < NumberKind::real; }
+
+constexpr bool is_wide(Dtype dtype) { return facts(dtype).bits >= 32 && dtype != Dtype::tfloat32; }
+
+constexpr Dtype part_of(Dtype dtype) {
+  if (!is_complex(dtype)) return dtype;
+  const int part_bits = facts(dtype).scalar_bits();
+  return part_bits == 16 ? Dtype::float16 : part_bits == 32 ? Dtype::float32 : Dtype::float64;
+}
+
+/// The bits of an integer's greatest value.
+constexpr int integer_digits(Dtype dtype) {
+  const DtypeFacts& is = facts(dtype);
+  if (is.kind == NumberKind::logical) return 1;
+  return is.kind == NumberKind::signed_integer ? is.bits - 1 : is.bits;
+}
+
+constexpr bool refuses_some(Dtype from, Dtype to, Overflow overflow) {
+  if (to == Dtype::float4_e2m1fn) {
+    return !is_integer(from) || (overflow == Overflow::nan && integer_digits(from) > 1);
+  }
+  if (!is_integer(to)) return false;
+  return !is_integer(from) || integer_digits(from) > integer_digits(to) ||
+         (facts(from).kind == NumberKind::signed_integer &&
+          facts(to).kind != NumberKind::signed_integer);
+}
+
+template <class T>
+T value_as(Dtype wanted, Dtype dtype, const std::byte* element) {
+  T value{};
+  if (dtype == wanted) {
+    std::memcpy(&value, element, sizeof value);
+  } else {
+    Caster(dtype, wanted, Overflow::saturate)(reinterpret_cast<std::byte*>(&value), element, 1);
+  }
+  return value;
+}
+
+}  // namespace
+
+Caster::Caster(Dtype from, Dtype to, Overflow overflow)
+    : parts_(is_complex(from) ? 2 : 1),
+      from_bytes_(room_bytes(from) / parts_),
+      to_bytes_(room_bytes(to) / parts_),
+      can_fail_(refuses_some(from, to, overflow)) {
+  if (!is_castable(from) || !is_castable(to) || (is_complex(from) && !is_complex(to))) {
+    fail(ErrorCode::invalid_argument, "there is no cast from {} to {}", facts(from).name,
+         facts(to).name);
+  }
+  const Dtype source = from == Dtype::tfloat32 ? Dtype::float32 : part_of(from);
+  const bool adds_zeros = is_complex(to) && !is_complex(from);
+  if (source != part_of(to) || !adds_zeros) add_real_steps(source, part_of(to), overflow);
+  if (adds_zeros) add_step(complex_cast(to_bytes_ / 2));
+}
+
+void Caster::add_real_steps(Dtype from, Dtype to, Overflow overflow) {
+  if (const CastKernel direct = narrow_cast(from, to, overflow)) {
+    add_step(direct);
+  } else if (is_wide(from) && is_wide(to)) {
+    add_step(wide_cast(from, to));
+  } else {
+    add_step(is_wide(from) ? stand_in_cast(from, !is_integer(to))
+                           : narrow_cast(from, Dtype::float32, overflow));
+    add_real_steps(Dtype::float32, to, overflow);
+  }
+}
+
+int64_t Caster::operator()(std::byte* to, const std::byte* from, int64_t count) const {
+  const DefaultFloatEnvironment environment;
+  if (count == 0 || run(to, from, count * parts_)) return count;
+  // The kernels don't tell where, so halve the range. No complex source gets here.
+  int64_t first = 0;
+  while (count > 1) {
+    const int64_t half = count / 2;
+    if (run(to + first * to_bytes_, from + first * from_bytes_, half)) {
+      first += half;
+      count -= half;
+    } else {
+      count = half;
+    }
+  }
+  return first;
+}
+
+bool Caster::run(std::byte* to, const std::byte* from, int64_t scalars) const {
+  if (scalars < cast_block_elements) return run_padded(to, from, scalars);
+  return step_count_ == 1 ? steps_[0](to, from, scalars) : run_in_pieces(to, from, scalars);
+}
+
+bool Caster::run_padded(std::byte* to, const std::byte* from, int64_t scalars) const {
+  std::array<std::byte, cast_block_elements * 8> source;
+  std::array<std::byte, cast_block_elements * 16> result;
+  std::memset(source.data(), 0, cast_block_elements * from_bytes_);
+  std::memcpy(source.data(), from, scalars * from_bytes_);
+  const bool fitted = run(result.data(), source.data(), cast_block_elements);
+  std::memcpy(to, result.data(), scalars * to_bytes_);
+  return fitted;
+}
+
+bool Caster::run_in_pieces(std::byte* to, const std::byte* from, int64_t scalars) const {
+  alignas(64) std::array<std::array<std::byte, cast_piece_scalars * 8>, 2> between;
+  for (int64_t next = 0; next < scalars; next += cast_piece_scalars) {
+    const int64_t at = std::min(next, scalars - cast_block_elements);
+    const int64_t length = std::min(cast_piece_scalars, scalars - at);
+    const std::byte* source = from + at * from_bytes_;
+    for (int step = 0; step < step_count_; ++step) {
+      std::byte* const result = step + 1 < step_count_ ? between[step].data() : to + at * to_bytes_;
+      if (!steps_[step](result, source, length)) return false;
+      source = result;
+    }
+  }
+  return true;
+}
+
+std::string value_text(Dtype dtype, const std::byte* element) {
+  if (is_complex(dtype)) {
+    const std::string imaginary = value_text(part_of(dtype), element + room_bytes(dtype) / 2);
+    return fmt::format("({}{}{}j)", value_text(part_of(dtype), element),
+                       imaginary.starts_with('-') ? "" : "+", imaginary);
+  }
+  if (!is_castable(dtype)) return fmt::format("{:#04x}", std::to_integer<int>(*element));
+  if (dtype == Dtype::uint64) return fmt::to_string(value_as<std::uint64_t>(dtype, dtype, element));
+  if (is_integer(dtype)) return fmt::to_string(value_as<int64_t>(Dtype::int64, dtype, element));
+  const std::string text = dtype == Dtype::float64
+                               ? fmt::to_string(value_as<double>(dtype, dtype, element))
+                               : fmt::to_string(value_as<float>(Dtype::float32, dtype, element));
+  return text == "-nan" ? "nan" : text;
+}
+
+}  // namespace stridepack::detail

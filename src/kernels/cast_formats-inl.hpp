@@ -1,0 +1,180 @@
+// The narrow dtypes, as functions to and from float32. A lane has 32 bits, and holds an element in
+// its lowest ones. Highway includes this once per target.
+//
+// Highway's own conversions differ between its versions and targets, so these use only integer
+// operations and float additions, which are the same everywhere.
+#if defined(STRIDEPACK_CAST_FORMATS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef STRIDEPACK_CAST_FORMATS_INL
+#undef STRIDEPACK_CAST_FORMATS_INL
+#else
+#define STRIDEPACK_CAST_FORMATS_INL
+#endif
+
+#include <bit>
+#include <cstdint>
+
+#include "kernels/widths-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace stridepack::detail::HWY_NAMESPACE {
+
+using WordTag = hn::CappedTag<std::uint32_t, 8>;
+using SignedTag = hn::RebindToSigned<WordTag>;
+using FloatTag = hn::Rebind<float, WordTag>;
+using Words = hn::Vec<WordTag>;
+using Floats = hn::Vec<FloatTag>;
+
+inline constexpr std::uint32_t float_magnitude = 0x7fffffff;
+inline constexpr std::uint32_t float_infinity = 0x7f800000;
+inline constexpr std::uint32_t float_quiet = 0x00400000;
+
+HWY_INLINE Words words(std::uint32_t value) { return hn::Set(WordTag(), value); }
+HWY_INLINE Floats floats(float value) { return hn::Set(FloatTag(), value); }
+HWY_INLINE Words as_words(Floats v) { return hn::BitCast(WordTag(), v); }
+HWY_INLINE Floats as_floats(Words v) { return hn::BitCast(FloatTag(), v); }
+HWY_INLINE hn::Vec<SignedTag> as_signed(Words v) { return hn::BitCast(SignedTag(), v); }
+
+/// All ones where `v` is the greater. Both are under 2^31.
+HWY_INLINE Words above(Words v, std::uint32_t limit) {
+  const auto greater = hn::Gt(as_signed(v), as_signed(words(limit)));
+  return hn::BitCast(WordTag(), hn::VecFromMask(SignedTag(), greater));
+}
+
+// Each format has `decode`, which gives the bits of a float32, and `encode`, which takes them. That
+// may leave anything beyond `Storage` in a lane, and sets bits of `refused` if a value doesn't fit.
+
+/// The upper bits of a float32. They are stored at the top of `Stored`.
+template <class Stored, int fraction_bits>
+struct ShortFloat {
+  using Storage = Stored;
+  static constexpr int dropped = 23 - fraction_bits;
+  static constexpr int unstored = 32 - 8 * sizeof(Storage);
+
+  static HWY_INLINE Words decode(Words code) { return hn::ShiftLeft<unstored>(code); }
+
+  static HWY_INLINE Words encode(Words value, Words& /*refused*/) {
+    if constexpr (dropped != 0) {
+      const Words odd = hn::And(hn::ShiftRight<dropped>(value), words(1));
+      const Words rounded = hn::Add(hn::Add(value, words((1U << (dropped - 1)) - 1)), odd);
+      const auto number = hn::RebindMask(WordTag(), hn::Eq(as_floats(value), as_floats(value)));
+      value = hn::IfThenElse(number, rounded, hn::Or(value, words(float_quiet)));
+      if constexpr (dropped > unstored) value = hn::And(value, words(~0U << dropped));
+    }
+    return hn::ShiftRight<unstored>(value);
+  }
+};
+
+using Float32 = ShortFloat<std::uint32_t, 23>;
+using Tfloat32 = ShortFloat<std::uint32_t, 10>;
+using Bfloat16 = ShortFloat<std::uint16_t, 7>;
+
+/// For values that need no rounding, and NaNs that are quiet.
+struct ExactBfloat16 : Bfloat16 {
+  static HWY_INLINE Words encode(Words value, Words& /*refused*/) {
+    return hn::ShiftRight<16>(value);
+  }
+};
+
+/// What the highest codes of a format mean.
+enum class Specials : std::uint8_t { none, one_nan, ieee };
+
+/// A float with fewer exponent bits than float32.
+template <int exponent_bits, int fraction_bits, Specials specials, bool saturates = false>
+struct SmallFloat {
+  static constexpr int sign_bit = exponent_bits + fraction_bits;
+  using Storage = hwy::UnsignedFromSize<sign_bit / 8 + 1>;
+  static constexpr int dropped = 23 - fraction_bits;
+  static constexpr std::uint32_t all_ones = (1U << sign_bit) - 1;
+  static constexpr std::uint32_t largest = specials == Specials::none ? all_ones
+                                           : specials == Specials::one_nan
+                                               ? all_ones - 1
+                                               : all_ones - (1U << fraction_bits);
+  static constexpr std::uint32_t rebias = (128 - (1U << (exponent_bits - 1))) << 23;
+  static constexpr std::uint32_t least_normal = rebias + (1U << 23);
+
+  /// Read as if normal, a subnormal code gives x, where 2x - least_normal is right. That is less
+  /// than x for just those codes.
+  static HWY_INLINE Words decode(Words code) {
+    const Words size = hn::And(code, words(all_ones));
+    const Floats x = as_floats(hn::Add(hn::ShiftLeft<dropped>(size), words(rebias)));
+    Words value = as_words(hn::Min(x, hn::Sub(hn::Add(x, x), as_floats(words(least_normal)))));
+    if constexpr (specials != Specials::none) {
+      value = hn::OrAnd(value, above(size, largest), words(float_infinity));
+    }
+    if constexpr (specials == Specials::ieee) {
+      value = hn::OrAnd(value, above(size, largest + 1), words(float_quiet));
+    }
+    return hn::OrAnd(value, hn::ShiftLeft<31 - sign_bit>(code), words(~float_magnitude));
+  }
+
+  /// Adding a power of two whose last place is that of the result makes the processor round. The
+  /// low bits of the sum then count those places, and carry into the exponent by themselves.
+  static HWY_INLINE Words encode(Words value, Words& refused) {
+    constexpr std::uint32_t ceiling = ((saturates ? largest : largest + 1) << dropped) + rebias;
+    const Words size = hn::And(value, words(float_magnitude));
+    const Words capped =
+        hn::BitCast(WordTag(), hn::Min(as_signed(size), as_signed(words(ceiling))));
+    const Words binade = as_words(
+        hn::Max(as_floats(hn::And(capped, words(float_infinity))), as_floats(words(least_normal))));
+    const Floats adder = as_floats(hn::Add(binade, words(std::uint32_t{dropped} << 23)));
+    Words code = hn::Add(as_words(hn::Add(as_floats(capped), adder)),
+                         hn::ShiftRight<dropped>(hn::Sub(binade, words(least_normal))));
+
+    const Words nan = above(size, float_infinity);
+    if constexpr (specials == Specials::none) {
+      refused = hn::Or(refused, saturates ? nan : hn::And(code, words(all_ones + 1)));
+    } else if constexpr (specials == Specials::ieee) {
+      const Words payload = hn::ShiftRight<dropped>(hn::Or(size, words(float_quiet)));
+      code = hn::OrAnd(code, nan, hn::And(payload, words(all_ones)));
+    } else if constexpr (saturates) {
+      code = hn::Sub(code, nan);
+    }
+    return hn::OrAnd(code, hn::ShiftRight<31 - sign_bit>(value), words(all_ones + 1));
+  }
+};
+
+template <bool saturates>
+using E2m1 = SmallFloat<2, 1, Specials::none, saturates>;
+template <bool saturates>
+using E4m3 = SmallFloat<4, 3, Specials::one_nan, saturates>;
+using E5m2 = SmallFloat<5, 2, Specials::ieee>;
+using Float16 = SmallFloat<5, 10, Specials::ieee>;
+
+template <int bits, bool is_signed>
+struct SmallInteger {
+  using Storage = hwy::UnsignedFromSize<(bits + 7) / 8>;
+  static constexpr int least = is_signed ? -(1 << (bits - 1)) : 0;
+  static constexpr int most = least + (1 << bits) - 1;
+
+  static HWY_INLINE Words decode(Words code) {
+    if constexpr (is_signed) {
+      const auto at_top = as_signed(hn::ShiftLeft<32 - bits>(code));
+      return as_words(hn::ConvertTo(FloatTag(), hn::ShiftRight<32 - bits>(at_top)));
+    } else {
+      if constexpr (bits < 8) code = hn::And(code, words(most));
+      return as_words(hn::ConvertTo(FloatTag(), as_signed(code)));
+    }
+  }
+
+  /// The last place of the sum is 1, so its low bits are the nearest integer.
+  static HWY_INLINE Words encode(Words value, Words& refused) {
+    const Floats x = as_floats(value);
+    const Floats adder = floats(3 << 22);
+    const Floats sum = hn::Add(x, adder);
+    const auto fits = hn::And(hn::Eq(hn::Sub(sum, adder), x),
+                              hn::And(hn::Ge(x, floats(least)), hn::Le(x, floats(most))));
+    refused = hn::Or(refused, hn::Not(as_words(hn::VecFromMask(FloatTag(), fits))));
+    return bits < 8 ? hn::And(as_words(sum), words((1U << bits) - 1)) : as_words(sum);
+  }
+};
+
+struct Boolean : SmallInteger<1, false> {
+  static HWY_INLINE Words decode(Words code) {
+    return hn::And(above(code, 0), as_words(floats(1)));
+  }
+};
+
+}  // namespace stridepack::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
