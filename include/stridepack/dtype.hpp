@@ -66,7 +66,8 @@ struct Format {
   constexpr Format(Dtype element = Dtype::uint8) noexcept : dtype(element) {}
 
   Dtype dtype;
-  /// An element under 8 bits takes a whole byte, whose other bits are written as zeros.
+  /// An element under 8 bits takes a whole byte. Its other bits are written as zeros, unless
+  /// they are copied from the same format.
   bool padded = false;
   /// Each scalar is in the other byte order.
   bool swapped = false;

@@ -1,6 +1,7 @@
 kernel_sources = files(
   'cast_narrow.cpp',
   'cast_wide.cpp',
+  'bits.cpp',
   'channels.cpp',
   'list.cpp',
   'ragged.cpp',

@@ -79,9 +79,9 @@ bool Axes::widen_to_bytes() {
   return true;
 }
 
-Datatype Axes::datatype(int side) const {
+Datatype datatype_of(std::span<const Axis> axes, int side, std::int64_t element_bytes) {
   auto axis = axes.rbegin();
-  std::int64_t block_bytes = element_bits[side] / 8;
+  std::int64_t block_bytes = element_bytes;
   for (; axis != axes.rend() && axis->strides_bits[side] == 8 * block_bytes; ++axis) {
     block_bytes *= axis->length;
   }

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <initializer_list>
+#include <span>
 #include <vector>
 
 #include "stridepack/api.hpp"
@@ -22,6 +23,9 @@ struct Axis {
   bool listed = false;  ///< One side takes its positions from a list of indices.
 };
 
+STRIDEPACK_API Datatype datatype_of(std::span<const Axis> axes, int side,
+                                    std::int64_t element_bytes);
+
 /// Axes of length 1 are dropped, and the rest are turned and sorted so that the leading side
 /// ascends. Neighbours are joined where every side allows it. At least one axis is left.
 class STRIDEPACK_API Axes {
@@ -38,7 +42,9 @@ class STRIDEPACK_API Axes {
   bool widen_to_bytes();
 
   /// The bytes of a side from its first element, in the order of the axes.
-  [[nodiscard]] Datatype datatype(int side) const;
+  [[nodiscard]] Datatype datatype(int side) const {
+    return datatype_of(axes, side, element_bits[side] / 8);
+  }
 
   /// The index, in the original shape, of the element at a place in that order.
   [[nodiscard]] Shape index_of(std::int64_t position) const;

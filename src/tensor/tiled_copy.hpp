@@ -1,0 +1,32 @@
+// A copy that goes through the cache a tile at a time, and can do anything on the way.
+#pragma once
+
+#include <optional>
+
+#include "convertor/caster.hpp"
+#include "stridepack/dtype.hpp"
+#include "tensor/axes.hpp"
+#include "tensor/port.hpp"
+
+namespace stridepack::detail {
+
+/// The sides, as `Axes` numbers them.
+inline constexpr int source_side = 0;
+inline constexpr int destination_side = 1;
+inline constexpr int mask_side = 2;
+
+/// It has passed its checks, and has a mask if its axes have three sides.
+struct TiledCopy {
+  const Axes& axes;
+  std::array<Place, max_sides> places;
+  Format from;
+  Format to;
+  std::optional<Caster> caster;
+  /// Each element is written where it was read. Otherwise the sides do not overlap.
+  bool in_place = false;
+};
+
+/// Throws `Misfit`.
+void run(const TiledCopy& copy, int threads);
+
+}  // namespace stridepack::detail

@@ -1,0 +1,99 @@
+#include "tensor/tiling.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "kernels/cache.hpp"
+
+namespace stridepack::detail {
+namespace {
+
+using std::int64_t;
+
+/// How much of each side a tile takes in a row, where the sides differ in order. Set by transposing
+/// casts of 64 MiB on a Zen 3.
+constexpr int64_t tile_run_bytes = 1024;
+constexpr int64_t max_tile_run_elements = 256;
+/// With a mask, three orders may differ, and each element has an entry in two tables.
+constexpr int64_t masked_run_elements = 32;
+constexpr int64_t table_entry_bytes = 16;
+
+int64_t divide_up(int64_t a, int64_t b) { return (a - 1) / b + 1; }
+
+}  // namespace
+
+Tiling::Tiling(const Axes& axes, int listed_side) : axes_(axes) {
+  const int rank = static_cast<int>(axes.axes.size());
+  std::fill_n(lengths_.begin(), rank, 1);
+  const bool masked = axes.element_bits.back() != 0;
+  for (int side = 0; side < (masked ? 3 : 2); ++side) cover_lines(side, side == listed_side);
+
+  const int64_t element_bytes =
+      masked ? table_entry_bytes : divide_up(std::ranges::max(axes.element_bits), 8);
+  const int64_t wanted = cached_piece_bytes / element_bytes;
+  for (int axis = rank - 1; axis >= 0; --axis) lengthen(axis, wanted / elements_ * lengths_[axis]);
+  for (int axis = 0; axis < rank; ++axis) {
+    count_ *= divide_up(axes.axes[axis].length, lengths_[axis]);
+  }
+}
+
+void Tiling::cover_lines(int side, bool listed) {
+  const int64_t element_bits = axes_.element_bits[side];
+  const int64_t wanted = axes_.element_bits.back() != 0
+                             ? masked_run_elements
+                             : std::min(8 * tile_run_bytes / element_bits, max_tile_run_elements);
+  int64_t covered = 1;
+  int64_t last_stride = 0;
+  int64_t reach_bits = element_bits;
+  while (covered < wanted) {
+    // The next shortest stride, unless it leaves a gap of a cache line.
+    int next = -1;
+    int64_t stride = reach_bits + 8 * cache_line_bytes;
+    for (int axis = 0; const Axis& candidate : axes_.axes) {
+      const int64_t length = std::abs(candidate.strides_bits[side]);
+      if (length > last_stride && length < stride && !(listed && candidate.listed)) {
+        next = axis;
+        stride = length;
+      }
+      ++axis;
+    }
+    if (next < 0) return;
+    lengthen(next, divide_up(wanted, covered));
+    covered *= lengths_[next];
+    reach_bits += (lengths_[next] - 1) * stride;
+    last_stride = stride;
+  }
+}
+
+void Tiling::lengthen(int axis, int64_t wanted) {
+  const int64_t length = std::clamp(wanted, lengths_[axis], axes_.axes[axis].length);
+  elements_ = elements_ / lengths_[axis] * length;
+  lengths_[axis] = length;
+}
+
+void Tiling::locate(int64_t number, Tile& tile) const {
+  tile.elements = 1;
+  tile.short_axes = 0;
+  for (int64_t axis = std::ssize(axes_.axes) - 1; axis >= 0; --axis) {
+    const int64_t whole = axes_.axes[axis].length;
+    const int64_t tiles = divide_up(whole, lengths_[axis]);
+    tile.starts[axis] = number % tiles * lengths_[axis];
+    tile.lengths[axis] = std::min(lengths_[axis], whole - tile.starts[axis]);
+    tile.elements *= tile.lengths[axis];
+    if (tile.lengths[axis] != lengths_[axis]) tile.short_axes |= std::uint64_t{1} << axis;
+    number /= tiles;
+  }
+}
+
+int64_t Tiling::position(const Tile& tile, int64_t element) const {
+  int64_t position = 0;
+  int64_t inner = 1;
+  for (int64_t axis = std::ssize(axes_.axes) - 1; axis >= 0; --axis) {
+    position += (tile.starts[axis] + element % tile.lengths[axis]) * inner;
+    element /= tile.lengths[axis];
+    inner *= axes_.axes[axis].length;
+  }
+  return position;
+}
+
+}  // namespace stridepack::detail

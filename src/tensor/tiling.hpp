@@ -1,0 +1,43 @@
+// Cutting a copy into boxes that stay in the cache.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "tensor/axes.hpp"
+
+namespace stridepack::detail {
+
+/// Its elements are numbered in the order of the axes.
+struct Tile {
+  std::array<std::int64_t, max_rank> starts;
+  std::array<std::int64_t, max_rank> lengths;
+  std::int64_t elements = 0;
+  std::uint64_t short_axes = 0;  ///< A bit for each axis whose end cuts it short.
+};
+
+/// A tile is long enough along each side's shortest strides to use the cache lines that it touches
+/// there, and then along the innermost axes to be worth its set-up.
+class Tiling {
+ public:
+  /// The axes must outlive it. Side `listed_side` is scattered along a listed axis.
+  Tiling(const Axes& axes, int listed_side);
+
+  [[nodiscard]] std::int64_t count() const { return count_; }
+  /// Of the largest tile.
+  [[nodiscard]] std::int64_t elements() const { return elements_; }
+  void locate(std::int64_t number, Tile& tile) const;
+  /// Where an element of a tile comes among those of the whole copy.
+  [[nodiscard]] std::int64_t position(const Tile& tile, std::int64_t element) const;
+
+ private:
+  void cover_lines(int side, bool listed);
+  void lengthen(int axis, std::int64_t wanted);
+
+  const Axes& axes_;
+  std::array<std::int64_t, max_rank> lengths_;
+  std::int64_t elements_ = 1;
+  std::int64_t count_ = 1;
+};
+
+}  // namespace stridepack::detail
