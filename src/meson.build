@@ -1,16 +1,18 @@
 fmt_dep = dependency('fmt', include_type: 'system')
 highway_dep = dependency('libhwy', version: '>=1.0.3', include_type: 'system')
 isal_dep = dependency('libisal', include_type: 'system')
+json_dep = dependency('nlohmann_json', include_type: 'system')
 threads_dep = dependency('threads')
 
 internal_includes = include_directories('.')
-core_dependencies = [fmt_dep, highway_dep, isal_dep, threads_dep]
+core_dependencies = [fmt_dep, highway_dep, isal_dep, json_dep, threads_dep]
 core_sources = []
 subdir('datatype')
 subdir('compiler')
 subdir('kernels')
 subdir('convertor')
 subdir('tensor')
+subdir('files')
 
 core_settings = {
   'include_directories': [public_includes, internal_includes],

@@ -17,5 +17,6 @@
 #include "stridepack/notation.hpp"
 #include "stridepack/options.hpp"
 #include "stridepack/signature.hpp"
+#include "stridepack/tensor_file.hpp"
 #include "stridepack/view.hpp"
 #include "stridepack/view_copy.hpp"

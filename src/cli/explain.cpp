@@ -7,15 +7,18 @@
 #include <cstdint>
 #include <nlohmann/json.hpp>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "commands.hpp"
 #include "layout.hpp"
+#include "listing.hpp"
 #include "stridepack/convertor.hpp"
 #include "stridepack/instruction_set.hpp"
 #include "stridepack/notation.hpp"
+#include "wording.hpp"
 
 namespace stridepack::cli {
 namespace {
@@ -56,10 +59,6 @@ Report make_report(const Datatype& type, std::int64_t count) {
           .instruction_set = instruction_set(),
           .program = explain(type, count),
           .coverage = coverage(type, count, cells_per_row * picture_rows)};
-}
-
-std::string counted(std::int64_t count, const char* noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::string indented(const ExplainedDescriptor& descriptor) {
@@ -171,6 +170,13 @@ void print_json(const Report& report) {
 }  // namespace
 
 void run_explain(const ExplainArguments& arguments) {
+  if (names_tensor_file(arguments.layout)) {
+    if (arguments.count != 1) {
+      throw std::runtime_error("--count is for a layout, not a tensor file" +
+                               layout_file_hint(arguments.layout));
+    }
+    return list_tensors(arguments.layout, arguments.json);
+  }
   const Report report = make_report(read_layout(arguments.layout), arguments.count);
   if (arguments.json) {
     print_json(report);

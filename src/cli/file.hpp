@@ -1,67 +1,12 @@
-// An open file whose errors name it.
+// The command opens its files as the library does.
 #pragma once
 
-#include <sys/stat.h>
-
-#include <cstddef>
-#include <cstdint>
-#include <cstdio>
-#include <memory>
-#include <span>
-#include <string>
-#include <string_view>
+#include "files/file.hpp"
 
 namespace stridepack::cli {
 
-/// Throws "cannot `verb` `name`", with the cause that `errno` holds.
-[[noreturn]] void fail_to(std::string_view verb, std::string_view name);
-
-/// A path as messages give it.
-std::string in_quotes(std::string_view path);
-
-/// Whether `path` leads to the file or pipe that standard output writes to.
-bool is_standard_output(const std::string& path);
-
-class File {
- public:
-  /// `flags` are those of open(2). A directory is refused.
-  static File open(const std::string& path, int flags);
-  /// For reading. The path "-" is standard input.
-  static File open_input(const std::string& path);
-  /// Takes over `descriptor`. If that is negative, throws the cause that `errno` holds.
-  File(int descriptor, const char* mode, std::string name);
-
-  /// For messages.
-  [[nodiscard]] const std::string& name() const { return name_; }
-  [[nodiscard]] int descriptor() const { return fileno(stream_.get()); }
-  [[nodiscard]] struct stat status() const;
-  /// Whether `other` is the status of this very file, and that stores its bytes.
-  [[nodiscard]] bool is(const struct stat& other) const;
-
-  /// Whether it has a size and can be mapped: a regular file or a disk, read from its start.
-  [[nodiscard]] bool random_access() const;
-  /// Needs `random_access`.
-  [[nodiscard]] std::int64_t size() const;
-  /// A nameless temporary file, with random access, that holds the next `most_bytes` or fewer.
-  File spool(std::int64_t most_bytes);
-
-  /// Fills `buffer` unless the file ends first. Returns the bytes read.
-  std::size_t read(std::span<std::byte> buffer);
-  /// Needs `random_access` when it was opened.
-  void rewind();
-  void write(std::span<const std::byte> bytes);
-  /// Waits until what was written is on the disk.
-  void sync();
-  /// Reports the write errors that the destructor would drop.
-  void close();
-
- private:
-  struct Closer {
-    void operator()(std::FILE* stream) const { std::fclose(stream); }
-  };
-
-  std::string name_;
-  std::unique_ptr<std::FILE, Closer> stream_;
-};
+using detail::File;
+using detail::FileName;
+using detail::is_standard_output;
 
 }  // namespace stridepack::cli

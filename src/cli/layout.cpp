@@ -37,6 +37,10 @@ Datatype parse_from(std::string_view source, std::string_view text, std::string_
 
 }  // namespace
 
+std::string layout_file_hint(const std::string& path) {
+  return "\nTo read a layout from that file, write @" + path;
+}
+
 Datatype read_layout(const std::string& argument) {
   if (argument.starts_with('@')) {
     File file = File::open_input(argument.substr(1));
@@ -44,8 +48,7 @@ Datatype read_layout(const std::string& argument) {
   }
   std::error_code ignored;
   const bool names_file = std::filesystem::is_regular_file(argument, ignored);
-  return parse_from("LAYOUT", argument,
-                    names_file ? "\nTo read the layout from that file, write @" + argument : "");
+  return parse_from("LAYOUT", argument, names_file ? layout_file_hint(argument) : "");
 }
 
 }  // namespace stridepack::cli

@@ -10,4 +10,7 @@ namespace stridepack::cli {
 /// `argument` is notation, or "@" and the path of a file that holds it.
 Datatype read_layout(const std::string& argument);
 
+/// A last line for an error, if a file was named without "@".
+std::string layout_file_hint(const std::string& path);
+
 }  // namespace stridepack::cli

@@ -88,12 +88,16 @@ int run(int argc, char** argv) {
   app.footer(
       "Examples:\n"
       "  stridepack explain 'vector(3, 2, 5, float64)' --count 2\n"
+      "  stridepack explain model.safetensors\n"
       "  stridepack pack 'subarray([64, 64], [8, 8], [4, 4], c, float32)' grid.raw tile.raw\n"
       "  stridepack unpack @tile.layout tile.raw grid.raw");
 
   ExplainArguments explain;
-  CLI::App* command = app.add_subcommand("explain", "Show a layout's bounds, program and bytes");
+  CLI::App* command = app.add_subcommand(
+      "explain", "Show a layout's bounds, program and bytes, or list a tensor file");
   add_layout(*command, explain.layout, explain.count);
+  command->get_option("LAYOUT")->description(
+      "A datatype in the notation, @file, or a safetensors or .npy file");
   command->add_flag("--json", explain.json, "Print JSON");
   command->callback([&] { run_explain(explain); });
 
@@ -146,7 +150,7 @@ int main(int argc, char** argv) {
   try {
     const int status = cli::run(argc, argv);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
-      cli::fail_to("write", "standard output");
+      cli::FileName{"standard output"}.fail_to("write");
     }
     return status;
   } catch (const std::bad_alloc&) {

@@ -10,7 +10,7 @@ Mapping::Mapping(const File& file, Access access) {
   const bool update = access == Access::update;
   void* const address = mmap(nullptr, size, update ? PROT_READ | PROT_WRITE : PROT_READ,
                              update ? MAP_SHARED : MAP_PRIVATE, file.descriptor(), 0);
-  if (address == MAP_FAILED) fail_to("map", file.name());
+  if (address == MAP_FAILED) file.fail_to("map");
   bytes_ = {static_cast<std::byte*>(address), size};
 }
 

@@ -1,6 +1,5 @@
 cli11_dep = dependency('CLI11', required: get_option('cli'), include_type: 'system')
-json_dep = dependency('nlohmann_json', required: get_option('cli'), include_type: 'system')
-cli_enabled = cli11_dep.found() and json_dep.found()
+cli_enabled = cli11_dep.found()
 if not cli_enabled
   subdir_done()
 endif
@@ -21,11 +20,10 @@ stridepack_command = executable(
     'available_memory.cpp',
     'bench.cpp',
     'explain.cpp',
-    'file.cpp',
     'layout.cpp',
+    'listing.cpp',
     'main.cpp',
     'mapping.cpp',
-    'output.cpp',
     'pack.cpp',
     'progress.cpp',
     'signals.cpp',
@@ -33,6 +31,7 @@ stridepack_command = executable(
     'unpack.cpp',
   ),
   cpp_args: '-DSTRIDEPACK_VERSION="@0@"'.format(meson.project_version()),
+  include_directories: internal_includes,
   dependencies: [stridepack_dep, fmt_dep, cli11_dep, json_dep],
   install: true,
   install_rpath: bin_to_lib,

@@ -1,17 +1,40 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
+#include <stdexcept>
+#include <string>
 
 #include "commands.hpp"
 #include "file.hpp"
+#include "files/output.hpp"
 #include "mapping.hpp"
-#include "output.hpp"
 #include "signals.hpp"
 #include "stridepack/convertor.hpp"
 #include "transfer.hpp"
 
 namespace stridepack::cli {
+namespace {
+
+using detail::Output;
+
+/// Refuses to overwrite `source`. The path "-" is standard output.
+Output open_output(const std::string& path, std::int64_t size_bytes, const File& source) {
+  const bool standard = path == "-";
+  const FileName name = standard ? FileName{"standard output"} : FileName::of(path);
+  struct stat status{};
+  if ((standard ? fstat(STDOUT_FILENO, &status) : stat(path.c_str(), &status)) == 0 &&
+      source.is(status)) {
+    throw std::runtime_error(
+        fmt::format("{} and {} are the same file: pack into another", source.name(), name.text));
+  }
+  if (standard) return Output(File(dup(STDOUT_FILENO), "wb", name));
+  return {path, size_bytes, remove_on_signal};
+}
+
+}  // namespace
 
 void run_pack(const TransferArguments& arguments) {
   const Transfer transfer(arguments);
@@ -25,7 +48,7 @@ void run_pack(const TransferArguments& arguments) {
                 transfer.options());
 
   const bool to_standard_output = arguments.out == "-" || is_standard_output(arguments.out);
-  Output out(arguments.out, packer.size(), in);
+  Output out = open_output(arguments.out, packer.size(), in);
   if (out.direct() && transfer.encodes({Basic::long_, Basic::unsigned_long, Basic::wchar})) {
     // What is written cannot be taken back, so a value that does not fit must show first.
     Packer rehearsal = packer;
@@ -36,7 +59,7 @@ void run_pack(const TransferArguments& arguments) {
     packer.pack(fragment);
     out.file().write(fragment);
   });
-  out.commit();
+  out.commit(Output::Durability::cached);
   transfer.print_checksum(packer, to_standard_output);
 }
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <charconv>
 #include <optional>
 #include <span>
@@ -13,6 +12,7 @@
 
 #include "datatype/fail.hpp"
 #include "datatype/letters.hpp"
+#include "datatype/utf8.hpp"
 
 namespace stridepack::detail {
 namespace {
@@ -33,7 +33,6 @@ bool is_word(char c) { return is_digit(c) || is_upper(c) || (c >= 'a' && c <= 'z
 bool is_blank(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 bool is_printable(char c) { return c > ' ' && c <= '~'; }
 bool is_ascii(char c) { return (c & 0x80) == 0; }
-bool is_continuation(char c) { return (c & 0xC0) == 0x80; }
 
 std::size_t leading(std::string_view text, auto belongs) {
   return std::ranges::find_if_not(text, belongs) - text.begin();
@@ -44,19 +43,6 @@ std::size_t prefix_length(std::string_view text, std::span<const std::string_vie
   const auto found =
       std::ranges::find_if(prefixes, [&](auto prefix) { return text.starts_with(prefix); });
   return found == prefixes.end() ? 0 : found->size();
-}
-
-/// The first character of `text`, unless it is not UTF-8.
-std::optional<std::uint32_t> first_code_point(std::string_view text) {
-  const auto lead = static_cast<std::uint8_t>(text[0]);
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (length == 0) return lead;
-  if (length == 1 || length > 4 || leading(text.substr(1), is_continuation) < length - 1) {
-    return std::nullopt;
-  }
-  std::uint32_t code_point = lead & (0x7FU >> length);
-  for (const char c : text.substr(1, length - 1)) code_point = code_point << 6 | (c & 0x3F);
-  return code_point;
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <nlohmann/json.hpp>
 #include <span>
 #include <sstream>
@@ -19,6 +20,7 @@
 
 #include "shell.hpp"
 #include "stridepack/notation.hpp"
+#include "stridepack/tensor_file.hpp"
 #include "support/elements.hpp"
 #include "support/oracle.hpp"
 #include "support/random.hpp"
@@ -138,6 +140,64 @@ TEST_F(Command, ExplainDrawsTheBytesUsed) {
   const std::string sampled = output("stridepack explain 'region(3001, 1, 3001, 3001, int32)'");
   EXPECT_TRUE(contains(sampled, "(estimated)\n         0  " + std::string(64, '#'))) << sampled;
   expect_refused("stridepack explain byte >/dev/full", "No space left");
+}
+
+TEST_F(Command, ExplainListsATensorFile) {
+  const std::vector<float> values(600);
+  save(path("model"),
+       {{"weight", View::of(values, {20, 30}), Dtype::bfloat16},
+        {"a\n\x1B[2J\u009B", View::of(values, {})},
+        {"b\u00E4r", View::of(values, {0})}},
+       {{"format", "pt"}, {"note", "1\r2"}});
+  EXPECT_EQ(output("stridepack explain model"), R"(safetensors: 3 tensors, 601 elements, 1204 bytes
+
+  name              dtype     shape     bytes
+  "a\n\x1b[2J\x9b"  float32   []            4
+  bär               float32   [0]           0
+  weight            bfloat16  [20, 30]   1200
+
+metadata
+  format: pt
+  note: "1\r2"
+)");
+  const std::string text = output("stridepack explain model --json");
+  EXPECT_TRUE(contains(text, R"("a\n\u001b[2J\u009b")")) << text;
+  const auto json = nlohmann::json::parse(text);
+  EXPECT_EQ(json["bytes"], 1204);
+  EXPECT_EQ(json["metadata"]["note"], "1\r2");
+  EXPECT_EQ(json["tensors"][2].dump(),
+            R"({"bytes":1200,"dtype":"bfloat16","name":"weight","shape":[20,30]})");
+}
+
+TEST_F(Command, ExplainListsTheFieldsOfRecords) {
+  const std::vector<std::uint8_t> bytes(22);
+  save_records(path("r.npy"), View::of(bytes, {2, 11}), "[('p', [('x', '>f4', 2)]), ('s', '|S3')]");
+  EXPECT_EQ(output("stridepack explain r.npy"), R"(npy: 1 tensor, 2 elements, 22 bytes
+descr [('p', [('x', '>f4', 2)]), ('s', '|S3')], C order
+
+  name   dtype   shape  bytes
+  array  record  [2]       22
+
+  field  dtype    shape   bytes
+  p.x    float32  [2, 2]     16
+)");
+  const auto json = nlohmann::json::parse(output("stridepack explain --json r.npy"));
+  EXPECT_EQ(json["fields"][0]["name"], "p.x");
+  EXPECT_EQ(json["fortran_order"], false);
+}
+
+TEST_F(Command, ExplainTellsNotationFromFiles) {
+  save(path("float32"), std::vector<NamedTensor>());
+  write("model.safetensors", "version https://git-lfs.github.com/spec/v1\n");
+  EXPECT_TRUE(contains(output("stridepack explain float32"), "one item"));
+  EXPECT_EQ(output("stridepack explain ./float32"),
+            "safetensors: 0 tensors, 0 elements, 0 bytes\n");
+  expect_refused("stridepack explain model.safetensors", "Git LFS pointer");
+  expect_refused("stridepack explain missing.npy", "'missing.npy': No such file");
+  expect_refused("stridepack explain no/where", "'no/where': No such file");
+  expect_refused("stridepack explain 'contiguous(4/2, byte)'", "LAYOUT, line 1");
+  expect_refused("stridepack explain .", "Is a directory");
+  expect_refused("stridepack explain ./float32 --count 2", "--count");
 }
 
 TEST_F(Command, RandomLayoutsMatchTheOracle) {
@@ -270,8 +330,13 @@ TEST_F(Command, ASignalLeavesTheOldOutput) {
     const pid_t process =
         start("exec stridepack pack 'vector(200000000, 1, 0, byte)' memory out --fragment 1");
     const auto started = [&] {
-      return std::ranges::distance(std::filesystem::directory_iterator(path(""))) >
-             std::ssize(before);
+      // The unfinished file may have no name, so this asks how much has been written.
+      std::ifstream counters(fmt::format("/proc/{}/io", process));
+      std::string label;
+      std::int64_t read_bytes = 0;
+      std::int64_t written_bytes = 0;
+      counters >> label >> read_bytes >> label >> written_bytes;
+      return written_bytes > 0;
     };
     for (int i = 0; i < 30'000 && !started(); ++i) {
       std::this_thread::sleep_for(std::chrono::milliseconds(1));

@@ -3,9 +3,9 @@
 
 #include <sys/types.h>
 
-#include <filesystem>
-#include <map>
 #include <string>
+
+#include "support/scratch_directory.hpp"
 
 namespace stridepack::support {
 
@@ -17,25 +17,11 @@ struct Outcome {
 };
 
 /// A scratch directory, in which scripts find `stridepack` on their PATH.
-class Shell {
+class Shell : public ScratchDirectory {
  public:
-  Shell();
-  Shell(const Shell&) = delete;
-  Shell& operator=(const Shell&) = delete;
-  ~Shell();
-
   [[nodiscard]] pid_t start(const std::string& script) const;
   [[nodiscard]] Outcome finish(pid_t process) const;
   [[nodiscard]] Outcome run(const std::string& script) const { return finish(start(script)); }
-
-  [[nodiscard]] std::filesystem::path path(const std::string& name) const;
-  [[nodiscard]] std::string read(const std::string& name) const;
-  void write(const std::string& name, const std::string& contents) const;
-  /// Every entry, hidden ones too, with its contents if it is a regular file.
-  [[nodiscard]] std::map<std::string, std::string> files() const;
-
- private:
-  std::filesystem::path root_;
 };
 
 }  // namespace stridepack::support

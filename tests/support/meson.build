@@ -8,6 +8,7 @@ support = static_library(
   'oracle.cpp',
   'random.cpp',
   'random_type.cpp',
+  'scratch_directory.cpp',
   'stream.cpp',
   'trials.cpp',
   'typemap.cpp',

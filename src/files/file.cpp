@@ -1,7 +1,7 @@
-#include "file.hpp"
+#include "files/file.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,7 +12,9 @@
 #include <utility>
 #include <vector>
 
-namespace stridepack::cli {
+#include "datatype/fail.hpp"
+
+namespace stridepack::detail {
 namespace {
 
 bool stores_bytes(const struct stat& status) {
@@ -25,12 +27,18 @@ bool same_file(const struct stat& a, const struct stat& b) {
 
 }  // namespace
 
-void fail_to(std::string_view verb, std::string_view name) {
-  const int cause = errno;
-  throw std::system_error(cause, std::generic_category(), fmt::format("cannot {} {}", verb, name));
+FileName FileName::of(const std::string& path) {
+  if (path.find('\0') != std::string::npos) {
+    fail(ErrorCode::invalid_argument, "the path {:?} has a zero byte", path);
+  }
+  return {fmt::format("'{}'", path), path};
 }
 
-std::string in_quotes(std::string_view path) { return fmt::format("'{}'", path); }
+void FileName::fail_to(std::string_view verb) const {
+  const int cause = errno;
+  throw IoError(fmt::format("cannot {} {}: {}", verb, text, std::generic_category().message(cause)),
+                cause, path);
+}
 
 bool is_standard_output(const std::string& path) {
   struct stat named{};
@@ -40,28 +48,28 @@ bool is_standard_output(const std::string& path) {
 }
 
 File File::open(const std::string& path, int flags) {
-  std::string name = in_quotes(path);
+  FileName name = FileName::of(path);
   const char* const mode = (flags & O_ACCMODE) == O_RDONLY ? "rb" : "wb";
-  File file(::open(path.c_str(), flags | O_NOCTTY), mode, std::move(name));
+  File file(::open(path.c_str(), flags | O_NOCTTY | O_CLOEXEC), mode, std::move(name));
   if (S_ISDIR(file.status().st_mode)) {
     errno = EISDIR;
-    fail_to("open", file.name());
+    file.fail_to("open");
   }
   return file;
 }
 
 File File::open_input(const std::string& path) {
-  return path == "-" ? File(dup(STDIN_FILENO), "rb", "standard input") : open(path, O_RDONLY);
+  return path == "-" ? File(dup(STDIN_FILENO), "rb", {"standard input"}) : open(path, O_RDONLY);
 }
 
-File::File(int descriptor, const char* mode, std::string name)
+File::File(int descriptor, const char* mode, FileName name)
     : name_(std::move(name)), stream_(descriptor < 0 ? nullptr : fdopen(descriptor, mode)) {
-  if (!stream_) fail_to("open", name_);
+  if (!stream_) fail_to("open");
 }
 
 struct stat File::status() const {
   struct stat status{};
-  if (fstat(descriptor(), &status) != 0) fail_to("examine", name_);
+  if (fstat(descriptor(), &status) != 0) fail_to("examine");
   return status;
 }
 
@@ -78,13 +86,13 @@ std::int64_t File::size() const {
   // A disk's status gives no size.
   const off_t position = lseek(descriptor(), 0, SEEK_CUR);
   const off_t end = lseek(descriptor(), 0, SEEK_END);
-  if (end < 0 || lseek(descriptor(), position, SEEK_SET) < 0) fail_to("find the size of", name_);
+  if (end < 0 || lseek(descriptor(), position, SEEK_SET) < 0) fail_to("find the size of");
   return end;
 }
 
 File File::spool(std::int64_t most_bytes) {
   std::string path = std::filesystem::temp_directory_path() / "stridepack-XXXXXX";
-  std::string copy_name = fmt::format("a copy of {} at {}", name_, in_quotes(path));
+  FileName copy_name{fmt::format("a copy of {} at '{}'", name(), path), path};
   File copy(mkstemp(path.data()), "w+b", std::move(copy_name));
   unlink(path.c_str());
 
@@ -95,33 +103,57 @@ File File::spool(std::int64_t most_bytes) {
     copy.write(std::span(buffer).first(got));
     left -= static_cast<std::int64_t>(got);
   }
-  if (std::fseek(copy.stream_.get(), 0, SEEK_SET) != 0) fail_to("write", copy.name_);
+  if (std::fseek(copy.stream_.get(), 0, SEEK_SET) != 0) copy.fail_to("write");
   copy.name_ = name_;
   return copy;
 }
 
 std::size_t File::read(std::span<std::byte> buffer) {
   const std::size_t got = std::fread(buffer.data(), 1, buffer.size(), stream_.get());
-  if (std::ferror(stream_.get()) != 0) fail_to("read", name_);
+  if (std::ferror(stream_.get()) != 0) fail_to("read");
   return got;
 }
 
 void File::rewind() {
-  if (std::fseek(stream_.get(), 0, SEEK_SET) != 0) fail_to("read", name_);
+  if (std::fseek(stream_.get(), 0, SEEK_SET) != 0) fail_to("read");
 }
 
 void File::write(std::span<const std::byte> bytes) {
   if (std::fwrite(bytes.data(), 1, bytes.size(), stream_.get()) != bytes.size()) {
-    fail_to("write", name_);
+    fail_to("write");
+  }
+}
+
+void File::read_at(std::int64_t offset, std::span<std::byte> buffer) const {
+  while (!buffer.empty()) {
+    const ssize_t got = pread(descriptor(), buffer.data(), buffer.size(), offset);
+    if (got < 0 && errno == EINTR) continue;
+    if (got < 0) fail_to("read");
+    if (got == 0) {
+      fail(ErrorCode::format, "{} was truncated after it was opened: it has no byte {}", name(),
+           offset);
+    }
+    offset += got;
+    buffer = buffer.subspan(got);
+  }
+}
+
+void File::write_at(std::int64_t offset, std::span<const std::byte> bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t written = pwrite(descriptor(), bytes.data(), bytes.size(), offset);
+    if (written < 0 && errno == EINTR) continue;
+    if (written < 0) fail_to("write");
+    offset += written;
+    bytes = bytes.subspan(written);
   }
 }
 
 void File::sync() {
-  if (std::fflush(stream_.get()) != 0 || fsync(descriptor()) != 0) fail_to("write", name_);
+  if (std::fflush(stream_.get()) != 0 || fsync(descriptor()) != 0) fail_to("write");
 }
 
 void File::close() {
-  if (std::fclose(stream_.release()) != 0) fail_to("write", name_);
+  if (std::fclose(stream_.release()) != 0) fail_to("write");
 }
 
-}  // namespace stridepack::cli
+}  // namespace stridepack::detail

@@ -1,0 +1,172 @@
+#include "listing.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <string_view>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "layout.hpp"
+#include "stridepack/error.hpp"
+#include "stridepack/notation.hpp"
+#include "stridepack/tensor_file.hpp"
+#include "wording.hpp"
+
+namespace stridepack::cli {
+namespace {
+
+/// A longer cell pushes the rest of its own row aside, and does not widen the table.
+constexpr std::size_t widest_column = 100;
+
+bool has_tensor_suffix(std::string_view path) {
+  return path.ends_with(".safetensors") || path.ends_with(".npy");
+}
+
+TensorFile open_tensors(const std::string& path) {
+  try {
+    return TensorFile(path);
+  } catch (const Error& error) {
+    const bool text = std::string_view(error.what()).find(", but text") != std::string_view::npos;
+    if (!text || has_tensor_suffix(path)) throw;
+    throw Error(error.code(), error.what() + layout_file_hint(path));
+  }
+}
+
+struct Listed {
+  std::string name;
+  std::string dtype;
+  Shape shape;
+  std::int64_t elements;
+  std::int64_t bytes;
+};
+
+Listed listed(const StoredTensor& tensor) {
+  return {tensor.name(), std::string(name(tensor.dtype())), tensor.shape(), tensor.elements(),
+          tensor.layout().size_bytes()};
+}
+
+struct Listing {
+  explicit Listing(const TensorFile& file) {
+    for (const std::string& name : file.names()) tensors.push_back(listed(file[name]));
+    if (file.holds_records()) {
+      Listed& records = tensors.front();
+      records.dtype = "record";
+      records.shape.pop_back();
+      records.elements = Layout(Dtype::bit, records.shape).elements();
+    }
+    for (const StoredField& field : file.fields()) fields.push_back(listed(field.tensor));
+    for (const Listed& tensor : tensors) {
+      elements += tensor.elements;
+      bytes += tensor.bytes;
+    }
+  }
+
+  std::vector<Listed> tensors;
+  std::vector<Listed> fields;
+  std::int64_t elements = 0;
+  std::int64_t bytes = 0;
+};
+
+const char* format_name(const TensorFile& file) {
+  return file.format() == FileFormat::npy ? "npy" : "safetensors";
+}
+
+/// Text from a file must not control the terminal or forge a line. Plain text stays unquoted.
+std::string printable(const std::string& text) {
+  std::string quoted = fmt::format("{:?}", text);
+  const bool plain = quoted.size() == text.size() + 2 && !text.empty() && text.front() != ' ' &&
+                     text.back() != ' ';
+  return plain ? text : quoted;
+}
+
+void print_table(const char* heading, const std::vector<Listed>& entries) {
+  if (entries.empty()) return;
+  using Row = std::array<std::string, 4>;
+  std::vector<Row> rows = {{heading, "dtype", "shape", "bytes"}};
+  for (const Listed& entry : entries) {
+    rows.push_back({printable(entry.name), entry.dtype,
+                    fmt::format("[{}]", fmt::join(entry.shape, ", ")),
+                    std::to_string(entry.bytes)});
+  }
+  std::array<std::size_t, 4> widths{};
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      if (row[i].size() <= widest_column) widths[i] = std::max(widths[i], row[i].size());
+    }
+  }
+  fmt::print("\n");
+  for (const Row& row : rows) {
+    fmt::print("  {:{}}  {:{}}  {:{}}  {:>{}}\n", row[0], widths[0], row[1], widths[1], row[2],
+               widths[2], row[3], widths[3]);
+  }
+}
+
+void print_listing(const TensorFile& file, const Listing& listing) {
+  fmt::print("{}: {}, {}, {}\n", format_name(file), counted(std::ssize(listing.tensors), "tensor"),
+             counted(listing.elements, "element"), counted(listing.bytes, "byte"));
+  if (file.format() == FileFormat::npy) {
+    fmt::print("descr {}, {} order\n", file.descr(), file.fortran_order() ? "Fortran" : "C");
+  }
+  print_table("name", listing.tensors);
+  print_table("field", listing.fields);
+  if (!file.metadata().empty()) fmt::print("\nmetadata\n");
+  for (const auto& [key, value] : file.metadata()) {
+    fmt::print("  {}: {}\n", printable(key), printable(value));
+  }
+}
+
+void print_listing_json(const TensorFile& file, const Listing& listing) {
+  const auto ascii = [](const nlohmann::json& value) { return value.dump(-1, ' ', true); };
+  const auto print_list = [&](const char* key, const std::vector<Listed>& entries) {
+    fmt::print(",\n  \"{}\": [", key);
+    const char* separator = "";
+    for (const Listed& entry : entries) {
+      fmt::print("{}\n    {{\"name\":{},\"dtype\":\"{}\",\"shape\":[{}],\"bytes\":{}}}",
+                 std::exchange(separator, ","), ascii(entry.name), entry.dtype,
+                 fmt::join(entry.shape, ","), entry.bytes);
+    }
+    fmt::print("\n  ]");
+  };
+  fmt::print("{{\n  \"format\": \"{}\",\n  \"elements\": {},\n  \"bytes\": {},\n  \"metadata\": {}",
+             format_name(file), listing.elements, listing.bytes, ascii(file.metadata()));
+  print_list("tensors", listing.tensors);
+  if (file.format() == FileFormat::npy) {
+    fmt::print(",\n  \"descr\": {},\n  \"fortran_order\": {}", ascii(file.descr()),
+               file.fortran_order());
+    print_list("fields", listing.fields);
+  }
+  fmt::print("\n}}\n");
+}
+
+}  // namespace
+
+bool names_tensor_file(const std::string& argument) {
+  if (argument.starts_with('@')) return false;
+  try {
+    parse(argument);
+    return false;
+  } catch (const Error&) {
+    std::error_code ignored;
+    const bool like_path = argument.find('/') < argument.find_first_of("(#");
+    return has_tensor_suffix(argument) || like_path || std::filesystem::exists(argument, ignored);
+  }
+}
+
+void list_tensors(const std::string& path, bool json) {
+  const TensorFile file = open_tensors(path);
+  const Listing listing(file);
+  if (json) {
+    print_listing_json(file, listing);
+  } else {
+    print_listing(file, listing);
+  }
+}
+
+}  // namespace stridepack::cli

@@ -1,0 +1,84 @@
+// An open file whose errors name it.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "stridepack/api.hpp"
+
+namespace stridepack::detail {
+
+/// How errors speak of a file.
+struct STRIDEPACK_API FileName {
+  /// Throws `invalid_argument` for a zero byte, at which the system would cut the path short.
+  static FileName of(const std::string& path);
+
+  /// Throws the `IoError` "cannot `verb` `text`", with the cause that `errno` holds.
+  [[noreturn]] void fail_to(std::string_view verb) const;
+
+  std::string text;
+  std::string path = {};  ///< Empty if it has none.
+};
+
+/// Whether `path` leads to the file or pipe that standard output writes to.
+STRIDEPACK_API bool is_standard_output(const std::string& path);
+
+class STRIDEPACK_API File {
+ public:
+  /// `flags` are those of open(2). A directory is refused.
+  static File open(const std::string& path, int flags);
+  /// For reading. The path "-" is standard input.
+  static File open_input(const std::string& path);
+  /// Takes over `descriptor`. If that is negative, throws the cause that `errno` holds.
+  File(int descriptor, const char* mode, FileName name);
+
+  /// For messages.
+  [[nodiscard]] const std::string& name() const { return name_.text; }
+  [[noreturn]] void fail_to(std::string_view verb) const { name_.fail_to(verb); }
+  [[nodiscard]] int descriptor() const { return fileno(stream_.get()); }
+  [[nodiscard]] struct stat status() const;
+  /// Whether `other` is the status of this very file, and that stores its bytes.
+  [[nodiscard]] bool is(const struct stat& other) const;
+
+  /// Whether it has a size and can be mapped: a regular file or a disk, read from its start.
+  [[nodiscard]] bool random_access() const;
+  /// Needs `random_access`.
+  [[nodiscard]] std::int64_t size() const;
+  /// A nameless temporary file, with random access, that holds the next `most_bytes` or fewer.
+  File spool(std::int64_t most_bytes);
+
+  /// Fills `buffer` unless the file ends first. Returns the bytes read.
+  std::size_t read(std::span<std::byte> buffer);
+  /// Needs `random_access` when it was opened.
+  void rewind();
+  void write(std::span<const std::byte> bytes);
+
+  // These two need `random_access`, and pass by the position and the buffer of those above. Any
+  // number of threads may call them at once.
+
+  /// Throws `format` if the file ends first.
+  void read_at(std::int64_t offset, std::span<std::byte> buffer) const;
+  void write_at(std::int64_t offset, std::span<const std::byte> bytes) const;
+
+  /// Waits until what was written is on the disk.
+  void sync();
+  /// Reports the write errors that the destructor would drop.
+  void close();
+
+ private:
+  struct Closer {
+    void operator()(std::FILE* stream) const { std::fclose(stream); }
+  };
+
+  FileName name_;
+  std::unique_ptr<std::FILE, Closer> stream_;
+};
+
+}  // namespace stridepack::detail

@@ -1,0 +1,81 @@
+// The files that users find where they expect tensors.
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "datatype/fail.hpp"
+#include "files/catalogue.hpp"
+
+namespace stridepack::detail {
+namespace {
+
+struct ForeignKind {
+  std::string_view start;
+  std::string_view description;
+};
+
+constexpr std::string_view pickle_description =
+    "a Python pickle, such as an old PyTorch checkpoint, which cannot be read without running it";
+constexpr std::string_view annex_description =
+    "a git-annex pointer: fetch its contents with `git annex get`";
+
+constexpr auto binary_kinds = std::to_array<ForeignKind>({
+    {"PK\x03\x04",
+     "a zip archive: unzip the .npy files of a .npz, or save a PyTorch checkpoint (.pt, .pth, "
+     ".bin) as safetensors"},
+    {"PK\x05\x06", "an empty zip archive"},
+    {"GGUF", "a GGUF model"},
+    {"\x89HDF", "an HDF5 file"},
+    {"\x1F\x8B", "compressed with gzip: decompress it first"},
+    {"\x28\xB5\x2F\xFD", "compressed with zstd: decompress it first"},
+    {"\x80\x02", pickle_description},
+    {"\x80\x03", pickle_description},
+    {"\x80\x04", pickle_description},
+    {"\x80\x05", pickle_description},
+    {"\xEF\xBF\xBDNUMPY", "a .npy file that was damaged by being read or sent as text"},
+});
+
+constexpr auto text_kinds = std::to_array<ForeignKind>({
+    {"version https://git-lfs", "a Git LFS pointer: fetch its contents with `git lfs pull`"},
+    {"/annex/objects/", annex_description},
+    {"<", "an HTML or XML page, probably the error or login page of a failed download"},
+    {"{", "JSON, such as a server's error or the index of a sharded checkpoint"},
+    {"", "text"},
+});
+
+bool looks_like_text(std::string_view start) {
+  return std::ranges::none_of(
+      start, [](unsigned char c) { return c < ' ' && c != '\t' && c != '\n' && c != '\r'; });
+}
+
+}  // namespace
+
+void refuse_foreign(std::string_view start, std::int64_t file_bytes) {
+  constexpr std::string_view neither = "it is neither safetensors nor .npy";
+  start = start.substr(0, file_start_bytes);
+  if (file_bytes == 0) fail(ErrorCode::format, "it is empty");
+  for (const auto& [magic, description] : binary_kinds) {
+    if (start.starts_with(magic)) fail(ErrorCode::format, "{}, but {}", neither, description);
+  }
+  if (file_bytes <= 8) {
+    fail(ErrorCode::format, "{}, or is truncated: it has only {} of a header's bytes", neither,
+         file_bytes);
+  }
+  if (looks_like_text(start)) {
+    constexpr std::size_t shown_bytes = 60;
+    if (constexpr std::string_view mark = "\uFEFF"; start.starts_with(mark)) {
+      start.remove_prefix(mark.size());
+    }
+    start.remove_prefix(std::min(start.find_first_not_of(" \t\r\n"), start.size()));
+    const auto* const kind = std::ranges::find_if(
+        text_kinds, [&](const ForeignKind& each) { return start.starts_with(each.start); });
+    fail(ErrorCode::format, "{}, but {} (it starts with {})", neither, kind->description,
+         excerpt(start.substr(0, shown_bytes)));
+  }
+  if (start.find_first_not_of('\0') == std::string_view::npos) {
+    fail(ErrorCode::format, "{}: it starts with zeros, as an unfinished download may", neither);
+  }
+  fail(ErrorCode::format, "{}", neither);
+}
+
+}  // namespace stridepack::detail

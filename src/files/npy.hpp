@@ -1,0 +1,31 @@
+// The header of a .npy file: a magic string, a version, a length, and a Python dict.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "files/catalogue.hpp"
+
+namespace stridepack::detail {
+
+inline constexpr std::string_view npy_magic = "\x93NUMPY";
+inline constexpr std::int64_t max_npy_header_bytes = std::int64_t{4} << 20;
+
+inline bool starts_as_npy(std::string_view start) { return start.starts_with(npy_magic); }
+std::int64_t npy_header_size(std::string_view start, std::int64_t file_bytes);
+Catalogue parse_npy(std::string_view header, std::int64_t file_bytes);
+
+/// The place of the array in the file. An element without a dtype is an axis of bytes.
+Layout npy_layout(const Catalogue& catalogue);
+
+/// Calls `visit` with the path and the place of each field that has a dtype.
+void for_each_field(const Catalogue& catalogue,
+                    const std::function<void(const std::vector<std::string>&, Layout)>& visit);
+
+/// For C order. `descr` is a valid literal in ASCII.
+std::string npy_header(std::string_view descr, const Shape& shape);
+
+}  // namespace stridepack::detail

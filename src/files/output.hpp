@@ -1,0 +1,65 @@
+// An output file that appears only when it is complete.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <utility>
+
+#include "files/file.hpp"
+#include "stridepack/api.hpp"
+
+namespace stridepack::detail {
+
+/// Writes beside the file that a path leads to, and takes its place in `commit`. Until then an
+/// exception leaves nothing behind. Nor does a kill, where the file system has nameless files. A
+/// pipe, a device and an inherited descriptor such as /dev/stdout cannot be replaced, so they are
+/// written directly.
+class STRIDEPACK_API Output {
+ public:
+  /// Is told the path of the unfinished file before it gets one, and "" once that is gone.
+  using Watcher = void (*)(const std::string& path);
+
+  /// Either way, a power cut leaves a replaced file old or new, and whole.
+  enum class Durability : std::uint8_t {
+    cached,
+    synced,  ///< The new file is on the disk when `commit` returns.
+  };
+
+  /// Refuses a disk without room for `size_bytes`.
+  Output(const std::string& path, std::int64_t size_bytes, Watcher watcher = nullptr);
+  /// Writes directly.
+  explicit Output(File file) : file_(std::move(file)) {}
+
+  [[nodiscard]] File& file() { return file_; }
+  /// Whether bytes take effect as they are written, without waiting for `commit`.
+  [[nodiscard]] bool direct() const { return directory_.descriptor < 0; }
+  void commit(Durability durability);
+
+ private:
+  /// Held open, since another thread may change the working directory.
+  struct STRIDEPACK_API Directory {
+    Directory() = default;
+    Directory(const Directory&) = delete;
+    Directory& operator=(const Directory&) = delete;
+    ~Directory();
+
+    int descriptor = -1;
+    std::string temporary;  ///< The name that the destructor removes, if any.
+  };
+
+  File open(const FileName& name);
+  /// Returns as open(2) does.
+  int create();
+  const char* choose_temporary();
+  void sync_directory() const;
+
+  // `open` uses these, so they come before `file_`.
+  Watcher watcher_ = nullptr;
+  std::filesystem::path target_;
+  bool replaces_ = false;
+  Directory directory_;
+  File file_;
+};
+
+}  // namespace stridepack::detail

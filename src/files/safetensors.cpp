@@ -1,0 +1,424 @@
+#include "files/safetensors.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <iterator>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <tuple>
+#include <utility>
+
+#include "datatype/fail.hpp"
+
+namespace stridepack::detail {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::size_t length_bytes = 8;
+constexpr std::string_view metadata_key = "__metadata__";
+// These two are the limits of the reference implementation.
+constexpr std::uint64_t max_json_bytes = 100'000'000;
+constexpr int max_json_depth = 128;
+/// An entry can take 10 times as much memory as it has text.
+constexpr std::size_t max_metadata_entries = 1'000'000;
+/// The message of a syntax error spells out each one since the last token, in 8 bytes.
+constexpr std::size_t max_json_breaks = 1'000'000;
+
+struct SafetensorsDtype {
+  std::string_view code;
+  Dtype dtype;
+};
+
+/// The reference writer stores tensors from the last of these to the first, which aligns them all.
+constexpr auto safetensors_dtypes = std::to_array<SafetensorsDtype>({
+    {"BOOL", Dtype::bool_},
+    {"F4", Dtype::float4_e2m1fn},
+    {"F6_E2M3", Dtype::float6_e2m3fn},
+    {"F6_E3M2", Dtype::float6_e3m2fn},
+    {"U8", Dtype::uint8},
+    {"I8", Dtype::int8},
+    {"F8_E5M2", Dtype::float8_e5m2},
+    {"F8_E4M3", Dtype::float8_e4m3fn},
+    {"F8_E8M0", Dtype::float8_e8m0fnu},
+    {"F8_E4M3FNUZ", Dtype::float8_e4m3fnuz},
+    {"F8_E5M2FNUZ", Dtype::float8_e5m2fnuz},
+    {"I16", Dtype::int16},
+    {"U16", Dtype::uint16},
+    {"F16", Dtype::float16},
+    {"BF16", Dtype::bfloat16},
+    {"I32", Dtype::int32},
+    {"U32", Dtype::uint32},
+    {"F32", Dtype::float32},
+    {"C64", Dtype::complex64},
+    {"F64", Dtype::float64},
+    {"I64", Dtype::int64},
+    {"U64", Dtype::uint64},
+});
+
+const SafetensorsDtype* safetensors_dtype(Dtype dtype) {
+  return std::ranges::find(safetensors_dtypes, dtype, &SafetensorsDtype::dtype);
+}
+
+bool fills_bytes(const Layout& layout) {
+  return layout.elements() % 8 * bits(layout.dtype()) % 8 == 0;
+}
+
+struct ListedTensor {
+  std::string name;
+  std::optional<Dtype> dtype = std::nullopt;
+  std::optional<Shape> shape = std::nullopt;
+  std::optional<Shape> offsets = std::nullopt;
+};
+
+template <class... Values>
+[[noreturn]] void refuse_tensor(const ListedTensor& tensor, fmt::format_string<Values...> message,
+                                Values... values) {
+  fail(ErrorCode::format, "tensor {} {}", excerpt(tensor.name),
+       fmt::format(message, std::move(values)...));
+}
+
+void require_consistent(const ListedTensor& tensor) {
+  if (!tensor.dtype) refuse_tensor(tensor, "has no dtype");
+  if (!tensor.shape) refuse_tensor(tensor, "has no shape");
+  if (!tensor.offsets) refuse_tensor(tensor, "has no data_offsets");
+  const Shape& offsets = *tensor.offsets;
+  if (offsets.size() != 2 || offsets[0] > offsets[1]) {
+    refuse_tensor(tensor, "has the data_offsets [{}], which are no range",
+                  fmt::join(offsets, ", "));
+  }
+  const Layout layout = about([&] { return "tensor " + excerpt(tensor.name); },
+                              [&] { return Layout(*tensor.dtype, *tensor.shape); });
+  if (!fills_bytes(layout)) refuse_tensor(tensor, "ends inside a byte");
+  if (layout.size_bytes() != offsets[1] - offsets[0]) {
+    refuse_tensor(tensor, "has {} bytes by its data_offsets, but {} of shape [{}] takes {}",
+                  offsets[1] - offsets[0], name(layout.dtype()), fmt::join(layout.shape(), ", "),
+                  layout.size_bytes());
+  }
+}
+
+/// Takes the parser's events, and throws at the first that does not belong. It keeps nothing of a
+/// tensor's unknown fields.
+class HeaderReader final : public Json::json_sax_t {
+ public:
+  std::vector<ListedTensor> tensors;
+  Metadata metadata;
+
+  bool null() override { return slot_ == Slot::metadata || other_value(); }
+  bool boolean(bool /*value*/) override { return other_value(); }
+  bool number_integer(std::int64_t /*value*/) override { return other_value(); }
+  bool number_float(double /*value*/, const std::string& /*text*/) override {
+    return other_value();
+  }
+  bool binary(Json::binary_t& /*value*/) override { return other_value(); }
+
+  bool number_unsigned(std::uint64_t value) override {
+    if (slot_ != Slot::number || value > INT64_MAX) return other_value();
+    if (list_->size() == max_rank) {
+      fail(ErrorCode::limit, "tensor {} has more than {} numbers in its {}",
+           excerpt(tensors.back().name), max_rank, key_);
+    }
+    list_->push_back(static_cast<std::int64_t>(value));
+    return true;
+  }
+
+  bool string(std::string& value) override {
+    if (slot_ == Slot::metadata_value) {
+      add_metadata(value);
+    } else if (slot_ == Slot::dtype) {
+      const auto* const found =
+          std::ranges::find(safetensors_dtypes, value, &SafetensorsDtype::code);
+      if (found == safetensors_dtypes.end()) {
+        refuse_tensor(tensors.back(), "has the unknown dtype {}", excerpt(value));
+      }
+      tensors.back().dtype = found->dtype;
+    } else {
+      other_value();
+    }
+    return true;
+  }
+
+  bool start_object(std::size_t /*size*/) override {
+    if (depth_ > 1 || slot_ == Slot::unknown) other_value();
+    in_metadata_ = slot_ == Slot::metadata;
+    return descend();
+  }
+
+  bool end_object() override {
+    if (--depth_ == 1 && !in_metadata_) require_consistent(tensors.back());
+    return true;
+  }
+
+  bool start_array(std::size_t /*size*/) override {
+    if (slot_ == Slot::list) {
+      slot_ = Slot::number;
+    } else {
+      other_value();
+    }
+    return descend();
+  }
+
+  bool end_array() override {
+    --depth_;
+    return true;
+  }
+
+  bool key(std::string& text) override {
+    if (depth_ == 1) {
+      name_entry(text);
+    } else if (depth_ == 2) {
+      key_ = text;
+      slot_ = in_metadata_ ? Slot::metadata_value : field_slot();
+    }
+    return true;
+  }
+
+  bool parse_error(std::size_t position, const std::string& /*token*/,
+                   const Json::exception& error) override {
+    // The library's message is "[identifier] place: cause; last read: a token of any length".
+    std::string_view cause = error.what();
+    cause = cause.substr(0, std::min(cause.find("; last read"), cause.find(" parsing '")));
+    cause.remove_prefix(cause.find(cause.find(": ") == std::string_view::npos ? "] " : ": ") + 2);
+    fail(ErrorCode::format, "its header is not valid JSON at byte {}: {}",
+         length_bytes + position - 1, cause);
+  }
+
+ private:
+  /// What the next value is for.
+  enum class Slot : std::uint8_t {
+    root,
+    tensor,
+    metadata,
+    metadata_value,
+    dtype,
+    list,
+    number,
+    unknown
+  };
+
+  bool descend() {
+    if (++depth_ > max_json_depth) {
+      fail(ErrorCode::limit, "its header nests more than {} deep", max_json_depth);
+    }
+    return true;
+  }
+
+  void name_entry(const std::string& text) {
+    slot_ = text == metadata_key ? Slot::metadata : Slot::tensor;
+    if (slot_ == Slot::tensor) {
+      tensors.push_back({text});
+    } else if (std::exchange(has_metadata_, true)) {
+      fail(ErrorCode::format, "it has {} twice", metadata_key);
+    }
+  }
+
+  Slot field_slot() {
+    ListedTensor& tensor = tensors.back();
+    if (key_ == "dtype") {
+      if (tensor.dtype) refuse_tensor(tensor, "has its dtype twice");
+      return Slot::dtype;
+    }
+    if (key_ != "shape" && key_ != "data_offsets") return Slot::unknown;
+    std::optional<Shape>& list = key_ == "shape" ? tensor.shape : tensor.offsets;
+    if (list) refuse_tensor(tensor, "has its {} twice", key_);
+    list_ = &list.emplace();
+    return Slot::list;
+  }
+
+  void add_metadata(const std::string& value) {
+    if (metadata.size() == max_metadata_entries) {
+      fail(ErrorCode::limit, "its metadata has more than {} entries", max_metadata_entries);
+    }
+    if (!metadata.try_emplace(key_, value).second) {
+      fail(ErrorCode::format, "its metadata has the key {} twice", excerpt(key_));
+    }
+  }
+
+  /// Throws unless the value is part of an unknown field.
+  bool other_value() {  // NOLINT(readability-make-member-function-const)
+    switch (slot_) {
+      case Slot::root:
+        fail(ErrorCode::format, "its header is not a JSON object");
+      case Slot::tensor:
+        refuse_tensor(tensors.back(), "is not a JSON object");
+      case Slot::metadata:
+        fail(ErrorCode::format, "its {} is not a JSON object", metadata_key);
+      case Slot::metadata_value:
+        fail(ErrorCode::format, "its metadata for {} is not a string", excerpt(key_));
+      case Slot::dtype:
+        refuse_tensor(tensors.back(), "has a dtype that is not a string");
+      case Slot::list:
+      case Slot::number:
+        refuse_tensor(tensors.back(), "needs a list of integers from 0 to 2^63 - 1 as its {}",
+                      key_);
+      case Slot::unknown:
+        break;
+    }
+    return true;
+  }
+
+  Slot slot_ = Slot::root;
+  int depth_ = 0;
+  bool has_metadata_ = false;
+  bool in_metadata_ = false;
+  std::string key_;
+  Shape* list_ = nullptr;
+};
+
+/// Refuses what the JSON parser would take for the end, or report at great cost.
+void require_tame(std::string_view json) {
+  std::size_t breaks = 0;
+  for (const char& c : json) {
+    if (c == '\0') {
+      fail(ErrorCode::format, "its header is not valid JSON at byte {}: a zero byte",
+           length_bytes + (&c - json.data()));
+    }
+    if (c == '"') breaks = 0;
+    if (static_cast<std::uint8_t>(c) < ' ' && ++breaks > max_json_breaks) {
+      fail(ErrorCode::limit, "its header has more than {} line breaks and tabs between two strings",
+           max_json_breaks);
+    }
+  }
+}
+
+/// Returns where the data ends.
+std::int64_t require_gapless(const std::vector<ListedTensor>& tensors) {
+  using Range = std::tuple<std::int64_t, std::int64_t, const ListedTensor*>;
+  std::vector<Range> ranges;
+  ranges.reserve(tensors.size());
+  for (const ListedTensor& tensor : tensors) {
+    ranges.emplace_back(tensor.offsets->front(), tensor.offsets->back(), &tensor);
+  }
+  std::ranges::sort(ranges);
+
+  std::int64_t reached = 0;
+  std::string_view previous;
+  for (const auto& [begin, end, tensor] : ranges) {
+    if (begin < reached) refuse_tensor(*tensor, "overlaps tensor {}", excerpt(previous));
+    if (begin > reached) refuse_tensor(*tensor, "follows a hole of {} bytes", begin - reached);
+    reached = end;
+    previous = tensor->name;
+  }
+  return reached;
+}
+
+std::string json_string(std::string_view text, std::string_view role) {
+  try {
+    return Json(text).dump();
+  } catch (const Json::type_error&) {
+    fail(ErrorCode::invalid_argument, "the {} {} is not valid UTF-8", role, excerpt(text));
+  }
+}
+
+}  // namespace
+
+bool starts_as_safetensors(std::string_view start) {
+  // Text has no zeros, and the other known kinds have no JSON here.
+  return start.size() > length_bytes && from_little_endian(start.substr(4, 4)) == 0 &&
+         std::string_view("{[ \t\r\n").find(start[length_bytes]) != std::string_view::npos;
+}
+
+std::int64_t safetensors_header_size(std::string_view start, std::int64_t file_bytes) {
+  const std::uint64_t json_bytes = from_little_endian(start.substr(0, length_bytes));
+  if (json_bytes > max_json_bytes) {
+    fail(ErrorCode::limit, "its header claims {} bytes, but safetensors allows {}", json_bytes,
+         max_json_bytes);
+  }
+  const auto size = static_cast<std::int64_t>(length_bytes + json_bytes);
+  require_not_truncated("header", size, file_bytes);
+  return size;
+}
+
+Catalogue parse_safetensors(std::string_view header, std::int64_t file_bytes) {
+  std::string_view json = header.substr(length_bytes);
+  json = json.substr(0, json.find_last_not_of(" \t\r\n") + 1);
+  require_tame(json);
+  HeaderReader reader;
+  Json::sax_parse(json, &reader);
+
+  std::vector<ListedTensor>& tensors = reader.tensors;
+  std::ranges::sort(tensors, {}, &ListedTensor::name);
+  if (const auto twin = std::ranges::adjacent_find(tensors, {}, &ListedTensor::name);
+      twin != tensors.end()) {
+    refuse_tensor(*twin, "is listed twice");
+  }
+
+  Catalogue catalogue;
+  catalogue.end_byte = checked_add(std::ssize(header), require_gapless(tensors));
+  require_not_truncated("data", catalogue.end_byte, file_bytes);
+  if (catalogue.end_byte < file_bytes) {
+    fail(ErrorCode::format, "it has {} trailing bytes after its last tensor",
+         file_bytes - catalogue.end_byte);
+  }
+  catalogue.metadata = std::move(reader.metadata);
+  catalogue.names.reserve(tensors.size());
+  catalogue.entries.reserve(tensors.size());
+  for (ListedTensor& tensor : tensors) {
+    catalogue.names.push_back(std::move(tensor.name));
+    catalogue.entries.push_back({in_byte_order(*tensor.dtype, std::endian::little),
+                                 std::move(*tensor.shape),
+                                 std::ssize(header) + tensor.offsets->front()});
+  }
+  return catalogue;
+}
+
+Layout safetensors_layout(Dtype dtype, const Shape& shape) {
+  if (safetensors_dtype(dtype) == safetensors_dtypes.end()) {
+    fail(ErrorCode::invalid_argument,
+         "safetensors has no {}: save it as another dtype, or reinterpret it", name(dtype));
+  }
+  Layout layout(in_byte_order(dtype, std::endian::little), shape);
+  if (!fills_bytes(layout)) {
+    fail(ErrorCode::invalid_argument, "safetensors needs whole bytes, which {} of {} do not fill",
+         layout.elements(), name(dtype));
+  }
+  return layout;
+}
+
+std::string safetensors_header(std::vector<Outgoing>& tensors, const Metadata& metadata) {
+  std::ranges::sort(tensors, {}, &Outgoing::name);
+  if (const auto twin = std::ranges::adjacent_find(tensors, {}, &Outgoing::name);
+      twin != tensors.end()) {
+    fail(ErrorCode::invalid_argument, "the name {} is given twice", excerpt(twin->name));
+  }
+  std::ranges::stable_sort(tensors, std::greater(), [](const Outgoing& tensor) {
+    return safetensors_dtype(tensor.stored.dtype());
+  });
+  if (metadata.size() > max_metadata_entries) {
+    fail(ErrorCode::limit, "the metadata has more than {} entries", max_metadata_entries);
+  }
+
+  std::string json = "{";
+  const auto out = std::back_inserter(json);
+  if (!metadata.empty()) {
+    fmt::format_to(out, "\"{}\":{{", metadata_key);
+    for (const auto& [key, value] : metadata) {
+      fmt::format_to(out, "{}:{},", json_string(key, "metadata key"),
+                     json_string(value, "metadata value"));
+    }
+    json.back() = '}';
+    json += ',';
+  }
+  std::int64_t end = 0;
+  for (const Outgoing& tensor : tensors) {
+    if (tensor.name == metadata_key) {
+      fail(ErrorCode::invalid_argument, "safetensors reserves the name {}", metadata_key);
+    }
+    const std::int64_t begin = std::exchange(end, checked_add(end, tensor.stored.size_bytes()));
+    fmt::format_to(out, R"({}:{{"dtype":"{}","shape":[{}],"data_offsets":[{},{}]}},)",
+                   json_string(tensor.name, "name"), safetensors_dtype(tensor.stored.dtype())->code,
+                   fmt::join(tensor.stored.shape(), ","), begin, end);
+  }
+  if (json.ends_with(',')) json.pop_back();
+  json += '}';
+  json.append(-json.size() % length_bytes, ' ');
+  if (json.size() > max_json_bytes) {
+    fail(ErrorCode::limit, "the header takes {} bytes, but safetensors allows {}", json.size(),
+         max_json_bytes);
+  }
+  return to_little_endian(json.size(), length_bytes) + json;
+}
+
+}  // namespace stridepack::detail

@@ -1,0 +1,181 @@
+#include <fcntl.h>
+
+#include <algorithm>
+#include <span>
+#include <string>
+
+#include "datatype/fail.hpp"
+#include "files/catalogue.hpp"
+#include "files/npy.hpp"
+#include "files/output.hpp"
+#include "files/safetensors.hpp"
+#include "files/tiles.hpp"
+#include "stridepack/tensor_file.hpp"
+#include "tensor/checks.hpp"
+
+namespace stridepack {
+namespace detail {
+namespace {
+
+/// The disk starts on each piece of this size while the next is written, so that the final sync
+/// has little to wait for.
+constexpr std::size_t writeback_bytes = std::size_t{4} << 20;
+
+/// The format that a view is copied to on its way into the file.
+Format cast_format(const Outgoing& tensor) {
+  Format format = tensor.stored.format();
+  format.dtype = tensor.cast;
+  return format;
+}
+
+/// `lay_out` is the file format's way to store a dtype and a shape.
+Outgoing outgoing(std::string_view name, const View& view, std::optional<Dtype> dtype,
+                  Layout (*lay_out)(Dtype, const Shape&), const CopyOptions& options) {
+  const Dtype cast = dtype.value_or(view.dtype());
+  Outgoing tensor{name, &view,
+                  lay_out(cast == Dtype::tfloat32 ? Dtype::float32 : cast, view.shape()), cast};
+  require_host(view, "the source");
+  require_copy_possible(view.layout().format(), cast_format(tensor), options);
+  return tensor;
+}
+
+Outgoing outgoing_array(const View& view, std::optional<Dtype> dtype, const CopyOptions& options) {
+  const auto lay_out = [](Dtype stored, const Shape& shape) {
+    return Layout(npy_format(stored), shape);
+  };
+  return outgoing({}, view, dtype, lay_out, options);
+}
+
+/// A header, and then tensors one after the other.
+class TensorWriter {
+ public:
+  TensorWriter(const std::filesystem::path& path, std::string_view header, std::int64_t data_bytes)
+      : output_(path, checked_add(std::ssize(header), data_bytes)), end_byte_(std::ssize(header)) {
+    put(0, std::as_bytes(std::span(header)));
+  }
+
+  void append(const Outgoing& tensor, const CopyOptions& options) {
+    if (tensor.stored.elements() == 0) return;
+    const Layout stored =
+        Layout::in_bits(cast_format(tensor), tensor.stored.shape(), tensor.stored.strides_bits(),
+                        checked_multiply(end_byte_, 8));
+    if (is_verbatim(stored, tensor.view->layout())) {
+      put(end_byte_, spanned_bytes(*tensor.view));
+    } else {
+      put_tiles(stored, *tensor.view, options);
+    }
+    end_byte_ += stored.size_bytes();
+  }
+
+  void commit() { output_.commit(Output::Durability::synced); }
+
+ private:
+  /// An output that is written directly takes its bytes only in order.
+  void put(std::int64_t offset, std::span<const std::byte> bytes) {
+    File& file = output_.file();
+    if (output_.direct()) return file.write(bytes);
+    while (!bytes.empty()) {
+      const auto piece = bytes.first(std::min(bytes.size(), writeback_bytes));
+      file.write_at(offset, piece);
+      if (piece.size() == writeback_bytes) {
+        sync_file_range(file.descriptor(), offset, std::ssize(piece), SYNC_FILE_RANGE_WRITE);
+      }
+      offset += std::ssize(piece);
+      bytes = bytes.subspan(piece.size());
+    }
+  }
+
+  void put_tiles(const Layout& stored, const View& view, const CopyOptions& options) {
+    const int element_bits = stored.format().storage_bits();
+    const bool packed = element_bits < 8;
+    // A byte that two tiles share is held back until the second has filled it.
+    std::byte shared{};
+    const FileAccess access = packed || output_.direct() ? FileAccess::append : FileAccess::write;
+    for_each_file_tile(stored, view, access, options, [&](const FileTile& tile) {
+      tile.buffer[0] = shared;
+      tile.copy(tile.view, tile.runs.in(tile.buffer, stored.format()));
+      const std::int64_t end_bit =
+          tile.stored.offset_bits() + (tile.stored.elements() * element_bits);
+      tile.runs.for_each(tile.buffer, [&](std::int64_t offset, std::span<std::byte> run) {
+        if (end_bit % 8 != 0) {
+          shared = run.back();
+          run = run.first(run.size() - 1);
+        }
+        put(offset, run);
+      });
+    });
+  }
+
+  Output output_;
+  std::int64_t end_byte_;
+};
+
+void save_array(const std::filesystem::path& path, std::string_view header, const Outgoing& array,
+                const CopyOptions& options) {
+  TensorWriter writer(path, header, array.stored.size_bytes());
+  writer.append(array, options);
+  writer.commit();
+}
+
+}  // namespace
+}  // namespace detail
+
+void save(const std::filesystem::path& path, const std::vector<NamedTensor>& tensors,
+          const Metadata& metadata, const CopyOptions& options) {
+  using namespace detail;
+  const auto saving = [](std::string_view name, const auto& work) {
+    about([&] { return "cannot save tensor " + excerpt(name); }, work);
+  };
+  std::vector<Outgoing> queue;
+  queue.reserve(tensors.size());
+  std::int64_t data_bytes = 0;
+  for (const NamedTensor& tensor : tensors) {
+    saving(tensor.name, [&] {
+      queue.push_back(
+          outgoing(tensor.name, tensor.view, tensor.dtype, safetensors_layout, options));
+    });
+    data_bytes = checked_add(data_bytes, queue.back().stored.size_bytes());
+  }
+  TensorWriter writer(path, safetensors_header(queue, metadata), data_bytes);
+  for (const Outgoing& tensor : queue) saving(tensor.name, [&] { writer.append(tensor, options); });
+  writer.commit();
+}
+
+void save(const std::filesystem::path& path, const View& view, std::optional<Dtype> dtype,
+          const CopyOptions& options) {
+  using namespace detail;
+  const Outgoing array = outgoing_array(view, dtype, options);
+  save_array(path, npy_header(npy_descr(array.stored.dtype()), view.shape()), array, options);
+}
+
+void save_records(const std::filesystem::path& path, const View& records, std::string_view descr,
+                  const CopyOptions& options) {
+  using namespace detail;
+  if (std::ssize(descr) > max_npy_header_bytes) {
+    fail(ErrorCode::limit, "the descr has {} bytes, but the limit is {}", descr.size(),
+         max_npy_header_bytes);
+  }
+  std::string text;
+  ElementType element;
+  try {
+    Literal literal = parse_literal(descr, Charset::utf8, 1);
+    element = parse_descr(literal);
+    text = to_python(literal);
+  } catch (const Error& error) {
+    fail(error.code() == ErrorCode::limit ? ErrorCode::limit : ErrorCode::invalid_argument,
+         "in the descr: {}", error.what());
+  }
+  if (!element.subarray.empty()) {
+    fail(ErrorCode::invalid_argument, "the descr is a subarray, whose axes belong in the shape");
+  }
+  Shape shape = records.shape();
+  if (records.dtype() != Dtype::uint8 || shape.empty() || shape.back() != element.size_bytes) {
+    fail(ErrorCode::invalid_argument, "the records must be uint8, with a last axis of {} bytes",
+         element.size_bytes);
+  }
+  shape.pop_back();
+  save_array(path, npy_header(text, shape), outgoing_array(records, std::nullopt, options),
+             options);
+}
+
+}  // namespace stridepack

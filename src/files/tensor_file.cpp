@@ -1,0 +1,90 @@
+#include "stridepack/tensor_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+
+#include "datatype/fail.hpp"
+#include "files/catalogue.hpp"
+#include "files/file.hpp"
+#include "files/npy.hpp"
+
+namespace stridepack {
+namespace detail {
+namespace {
+
+Catalogue read_catalogue(const File& file) {
+  if (!file.random_access()) {
+    fail(ErrorCode::format, "it is a pipe or a device, which cannot be read in any order");
+  }
+  const std::int64_t file_bytes = file.size();
+  const auto text_at = [&](std::int64_t offset, std::int64_t most_bytes) {
+    std::string text(std::min(most_bytes, file_bytes - offset), '\0');
+    file.read_at(offset, std::as_writable_bytes(std::span(text)));
+    return text;
+  };
+  const std::int64_t header_bytes = header_size(text_at(0, file_start_bytes), file_bytes);
+  Catalogue catalogue =
+      parse_catalogue(text_at(0, std::max(header_bytes, file_start_bytes)), file_bytes);
+  // NumPy can append one array after another, and then loads the first.
+  if (catalogue.end_byte < file_bytes &&
+      !starts_as_npy(text_at(catalogue.end_byte, npy_magic.size()))) {
+    fail(ErrorCode::format, "it has {} trailing bytes after its data",
+         file_bytes - catalogue.end_byte);
+  }
+  return catalogue;
+}
+
+}  // namespace
+}  // namespace detail
+
+TensorFile::TensorFile(const std::filesystem::path& path)
+    // Opening a pipe would otherwise wait for a writer.
+    : file_(std::make_shared<detail::File>(detail::File::open(path, O_RDONLY | O_NONBLOCK))),
+      catalogue_(std::make_shared<detail::Catalogue>(
+          detail::about([&] { return "cannot load " + file_->name(); },
+                        [&] { return detail::read_catalogue(*file_); }))) {}
+
+FileFormat TensorFile::format() const noexcept { return catalogue_->format; }
+const std::vector<std::string>& TensorFile::names() const noexcept { return catalogue_->names; }
+const Metadata& TensorFile::metadata() const noexcept { return catalogue_->metadata; }
+const std::string& TensorFile::descr() const noexcept { return catalogue_->descr; }
+bool TensorFile::fortran_order() const noexcept { return catalogue_->fortran_order; }
+
+bool TensorFile::holds_records() const noexcept {
+  return format() == FileFormat::npy && !catalogue_->element.is_dtype();
+}
+
+bool TensorFile::contains(std::string_view name) const noexcept {
+  return std::binary_search(names().begin(), names().end(), name);
+}
+
+StoredTensor TensorFile::operator[](std::string_view name) const {
+  const auto found = std::lower_bound(names().begin(), names().end(), name);
+  if (found == names().end() || *found != name) {
+    detail::fail(ErrorCode::invalid_argument, "{} has no tensor {}", file_->name(),
+                 detail::excerpt(name));
+  }
+  return {file_, *found, layout_of(*catalogue_, found - names().begin())};
+}
+
+StoredTensor TensorFile::tensor() const {
+  if (names().size() != 1) {
+    detail::fail(ErrorCode::invalid_argument, "{} has {} tensors, not one", file_->name(),
+                 names().size());
+  }
+  return (*this)[names().front()];
+}
+
+std::vector<StoredField> TensorFile::fields() const {
+  std::vector<StoredField> found;
+  if (!holds_records()) return found;
+  for_each_field(*catalogue_, [&](const std::vector<std::string>& path, Layout layout) {
+    found.push_back({path, {file_, fmt::to_string(fmt::join(path, ".")), std::move(layout)}});
+  });
+  return found;
+}
+
+}  // namespace stridepack
