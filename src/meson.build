@@ -1,7 +1,11 @@
-fmt_dep = dependency('fmt', include_type: 'system')
-highway_dep = dependency('libhwy', version: '>=1.0.3', include_type: 'system')
-isal_dep = dependency('libisal', include_type: 'system')
-json_dep = dependency('nlohmann_json', include_type: 'system')
+system = {
+  'include_type': 'system',
+  'not_found_message': 'On Debian, install pkg-config libfmt-dev libhwy-dev libisal-dev nlohmann-json3-dev',
+}
+fmt_dep = dependency('fmt', kwargs: system)
+highway_dep = dependency('libhwy', version: '>=1.0.3', kwargs: system)
+isal_dep = dependency('libisal', kwargs: system)
+json_dep = dependency('nlohmann_json', kwargs: system)
 threads_dep = dependency('threads')
 
 internal_includes = include_directories('.')
@@ -46,3 +50,4 @@ core_dep = declare_dependency(
 
 subdir('mpi')
 subdir('cli')
+subdir('python')

@@ -1,0 +1,82 @@
+// What the parts of the extension module share. The package's Python code is its only caller.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string_view>
+
+#include "stridepack/view.hpp"
+#include "stridepack/view_copy.hpp"
+
+namespace stridepack::python {
+
+namespace nb = nanobind;
+
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+/// None stands for the default.
+using Threads = std::optional<int>;
+
+void bind_views(nb::module_& module);
+void bind_sharing(nb::module_& module);
+void bind_copies(nb::module_& module);
+void bind_files(nb::module_& module);
+void bind_convertors(nb::module_& module);
+
+/// The place of `text` among `names`. Throws `invalid_argument`, naming `option`.
+int choose(std::string_view option, std::string_view text,
+           std::initializer_list<std::string_view> names);
+Overflow choose_overflow(std::string_view text);
+/// The most threads for a job of this many elements or bytes.
+int choose_threads(Threads threads, std::int64_t size);
+CopyOptions copy_options(std::string_view overflow, Threads threads, std::int64_t elements);
+
+/// The elements of a NumPy array, valid while `owner` or the array lives. Without a format they are
+/// bytes along one more axis.
+View view_of_array(nb::handle array, const std::optional<Format>& format,
+                   std::shared_ptr<const void> owner = nullptr);
+
+/// The bytes of a view without gaps. Both throw `invalid_argument` for any other view, and the
+/// second also for a read-only one.
+ConstBytes bytes_of(const View& view);
+Bytes writable_bytes_of(const View& view);
+
+/// Runs a job of `size` elements or bytes. A small one keeps the GIL, since it is over sooner than
+/// a busy thread would hand that back.
+template <class Job>
+auto without_gil(std::int64_t size, Job job) {
+  constexpr std::int64_t min_size = 1024;
+  if (size < min_size) return job();
+  const nb::gil_scoped_release released;
+  return job();
+}
+
+template <class Tensor>
+nb::class_<Tensor> bind_laid_out(nb::module_& module, const char* name) {
+  return nb::class_<Tensor>(module, name)
+      .def_prop_ro("format", [](const Tensor& self) { return self.layout().format(); })
+      .def_prop_ro("shape", [](const Tensor& self) { return self.shape(); })
+      .def("slice",
+           [](const Tensor& self, int axis, std::int64_t start, std::optional<std::int64_t> stop,
+              std::int64_t step) { return self.slice(axis, {start, stop, step}); })
+      .def("select", [](const Tensor& self, int axis,
+                        std::int64_t index) { return self.select(axis, index); })
+      .def("permute",
+           [](const Tensor& self, const std::vector<int>& axes) { return self.permute(axes); })
+      .def("new_axis", [](const Tensor& self, int axis) { return self.new_axis(axis); })
+      .def("broadcast",
+           [](const Tensor& self, const Shape& shape) { return self.broadcast(shape); })
+      .def("reinterpret",
+           [](const Tensor& self, Format format) { return self.reinterpret(format); });
+}
+
+}  // namespace stridepack::python

@@ -1,0 +1,140 @@
+// Datatypes, and the convertors that pack and unpack them.
+#include <algorithm>
+#include <mutex>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+#include "datatype/fail.hpp"
+#include "python/binding.hpp"
+#include "stridepack/convertor.hpp"
+#include "stridepack/notation.hpp"
+#include "stridepack/signature.hpp"
+
+namespace stridepack::python {
+namespace {
+
+using std::int64_t;
+
+/// A convertor that keeps its memory alive, and serves one thread at a time.
+template <class Side>
+class Shared {
+ public:
+  Shared(const Datatype& type, int64_t count, View memory, int64_t origin, const Options& options)
+      : memory_(std::move(memory)), side_(type, count, {bytes(), origin}, options) {}
+
+  /// Never waits with the GIL, which the thread whose turn it is may need.
+  template <class Function>
+  auto locked(Function function) {
+    std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock) {
+      const nb::gil_scoped_release released;
+      lock.lock();
+    }
+    return function(side_);
+  }
+
+ private:
+  auto bytes() const {
+    if constexpr (std::is_same_v<Side, Packer>) {
+      return bytes_of(memory_);
+    } else {
+      return writable_bytes_of(memory_);
+    }
+  }
+
+  View memory_;
+  Side side_;
+  std::mutex mutex_;
+};
+
+void construct_options(Options* self, std::optional<std::string_view> checksum,
+                       std::string_view encoding, std::optional<std::string_view> reduction,
+                       Threads threads) {
+  new (self) Options{
+      .checksum =
+          static_cast<Checksum>(choose("checksum", checksum.value_or("none"), {"none", "crc32c"})),
+      .encoding =
+          static_cast<Encoding>(choose("encoding", encoding, {"native", "external32", "swapped"})),
+      .reduction = static_cast<Reduction>(
+          choose("reduction", reduction.value_or("none"),
+                 {"none", "sum", "product", "min", "max", "minloc", "maxloc", "logical_and",
+                  "logical_or", "logical_xor", "bitwise_and", "bitwise_or", "bitwise_xor"})),
+      .threads = choose_threads(threads, INT64_MAX)};
+}
+
+nb::bytes pack_new_bytes(Packer& packer, int64_t max_bytes) {
+  detail::require_not_negative(max_bytes, "the size of the fragment");
+  const int64_t size = std::min(max_bytes, packer.size() - packer.position());
+  nb::bytes packed(static_cast<const void*>(nullptr), static_cast<std::size_t>(size));
+  const std::span fragment(const_cast<char*>(packed.c_str()), packed.size());
+  without_gil(size, [&] { packer.pack(fragment); });
+  return packed;
+}
+
+template <class Side>
+nb::class_<Shared<Side>> bind_convertor(nb::module_& module, const char* name) {
+  using Self = Shared<Side>;
+  nb::class_<Self> bound(module, name);
+  bound.def(nb::init<const Datatype&, int64_t, View, int64_t, const Options&>(), WithoutGil());
+  const auto def = [&](const char* method, auto function) {
+    bound.def(method, [function](Self& self) { return self.locked(function); });
+  };
+  def("size", [](Side& side) { return side.size(); });
+  def("position", [](Side& side) { return side.position(); });
+  def("checksum", [](Side& side) { return side.checksum(); });
+  def("restart", [](Side& side) { side.restart(); });
+  def("counts", [](Side& side) {
+    const Counts held = side.counts();
+    return std::tuple(held.items, held.elements, held.ends_on_item, held.ends_on_element);
+  });
+  return bound.def("seek", [](Self& self, int64_t position) {
+    self.locked([&](Side& side) { side.seek(position); });
+  });
+}
+
+void bind_datatype(nb::module_& module) {
+  nb::class_<Datatype>(module, "Datatype")
+      .def_static("parse", parse, WithoutGil())
+      .def("to_string", [](const Datatype& self) { return to_string(self); })
+      .def("signature", [](const Datatype& self, int64_t count) { return signature(self, count); })
+      .def_prop_ro("size", &Datatype::size)
+      .def_prop_ro("elements", &Datatype::elements)
+      .def_prop_ro("lb", &Datatype::lb)
+      .def_prop_ro("extent", &Datatype::extent)
+      .def_prop_ro("true_lb", &Datatype::true_lb)
+      .def_prop_ro("true_extent", &Datatype::true_extent)
+      .def_prop_ro("alignment", &Datatype::alignment);
+}
+
+}  // namespace
+
+void bind_convertors(nb::module_& module) {
+  bind_datatype(module);
+  nb::class_<Options>(module, "Options").def("__init__", construct_options);
+  module.def("packed_size", [](const Datatype& type, int64_t count, const Options& options) {
+    return packed_size(type, count, options.encoding);
+  });
+
+  bind_convertor<Packer>(module, "Packer")
+      .def("pack_new",
+           [](Shared<Packer>& self, int64_t max_bytes) {
+             return self.locked([&](Packer& side) { return pack_new_bytes(side, max_bytes); });
+           })
+      .def("pack", [](Shared<Packer>& self, const View& fragment) {
+        const Bytes bytes = writable_bytes_of(fragment);
+        return self.locked([&](Packer& side) {
+          return without_gil(bytes.size(), [&] { return side.pack(bytes); });
+        });
+      });
+  bind_convertor<Unpacker>(module, "Unpacker")
+      .def("unpack", [](Shared<Unpacker>& self, const View& fragment) {
+        const ConstBytes bytes = bytes_of(fragment);
+        return self.locked([&](Unpacker& side) {
+          return without_gil(bytes.size(), [&] { return side.unpack(bytes); });
+        });
+      });
+}
+
+}  // namespace stridepack::python

@@ -1,0 +1,44 @@
+python = import('python').find_installation(
+  get_option('python_interpreter'),
+  modules: 'nanobind',
+  pure: false,
+  required: get_option('python'),
+)
+if not python.found()
+  subdir_done()
+endif
+
+python_dep = python.dependency(include_type: 'system', required: false)
+assert(
+  cpp.has_header('Python.h', dependencies: python_dep),
+  'The headers of Python are missing. On Debian, install python3-dev.',
+)
+nanobind_root = run_command(
+  python, '-c', 'import nanobind; print(nanobind.__path__[0])',
+  check: true,
+).stdout().strip()
+nanobind_headers = declare_dependency(
+  compile_args: ['-isystem' + nanobind_root / 'include'],
+  dependencies: python_dep,
+)
+nanobind = static_library(
+  'nanobind', 'nanobind.cpp',
+  cpp_args: [
+    '-isystem' + nanobind_root / 'src',
+    '-isystem' + nanobind_root / 'ext/robin_map/include',
+    '-fno-strict-aliasing',
+  ],
+  dependencies: nanobind_headers,
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+)
+
+binding_sources = files(
+  'convertors.cpp',
+  'copies.cpp',
+  'files.cpp',
+  'module.cpp',
+  'sharing.cpp',
+  'views.cpp',
+)
+subdir('stridepack')

@@ -1,0 +1,118 @@
+// Memory that is shared with other libraries, through DLPack and the buffer protocol.
+#include <cstdint>
+#include <tuple>
+#include <utility>
+
+#include "datatype/fail.hpp"
+#include "python/binding.hpp"
+#include "stridepack/dlpack.hpp"
+#include "tensor/dlpack_abi.hpp"
+
+namespace stridepack::python {
+namespace {
+
+using detail::dlpack::Unversioned;
+using detail::dlpack::Versioned;
+
+/// A consumer renames the capsule, and from then on answers for the tensor.
+template <class Managed>
+struct CapsuleOf;
+template <>
+struct CapsuleOf<Versioned> {
+  using Public = DLManagedTensorVersioned;
+  static constexpr const char* fresh = "dltensor_versioned";
+  static constexpr const char* used = "used_dltensor_versioned";
+};
+template <>
+struct CapsuleOf<Unversioned> {
+  using Public = DLManagedTensor;
+  static constexpr const char* fresh = "dltensor";
+  static constexpr const char* used = "used_dltensor";
+};
+
+/// Null unless it is a fresh capsule of this kind.
+template <class Managed>
+Managed* tensor_in(PyObject* capsule) {
+  if (PyCapsule_IsValid(capsule, CapsuleOf<Managed>::fresh) == 0) return nullptr;
+  return static_cast<Managed*>(PyCapsule_GetPointer(capsule, CapsuleOf<Managed>::fresh));
+}
+
+template <class Managed>
+std::optional<View> consume(nb::handle capsule) {
+  auto* tensor = tensor_in<Managed>(capsule.ptr());
+  if (tensor == nullptr) return std::nullopt;
+  PyCapsule_SetName(capsule.ptr(), CapsuleOf<Managed>::used);
+  return from_dlpack(reinterpret_cast<CapsuleOf<Managed>::Public*>(tensor));
+}
+
+View view_of_capsule(nb::handle capsule) {
+  std::optional<View> view = consume<Versioned>(capsule);
+  if (!view) view = consume<Unversioned>(capsule);
+  if (!view) detail::fail(ErrorCode::invalid_argument, "__dlpack__ gave no unused DLPack capsule");
+  // Throws for memory that the processor can't reach.
+  std::ignore = view->memory();
+  return std::move(*view);
+}
+
+template <class Managed>
+nb::object offer(Managed* tensor) {
+  PyObject* capsule = PyCapsule_New(tensor, CapsuleOf<Managed>::fresh, [](PyObject* self) {
+    const nb::error_scope pending;
+    if (auto* unused = tensor_in<Managed>(self)) unused->deleter(unused);
+  });
+  if (capsule == nullptr) {
+    tensor->deleter(tensor);
+    throw nb::python_error();
+  }
+  return nb::steal(capsule);
+}
+
+nb::object capsule_of_view(const View& view, bool versioned) {
+  if (!versioned && (view.read_only() || view.layout().format().padded)) {
+    detail::fail(ErrorCode::invalid_argument,
+                 "DLPack before version 1 can't say that a tensor is read-only or padded");
+  }
+  auto* exported = reinterpret_cast<Versioned*>(to_dlpack(view));
+  if (versioned) return offer(exported);
+  return offer(new Unversioned{exported->tensor, exported, [](Unversioned* self) {
+                                 auto* inner = static_cast<Versioned*>(self->context);
+                                 delete self;
+                                 inner->deleter(inner);
+                               }});
+}
+
+/// An address and a length for a consumer that takes the layout from elsewhere. Each request first
+/// calls `lease(writes)`, which may raise.
+struct Buffer {
+  std::uintptr_t address;
+  std::int64_t size_bytes;
+  nb::object lease;
+};
+
+int get_buffer(PyObject* self, Py_buffer* request, int flags) noexcept {
+  const Buffer& buffer = *nb::inst_ptr<Buffer>(self);
+  const bool writes = (flags & PyBUF_WRITABLE) != 0;
+  request->obj = nullptr;
+  if (!nb::inst_ready(self)) {
+    PyErr_SetString(PyExc_BufferError, "the buffer is not initialised");
+    return -1;
+  }
+  if (!nb::steal(PyObject_CallOneArg(buffer.lease.ptr(), writes ? Py_True : Py_False))) return -1;
+  return PyBuffer_FillInfo(request, self, reinterpret_cast<void*>(buffer.address),
+                           buffer.size_bytes, writes ? 0 : 1, flags);
+}
+
+}  // namespace
+
+void bind_sharing(nb::module_& module) {
+  module.def("from_dlpack", view_of_capsule);
+  module.def("to_dlpack", capsule_of_view);
+
+  static const PyType_Slot slots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(get_buffer)},
+                                      {0, nullptr}};
+  nb::class_<Buffer>(module, "Buffer", nb::type_slots(slots))
+      .def(nb::init<std::uintptr_t, std::int64_t, nb::object>())
+      .def_ro("size_bytes", &Buffer::size_bytes);
+}
+
+}  // namespace stridepack::python

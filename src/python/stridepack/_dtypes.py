@@ -1,0 +1,103 @@
+"""The correspondence between NumPy's dtypes and stridepack's formats."""
+
+import functools
+from typing import Any, TypeAlias
+
+import ml_dtypes
+import numpy as np
+
+from ._core import Format
+from ._errors import InvalidTypeError, InvalidValueError
+
+Dtype: TypeAlias = np.dtype[Any]
+# A name such as "bf16", anything that `numpy.dtype` takes, or a `torch.dtype`.
+DtypeLike: TypeAlias = object
+
+TORCH_PAIRS = "float4_e2m1fn_x2"
+
+_NUMPY_NAMES = ["bool", "float16", "float32", "float64", "complex64", "complex128"] + [
+    f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
+]
+_ML_NAMES = [
+    *("int4", "uint4", "float4_e2m1fn", "float6_e2m3fn", "float6_e3m2fn", "bfloat16", "complex32"),
+    *("float8_e4m3fn", "float8_e5m2", "float8_e4m3fnuz", "float8_e5m2fnuz", "float8_e8m0fnu"),
+]
+_DTYPES: dict[str, Dtype] = {name: np.dtype(name) for name in _NUMPY_NAMES} | {
+    name: np.dtype(getattr(ml_dtypes, name)) for name in _ML_NAMES
+}
+
+FORMATS: dict[Dtype, Format] = {
+    dtype: Format(name, padded=Format(name).storage_bits < 8) for name, dtype in _DTYPES.items()
+} | {
+    dtype.newbyteorder(): Format(name, swapped=True)
+    for name, dtype in _DTYPES.items()
+    if dtype.itemsize > 1
+}
+
+
+def format_of(dtype: DtypeLike) -> Format:
+    """The format that a user means. Elements under 8 bits are packed."""
+    if type(dtype).__module__ == "torch":
+        name = str(dtype).removeprefix("torch.")
+        dtype = "float4_e2m1fn" if name == TORCH_PAIRS else name
+    # NumPy goes first, so that "i8" has 8 bytes as its users expect.
+    try:
+        described = np.dtype(dtype)  # type: ignore[call-overload]
+    except TypeError:
+        if not isinstance(dtype, str):
+            raise InvalidTypeError(f"{dtype!r} is not a dtype") from None
+        try:
+            return Format(dtype)
+        except InvalidValueError as error:
+            raise InvalidTypeError(str(error)) from None
+    if described not in FORMATS:
+        raise InvalidTypeError(f"stridepack has no dtype {described}, so it can't cast to it")
+    return Format(FORMATS[described].dtype, swapped=FORMATS[described].swapped)
+
+
+def numpy_dtype(element: Format) -> Dtype:
+    """The dtype of an array that holds such values."""
+    name = "float32" if element.dtype == "tfloat32" else element.dtype
+    if name not in _DTYPES:
+        raise InvalidTypeError(f"NumPy has no dtype {name}; cast to bool, or use a stridepack.View")
+    return _DTYPES[name].newbyteorder() if element.swapped else _DTYPES[name]
+
+
+@functools.lru_cache(maxsize=64)
+def data_spans(record: Dtype) -> tuple[tuple[int, int], ...]:
+    """The ranges of bytes of one element that hold data. The gaps may be another array's fields."""
+    if record.subdtype is not None:
+        item = record.base
+        if not has_gaps(item):
+            return ((0, record.itemsize),)
+        parts = [(item, offset) for offset in range(0, record.itemsize, item.itemsize)]
+    elif record.names and record.fields:
+        parts = [record.fields[name][:2] for name in record.names]
+    else:
+        return ((0, record.itemsize),)
+    spans: list[tuple[int, int]] = []
+    for start, stop in sorted((at + a, at + b) for part, at in parts for a, b in data_spans(part)):
+        if spans and start <= spans[-1][1]:
+            spans[-1] = (spans[-1][0], max(stop, spans[-1][1]))
+        else:
+            spans.append((start, stop))
+    return tuple(spans)
+
+
+def has_gaps(record: Dtype) -> bool:
+    return data_spans(record) != ((0, record.itemsize),)
+
+
+def npy_descr(dtype: Dtype) -> object:
+    """As NumPy describes a dtype in .npy, except that the types of ml_dtypes keep their names."""
+    if dtype.names is None:
+        if dtype.type.__module__ != ml_dtypes.__name__:
+            return dtype.str
+        if not dtype.isnative:
+            raise InvalidTypeError(f".npy can't describe a {dtype.name} in the other byte order")
+        return dtype.name
+    fields = []
+    for label, described, *shape in dtype.descr:
+        name = label[1] if isinstance(label, tuple) else label
+        fields.append((label, npy_descr(dtype[name].base) if name else described, *shape))
+    return fields

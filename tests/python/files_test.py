@@ -1,0 +1,198 @@
+"""Files, against safetensors and NumPy."""
+
+import os
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+import pytest
+import safetensors
+import safetensors.numpy
+
+import stridepack
+
+from support import (
+    DTYPES,
+    SCALE,
+    Rng,
+    assert_same,
+    random_index,
+    random_shape,
+    random_view,
+    run_python,
+)
+
+STORED = ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8", "c8", "bfloat16"]
+
+
+@pytest.fixture
+def path(tmp_path: Path) -> Path:
+    return tmp_path / "m.safetensors"
+
+
+@pytest.fixture
+def npy(tmp_path: Path) -> Path:
+    return tmp_path / "x.npy"
+
+
+def test_safetensors_reads_any_view_that_is_saved(rng: Rng, path: Path) -> None:
+    views = {
+        f"layer {i}.é": random_view(rng, random_shape(rng), rng.choice(STORED), repeats=True)
+        for i in range(100 * SCALE)
+    }
+    views["tied"] = views["layer 0.é"]
+    views["flags"] = np.eye(3, 4, dtype=bool).T
+    stridepack.save(path, views, metadata={"note": 'a "b"\n'})
+    with safetensors.safe_open(path, "numpy") as file:
+        assert file.metadata() == {"note": 'a "b"\n'}
+        assert set(file.keys()) == set(views)
+        for name, view in views.items():
+            assert_same(file.get_tensor(name), view)
+
+    first = path.read_bytes()
+    copies = {name: view.copy() for name, view in reversed(views.items())}
+    stridepack.save(path, copies, {"note": 'a "b"\n'})
+    assert path.read_bytes() == first
+
+
+def test_parts_of_what_safetensors_saves_are_read_into_any_view(rng: Rng, path: Path) -> None:
+    arrays = {
+        str(i): random_view(rng, random_shape(rng), rng.choice(STORED)).copy()
+        for i in range(100 * SCALE)
+    }
+    safetensors.numpy.save_file(arrays, path, {"key": "value"})
+    loaded = stridepack.load(path)
+    with stridepack.open(path) as file:
+        assert (file.format, file.metadata) == ("safetensors", {"key": "value"})
+        assert list(file) == list(loaded) == sorted(arrays)
+        for name, expected in arrays.items():
+            assert_same(loaded[name], expected)
+            index = random_index(rng, expected.shape)
+            part = file[name][index].T
+            out = random_view(rng, part.shape, part.dtype)
+            part.read_into(out)
+            assert_same(out, expected[index].T)
+            assert_same(part.read(), expected[index].T)
+    with pytest.raises(ValueError, match="closed"):
+        file["0"]
+    assert_same(np.asarray(part), out)
+
+
+@pytest.mark.parametrize("dtype", [*DTYPES, np.dtype("U2"), np.dtype("g")], ids=str)
+def test_numpy_reads_what_is_saved_and_the_reverse(rng: Rng, npy: Path, dtype: np.dtype) -> None:
+    for _ in range(8 * SCALE):
+        view = random_view(rng, random_shape(rng), dtype, repeats=True)
+        expected = view.astype(dtype.newbyteorder("="))
+        stridepack.save(npy, view)
+        assert_same(np.load(npy).astype(expected.dtype), expected)
+        assert_same(stridepack.load(npy), expected)
+        if dtype != ml_dtypes.bfloat16:
+            np.save(npy, view.copy(rng.choice(["C", "F"])))
+            assert_same(stridepack.load(npy), expected)
+            index = random_index(rng, view.shape)
+            assert_same(stridepack.open(npy)["array"][index].read(), expected[index])
+
+
+def test_structures_keep_their_fields_and_hide_their_gaps(npy: Path) -> None:
+    inner = [("w", ml_dtypes.bfloat16, 2), ("n", ">i2")]
+    records = np.zeros(3, [("é", "u1"), ("secret", "S6"), (("title", "inner"), inner)])
+    records["é"], records["secret"], records["inner"]["w"] = [1, 2, 3], b"hidden", 1.5
+    shown = records[["é", "inner"]]
+    stridepack.save(npy, shown)
+    assert b"hidden" not in npy.read_bytes()
+    for loaded in (np.load(npy), stridepack.load(npy)):
+        assert loaded.dtype == shown.dtype
+        assert (loaded == shown).all()
+    records["é"] = 0
+    stridepack.open(npy)["array"].read_into(shown)
+    assert (records["é"].tolist(), records["secret"][0]) == ([1, 2, 3], b"hidden")
+
+
+@pytest.mark.parametrize("name", ["float4_e2m1fn", "float8_e4m3fn", "float8_e5m2", "bfloat16"])
+def test_casts_on_the_way_out_and_in(path: Path, npy: Path, name: str) -> None:
+    values = np.linspace(-5, 5, 24, dtype="f4").reshape(4, 6).T
+    stridepack.save(path, {"w": values, "ids": np.arange(3)}, dtype={"w": name})
+    stridepack.save(npy, values, dtype=name)
+    for loaded in (stridepack.load(path)["w"], stridepack.load(npy), np.load(npy)):
+        assert_same(loaded, values.astype(name))
+    file = stridepack.open(path)
+    assert file["ids"].dtype == np.int64
+    assert_same(file["w"][1:, 1::2].read("f8"), values.astype(name).astype("f8")[1:, 1::2])
+
+
+def test_paths_of_every_kind(tmp_path: Path) -> None:
+    odd = os.fsencode(tmp_path) + b"/\xff.NPY"
+    for index, path in enumerate([odd, os.fsdecode(odd), Path(os.fsdecode(odd))]):
+        stridepack.save(path, np.array(index))
+        assert stridepack.load(path) == np.load(odd) == index
+    with pytest.raises(FileNotFoundError) as caught:
+        stridepack.load(odd + b"x")
+    assert caught.value.filename == os.fsdecode(odd + b"x")
+    with pytest.raises(FileNotFoundError):
+        stridepack.save(tmp_path / "missing" / "x.npy", np.zeros(1))
+    with pytest.raises(IsADirectoryError):
+        stridepack.open(tmp_path)
+
+
+def test_a_refused_save_leaves_the_old_file(path: Path, npy: Path) -> None:
+    good = np.array([1, 300])
+    stridepack.save(path, {"w": good})
+    old = path.read_bytes()
+    for error, words, call in [
+        (ValueError, "must end in", lambda: stridepack.save(path.with_suffix(".pt"), {})),
+        (ValueError, "null", lambda: stridepack.save(f"{path}\0.safetensors", {})),
+        (TypeError, "mapping", lambda: stridepack.save(path, good)),
+        (TypeError, "one array", lambda: stridepack.save(npy, {"w": good})),
+        (ValueError, "metadata", lambda: stridepack.save(npy, good, {"a": "b"})),
+        (TypeError, "metadata", lambda: stridepack.save(path, {}, {"step": 1})),
+        (TypeError, "name", lambda: stridepack.save(path, {1: good})),
+        (ValueError, "Unicode", lambda: stridepack.save(path, {"\udcff": good})),
+        (TypeError, "tensor 'w'.*list", lambda: stridepack.save(path, {"w": [1]})),
+        (TypeError, "tensor 'w'.*S1", lambda: stridepack.save(path, {"w": np.zeros(1, "S1")})),
+        (ValueError, "complex128", lambda: stridepack.save(path, {"w": good * 1j})),
+        (ValueError, "300", lambda: stridepack.save(path, {"w": good}, dtype="int8")),
+        (ValueError, "'v'", lambda: stridepack.save(path, {"w": good}, dtype={"v": "f4"})),
+    ]:
+        with pytest.raises(error, match=words) as caught:
+            call()
+        assert isinstance(caught.value, stridepack.Error)
+        assert path.read_bytes() == old
+        assert list(path.parent.iterdir()) == [path]
+
+
+def test_bad_files_and_bad_requests(path: Path, npy: Path) -> None:
+    stridepack.save(path, {"w": np.zeros(4)})
+    with stridepack.open(path) as file:
+        assert "v" not in file
+        with pytest.raises(KeyError):
+            file["v"]
+        with pytest.raises(ValueError, match="shape"):
+            file["w"].read_into(np.zeros(3))
+    with pytest.raises(ValueError, match="'torch'"):
+        stridepack.load(path, "jax")
+    path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(stridepack.FormatError, match="truncated"):
+        stridepack.load(path)
+    np.save(npy, np.array([None]))
+    with pytest.raises(ValueError, match="object"):
+        stridepack.load(npy)
+
+
+SAVE_AND_MEASURE = """
+import pathlib, re, sys, numpy, stridepack
+def peak_kib():
+    return int(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
+tensor = numpy.ones((int(sys.argv[2]) * 16, 16384), "f4")
+before = peak_kib()
+stridepack.save(sys.argv[1], {"w": tensor.T})
+print(peak_kib() - before)
+"""
+
+
+def test_saving_a_transpose_adds_little_memory(path: Path) -> None:
+    mebibytes = int(os.environ.get("STRIDEPACK_TEST_MIB", "128"))
+    added = int(run_python("-c", SAVE_AND_MEASURE, path, mebibytes)) / 1024
+    print(f"saving {mebibytes} MiB added {added:.1f} MiB to the peak")
+    assert path.stat().st_size > mebibytes << 20
+    path.unlink()
+    assert added < 32
