@@ -4,7 +4,6 @@
 import argparse
 import json
 import os
-import platform
 import re
 import subprocess
 from collections.abc import Callable, Sequence
@@ -12,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import tables
-from document import PERFORMANCE_PAGE, replace_block
+from document import PERFORMANCE_PAGE, processor, replace_block
 from tables import Race, Races
 
 TABLES: dict[str, Callable[[Races], str]] = {
@@ -101,10 +100,9 @@ def peer_results(peers: Sequence[Program]) -> dict[str, Races]:
 
 
 def conditions(program: Program, runs: int) -> str:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     kernels = program.context.get("kernels")
     facts = [
-        f"{model[1] if model else platform.machine()} with {program.context['num_cpus']} cores",
+        f"{processor()} with {program.context['num_cpus']} cores",
         program.context["compiler"],
         f"{kernels} kernels" if kernels else "",
         f"stridepack {'over' if program.preload else 'beside'} {program.mpi_name()}",

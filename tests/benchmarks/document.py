@@ -1,5 +1,6 @@
 """Markdown tables, and the blocks of docs/performance.md that hold them."""
 
+import platform
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,6 +8,11 @@ from pathlib import Path
 PERFORMANCE_PAGE = Path(__file__).resolve().parents[2] / "docs" / "performance.md"
 
 Cells = Sequence[str]
+
+
+def processor() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return model[1] if model else platform.machine()
 
 
 def format_table(header: Cells, rows: Sequence[Cells]) -> str:
