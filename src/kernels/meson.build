@@ -3,6 +3,7 @@ kernel_sources = files(
   'cast_wide.cpp',
   'bits.cpp',
   'channels.cpp',
+  'flags.cpp',
   'list.cpp',
   'ragged.cpp',
   'record.cpp',

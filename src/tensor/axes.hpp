@@ -13,7 +13,9 @@
 
 namespace stridepack::detail {
 
-/// A source, a destination and a mask.
+inline constexpr int source_side = 0;
+inline constexpr int destination_side = 1;
+inline constexpr int mask_side = 2;
 inline constexpr int max_sides = 3;
 using PerSide = std::array<std::int64_t, max_sides>;
 

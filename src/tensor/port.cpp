@@ -8,6 +8,20 @@ namespace stridepack::detail {
 
 using std::int64_t;
 
+bool suits_program(std::span<const Axis> axes, int side, int64_t element_bits) {
+  // Compiling and binding take as long as 1,000 entries of a table, and a kernel's call as 16.
+  constexpr int64_t min_elements = 1024;
+  constexpr int64_t min_blocks_per_call = 16;
+  int64_t elements = 1;
+  int64_t blocks_per_call = 1;
+  int loops = 0;
+  for (auto axis = axes.rbegin(); axis != axes.rend(); elements *= axis++->length) {
+    const bool joins_block = loops == 0 && axis->strides_bits[side] == elements * element_bits;
+    if (axis->length > 1 && !joins_block && ++loops <= 2) blocks_per_call *= axis->length;
+  }
+  return elements >= min_elements && (loops <= 2 || blocks_per_call >= min_blocks_per_call);
+}
+
 Port::Compiled::Compiled(const Datatype& type, Direction direction, bool large)
     : program(compile(type, 1, ProgramKind::bytes)),
       route({program.view(), direction, false, large ? streamed_piece_bytes : streaming_bytes},
@@ -74,15 +88,15 @@ std::span<int64_t> Port::offsets(int axes) {
 void Port::move_tile(std::byte* buffer) {
   if (packed()) {
     move_bit_rows(buffer);
-  } else if (outer_axes_ == listed_axis_ + 1) {
-    move_blocks(offsets(outer_axes_), row_elements_ * element_bytes_, buffer);
-  } else {
-    Job job = compiled().job;
+  } else if (const Compiled* inner = outer_axes_ > listed_axis_ + 1 ? compiled() : nullptr) {
+    Job job = inner->job;
     for (const int64_t offset : offsets(listed_axis_ + 1)) {
       job.origin = reinterpret_cast<std::uintptr_t>(at(offset));
       job.route->move_piece(job, buffer, 0, job.size);
       buffer += job.size;
     }
+  } else {
+    move_blocks(offsets(outer_axes_), row_elements_ * element_bytes_, buffer);
   }
 }
 
@@ -114,13 +128,17 @@ void Port::move_blocks(std::span<const int64_t> offsets, int64_t block_bytes,
                                            std::ssize(offsets), block_bytes, block_bytes);
 }
 
-const Port::Compiled& Port::compiled() {
-  const auto known = compiled_.find(tile_->short_axes);
-  if (known != compiled_.end()) return known->second;
-  std::vector<Axis> inner(axes_.axes.begin() + listed_axis_ + 1, axes_.axes.end());
-  for (int axis = listed_axis_ + 1; Axis & cut : inner) cut.length = tile_->lengths[axis++];
-  const Datatype type = datatype_of(inner, side_, element_bytes_);
-  return compiled_.try_emplace(tile_->short_axes, type, direction_, large_).first->second;
+const Port::Compiled* Port::compiled() {
+  const auto [entry, is_new] = compiled_.try_emplace(tile_->kind);
+  std::optional<Compiled>& known = entry->second;
+  if (is_new) {
+    std::vector<Axis> inner(axes_.axes.begin() + listed_axis_ + 1, axes_.axes.end());
+    for (int axis = listed_axis_ + 1; Axis & cut : inner) cut.length = tile_->lengths[axis++];
+    if (suits_program(inner, side_, 8 * element_bytes_)) {
+      known.emplace(datatype_of(inner, side_, element_bytes_), direction_, large_);
+    }
+  }
+  return known ? &*known : nullptr;
 }
 
 }  // namespace stridepack::detail

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -23,6 +24,10 @@ struct Place {
   const Integers* indices = nullptr;
   std::int64_t listed_length = 0;
 };
+
+/// Whether a program moves one side faster than a table of its blocks. It does unless the blocks
+/// are too few to repay compiling it, or its innermost loops too short for a kernel.
+bool suits_program(std::span<const Axis> axes, int side, std::int64_t element_bits);
 
 /// Moves stored elements between a tile in memory and a buffer, in which they are adjacent and a
 /// packed element takes a byte. Offsets count bytes from the origin, or bits if elements are
@@ -68,7 +73,8 @@ class Port {
   void move_bit_rows(std::byte* buffer);
   void move_blocks(std::span<const std::int64_t> offsets, std::int64_t block_bytes,
                    std::byte* buffer) const;
-  const Compiled& compiled();
+  /// Null unless the tile `suits_program`.
+  const Compiled* compiled();
 
   const Axes& axes_;
   int side_;
@@ -85,7 +91,7 @@ class Port {
   int outer_axes_ = 0;
   std::int64_t row_elements_ = 0;
   std::vector<std::int64_t> offsets_;
-  std::map<std::uint64_t, Compiled> compiled_;  ///< By `Tile::short_axes`.
+  std::map<std::uint64_t, std::optional<Compiled>> compiled_;  ///< By `Tile::kind`.
 };
 
 }  // namespace stridepack::detail

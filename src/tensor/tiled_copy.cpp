@@ -1,12 +1,12 @@
 #include "tensor/tiled_copy.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <vector>
 
 #include "convertor/scratch.hpp"
 #include "convertor/shares.hpp"
 #include "kernels/cache.hpp"
+#include "kernels/flags.hpp"
 #include "kernels/strided.hpp"
 #include "tensor/misfit.hpp"
 #include "tensor/storage.hpp"
@@ -19,6 +19,9 @@ using std::int64_t;
 
 /// Rows this long are read and written where they lie. Shorter ones are collected by a program.
 constexpr int64_t min_direct_row_bytes = 256;
+
+/// Selected runs of this mean length are copied whole.
+constexpr int64_t min_masked_run_elements = 16;
 
 /// Rows of equal length, in memory or one after another in a buffer.
 struct Rows {
@@ -56,10 +59,9 @@ class TileWorker {
     tiling_.locate(number, tile_);
     from_.enter(tile_);
     to_.enter(tile_);
-    if (mask_ && copy_selected()) return;
-
     const bool reads_direct = !copy_.in_place && is_direct(from_, copy_.from);
     const bool writes_direct = is_direct(to_, copy_.to);
+    if (mask_ && copy_selected(reads_direct && writes_direct)) return;
     if (!copy_.caster && !copy_.in_place) {
       // A side that is one row can be the other's buffer.
       if (!reads_direct && writes_direct && to_.outer_axes() == 0 && stores_values(copy_.from)) {
@@ -127,7 +129,6 @@ class TileWorker {
   void convert_rows(const Rows& to, const Rows& from, int64_t row_elements) {
     const int64_t rows = tile_.elements / row_elements;
     const bool streams = large_ && to.port != nullptr;
-    const RunCopy copy_row = streams ? streaming_copy_ : cached_copy_;
     std::byte* const relay = streams && copy_.caster ? converted_.get(to.bytes) : nullptr;
     // The hardware does not prefetch from one row into the next.
     const int64_t ahead = prefetch_ahead_bytes / from.bytes + 1;
@@ -137,49 +138,71 @@ class TileWorker {
         const int64_t bytes = std::min(from.bytes, prefetch_ahead_bytes);
         for (int64_t at = 0; at <= bytes; at += cache_line_bytes) __builtin_prefetch(coming + at);
       }
-      if (!copy_.caster) {
-        copy_row(to[row], from[row], to.bytes);
-        continue;
+      if (!streams || relay != nullptr) {
+        convert(streams ? relay : to[row], from[row], row_elements, row * row_elements);
       }
-      const int64_t done =
-          (*copy_.caster)(relay != nullptr ? relay : to[row], from[row], row_elements);
-      if (done != row_elements) {
-        refuse(from[row] + done * from_.element_bytes(), row * row_elements + done);
-      }
-      if (relay != nullptr) copy_row(to[row], relay, to.bytes);
+      if (streams) streaming_copy_(to[row], relay != nullptr ? relay : from[row], to.bytes);
     }
   }
 
   /// Returns false, having done nothing, if the mask selects all of the tile.
-  bool copy_selected() {
+  bool copy_selected(bool rows_are_direct) {
     mask_->enter(tile_);
-    std::byte* const flags = flags_.get(tiling_.elements());
-    mask_->move_tile(flags);
-    const std::span all(flags, tile_.elements);
-    const int64_t count = tile_.elements - std::count(all.begin(), all.end(), std::byte{0});
+    std::byte* const buffer = flags_.get(tiling_.elements());
+    mask_->move_tile(buffer);
+    const std::span<const std::byte> flags(buffer, tile_.elements);
+    const auto [count, runs] = count_flags(flags);
     if (count == 0 || count == tile_.elements) return count == 0;
-
-    const int rank = static_cast<int>(copy_.axes.axes.size());
-    const std::span<int64_t> reads = from_.offsets(rank);
-    const std::span<int64_t> writes = to_.offsets(rank);
-    for (std::size_t i = 0, kept = 0; i < all.size(); kept += all[i++] != std::byte{0} ? 1 : 0) {
-      reads[kept] = reads[i];
-      writes[kept] = writes[i];
+    if (rows_are_direct && count >= runs * min_masked_run_elements) {
+      copy_runs(flags);
+    } else {
+      copy_singly(flags, count);
     }
+    return true;
+  }
+
+  void copy_runs(std::span<const std::byte> flags) {
+    const int outer_axes = std::max(from_.outer_axes(), to_.outer_axes());
+    const int64_t row_elements = std::min(from_.row_elements(), to_.row_elements());
+    const std::span<const int64_t> reads = from_.offsets(outer_axes);
+    const std::span<const int64_t> writes = to_.offsets(outer_axes);
+    for (int64_t row = 0; row < std::ssize(reads); ++row) {
+      const auto row_flags = flags.subspan(row * row_elements, row_elements);
+      for (int64_t end = 0, begin = 0; (begin = find_flag(row_flags, end, true)) < row_elements;) {
+        end = find_flag(row_flags, begin, false);
+        convert(to_.at(writes[row] + begin * to_.element_bytes()),
+                from_.at(reads[row] + begin * from_.element_bytes()), end - begin,
+                row * row_elements + begin);
+      }
+    }
+  }
+
+  void copy_singly(std::span<const std::byte> flags, int64_t count) {
+    selected_.resize(tiling_.elements());
+    const std::span selected = list_flags(flags, selected_.data());
+    const auto offsets_of_selected = [&](Port& port) {
+      const std::span<int64_t> all = port.offsets(static_cast<int>(copy_.axes.axes.size()));
+      for (std::size_t i = 0; i < selected.size(); ++i) all[i] = all[selected[i]];
+      return all.first(selected.size());
+    };
     std::byte* values =
-        load(count, [&](auto out) { from_.move_elements(reads.first(count), out); });
+        load(count, [&](auto out) { from_.move_elements(offsets_of_selected(from_), out); });
     if (copy_.caster) {
       std::byte* const cast = converted_.get(tiling_.elements() * to_.element_bytes());
       const int64_t done = (*copy_.caster)(cast, values, count);
-      if (done != count) {
-        int64_t element = -1;
-        for (int64_t seen = 0; seen <= done;) seen += all[++element] != std::byte{0} ? 1 : 0;
-        refuse(values + done * from_.element_bytes(), element);
-      }
+      if (done != count) refuse(values + done * from_.element_bytes(), selected[done]);
       values = cast;
     }
-    store(values, count, [&](auto in) { to_.move_elements(writes.first(count), in); });
-    return true;
+    store(values, count, [&](auto in) { to_.move_elements(offsets_of_selected(to_), in); });
+  }
+
+  /// `first` is the number of the first element within the tile.
+  void convert(std::byte* to, const std::byte* from, int64_t count, int64_t first) const {
+    if (!copy_.caster) {
+      cached_copy_(to, from, count * to_.element_bytes());
+    } else if (const int64_t done = (*copy_.caster)(to, from, count); done != count) {
+      refuse(from + done * from_.element_bytes(), first + done);
+    }
   }
 
   [[noreturn]] void refuse(const std::byte* value, int64_t element) const {
@@ -200,13 +223,15 @@ class TileWorker {
   Scratch converted_;
   Scratch stored_;
   Scratch flags_;
+  std::vector<std::int32_t> selected_;
 };
 
 }  // namespace
 
 void run(const TiledCopy& copy, int threads) {
   const bool scatters = copy.places[destination_side].indices != nullptr;
-  const Tiling tiling(copy.axes, scatters ? destination_side : source_side);
+  const Tiling tiling(copy.axes, scatters ? destination_side : source_side,
+                      copy.places[destination_side].origin);
   int64_t elements = 1;
   for (const Axis& axis : copy.axes.axes) elements *= axis.length;
   const int64_t read_bytes = elements * copy.axes.element_bits[source_side] / 8;

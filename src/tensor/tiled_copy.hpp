@@ -10,11 +10,6 @@
 
 namespace stridepack::detail {
 
-/// The sides, as `Axes` numbers them.
-inline constexpr int source_side = 0;
-inline constexpr int destination_side = 1;
-inline constexpr int mask_side = 2;
-
 /// It has passed its checks, and has a mask if its axes have three sides.
 struct TiledCopy {
   const Axes& axes;

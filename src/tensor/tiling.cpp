@@ -16,30 +16,31 @@ constexpr int64_t tile_run_bytes = 1024;
 constexpr int64_t max_tile_run_elements = 256;
 /// With a mask, three orders may differ, and each element has an entry in two tables.
 constexpr int64_t masked_run_elements = 32;
-constexpr int64_t table_entry_bytes = 16;
+constexpr int64_t masked_element_bytes = 8;
 
 int64_t divide_up(int64_t a, int64_t b) { return (a - 1) / b + 1; }
 
 }  // namespace
 
-Tiling::Tiling(const Axes& axes, int listed_side) : axes_(axes) {
+Tiling::Tiling(const Axes& axes, int listed_side, const std::byte* destination) : axes_(axes) {
   const int rank = static_cast<int>(axes.axes.size());
   std::fill_n(lengths_.begin(), rank, 1);
-  const bool masked = axes.element_bits.back() != 0;
+  const bool masked = axes.element_bits[mask_side] != 0;
   for (int side = 0; side < (masked ? 3 : 2); ++side) cover_lines(side, side == listed_side);
 
   const int64_t element_bytes =
-      masked ? table_entry_bytes : divide_up(std::ranges::max(axes.element_bits), 8);
+      masked ? masked_element_bytes : divide_up(std::ranges::max(axes.element_bits), 8);
   const int64_t wanted = cached_piece_bytes / element_bytes;
   for (int axis = rank - 1; axis >= 0; --axis) lengthen(axis, wanted / elements_ * lengths_[axis]);
+  align(destination);
   for (int axis = 0; axis < rank; ++axis) {
-    count_ *= divide_up(axes.axes[axis].length, lengths_[axis]);
+    count_ *= divide_up(axes.axes[axis].length + early(axis), lengths_[axis]);
   }
 }
 
 void Tiling::cover_lines(int side, bool listed) {
   const int64_t element_bits = axes_.element_bits[side];
-  const int64_t wanted = axes_.element_bits.back() != 0
+  const int64_t wanted = axes_.element_bits[mask_side] != 0
                              ? masked_run_elements
                              : std::min(8 * tile_run_bytes / element_bits, max_tile_run_elements);
   int64_t covered = 1;
@@ -71,16 +72,34 @@ void Tiling::lengthen(int axis, int64_t wanted) {
   lengths_[axis] = length;
 }
 
+void Tiling::align(const std::byte* destination) {
+  const int64_t element_bits = axes_.element_bits[destination_side];
+  const auto first =
+      reinterpret_cast<std::uintptr_t>(destination) * 8 + axes_.offsets_bits[destination_side];
+  for (int axis = 0; const Axis& candidate : axes_.axes) {
+    if (candidate.strides_bits[destination_side] == element_bits &&
+        lengths_[axis] < candidate.length &&
+        lengths_[axis] * element_bits % (8 * cache_line_bytes) == 0) {
+      aligned_axis_ = axis;
+      early_ = static_cast<int64_t>(first % (8 * cache_line_bytes)) / element_bits;
+    }
+    ++axis;
+  }
+}
+
 void Tiling::locate(int64_t number, Tile& tile) const {
   tile.elements = 1;
-  tile.short_axes = 0;
+  tile.kind = 0;
   for (int64_t axis = std::ssize(axes_.axes) - 1; axis >= 0; --axis) {
     const int64_t whole = axes_.axes[axis].length;
-    const int64_t tiles = divide_up(whole, lengths_[axis]);
-    tile.starts[axis] = number % tiles * lengths_[axis];
-    tile.lengths[axis] = std::min(lengths_[axis], whole - tile.starts[axis]);
+    const int64_t tiles = divide_up(whole + early(axis), lengths_[axis]);
+    const int64_t start = number % tiles * lengths_[axis] - early(axis);
+    tile.starts[axis] = std::max<int64_t>(start, 0);
+    tile.lengths[axis] = std::min(start + lengths_[axis], whole) - tile.starts[axis];
     tile.elements *= tile.lengths[axis];
-    if (tile.lengths[axis] != lengths_[axis]) tile.short_axes |= std::uint64_t{1} << axis;
+    // No copy has 64 axes that are longer than 1.
+    if (tile.lengths[axis] != lengths_[axis])
+      tile.kind |= std::uint64_t{1} << (start < 0 ? 63 : axis);
     number /= tiles;
   }
 }

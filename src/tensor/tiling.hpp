@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 
 #include "tensor/axes.hpp"
@@ -13,15 +14,17 @@ struct Tile {
   std::array<std::int64_t, max_rank> starts;
   std::array<std::int64_t, max_rank> lengths;
   std::int64_t elements = 0;
-  std::uint64_t short_axes = 0;  ///< A bit for each axis whose end cuts it short.
+  std::uint64_t kind = 0;  ///< Tiles of one kind have the same lengths.
 };
 
 /// A tile is long enough along each side's shortest strides to use the cache lines that it touches
 /// there, and then along the innermost axes to be worth its set-up.
 class Tiling {
  public:
-  /// The axes must outlive it. Side `listed_side` is scattered along a listed axis.
-  Tiling(const Axes& axes, int listed_side);
+  /// The axes must outlive it. Side `listed_side` is scattered along a listed axis. `destination`
+  /// is the origin of that side, whose cache lines are not split between tiles if that can be
+  /// helped.
+  Tiling(const Axes& axes, int listed_side, const std::byte* destination);
 
   [[nodiscard]] std::int64_t count() const { return count_; }
   /// Of the largest tile.
@@ -33,9 +36,16 @@ class Tiling {
  private:
   void cover_lines(int side, bool listed);
   void lengthen(int axis, std::int64_t wanted);
+  void align(const std::byte* destination);
+  [[nodiscard]] std::int64_t early(std::int64_t axis) const {
+    return axis == aligned_axis_ ? early_ : 0;
+  }
 
   const Axes& axes_;
   std::array<std::int64_t, max_rank> lengths_;
+  /// The tiles along this axis start some elements early, so the first is short.
+  int aligned_axis_ = -1;
+  std::int64_t early_ = 0;
   std::int64_t elements_ = 1;
   std::int64_t count_ = 1;
 };

@@ -2,10 +2,12 @@
 #include "stridepack/view_copy.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <span>
 #include <vector>
 
 #include "datatype/fail.hpp"
+#include "kernels/cache.hpp"
 #include "stridepack/convertor.hpp"
 #include "stridepack/copy.hpp"
 #include "tensor/axes.hpp"
@@ -63,6 +65,20 @@ bool coincide(const View& a, const View& b) {
          (first.offset_bits() & 7) == (second.offset_bits() & 7);
 }
 
+/// Whether a side is transposed, in narrow elements, from beyond the cache. The kernel would take
+/// only a line or two of each row at a time, so tiles are faster, by up to 1.8 on a Zen 3.
+bool is_far_transpose(const Axes& axes, int side, int64_t size_bytes) {
+  constexpr int64_t min_size_bytes = int64_t{8} << 20;
+  const int64_t element_bits = axes.element_bits[side];
+  const auto is_long = [&](const Axis& axis) {
+    return axis.length * element_bits >= 8 * cache_line_bytes;
+  };
+  const auto row = std::ranges::find(
+      axes.axes, element_bits, [&](const Axis& axis) { return std::abs(axis.strides_bits[side]); });
+  return size_bytes >= min_size_bytes && element_bits < 64 && row < axes.axes.end() - 1 &&
+         is_long(*row) && is_long(axes.axes.back());
+}
+
 /// Moves whole bytes with one program if a side is a single block, which then is the packed stream,
 /// and with two if the sides meet. Returns false, having done nothing, for any other copy.
 bool copy_by_program(const View& from, const View& to, const Axes& axes, int threads) {
@@ -70,14 +86,18 @@ bool copy_by_program(const View& from, const View& to, const Axes& axes, int thr
   std::byte* const destination = byte_at(to, axes.offsets_bits[destination_side] / 8);
   const int64_t size = to.layout().size_bytes();
   const Options options{.threads = threads};
+  const auto suits = [&](int side) {
+    return suits_program(axes.axes, side, axes.element_bits[side]) &&
+           !is_far_transpose(axes, side, size);
+  };
   if (bounds_meet(from, to)) {
     copy(axes.datatype(source_side), unchecked(source), axes.datatype(destination_side),
          unchecked(destination));
   } else if (axes.dense(source_side) && axes.dense(destination_side)) {
     pack(byte, size, unchecked(source), std::span(destination, size), options);
-  } else if (axes.dense(destination_side)) {
+  } else if (axes.dense(destination_side) && suits(source_side)) {
     pack(axes.datatype(source_side), unchecked(source), std::span(destination, size), options);
-  } else if (axes.dense(source_side)) {
+  } else if (axes.dense(source_side) && suits(destination_side)) {
     unpack(axes.datatype(destination_side), std::span(source, size), unchecked(destination),
            options);
   } else {
@@ -96,13 +116,14 @@ bool copy_stored_bytes(const View& from, const View& to, int threads) {
 }
 
 /// The side in whose order tiles are held. A packed side is slow to reorder. Otherwise it is the
-/// wider side, so that the narrower elements are the ones that are reordered.
+/// source, whose rows are then prefetched, unless its elements are narrower and so faster to
+/// reorder.
 int choose_leading_side(const Format& from, const Format& to, const Selection& selection) {
   if (selection.indices != nullptr && from.storage_bits() >= 8 && to.storage_bits() >= 8) {
     return selection.listed_side;
   }
   if (to.storage_bits() < 8) return destination_side;
-  const bool source_leads = from.storage_bits() < 8 || from.storage_bits() > to.storage_bits();
+  const bool source_leads = from.storage_bits() < 8 || from.storage_bits() >= to.storage_bits();
   return source_leads ? source_side : destination_side;
 }
 
