@@ -90,20 +90,24 @@ template <int64_t width>
 HWY_NOINLINE void transpose_staged(const Matrix& matrix, bool stream) {
   constexpr int64_t tile_columns = std::max<int64_t>(64, 128 / width);
   constexpr int64_t row_bytes = staged_tile_bytes / tile_columns;
-  constexpr int64_t pitch = row_bytes + cache_line_bytes;
   constexpr int64_t strip_rows = widest_bytes / width;
-  alignas(cache_line_bytes) std::array<std::byte, pitch * tile_columns> buffer;
+  alignas(cache_line_bytes) std::array<std::byte, (row_bytes + cache_line_bytes) * tile_columns>
+      buffer;
+  // Short rows that touch in the destination leave as one, with no partial lines between them.
+  const bool joined = matrix.to_pitch == matrix.rows * width && matrix.to_pitch <= row_bytes;
+  const int64_t pitch = joined ? matrix.to_pitch : row_bytes + cache_line_bytes;
   for_each_tile<width>(matrix, row_bytes / width, tile_columns, [&](const Matrix& tile) HWY_ATTR {
     Matrix staged = tile;
     staged.to = buffer.data();
     staged.to_pitch = pitch;
     for_each_tile<width>(staged, strip_rows, tile_columns, transpose_tile<width>);
-    for (int64_t row = 0; row < tile.columns; ++row) {
+    const int64_t bytes = tile.rows * width * (joined ? tile.columns : 1);
+    for (int64_t row = 0; row < (joined ? 1 : tile.columns); ++row) {
       std::byte* const to = tile.to + row * tile.to_pitch;
       if (stream) {
-        copy_by_lines<true, false>(to, &buffer[row * pitch], tile.rows * width);
+        copy_by_lines<true, false>(to, &buffer[row * pitch], bytes);
       } else {
-        AnyWidth::copy(to, &buffer[row * pitch], tile.rows * width);
+        AnyWidth::copy(to, &buffer[row * pitch], bytes);
       }
     }
   });

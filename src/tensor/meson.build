@@ -3,6 +3,7 @@ core_sources += files(
   'checks.cpp',
   'dlpack.cpp',
   'layout.cpp',
+  'lowering.cpp',
   'misfit.cpp',
   'port.cpp',
   'slicing.cpp',

@@ -130,18 +130,33 @@ class TileWorker {
     const int64_t rows = tile_.elements / row_elements;
     const bool streams = large_ && to.port != nullptr;
     std::byte* const relay = streams && copy_.caster ? converted_.get(to.bytes) : nullptr;
-    // The hardware does not prefetch from one row into the next.
-    const int64_t ahead = prefetch_ahead_bytes / from.bytes + 1;
+    const int64_t from_bytes = from_.element_bytes();
+    const int64_t to_bytes = to_.element_bytes();
+    // In short pieces, the waits for loads and for stores overlap.
+    const int64_t piece =
+        large_ ? streamed_piece_bytes / std::max(from_bytes, to_bytes) : row_elements;
+    // The hardware does not prefetch from one row into the next, and pauses during stores.
+    const int64_t rows_ahead = rows == 1 ? 0 : prefetch_ahead_bytes / from.bytes + 1;
+    const int64_t bytes_ahead = rows == 1 ? 2 * prefetch_ahead_bytes : 0;
+    const bool prefetches =
+        from.port != nullptr && (large_ || (rows > 1 && from.bytes <= 2 * prefetch_ahead_bytes));
+
     for (int64_t row = 0; row < rows; ++row) {
-      if (from.port != nullptr && row + ahead < rows) {
-        const std::byte* const coming = from[row + ahead];
-        const int64_t bytes = std::min(from.bytes, prefetch_ahead_bytes);
-        for (int64_t at = 0; at <= bytes; at += cache_line_bytes) __builtin_prefetch(coming + at);
+      for (int64_t done = 0; done < row_elements; done += piece) {
+        const int64_t count = std::min(piece, row_elements - done);
+        if (prefetches && row + rows_ahead < rows) {
+          const auto coming = reinterpret_cast<std::uintptr_t>(from[row + rows_ahead]) +
+                              done * from_bytes + bytes_ahead;
+          for (int64_t at = 0; at <= count * from_bytes; at += cache_line_bytes) {
+            __builtin_prefetch(reinterpret_cast<const void*>(coming + at));
+          }
+        }
+        std::byte* const out = to[row] + done * to_bytes;
+        const std::byte* const in = from[row] + done * from_bytes;
+        if (!streams || relay != nullptr)
+          convert(streams ? relay : out, in, count, row * row_elements + done);
+        if (streams) streaming_copy_(out, relay != nullptr ? relay : in, count * to_bytes);
       }
-      if (!streams || relay != nullptr) {
-        convert(streams ? relay : to[row], from[row], row_elements, row * row_elements);
-      }
-      if (streams) streaming_copy_(to[row], relay != nullptr ? relay : from[row], to.bytes);
     }
   }
 

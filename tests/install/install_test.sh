@@ -22,7 +22,7 @@ build() {
 build "$here/program.cpp"
 test "$("$root/program")" = "1 4 7 refused"
 
-# The C++ of the README and the guide, in order, as one program.
+# The C++ of the README and the guides, in order, as one program.
 snippets() { sed -n '/^```cpp$/,/^```$/{/^```/!p}' "$here/../../$1"; }
 {
   snippets README.md | grep '^#include'
@@ -30,7 +30,9 @@ snippets() { sed -n '/^```cpp$/,/^```$/{/^```/!p}' "$here/../../$1"; }
   snippets README.md | grep -v '^#include'
   echo '{'
   snippets docs/guide.md
-  echo 'return unpacker.done() ? 0 : 1; }}'
+  echo 'if (!unpacker.done()) return 1; } {'
+  snippets docs/tensors.md
+  echo '}}'
 } >"$root/snippets.cpp"
 build "$root/snippets.cpp"
 "$root/program"

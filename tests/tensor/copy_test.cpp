@@ -342,6 +342,32 @@ TEST(ViewCopy, LargeCopiesOnThreadsAndPastTheCache) {
   check(int64_t{0}, Order::fortran, 1);
 }
 
+TEST(ViewCopy, LargeTransposesOfNarrowElements) {
+  // Rows of 96 channels are streamed as one, and the start is in the middle of a cache line.
+  constexpr int64_t batch = 13;
+  constexpr int64_t channels = 96;
+  constexpr int64_t pixels = 10'240;
+  std::vector<std::uint16_t> source(batch * channels * pixels);
+  Random(4).fill(std::as_writable_bytes(std::span(source)));
+  std::vector<std::uint16_t> memory(source.size() + 3);
+  const std::span result = std::span(memory).subspan(3);
+  const View planes = View::of(source, {batch, channels, pixels});
+  copy(planes.permute({0, 2, 1}), View::of(result, {batch, pixels, channels}));
+  int64_t wrong = 0;
+  for (int64_t i = 0; i < std::ssize(result); ++i) {
+    const int64_t image = i / (pixels * channels);
+    wrong += result[i] == source[(image * channels + i % channels) * pixels + i / channels % pixels]
+                 ? 0
+                 : 1;
+  }
+  EXPECT_EQ(wrong, 0);
+
+  std::vector<std::uint16_t> back(source.size());
+  copy(View::of(result, {batch, pixels, channels}).permute({0, 2, 1}),
+       View::of(back, planes.shape()), {.threads = 2});
+  EXPECT_TRUE(back == source);
+}
+
 TEST(ViewCopy, ReachesPastFourGibibytes) {
   constexpr int64_t far = (int64_t{1} << 32) + 3;
   const GuardedBuffer buffer(2 * far + 8);
