@@ -49,5 +49,6 @@ core_dep = declare_dependency(
 )
 
 subdir('mpi')
+subdir('cuda')
 subdir('cli')
 subdir('python')

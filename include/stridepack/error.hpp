@@ -22,6 +22,7 @@ enum class ErrorCode : std::uint8_t {
   mpi,               ///< An MPI call failed, or a type has no exact counterpart.
   io,                ///< The system could not open, read or write a file. It is an `IoError`.
   format,            ///< A file is truncated, inconsistent or of another kind.
+  cuda,              ///< A CUDA call failed, or there is no driver or GPU.
 };
 
 class STRIDEPACK_API Error : public std::runtime_error {

@@ -158,7 +158,7 @@ Overlap test_corner(const Program& program, int64_t units, int64_t budget) {
 
 }  // namespace
 
-Overlap find_overlap(const Program& program, int64_t bytes) {
+Overlap find_overlap(const Program& program, int64_t bytes, int64_t budget_blocks) {
   const ProgramView view = program.view();
   const Descriptor& root = *view.root;
   int64_t units = bytes / root.unit_bytes;
@@ -170,7 +170,7 @@ Overlap find_overlap(const Program& program, int64_t bytes) {
     units = std::min(units - 1, length(unit_reach(view, root)) / std::abs(root.stride_bytes)) + 1;
   }
   const int64_t budget =
-      overlap_budget_blocks +
+      budget_blocks +
       8 * (std::ssize(program.descriptors) + std::ssize(program.narrow) + std::ssize(program.wide));
   if (count_blocks(root, units) > budget) {
     const Overlap corner = test_corner(program, units, budget);

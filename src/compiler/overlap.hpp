@@ -7,7 +7,6 @@
 
 namespace stridepack::detail {
 
-/// The exact test looks at this many blocks, and 8 more for each descriptor and table entry.
 inline constexpr std::int64_t overlap_budget_blocks = std::int64_t{1} << 22;
 
 struct Overlap {
@@ -18,7 +17,9 @@ struct Overlap {
 };
 
 /// Judges the first `bytes` of the stream, which end on a whole unit of the root unless the root
-/// is a single block.
-Overlap find_overlap(const Program& program, std::int64_t bytes);
+/// is a single block. The exact test looks at `budget_blocks`, and 8 more for each descriptor and
+/// table entry.
+Overlap find_overlap(const Program& program, std::int64_t bytes,
+                     std::int64_t budget_blocks = overlap_budget_blocks);
 
 }  // namespace stridepack::detail

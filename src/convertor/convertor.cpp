@@ -13,15 +13,6 @@ namespace {
 using namespace detail;
 using std::int64_t;
 
-[[gnu::always_inline]] inline void require_room(const Job& job, const std::byte* packed,
-                                                int64_t capacity, int64_t size) {
-  if (capacity < size) {
-    fail(ErrorCode::out_of_bounds, "the packed buffer has {} bytes, but the stream has {}",
-         capacity, size);
-  }
-  require_apart(job, packed, size);
-}
-
 template <Direction direction>
 [[gnu::noinline]] int64_t move_in_stages(const Datatype& type, int64_t count,
                                          const ConstMemory& memory, std::byte* packed,

@@ -55,4 +55,13 @@ inline bool meets(const Job& job, std::uintptr_t address, std::int64_t bytes) {
   }
 }
 
+[[gnu::always_inline]] inline void require_room(const Job& job, const std::byte* packed,
+                                                std::int64_t capacity, std::int64_t size) {
+  if (capacity < size) {
+    fail(ErrorCode::out_of_bounds, "the packed buffer has {} bytes, but the stream has {}",
+         capacity, size);
+  }
+  require_apart(job, packed, size);
+}
+
 }  // namespace stridepack::detail

@@ -49,6 +49,13 @@ class Plan {
     return route<Direction::unpack>(unpack_);
   }
 
+  /// For an unpack that can't keep to stream order, so that nothing may stay undecided. Throws
+  /// `overlap`, or `limit` if the exact test would need more than `budget_blocks`.
+  STRIDEPACK_API void require_disjoint(std::int64_t bytes, std::int64_t budget_blocks) const;
+
+  /// For the CUDA back end's form of the program.
+  [[nodiscard]] const Slot& device_slot() const { return device_; }
+
  private:
   Plan(const Datatype& type, std::int64_t count)
       : program_(compile(type, count, ProgramKind::bytes)), item_bytes_(type.size()) {}
@@ -73,6 +80,7 @@ class Plan {
   Slot unpack_;
   Slot unpack_large_;
   Slot unpack_in_order_;
+  Slot device_;
   /// The longest prefix proven disjoint, and the shortest left undecided.
   mutable std::atomic<std::int64_t> disjoint_bytes_ = 0;
   mutable std::atomic<std::int64_t> undecided_bytes_ = INT64_MAX;
@@ -92,5 +100,13 @@ inline Footprint footprint(const Datatype& type, std::int64_t count) {
   if (count == 1) return {node.summary.size, node.summary.data};
   return repeated_footprint(node, count);
 }
+
+struct PlannedItems {
+  Footprint footprint;
+  const Plan* plan = nullptr;  ///< Null if there is no data.
+};
+
+/// `footprint` and `Plan::of`, for libraries beside the core.
+STRIDEPACK_API PlannedItems plan_items(const Datatype& type, std::int64_t count);
 
 }  // namespace stridepack::detail

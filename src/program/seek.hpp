@@ -20,12 +20,23 @@ constexpr std::int64_t last_at_most(std::int64_t count, std::int64_t value, cons
   return low;
 }
 
-/// The run of a ragged descriptor that holds `unit`.
+/// The run of a ragged descriptor that holds `unit`, known to be from `first` to `last`.
+constexpr std::int64_t find_run(const ProgramView& program, const Descriptor& d, std::int64_t unit,
+                                std::int64_t first, std::int64_t last) {
+  return first + last_at_most(last - first + 1, unit,
+                              [&](std::int64_t run) { return program.run_start(d, first + run); });
+}
+
 constexpr std::int64_t find_run(const ProgramView& program, const Descriptor& d,
                                 std::int64_t unit) {
   // No run is empty, which bounds the search.
-  return last_at_most(unit < d.entries ? unit + 1 : d.entries, unit,
-                      [&](std::int64_t run) { return program.run_start(d, run); });
+  return find_run(program, d, unit, 0, unit < d.entries ? unit : d.entries - 1);
+}
+
+/// The offset of a unit from the descriptor's first, given the run that holds it.
+constexpr std::int64_t offset_in_run(const ProgramView& program, const Descriptor& d,
+                                     std::int64_t run, std::int64_t unit) {
+  return program.entry(d, run) + (unit - program.run_start(d, run)) * d.stride_bytes;
 }
 
 /// The member of a loop's body that holds byte `position` of a trip.
@@ -43,8 +54,7 @@ constexpr std::int64_t unit_offset(const ProgramView& program, const Descriptor&
                                    std::int64_t unit) {
   if (d.form == Form::strided) return unit * d.stride_bytes;
   if (d.form == Form::list) return program.entry(d, unit);
-  const std::int64_t run = find_run(program, d, unit);
-  return program.entry(d, run) + (unit - program.run_start(d, run)) * d.stride_bytes;
+  return offset_in_run(program, d, find_run(program, d, unit), unit);
 }
 
 /// Calls `visit(offset, units)` for each evenly spaced run among `count` units from `first`, until

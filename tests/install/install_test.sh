@@ -17,7 +17,7 @@ for library in $LIBRARY_FILES; do test -f "$libraries/$library"; done
 compiler=("$@")
 build() {
   "${compiler[@]}" -std=c++20 -I "$includes" "$1" -o "$root/program" \
-    -L "$libraries" -Wl,-rpath,"$libraries" -lstridepack
+    -L "$libraries" -Wl,-rpath,"$libraries" "${@:2}" -lstridepack
 }
 build "$here/program.cpp"
 test "$("$root/program")" = "1 4 7 refused"
@@ -36,6 +36,12 @@ snippets() { sed -n '/^```cpp$/,/^```$/{/^```/!p}' "$here/../../$1"; }
 } >"$root/snippets.cpp"
 build "$root/snippets.cpp"
 "$root/program"
+
+if [[ $LIBRARY_FILES == *cuda* ]]; then
+  { snippets docs/gpu.md && echo 'int main() {}'; } >"$root/gpu.cpp"
+  build "$root/gpu.cpp" -lstridepack-cuda
+  "$root/program"
+fi
 
 if [[ -n $COMMAND ]]; then
   printf abcdefghi >"$root/matrix"

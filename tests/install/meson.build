@@ -5,6 +5,10 @@ if have_mpi
   installed_targets += [libstridepack_mpi, libstridepack_preload]
   installed_libraries += ['libstridepack-mpi.so', 'libstridepack-preload.so']
 endif
+if have_cuda
+  installed_targets += libstridepack_cuda
+  installed_libraries += 'libstridepack-cuda.so'
+endif
 if cli_enabled
   installed_targets += stridepack_command
   installed_command = get_option('prefix') / get_option('bindir') / 'stridepack'

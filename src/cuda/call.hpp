@@ -1,0 +1,22 @@
+// The device and the stream of one call.
+#pragma once
+
+#include "cuda/runtime.hpp"
+
+namespace stridepack::detail::gpu {
+
+struct Call {
+  /// Throws `invalid_argument` if the stream belongs to another device. During a capture that
+  /// can't be asked, and the launch fails instead.
+  explicit Call(cuda::Stream queue);
+
+  /// The address at which a kernel finds `origin`. Throws `invalid_argument` unless it can reach
+  /// the bytes at the offsets `low` and `high - 1`. `role` names them.
+  [[nodiscard]] Address reach(Address origin, int64_t low, int64_t high, const char* role) const;
+
+  cuda::Stream stream;
+  bool capturing;
+  int device;
+};
+
+}  // namespace stridepack::detail::gpu

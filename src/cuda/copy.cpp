@@ -1,0 +1,93 @@
+// Copying between views.
+#include <string>
+#include <utility>
+
+#include "cuda/call.hpp"
+#include "cuda/floats.hpp"
+#include "cuda/planner.hpp"
+#include "cuda/sharing.hpp"
+#include "datatype/fail.hpp"
+#include "stridepack/cuda.hpp"
+#include "tensor/axes.hpp"
+#include "tensor/checks.hpp"
+
+namespace stridepack::detail::gpu {
+namespace {
+
+std::string format_text(const Format& format) {
+  return fmt::format("{}{}{}{}", format.swapped ? "byte-swapped " : "",
+                     format.negated ? "negated " : "", format.conjugated ? "conjugated " : "",
+                     name(format.dtype));
+}
+
+/// Empty if the bytes are copied as they are.
+std::optional<FloatCast> required_cast(const Format& from, const Format& to, Overflow overflow) {
+  for (const Dtype dtype : {from.dtype, to.dtype}) {
+    if (bits(dtype) % 8 != 0) {
+      fail(ErrorCode::invalid_argument, "a GPU can't copy {}, whose elements are not whole bytes",
+           name(dtype));
+    }
+  }
+  if (from == to) return {};
+  const std::optional<FloatCast> cast = find_cast(from.dtype, to.dtype, overflow);
+  if (!cast || from != from.dtype || to != to.dtype) {
+    fail(ErrorCode::invalid_argument, "a GPU can't cast {} to {}", format_text(from),
+         format_text(to));
+  }
+  return cast;
+}
+
+/// CUDA is asked where the memory is, so a view need not say. But what it says must be right.
+Address first_element(const Call& call, const View& view, int64_t offset_bits, const char* role) {
+  using enum Device::Kind;
+  const auto [kind, index] = view.device();
+  if (kind == cuda ? index != call.device
+                   : kind != cpu && kind != cuda_pinned && kind != cuda_managed) {
+    fail(ErrorCode::invalid_argument, "{} is on {}, but the current device is cuda:{}", role,
+         name(view.device()), call.device);
+  }
+  const Layout& layout = view.layout();
+  return call.reach(reinterpret_cast<Address>(view.origin()), layout.low_byte(), layout.high_byte(),
+                    role) +
+         offset_bits / 8;
+}
+
+bool same_places(const View& from, const View& to) {
+  return byte_at(from, from.layout().offset_bits() / 8) ==
+             byte_at(to, to.layout().offset_bits() / 8) &&
+         from.layout().strides_bits() == to.layout().strides_bits();
+}
+
+void copy_on_device(const View& from, const View& to, cuda::Stream stream, Overflow overflow) {
+  require_same_shape(from.shape(), to.shape());
+  require_writable(to);
+  const std::optional<FloatCast> cast =
+      required_cast(from.layout().format(), to.layout().format(), overflow);
+  if (to.elements() == 0 || (!cast && same_places(from, to))) return;
+  require_no_shared_byte(from, to);
+
+  // In the destination's order, since a scattered store costs more than a scattered load.
+  const Axes order(to.shape(), {&from.layout(), &to.layout()}, 1);
+  const Call call(stream);
+  StrideNest nest{{first_element(call, from, order.offsets_bits[0], "the source"),
+                   first_element(call, to, order.offsets_bits[1], "the destination")},
+                  {},
+                  order.element_bits[1] / 8};
+  for (const Axis& axis : order.axes) {
+    nest.axes.push_back({axis.length, {axis.strides_bits[0] / 8, axis.strides_bits[1] / 8}});
+  }
+  if (cast) return runtime::launch(plan_cast(nest, *cast), stream);
+  const auto [length, stride] = nest.axes.back();
+  if (stride.from == nest.block_bytes && stride.to == nest.block_bytes) {
+    nest.block_bytes *= length;
+    nest.axes.pop_back();
+  }
+  runtime::launch(plan_strides(std::move(nest), {0, to.layout().size_bytes()}), stream);
+}
+
+}  // namespace
+}  // namespace stridepack::detail::gpu
+
+void stridepack::cuda::copy(const View& from, const View& to, Stream stream, Overflow overflow) {
+  detail::gpu::copy_on_device(from, to, stream, overflow);
+}

@@ -1,0 +1,77 @@
+# These need no toolkit. The tests link them with a mock of runtime.cpp and a simulated GPU.
+cuda_host = static_library(
+  'stridepack-cuda-host',
+  'call.cpp',
+  'copy.cpp',
+  'device_program.cpp',
+  'floats.cpp',
+  'pack.cpp',
+  'planner.cpp',
+  'sharing.cpp',
+  'upload.cpp',
+  include_directories: [public_includes, internal_includes],
+  dependencies: fmt_dep,
+  gnu_symbol_visibility: 'inlineshidden',
+  pic: true,
+  build_by_default: false,
+)
+
+have_cuda = add_languages('cuda', native: false, required: get_option('cuda'))
+if have_cuda
+  nvcc = meson.get_compiler('cuda')
+  have_cuda = get_option('cuda').require(
+    nvcc.version().version_compare('>=12.8'),
+    error_message: 'the CUDA back end needs nvcc 12.8',
+  ).allowed()
+endif
+if not have_cuda
+  subdir_done()
+endif
+
+# Meson's own dependency links the shared runtime, whose last error would be the caller's too.
+cuda_toolkit = import('fs').parent(import('fs').parent(
+  run_command('realpath', find_program(nvcc.cmd_array()[-1]).full_path(), check: true).stdout().strip(),
+))
+cudart_dep = declare_dependency(
+  compile_args: ['-isystem', cuda_toolkit / 'include'],
+  dependencies: [
+    cpp.find_library('cudart_static', dirs: [cuda_toolkit / 'lib64', cuda_toolkit / 'lib']),
+    cpp.find_library('rt'),
+    dependency('dl'),
+    threads_dep,
+  ],
+)
+
+# One PTX, for the oldest architecture, is assembled for each and kept for later GPUs.
+cuda_ptx = 'compute_' + get_option('gpu_architectures')[0]
+cuda_code = [cuda_ptx]
+foreach architecture : get_option('gpu_architectures')
+  cuda_code += 'sm_' + architecture
+endforeach
+cuda_kernels = static_library(
+  'stridepack-cuda-kernels', 'kernels.cu',
+  include_directories: [public_includes, internal_includes],
+  cuda_args: [
+    '-arch=' + cuda_ptx,
+    '-code=' + ','.join(cuda_code),
+    '--expt-relaxed-constexpr',
+    '-Xcompiler=-fvisibility=hidden',
+    '-Xptxas=--warn-on-spills,--warn-on-local-memory-usage',
+  ] + (get_option('werror') ? ['-Werror=all-warnings'] : []),
+  override_options: ['cuda_std=c++20', 'warning_level=2', 'unity=off', 'b_sanitize=none'],
+  pic: true,
+)
+
+libstridepack_cuda = library(
+  'stridepack-cuda', 'runtime.cpp',
+  include_directories: internal_includes,
+  link_whole: [cuda_host, cuda_kernels],
+  dependencies: [stridepack_dep, fmt_dep, cudart_dep],
+  # Datatypes and graphs hold its destructors, so it is never unloaded.
+  link_args: ['-Wl,--exclude-libs=libcudart_static.a', '-Wl,-z,nodelete'],
+  link_language: 'cpp',
+  gnu_symbol_visibility: 'inlineshidden',
+  version: meson.project_version(),
+  install: true,
+)
+stridepack_cuda_dep = declare_dependency(link_with: libstridepack_cuda, dependencies: stridepack_dep)

@@ -1,0 +1,78 @@
+// What code needs to run both on a GPU and in the tests' simulation of one.
+//
+// A kernel is a struct with `Parameters`, a count of `phases`, an array of `shared_slots` of type
+// `Slot`, and `run(parameters, phase, block, thread, machine)`. A barrier lies between phases, and
+// only shared memory outlives it. The machine makes each access to data:
+//
+//     Word load<Word>(address)        void store(address, Word)
+//     Slot load_shared(index)         void store_shared(index, Slot)
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#ifdef __CUDACC__
+#define STRIDEPACK_PORTABLE __device__ __forceinline__
+#define STRIDEPACK_UNROLL _Pragma("unroll")
+#define STRIDEPACK_NO_UNROLL _Pragma("unroll 1")
+#else
+#define STRIDEPACK_PORTABLE inline
+#define STRIDEPACK_UNROLL
+#define STRIDEPACK_NO_UNROLL
+#endif
+
+namespace stridepack::detail::gpu {
+
+using std::int64_t;
+using std::uint32_t;
+using std::uint64_t;
+
+/// An address on the device. It wraps, since an origin may lie outside all memory.
+using Address = uint64_t;
+
+inline constexpr uint32_t block_threads = 256;
+/// A thread starts this many loads before its first store, to cover the latency of memory.
+inline constexpr int batch = 4;
+inline constexpr uint32_t block_items = block_threads * batch;
+inline constexpr int max_word_bytes = 16;
+
+/// `bits` is not zero.
+template <class Bits>
+STRIDEPACK_PORTABLE int highest_bit(Bits bits) {
+#ifdef __CUDACC__
+  return sizeof(Bits) == 8 ? 63 - __clzll(bits) : 31 - __clz(bits);
+#else
+  return static_cast<int>(std::bit_width(bits)) - 1;
+#endif
+}
+
+/// Division by a multiplication, exact for numbers whose highest bit is clear.
+template <class Index>
+class Divisor {
+ public:
+  static constexpr int bits = std::numeric_limits<Index>::digits;
+  static constexpr uint64_t limit = uint64_t{1} << (bits - 1);
+
+  Divisor() = default;
+  /// `divisor` is positive. From `limit` up, every quotient is 0.
+  explicit Divisor(uint64_t divisor) {
+    if (divisor >= limit) return;
+    shift_ = static_cast<uint32_t>(std::bit_width(divisor - 1));
+    multiplier_ = static_cast<Index>(((Product{limit} << shift_) + (divisor - 1)) / divisor);
+  }
+
+  STRIDEPACK_PORTABLE Index quotient(Index number) const {
+    return static_cast<Index>(Product{static_cast<Index>(2 * number)} * multiplier_ >> bits) >>
+           shift_;
+  }
+
+ private:
+  using Product = std::conditional_t<bits == 32, uint64_t, __uint128_t>;
+
+  Index multiplier_ = 0;
+  uint32_t shift_ = 0;
+};
+
+}  // namespace stridepack::detail::gpu

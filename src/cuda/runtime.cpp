@@ -1,0 +1,203 @@
+// The library has its own static copy of the CUDA runtime, and judges each call by its result. So
+// it never sees, clears or adds to the error that the caller's cudaGetLastError reports.
+#include "cuda/runtime.hpp"
+
+#include <cudaTypedefs.h>
+#include <cuda_runtime_api.h>
+
+#include <tuple>
+#include <utility>
+
+#include "cuda/kernels.hpp"
+#include "datatype/fail.hpp"
+
+namespace stridepack::detail::gpu::runtime {
+namespace {
+
+const char* explanation(cudaError_t result) {
+  switch (result) {
+    case cudaErrorInsufficientDriver:
+    case cudaErrorStubLibrary:
+      return "the NVIDIA driver is missing, or too old for this build: ";
+    case cudaErrorNoKernelImageForDevice:
+      return "this GPU is older than all in the build option gpu_architectures: ";
+    case cudaErrorAssert:
+    case cudaErrorHardwareStackError:
+    case cudaErrorIllegalAddress:
+    case cudaErrorIllegalInstruction:
+    case cudaErrorInvalidAddressSpace:
+    case cudaErrorInvalidPc:
+    case cudaErrorLaunchFailure:
+    case cudaErrorLaunchTimeout:
+    case cudaErrorMisalignedAddress:
+      return "an earlier kernel in this context failed: ";
+    default:
+      return "";
+  }
+}
+
+void check(cudaError_t result, const char* function) {
+  if (result == cudaSuccess) return;
+  fail(ErrorCode::cuda, "{}{} gave {} ({})", explanation(result), function,
+       cudaGetErrorName(result), cudaGetErrorString(result));
+}
+
+/// The runtime gives each of the driver's errors the same number.
+void check(CUresult result, const char* function) {
+  check(static_cast<cudaError_t>(result), function);
+}
+
+/// By way of the runtime, so that the library loads where there is no driver.
+template <class Function>
+Function driver_function(const char* name) {
+  constexpr unsigned version = 12000;
+  void* function = nullptr;
+  check(cudaGetDriverEntryPointByVersion(name, &function, version, cudaEnableLegacyStream),
+        "cudaGetDriverEntryPointByVersion");
+  if (function == nullptr) fail(ErrorCode::cuda, "the NVIDIA driver lacks {}", name);
+  return reinterpret_cast<Function>(function);
+}
+
+void copy_and_wait(void* to, std::span<const std::byte> bytes) {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "cudaStreamCreateWithFlags");
+  const cudaError_t copied =
+      cudaMemcpyAsync(to, bytes.data(), bytes.size(), cudaMemcpyHostToDevice, stream);
+  const cudaError_t arrived = cudaStreamSynchronize(stream);
+  const cudaError_t destroyed = cudaStreamDestroy(stream);
+  check(copied, "cudaMemcpyAsync");
+  check(arrived, "cudaStreamSynchronize");
+  check(destroyed, "cudaStreamDestroy");
+}
+
+}  // namespace
+
+bool has_device() noexcept {
+  int devices = 0;
+  return cudaGetDeviceCount(&devices) == cudaSuccess && devices > 0;
+}
+
+bool is_capturing(Stream stream) {
+  cudaStreamCaptureStatus status{};
+  check(cudaStreamIsCapturing(stream, &status), "cudaStreamIsCapturing");
+  if (status == cudaStreamCaptureStatusInvalidated) {
+    fail(ErrorCode::cuda, "an earlier error has invalidated the stream's capture");
+  }
+  return status == cudaStreamCaptureStatusActive;
+}
+
+int current_device() {
+  int device = 0;
+  check(cudaGetDevice(&device), "cudaGetDevice");
+  return device;
+}
+
+uint64_t context_id() {
+  static const auto get = driver_function<PFN_cuCtxGetId_v12000>("cuCtxGetId");
+  unsigned long long id = 0;
+  if (get(nullptr, &id) == CUDA_SUCCESS) return id;
+  // A new thread, or one whose device was reset, has no live context until the runtime starts one.
+  check(cudaSetDevice(current_device()), "cudaSetDevice");
+  check(get(nullptr, &id), "cuCtxGetId");
+  return id;
+}
+
+int stream_device(Stream stream) {
+  int device = 0;
+  check(cudaStreamGetDevice(stream, &device), "cudaStreamGetDevice");
+  return device;
+}
+
+uint64_t stream_id(Stream stream) {
+  unsigned long long id = 0;
+  check(cudaStreamGetId(stream, &id), "cudaStreamGetId");
+  return id;
+}
+
+Location locate(Address address) {
+  using enum Location::Kind;
+  if (address == 0) return {};
+  cudaPointerAttributes is{};
+  check(cudaPointerGetAttributes(&is, reinterpret_cast<const void*>(address)),
+        "cudaPointerGetAttributes");
+  return {is.type == cudaMemoryTypeDevice    ? device
+          : is.type == cudaMemoryTypeManaged ? managed
+          : is.type == cudaMemoryTypeHost    ? pinned
+                                             : pageable,
+          is.device, reinterpret_cast<Address>(is.devicePointer)};
+}
+
+void launch(const Launch& launch, Stream stream) {
+  check(launch_kernel(launch, stream), "cudaLaunchKernel");
+}
+
+void hold_in_graph(Stream stream, std::shared_ptr<const void> object) {
+  using Holder = std::shared_ptr<const void>;
+  cudaStreamCaptureStatus status{};
+  cudaGraph_t graph = nullptr;
+  check(cudaStreamGetCaptureInfo(stream, &status, nullptr, &graph), "cudaStreamGetCaptureInfo");
+  auto holder = std::make_unique<Holder>(std::move(object));
+  cudaUserObject_t handle = nullptr;
+  check(cudaUserObjectCreate(
+            &handle, holder.get(), [](void* held) { delete static_cast<Holder*>(held); }, 1,
+            cudaUserObjectNoDestructorSync),
+        "cudaUserObjectCreate");
+  std::ignore = holder.release();
+  const cudaError_t retained = cudaGraphRetainUserObject(graph, handle);
+  check(cudaUserObjectRelease(handle), "cudaUserObjectRelease");
+  check(retained, "cudaGraphRetainUserObject");
+}
+
+BesideCapture::BesideCapture() {
+  cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+  check(cudaThreadExchangeStreamCaptureMode(&mode), "cudaThreadExchangeStreamCaptureMode");
+  previous_mode_ = mode;
+}
+
+BesideCapture::~BesideCapture() {
+  // It has just worked, and the mode is one that it gave.
+  auto mode = static_cast<cudaStreamCaptureMode>(previous_mode_);
+  cudaThreadExchangeStreamCaptureMode(&mode);
+}
+
+std::byte* upload(std::span<const std::byte> bytes) {
+  void* memory = nullptr;
+  check(cudaMalloc(&memory, bytes.size()), "cudaMalloc");
+  std::unique_ptr<void, decltype(&cudaFree)> owner(memory, cudaFree);
+  copy_and_wait(memory, bytes);
+  return static_cast<std::byte*>(owner.release());
+}
+
+uint64_t allocation_id(const std::byte* memory) {
+  // Unlike cuPointerGetAttribute, it gives zeros and no error for memory that is gone.
+  static const auto get =
+      driver_function<PFN_cuPointerGetAttributes_v7000>("cuPointerGetAttributes");
+  CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_BUFFER_ID;
+  unsigned long long id = 0;
+  void* result = &id;
+  check(get(1, &attribute, &result, reinterpret_cast<CUdeviceptr>(memory)),
+        "cuPointerGetAttributes");
+  return id;
+}
+
+void release(std::byte* memory) { check(cudaFree(memory), "cudaFree"); }
+
+Event create_event() {
+  Event event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreateWithFlags");
+  return event;
+}
+
+void destroy_event(Event event) { check(cudaEventDestroy(event), "cudaEventDestroy"); }
+
+void record(Event event, Stream stream) {
+  check(cudaEventRecord(event, stream), "cudaEventRecord");
+}
+
+bool has_passed(Event event) {
+  const cudaError_t result = cudaEventQuery(event);
+  if (result != cudaErrorNotReady) check(result, "cudaEventQuery");
+  return result == cudaSuccess;
+}
+
+}  // namespace stridepack::detail::gpu::runtime

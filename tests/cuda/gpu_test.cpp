@@ -1,0 +1,168 @@
+// The rig for a real GPU, and the tests of what the mock can only imitate.
+#include <algorithm>
+#include <future>
+#include <utility>
+
+#include "cuda/checked.hpp"
+#include "cuda/rig.hpp"
+#include "stridepack/stridepack.hpp"
+#include "support/errors.hpp"
+#include "support/random.hpp"
+
+namespace stridepack::support {
+
+// compute-sanitizer knows the exact ends of an allocation, so it stands in for the guard pages.
+rig::Buffer rig::allocate(std::int64_t bytes, Flush /*flush*/) {
+  constexpr std::int64_t spare_bytes = std::int64_t{1} << 30;
+  if (bytes > spare_bytes) {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check_cuda(cudaMemGetInfo(&free, &total));
+    if (std::cmp_less(free, bytes + spare_bytes)) return {};
+  }
+  void* memory = nullptr;
+  check_cuda(cudaMalloc(&memory, bytes));
+  return {{static_cast<std::byte*>(memory), static_cast<std::size_t>(bytes)}, {memory, cudaFree}};
+}
+
+void rig::write(std::byte* to, std::span<const std::byte> bytes) { copy_now(to, bytes); }
+
+std::vector<std::byte> rig::read(std::span<const std::byte> bytes) {
+  std::vector<std::byte> copy(bytes.size());
+  copy_now(copy.data(), bytes);
+  return copy;
+}
+
+void rig::run(const std::function<void(cuda::Stream)>& call, const Spans& /*readable*/,
+              const Spans& /*written*/) {
+  const auto stream = new_stream();
+  call(stream.get());
+  check_cuda(cudaStreamSynchronize(stream.get()));
+}
+
+namespace {
+
+using rig::OnDevice;
+using std::int64_t;
+
+Datatype listed() { return indexed({1, 3, 2}, {9, 0, 5}, int32); }
+
+/// Device memory for one pack of `listed()`.
+struct Packing {
+  Packing() {
+    rig::write(memory.bytes.data(), source);
+    rig::write(packed.bytes.data(), std::vector<std::byte>(24));
+  }
+  void start(const Datatype& type, cuda::Stream stream) const {
+    cuda::pack(type, 1, memory.bytes, packed.bytes, stream);
+  }
+  [[nodiscard]] bool right() const {
+    check_cuda(cudaDeviceSynchronize());
+    std::vector<std::byte> expected(24);
+    pack(listed(), source, expected);
+    return rig::read(packed.bytes) == expected;
+  }
+
+  std::vector<std::byte> source = Random(1).bytes(40);
+  rig::Buffer memory = rig::allocate(40);
+  rig::Buffer packed = rig::allocate(24);
+};
+
+TEST(HostMemory, IsAClearErrorWithOrWithoutAGpu) {
+  std::vector<std::byte> memory(40);
+  std::vector<std::byte> packed(24);
+  const Refusal thrown = refusal([&] { cuda::pack(listed(), 1, memory, packed, nullptr); });
+  EXPECT_TRUE(cuda::available() ? thrown.is(ErrorCode::invalid_argument, "pageable")
+                                : thrown.is(ErrorCode::cuda, "cudaError"))
+      << thrown.message;
+}
+
+TEST(CallersErrors, AreNeitherClearedNorCaused) {
+  const cudaError_t pending = cudaSetDevice(-1);
+  ASSERT_NE(pending, cudaSuccess);
+  std::vector<std::byte> memory(64);
+  const auto use_library = [&] {
+    return refusal([&] { cuda::pack(int32, 1, memory, std::span(memory).last(4), nullptr); });
+  };
+  EXPECT_TRUE(use_library().code);
+  EXPECT_EQ(cudaGetLastError(), pending);
+  const cudaError_t before = cudaGetLastError();
+  use_library();
+  EXPECT_EQ(cudaGetLastError(), before);
+}
+
+TEST_F(OnDevice, PinnedAndManagedMemoryAreMoved) {
+  const Packing packing;
+  void* pinned = nullptr;
+  void* managed = nullptr;
+  check_cuda(cudaMallocHost(&pinned, 24));
+  check_cuda(cudaMallocManaged(&managed, 40));
+  const std::span wire(static_cast<std::byte*>(pinned), 24);
+  const std::span landed(static_cast<std::byte*>(managed), 40);
+  cuda::pack(listed(), 1, packing.memory.bytes, wire, nullptr);
+  cuda::unpack(listed(), 1, wire, landed, nullptr);
+  cuda::pack(listed(), 1, landed, packing.packed.bytes, nullptr);
+  EXPECT_TRUE(packing.right());
+  check_cuda(cudaFreeHost(pinned));
+  check_cuda(cudaFree(managed));
+}
+
+TEST_F(OnDevice, NewThreadsShareAType) {
+  const Datatype type = listed();
+  const Packing packings[4];
+  std::vector<std::future<void>> threads;
+  for (const Packing& packing : packings) {
+    threads.push_back(
+        std::async(std::launch::async, [&] { packing.start(type, cudaStreamPerThread); }));
+  }
+  for (auto& thread : threads) thread.get();
+  for (const Packing& packing : packings) EXPECT_TRUE(packing.right());
+}
+
+TEST_F(OnDevice, AFirstUseIsCapturedAsOneNodeThatOutlivesItsType) {
+  const Packing packing;
+  const auto stream = new_stream();
+  cudaGraph_t graph = nullptr;
+  check_cuda(cudaStreamBeginCapture(stream.get(), cudaStreamCaptureModeGlobal));
+  packing.start(listed(), stream.get());
+  check_cuda(cudaStreamEndCapture(stream.get(), &graph));
+  std::size_t nodes = 0;
+  check_cuda(cudaGraphGetNodes(graph, nullptr, &nodes));
+  EXPECT_EQ(nodes, 1);
+  cudaGraphExec_t executable = nullptr;
+  check_cuda(cudaGraphInstantiate(&executable, graph));
+  check_cuda(cudaGraphDestroy(graph));
+  cuda::trim();
+  check_cuda(cudaGraphLaunch(executable, stream.get()));
+  EXPECT_TRUE(packing.right());
+  check_cuda(cudaGraphExecDestroy(executable));
+}
+
+TEST_F(OnDevice, ATypeSurvivesAReset) {
+  // Static, so that it is also destroyed during the exit.
+  static const Datatype type = listed();
+  for (int round = 0; round < 2; ++round) {
+    check_cuda(cudaDeviceReset());
+    const Packing packing;
+    packing.start(type, nullptr);
+    EXPECT_TRUE(packing.right());
+  }
+}
+
+TEST_F(OnDevice, OneLaunchMovesOver2To32Words) {
+  constexpr int64_t count = (int64_t{1} << 32) / 3 + 1000;
+  const rig::Buffer packed = rig::allocate(3 * count);
+  if (!packed.owner) GTEST_SKIP() << "the GPU has too little memory";
+  const Packing packing;
+  for (const Integers& offsets : {Integers{0, 2, 4}, Integers{7, 1, 3}}) {
+    const Datatype type = resized(0, 0, hindexed_block(1, offsets, byte));
+    cuda::pack(type, count, packing.memory.bytes, packed.bytes, nullptr);
+    for (const int64_t first : {int64_t{0}, count / 2 - 1000, count - 2000}) {
+      const std::vector<std::byte> part = rig::read(packed.bytes.subspan(3 * first, 6000));
+      for (int i = 0; i < 6000; ++i) ASSERT_EQ(part[i], packing.source[offsets[i % 3]]);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace stridepack::support

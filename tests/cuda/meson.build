@@ -1,0 +1,30 @@
+gpu_cases = static_library('gpu-cases', 'cases.cpp', dependencies: test_dependencies)
+
+cuda_simulated_test = executable(
+  'cuda_simulated_test',
+  'calls_test.cpp', 'grid_test.cpp', 'mock_runtime.cpp', 'simulator.cpp',
+  include_directories: internal_includes,
+  link_whole: gpu_cases,
+  link_with: cuda_host,
+  dependencies: test_dependencies + fmt_dep,
+)
+test('cuda simulated', cuda_simulated_test, kwargs: gtest_options)
+
+if not have_cuda
+  subdir_done()
+endif
+
+cuda_gpu_test = executable(
+  'cuda_gpu_test', 'gpu_test.cpp',
+  link_whole: gpu_cases,
+  dependencies: test_dependencies + [stridepack_cuda_dep, cudart_dep],
+  link_language: 'cpp',
+)
+test('cuda on a GPU', cuda_gpu_test, kwargs: gtest_options)
+
+cuda_bench = executable(
+  'cuda_bench', 'bench.cpp',
+  dependencies: [support_dep, stridepack_cuda_dep, cudart_dep, fmt_dep],
+  link_language: 'cpp',
+)
+alias_target('gpu-programs', cuda_gpu_test, cuda_bench)

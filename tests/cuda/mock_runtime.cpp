@@ -1,0 +1,243 @@
+#include "cuda/mock_runtime.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <stdexcept>
+#include <string_view>
+#include <utility>
+
+struct CUevent_st {
+  std::uint64_t stream_id = 0;
+  std::size_t after_launches = 0;
+};
+
+namespace stridepack::support {
+namespace {
+
+using std::int64_t;
+using std::uint64_t;
+
+thread_local int relaxed_depth = 0;
+
+uint64_t address_of(const void* pointer) { return reinterpret_cast<uint64_t>(pointer); }
+
+/// Locks the mock for one call.
+struct MockCall {
+  explicit MockCall(std::string_view function) {
+    ++mock.calls;
+    if (function == mock.failing) throw Error(ErrorCode::cuda, mock.failing + " failed");
+  }
+  void must_not_disturb_capture() const {
+    EXPECT_TRUE(mock.capturing == nullptr || relaxed_depth > 0);
+  }
+
+  MockCuda& mock = mock_cuda();
+  std::scoped_lock<std::mutex> lock{mock.mutex};
+};
+
+using Stretches = std::vector<std::pair<uint64_t, uint64_t>>;
+
+/// Sorted, and joined where they touch.
+Stretches joined(std::vector<Access> accesses) {
+  std::sort(accesses.begin(), accesses.end(),
+            [](const Access& a, const Access& b) { return a.address < b.address; });
+  Stretches all;
+  for (const auto& [address, bytes] : accesses) {
+    if (all.empty() || all.back().second < address) all.emplace_back(address, address);
+    all.back().second = std::max(all.back().second, address + bytes);
+  }
+  return all;
+}
+
+std::vector<Access> as_accesses(const rig::Spans& spans) {
+  std::vector<Access> all;
+  for (const auto span : spans) all.push_back({address_of(span.data()), span.size()});
+  return all;
+}
+
+uint64_t total_bytes(const std::vector<Access>& accesses) {
+  uint64_t total = 0;
+  for (const Access& access : accesses) total += access.bytes;
+  return total;
+}
+
+}  // namespace
+
+MockCuda& mock_cuda() {
+  static MockCuda mock;
+  return mock;
+}
+
+void MockCuda::add(std::span<const std::byte> memory, Location::Kind kind, int owner,
+                   int64_t alias_shift) {
+  const uint64_t address = address_of(memory.data());
+  allocations[address] = {memory.size(), {kind, owner, address + alias_shift}, ++last_id};
+}
+
+Trace MockCuda::finish(const CUstream_st& queue, const Simulation& how) {
+  Trace trace;
+  for (const Launch& launch : std::exchange(waiting[queue.id], {})) {
+    using Walked = detail::gpu::WordLaunch<detail::gpu::ProgramMap>;
+    const auto* walked = std::get_if<Walked>(&launch.parameters);
+    if (walked != nullptr && !allocations.contains(address_of(walked->map.program.root))) {
+      throw std::runtime_error("a kernel's program has been freed");
+    }
+    trace = simulate(launch, random, how);
+    ++finished[queue.id];
+  }
+  return trace;
+}
+
+void MockCuda::reset_device() {
+  std::erase_if(allocations, [&](const auto& entry) {
+    const Allocation& allocation = entry.second;
+    if (!allocation.upload) return false;
+    std::memset(allocation.upload.get(), 0xff, allocation.bytes);
+    destroyed.push_back(allocation);
+    return true;
+  });
+  events.clear();
+}
+
+int MockCuda::live_uploads() const {
+  return static_cast<int>(std::ranges::count_if(
+      allocations, [](const auto& entry) { return entry.second.upload != nullptr; }));
+}
+
+rig::Buffer rig::allocate(int64_t bytes, Flush flush) {
+  auto* const memory = new GuardedBuffer(bytes);
+  const std::span<std::byte> span = memory->bytes(bytes, flush);
+  mock_cuda().add(span, MockCuda::Location::Kind::device, mock_cuda().device);
+  return {span, std::shared_ptr<void>(memory, [span](GuardedBuffer* guarded) {
+            mock_cuda().allocations.erase(address_of(span.data()));
+            delete guarded;
+          })};
+}
+
+void rig::write(std::byte* to, std::span<const std::byte> bytes) { std::ranges::copy(bytes, to); }
+
+std::vector<std::byte> rig::read(std::span<const std::byte> bytes) {
+  return {bytes.begin(), bytes.end()};
+}
+
+void rig::run(const std::function<void(cuda::Stream)>& call, const Spans& readable,
+              const Spans& written) {
+  MockCuda& mock = mock_cuda();
+  const int launches = mock.launches;
+  call(&mock.stream);
+  EXPECT_EQ(mock.launches, launches + 1);
+  Trace trace = mock.finish(mock.stream);
+  const std::vector<Access> stores = as_accesses(written);
+  EXPECT_EQ(total_bytes(trace.stores), total_bytes(stores)) << "bytes stored";
+  EXPECT_TRUE(joined(std::move(trace.stores)) == joined(stores)) << "other bytes were stored";
+  const std::vector<Access> loads = as_accesses(readable);
+  trace.loads.insert(trace.loads.end(), loads.begin(), loads.end());
+  EXPECT_TRUE(joined(std::move(trace.loads)) == joined(loads)) << "other bytes were loaded";
+}
+
+}  // namespace stridepack::support
+
+namespace stridepack::detail::gpu::runtime {
+
+using support::address_of;
+using support::MockCall;
+
+bool has_device() noexcept { return true; }
+
+bool is_capturing(Stream stream) { return MockCall(__func__).mock.capturing == stream; }
+
+int current_device() { return MockCall(__func__).mock.device; }
+
+uint64_t context_id() {
+  const MockCall call(__func__);
+  return call.mock.context + call.mock.device;
+}
+
+int stream_device(Stream stream) {
+  EXPECT_NE(MockCall(__func__).mock.capturing, stream);
+  return stream->device;
+}
+
+uint64_t stream_id(Stream stream) {
+  EXPECT_NE(MockCall(__func__).mock.capturing, stream);
+  return stream->id;
+}
+
+Location locate(Address address) {
+  const MockCall call(__func__);
+  auto entry = call.mock.allocations.upper_bound(address);
+  if (entry == call.mock.allocations.begin()) return {};
+  const auto& [start, allocation] = *--entry;
+  if (address - start >= allocation.bytes) return {};
+  Location location = allocation.location;
+  if (location.alias != 0) location.alias += address - start;
+  return location;
+}
+
+void launch(const Launch& launch, Stream stream) {
+  const MockCall call(__func__);
+  support::MockCuda& mock = call.mock;
+  (mock.capturing == stream ? mock.graph.launches : mock.waiting[stream->id]).push_back(launch);
+  ++mock.launches;
+}
+
+void hold_in_graph(Stream stream, std::shared_ptr<const void> object) {
+  const MockCall call(__func__);
+  EXPECT_EQ(call.mock.capturing, stream);
+  call.mock.graph.held.push_back(std::move(object));
+}
+
+BesideCapture::BesideCapture() : previous_mode_(support::relaxed_depth++) {}
+
+BesideCapture::~BesideCapture() { support::relaxed_depth = previous_mode_; }
+
+std::byte* upload(std::span<const std::byte> bytes) {
+  const MockCall call(__func__);
+  call.must_not_disturb_capture();
+  support::MockCuda& mock = call.mock;
+  std::shared_ptr<void> owner = std::shared_ptr<std::byte[]>(new std::byte[bytes.size()]);
+  if (!mock.destroyed.empty() && mock.destroyed.back().bytes == bytes.size()) {
+    owner = mock.destroyed.back().upload;
+    mock.destroyed.pop_back();
+  }
+  auto* const memory = static_cast<std::byte*>(owner.get());
+  std::ranges::copy(bytes, memory);
+  mock.add({memory, bytes.size()}, Location::Kind::device, mock.device);
+  mock.allocations.at(address_of(memory)).upload = owner;
+  ++mock.uploads;
+  return memory;
+}
+
+uint64_t allocation_id(const std::byte* memory) {
+  const MockCall call(__func__);
+  const auto entry = call.mock.allocations.find(address_of(memory));
+  return entry == call.mock.allocations.end() ? 0 : entry->second.id;
+}
+
+void release(std::byte* memory) {
+  const MockCall call(__func__);
+  call.must_not_disturb_capture();
+  EXPECT_EQ(call.mock.allocations.erase(address_of(memory)), 1);
+}
+
+Event create_event() {
+  return MockCall(__func__).mock.events.emplace_back(std::make_shared<CUevent_st>()).get();
+}
+
+void destroy_event(Event event) {
+  const auto is_it = [&](const auto& known) { return known.get() == event; };
+  EXPECT_EQ(std::erase_if(MockCall(__func__).mock.events, is_it), 1);
+}
+
+void record(Event event, Stream stream) {
+  const MockCall call(__func__);
+  *event = {stream->id, call.mock.finished[stream->id] + call.mock.waiting[stream->id].size()};
+}
+
+bool has_passed(Event event) {
+  const MockCall call(__func__);
+  call.must_not_disturb_capture();
+  return call.mock.finished[event->stream_id] >= event->after_launches;
+}
+
+}  // namespace stridepack::detail::gpu::runtime
