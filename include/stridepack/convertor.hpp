@@ -27,6 +27,9 @@ inline constexpr std::int64_t max_descriptors = std::int64_t{1} << 24;
 /// The bytes that `count` items take in the packed stream.
 STRIDEPACK_API std::int64_t packed_size(const Datatype& type, std::int64_t count = 1,
                                         Encoding encoding = Encoding::native);
+/// With the encoding and the cast of `options`.
+STRIDEPACK_API std::int64_t packed_size(const Datatype& type, std::int64_t count,
+                                        const Options& options);
 
 /// What the start of a packed stream holds.
 struct Counts {
@@ -41,6 +44,7 @@ struct Counts {
 /// What a message of `bytes` holds, as `MPI_Get_count` and `MPI_Get_elements` tell.
 STRIDEPACK_API Counts counts(const Datatype& type, std::int64_t bytes,
                              Encoding encoding = Encoding::native);
+STRIDEPACK_API Counts counts(const Datatype& type, std::int64_t bytes, const Options& options);
 
 /// Packs `count` items into the start of `packed`, and returns the bytes written. A CRC needs a
 /// `Packer`, from which it can be read.
@@ -110,10 +114,10 @@ class STRIDEPACK_API Convertor {
   [[nodiscard]] std::int64_t position() const noexcept { return position_; }
   [[nodiscard]] bool done() const noexcept { return position_ == size_; }
   /// What the stream holds before `position()`.
-  [[nodiscard]] Counts counts() const { return stridepack::counts(type_, position_, encoding_); }
+  [[nodiscard]] Counts counts() const;
 
   /// Goes to any byte from 0 to `size()`. An element that is split between fragments is written to
-  /// memory once all of it has arrived, if it has to be decoded or reduced.
+  /// memory once all of it has arrived, if it has to be decoded, cast or reduced.
   void seek(std::int64_t position);
 
   /// Starts a new message over the same memory.
@@ -125,7 +129,7 @@ class STRIDEPACK_API Convertor {
 
   /// Moves nothing, but fills the start of `batch` with the memory of the next bytes of the stream,
   /// at most `max_bytes`, and advances past them. Runs that touch are joined. Returns the filled
-  /// part. Throws `invalid_argument` with a checksum, an encoding or a reduction.
+  /// part. Throws `invalid_argument` with a checksum, an encoding, a cast or a reduction.
   std::span<iovec> segments(std::span<iovec> batch, std::int64_t max_bytes = INT64_MAX);
 
  protected:
@@ -138,7 +142,6 @@ class STRIDEPACK_API Convertor {
   Datatype type_;
   detail::Job job_;
   detail::StagesHandle stages_;
-  Encoding encoding_;
   std::int64_t size_;
   std::int64_t position_ = 0;
 };

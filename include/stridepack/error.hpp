@@ -17,7 +17,7 @@ enum class ErrorCode : std::uint8_t {
   out_of_bounds,     ///< A buffer is too small, or a position lies outside the stream.
   overlap,           ///< A destination overlaps itself or its source.
   mismatch,          ///< Two signatures or checksums differ.
-  value,             ///< An element does not fit its encoding.
+  value,             ///< An element does not fit its encoding or cast.
   syntax,            ///< Bad notation.
   mpi,               ///< An MPI call failed, or a type has no exact counterpart.
   io,                ///< The system could not open, read or write a file. It is an `IoError`.

@@ -4,7 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
+
+#include "stridepack/dtype.hpp"
 
 namespace stridepack {
 
@@ -18,6 +21,17 @@ enum class Encoding : std::uint8_t {
   external32,
   /// Native sizes in the other byte order. `long_double` is refused, since its format varies.
   swapped,
+};
+
+/// Gives the packed stream another element type than memory has. All elements of the datatype must
+/// be of one predefined type. An encoding then sets only the byte order.
+struct Cast {
+  /// It must take whole bytes. Sizes and positions count those.
+  Dtype stream;
+  Overflow overflow = Overflow::saturate;
+  /// What memory holds, if not the predefined type, such as `float8_e5m2` in `byte`. The two must
+  /// be of one size.
+  std::optional<Dtype> memory = std::nullopt;
 };
 
 /// How an unpacked element is combined with the one in memory. Every element of the type must be
@@ -49,6 +63,8 @@ struct Options {
   Checksum checksum = Checksum::none;
   /// Unless it is native, each byte of the stream may be unpacked only once.
   Encoding encoding = Encoding::native;
+  /// Each byte of the stream may then be unpacked only once.
+  std::optional<Cast> cast = std::nullopt;
   /// For unpacking. Each byte of the stream may then be unpacked only once.
   Reduction reduction = Reduction::none;
   /// The most threads that one call may use. Small moves, and any with a hook, stay on the calling

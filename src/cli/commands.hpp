@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace stridepack::cli {
@@ -19,6 +20,7 @@ struct TransferArguments {
   std::int64_t count = 1;
   std::int64_t origin_bytes = 0;
   std::int64_t fragment_bytes = std::int64_t{256} * 1024;
+  std::optional<std::string> cast;
   bool external32 = false;
   bool checksum = false;
 };

@@ -75,6 +75,8 @@ void add_transfer(CLI::App& command, TransferArguments& arguments, const char* i
               "Where the layout's offset 0 lies in the memory file");
   add_integer(command, "--fragment", "BYTES", arguments.fragment_bytes, 1,
               "How many packed bytes to move at a time");
+  command.add_option("--cast", arguments.cast, "The packed file's element type, such as bfloat16")
+      ->type_name("DTYPE");
   command.add_flag("--external32", arguments.external32,
                    "The packed file is in MPI's portable, big-endian form");
   command.add_flag("--checksum", arguments.checksum, "Print the CRC-32C of the packed bytes");

@@ -40,9 +40,11 @@ bool names_any(const Datatype& type, std::initializer_list<Basic> basics,
 Transfer::Transfer(const TransferArguments& arguments)
     : type_(read_layout(arguments.layout)),
       options_{.checksum = arguments.checksum ? Checksum::crc32c : Checksum::none,
-               .encoding = arguments.external32 ? Encoding::external32 : Encoding::native},
+               .encoding = arguments.external32 ? Encoding::external32 : Encoding::native,
+               .cast = arguments.cast ? std::optional(Cast{parse_dtype(*arguments.cast)})
+                                      : std::nullopt},
       fragment_bytes_(arguments.fragment_bytes),
-      packed_bytes_(packed_size(type_, arguments.count, options_.encoding)) {
+      packed_bytes_(packed_size(type_, arguments.count, options_)) {
   if (packed_bytes_ == 0) return;
   const Int128 last_item = Int128{arguments.count - 1} * type_.extent();
   const Int128 low = type_.true_lb() + std::min<Int128>(last_item, 0);
@@ -65,9 +67,9 @@ void Transfer::require_fits(const File& memory) const {
                                        memory.name(), memory.size(), memory_bytes_));
 }
 
-bool Transfer::encodes(std::initializer_list<Basic> basics) const {
+bool Transfer::may_refuse_values(std::initializer_list<Basic> basics) const {
   std::unordered_set<const void*> seen;
-  return options_.encoding != Encoding::native && names_any(type_, basics, seen);
+  return options_.cast || (options_.encoding != Encoding::native && names_any(type_, basics, seen));
 }
 
 void Transfer::for_each_fragment(std::string_view activity, const Convertor& convertor,

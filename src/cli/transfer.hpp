@@ -30,8 +30,8 @@ class Transfer {
 
   void require_fits(const File& memory) const;
 
-  /// Whether the stream is encoded, and the layout names one of `basics`.
-  [[nodiscard]] bool encodes(std::initializer_list<Basic> basics) const;
+  /// Whether the stream is cast, or is encoded and the layout names one of `basics`.
+  [[nodiscard]] bool may_refuse_values(std::initializer_list<Basic> basics) const;
 
   /// Calls `move` with a buffer for each fragment of the convertor's stream in turn.
   void for_each_fragment(std::string_view activity, const Convertor& convertor,

@@ -15,7 +15,7 @@ namespace stridepack::detail {
 /// whose other bits are ignored when read and written as zeros.
 class Caster {
  public:
-  /// The dtypes differ. Throws `invalid_argument` if there is no such cast.
+  /// The dtypes differ, or are `bool_`. Throws `invalid_argument` if there is no such cast.
   Caster(Dtype from, Dtype to, Overflow overflow);
 
   /// The two sides do not overlap. Returns the index of the first element that `to` can't hold, or

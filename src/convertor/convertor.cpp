@@ -21,7 +21,7 @@ template <Direction direction>
     fail(ErrorCode::invalid_argument, "a checksum can be read only from a Packer or an Unpacker");
   }
   const Job job = prepare<direction>(type, count, memory, options.threads);
-  const int64_t size = packed_size(type, count, options.encoding);
+  const int64_t size = packed_size(type, count, options);
   require_room(job, packed, capacity, size);
   Stages(direction, type, count, job, options).move(packed, 0, size);
   return size;
@@ -66,12 +66,17 @@ Convertor::Convertor(const Datatype& type, int64_t count, const ConstMemory& mem
     : type_(type),
       job_(packs ? prepare<Direction::pack>(type, count, memory, options.threads)
                  : prepare<Direction::unpack>(type, count, memory, options.threads)),
-      encoding_(options.encoding),
       size_(job_.size) {
   if (!has_stages(options)) return;
-  size_ = packed_size(type, count, encoding_);
+  size_ = packed_size(type, count, options);
   stages_ =
       StagesHandle(Stages(packs ? Direction::pack : Direction::unpack, type, count, job_, options));
+}
+
+Counts Convertor::counts() const {
+  const Stages* stages = stages_.get();
+  return stages != nullptr ? stridepack::counts(type_, position_, stages->options())
+                           : stridepack::counts(type_, position_);
 }
 
 void Convertor::seek(int64_t position) {
@@ -103,7 +108,8 @@ std::uint32_t Convertor::checksum() const {
 std::span<iovec> Convertor::segments(std::span<iovec> batch, int64_t max_bytes) {
   require_not_negative(max_bytes, "max_bytes");
   if (stages_.get() != nullptr && looks_at_bytes(stages_.get()->options())) {
-    fail(ErrorCode::invalid_argument, "segments would bypass the checksum, encoding or reduction");
+    fail(ErrorCode::invalid_argument,
+         "segments would bypass the checksum, encoding, cast or reduction");
   }
   const int64_t end = position_ + std::min(max_bytes, size_ - position_);
   if (batch.empty() || end == position_) return {};

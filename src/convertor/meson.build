@@ -16,6 +16,7 @@ core_sources += files(
   'shuffle_kernel.cpp',
   'sizes.cpp',
   'stages.cpp',
+  'stream_cast.cpp',
   'tile_kernel.cpp',
   'typed_plan.cpp',
 )

@@ -1,5 +1,6 @@
 // How long a stream is, and what the start of one holds.
 #include "convertor/plan.hpp"
+#include "convertor/stream_cast.hpp"
 #include "convertor/typed_plan.hpp"
 #include "datatype/fail.hpp"
 #include "stridepack/convertor.hpp"
@@ -9,6 +10,13 @@ namespace stridepack {
 std::int64_t packed_size(const Datatype& type, std::int64_t count, Encoding encoding) {
   const std::int64_t size = detail::footprint(type, count).size;
   return encoding == Encoding::external32 ? count * type.node().summary.external_size : size;
+}
+
+std::int64_t packed_size(const Datatype& type, std::int64_t count, const Options& options) {
+  const std::int64_t uncast = packed_size(type, count, options.encoding);
+  if (!options.cast) return uncast;
+  return detail::checked_multiply(count * type.elements(),
+                                  detail::stream_element_bytes(*options.cast));
 }
 
 Counts counts(const Datatype& type, std::int64_t bytes, Encoding encoding) {
@@ -24,6 +32,14 @@ Counts counts(const Datatype& type, std::int64_t bytes, Encoding encoding) {
   const detail::Tally whole =
       rest == 0 ? detail::Tally{} : detail::TypedPlan::of(type).locate(scale, rest).start;
   return {items, items * type.elements() + whole.elements, rest == 0, whole.*scale == rest};
+}
+
+Counts counts(const Datatype& type, std::int64_t bytes, const Options& options) {
+  if (!options.cast || bytes <= 0 || type.size() == 0) return counts(type, bytes, options.encoding);
+  const std::int64_t element_bytes = detail::stream_element_bytes(*options.cast);
+  const std::int64_t elements = bytes / element_bytes;
+  const bool whole = bytes % element_bytes == 0;
+  return {elements / type.elements(), elements, whole && elements % type.elements() == 0, whole};
 }
 
 }  // namespace stridepack

@@ -18,12 +18,16 @@ using std::int64_t;
 
 Stages::Stages(Direction direction, const Datatype& type, int64_t count, const Job& job,
                const Options& options)
-    : direction_(direction), options_(options), job_(job), scale_(scale_of(options.encoding)) {
-  const bool encodes = options.encoding != Encoding::native;
+    : direction_(direction),
+      options_(options),
+      job_(job),
+      scale_(options.cast ? &Tally::external_bytes : scale_of(options.encoding)) {
+  const bool encodes = options.encoding != Encoding::native && !options.cast;
   const bool reduces = options.reduction != Reduction::none;
   if (reduces && direction == Direction::pack) {
     fail(ErrorCode::invalid_argument, "a reduction applies to unpacking, not to packing");
   }
+  if (type.size() != 0 && options.cast) cast_.emplace(direction, type, options);
   if (type.size() != 0 && (encodes || reduces)) {
     typed_ = &TypedPlan::of(type);
     if (encodes) encoding_ = encoding_rules(options.encoding, direction, *typed_);
@@ -34,7 +38,8 @@ Stages::Stages(Direction direction, const Datatype& type, int64_t count, const J
   const bool in_order = job.route->binding().in_order;
   if (in_order || options.copy_hook || options.checksum_hook) options_.threads = 1;
   // Finding the elements of a piece takes too long for the shortest pieces.
-  const bool short_pieces = job.size >= streaming_bytes && typed_ == nullptr && !options.copy_hook;
+  const bool short_pieces =
+      job.size >= streaming_bytes && !looks_at_elements() && !options.copy_hook;
   piece_bytes_ =
       job.route->piece_bytes(short_pieces ? 2 * streamed_piece_bytes : cached_piece_bytes);
   if (reduces) {
@@ -108,14 +113,15 @@ void Stages::require_intact() const {
 
 void Stages::move_share(Worker& worker, std::byte* packed, int64_t begin, int64_t end, bool large) {
   if (large) {
-    Outflow outflow(packed, piece_bytes_ + max_atom_bytes);
+    Outflow outflow(packed, longest_piece_bytes());
     while (begin < end) {
       std::byte* const piece = outflow.next_piece();
       const int64_t bytes = move_piece(worker, piece, begin, end) - begin;
       // The checksum of each slice is worked out while its stores and the prefetches are under way.
       for (int64_t at = 0, slice = 0; at < bytes; at += slice) {
         slice = bytes - at < streamed_piece_bytes ? bytes - at : streamed_piece_bytes / 2;
-        if (typed_ == nullptr && !options_.copy_hook) job_.route->prefetch(job_, begin + at, slice);
+        if (!looks_at_elements() && !options_.copy_hook)
+          job_.route->prefetch(job_, begin + at, slice);
         outflow.release(slice);
         digest(worker, piece + at, slice);
       }
@@ -141,7 +147,7 @@ void Stages::digest(Worker& worker, const std::byte* packed, int64_t bytes) cons
 
 int64_t Stages::move_piece(Worker& worker, std::byte* packed, int64_t begin, int64_t end) {
   const auto rest_of_piece = [&](int64_t native) { return piece_bytes_ - native % piece_bytes_; };
-  if (typed_ == nullptr) {
+  if (!looks_at_elements()) {
     end = begin + std::min(end - begin, rest_of_piece(begin));
     transfer(job_, packed, begin, end);
     return end;
@@ -190,7 +196,7 @@ void Stages::move_atoms(Worker& worker, std::byte* packed, const Tally& begin,
   const int64_t bytes = end.native_bytes - begin.native_bytes;
   // Memory that is one block is converted where it lies, unless only a hook may touch it.
   std::byte* const block = options_.copy_hook ? nullptr : single_block(job_);
-  std::byte* const scratch = worker.scratch.get((reducer_ && encoding_ ? 2 : 1) * bytes);
+  std::byte* const scratch = worker.scratch.get((reducer_ && recodes() ? 2 : 1) * bytes);
   std::byte* const native = block != nullptr ? block + begin.native_bytes : scratch;
   const auto transfer_by = [&](const Job& job) {
     if (block == nullptr) transfer(job, native, begin.native_bytes, end.native_bytes);
@@ -202,9 +208,9 @@ void Stages::move_atoms(Worker& worker, std::byte* packed, const Tally& begin,
     return;
   }
   if (reducer_) {
-    if (encoding_) recode(scratch + bytes, packed, begin, end);
+    if (recodes()) recode(scratch + bytes, packed, begin, end);
     transfer_by(read_back_);
-    (*reducer_)(native, encoding_ ? scratch + bytes : packed, begin, end);
+    (*reducer_)(native, recodes() ? scratch + bytes : packed, begin, end);
   } else {
     recode(native, packed, begin, end);
   }
@@ -213,6 +219,10 @@ void Stages::move_atoms(Worker& worker, std::byte* packed, const Tally& begin,
 
 void Stages::recode(std::byte* to, const std::byte* from, const Tally& begin,
                     const Tally& end) const {
+  if (cast_) {
+    (*cast_)(to, from, begin, end);
+    return;
+  }
   const int64_t reached = apply(*encoding_, *typed_, to, from, begin, end);
   if (reached == end.native_bytes) return;
   const auto [basic, at] = typed_->locate(&Tally::native_bytes, reached);
@@ -234,13 +244,26 @@ void Stages::transfer(const Job& job, std::byte* native, int64_t begin, int64_t 
   });
 }
 
-Stages::Atom Stages::atom_at(Scale scale, int64_t position) const {
+int64_t Stages::longest_piece_bytes() const {
+  const int64_t native = piece_bytes_ + int64_t{max_atom_bytes};
+  return cast_ ? element_at(&Tally::native_bytes, native).end.external_bytes : native;
+}
+
+Stages::Atom Stages::element_at(Scale scale, int64_t position) const {
+  if (cast_) {
+    const Tally& each = cast_->element();
+    const Tally start = each * (position / each.*scale);
+    return {start, start + each};
+  }
   const auto [basic, start] = typed_->locate(scale, position);
-  const Atom element{start, start + tally_of(basic)};
+  return {start, start + tally_of(basic)};
+}
+
+Stages::Atom Stages::atom_at(Scale scale, int64_t position) const {
+  const Atom element = element_at(scale, position);
   if (!reducer_ || reducer_->group_elements() == 1) return element;
-  const int64_t first = start.elements - start.elements % 2;
-  return {typed_->locate(&Tally::elements, first).start,
-          typed_->locate(&Tally::elements, first + 2).start};
+  const int64_t first = element.begin.elements - element.begin.elements % 2;
+  return {element_at(&Tally::elements, first).begin, element_at(&Tally::elements, first + 1).end};
 }
 
 }  // namespace stridepack::detail

@@ -1,7 +1,9 @@
-// Checksums, encodings, reductions and hooks, run beside the walk on cache-sized pieces.
+// Checksums, encodings, casts, reductions and hooks, run beside the walk on cache-sized pieces.
 //
 //   pack:    memory --route or hook--> native piece --encode--> fragment --> checksum
 //   unpack:  fragment --> checksum --decode--> native piece --reduce--> --route or hook--> memory
+//
+// A cast takes the place of encoding and decoding.
 #pragma once
 
 #include <array>
@@ -15,6 +17,7 @@
 #include "convertor/ledger.hpp"
 #include "convertor/reductions.hpp"
 #include "convertor/scratch.hpp"
+#include "convertor/stream_cast.hpp"
 #include "kernels/direction.hpp"
 #include "stridepack/convertor.hpp"
 
@@ -23,7 +26,7 @@ namespace stridepack::detail {
 /// Whether the options ask for a stage that reads the packed bytes.
 inline bool looks_at_bytes(const Options& options) {
   return options.checksum != Checksum::none || options.encoding != Encoding::native ||
-         options.reduction != Reduction::none || options.checksum_hook;
+         options.reduction != Reduction::none || options.cast || options.checksum_hook;
 }
 
 inline bool has_stages(const Options& options) {
@@ -81,13 +84,18 @@ class Stages {
   void move_atoms(Worker& worker, std::byte* packed, const Tally& begin, const Tally& end) const;
   void recode(std::byte* to, const std::byte* from, const Tally& begin, const Tally& end) const;
   void transfer(const Job& job, std::byte* native, std::int64_t begin, std::int64_t end) const;
+  [[nodiscard]] Atom element_at(Scale scale, std::int64_t position) const;
   [[nodiscard]] Atom atom_at(Scale scale, std::int64_t position) const;
+  /// The most bytes of the stream that one piece gives.
+  [[nodiscard]] std::int64_t longest_piece_bytes() const;
+  [[nodiscard]] bool recodes() const { return encoding_ || cast_; }
+  [[nodiscard]] bool looks_at_elements() const { return recodes() || reducer_; }
   [[nodiscard]] bool accumulates() const {
     return options_.checksum != Checksum::none || options_.reduction != Reduction::none;
   }
   /// Decoding does too, so that a split element can't mix the bytes of two deliveries.
   [[nodiscard]] bool takes_each_byte_once() const {
-    return accumulates() || (encoding_ && direction_ == Direction::unpack);
+    return accumulates() || (recodes() && direction_ == Direction::unpack);
   }
   void require_intact() const;
 
@@ -96,9 +104,10 @@ class Stages {
   Job job_;
   Job read_back_;  ///< For a reduction: packs what memory holds now.
   std::int64_t piece_bytes_ = 0;
-  const TypedPlan* typed_ = nullptr;  ///< Null unless a stage looks at elements.
+  const TypedPlan* typed_ = nullptr;  ///< Null without `encoding_` and `reducer_`.
   Scale scale_;
   std::optional<Rules> encoding_;
+  std::optional<StreamCast> cast_;
   std::optional<Reducer> reducer_;
 
   Ledger ledger_;

@@ -435,6 +435,21 @@ TEST_F(Command, External32ReservesASparseFileWithoutEncodingIt) {
             "dcba....e");
 }
 
+TEST_F(Command, CastChangesThePackedType) {
+  EXPECT_EQ(output(R"(
+      printf 'a.b.c' >bytes; printf '..-..' >copy
+      stridepack pack 'vector(3, 1, 2, uint8)' bytes wide --cast int16 --external32
+      stridepack unpack 'vector(3, 1, 2, int8)' wide copy --cast int16 --external32 --fragment 1
+      cat wide copy | tr '\0' 0)"),
+            "0a0b0ca.b.c");
+
+  write("shorts", std::string("a\0b\0,\1", 6));
+  expect_refused("stridepack pack int16 shorts - --count 3 --cast int8 --fragment 1", "300");
+  expect_refused("stridepack unpack int8 shorts bytes --count 3 --cast int16 --fragment 2", "300");
+  expect_refused("stridepack pack int16 shorts - --cast float17", "float17");
+  EXPECT_EQ(read("bytes"), "a.b.c");
+}
+
 TEST_F(Command, AValueThatDoesNotFitLeavesNothingWritten) {
   write("longs", std::string(80000, 0) + "too large");
   write("out", "old");
