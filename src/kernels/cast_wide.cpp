@@ -43,7 +43,10 @@ inline bool convert(From value, To& result) {
   } else {
     constexpr auto least = static_cast<From>(std::numeric_limits<To>::min());
     constexpr From beyond = 2 * static_cast<From>(To{1} << (std::numeric_limits<To>::digits - 1));
-    result = static_cast<To>(value >= least && value < beyond ? value : 0);
+    // A mask, since compilers don't vectorise a branch around a conversion.
+    using Bits = hwy::MakeUnsigned<From>;
+    const Bits inside = -(Bits{value >= least} & Bits{value < beyond});
+    result = static_cast<To>(std::bit_cast<From>(std::bit_cast<Bits>(value) & inside));
     return static_cast<From>(result) == value;
   }
 }

@@ -74,7 +74,7 @@ void check_inputs(Dtype from, Dtype to, Overflow overflow, std::span<const Code>
     std::vector<std::byte> result(count * bytes_of(to), std::byte{0xa5});
     ASSERT_EQ(caster(result.data(), source.data(), count), count) << instruction_set();
     if (first.empty()) first = result;
-    ASSERT_EQ(std::memcmp(first.data(), result.data(), first.size()), 0) << instruction_set();
+    ASSERT_TRUE(result == first) << instruction_set();
 
     // Each refusal takes a call, so long lists are sampled.
     const std::size_t step = verdicts.refused.size() / 2000 * 2 + 1;
@@ -87,7 +87,7 @@ void check_inputs(Dtype from, Dtype to, Overflow overflow, std::span<const Code>
     }
     ASSERT_TRUE(caster.can_fail() || verdicts.refused.empty());
   });
-  for (int64_t i = 0; i < count && !first.empty(); ++i) {
+  for (int64_t i = 0; i < std::ssize(first) / bytes_of(to); ++i) {
     if (alike(to, code_at(to, first, i), verdicts.results[i])) continue;
     FAIL() << fmt::format("{:#x} gave {:#x}, not {:#x}", verdicts.accepted[i],
                           code_at(to, first, i), verdicts.results[i]);

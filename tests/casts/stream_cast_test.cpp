@@ -183,9 +183,8 @@ TEST(StreamCast, Refusals) {
   const Options halves{.encoding = Encoding::swapped, .cast = Cast{Dtype::int16}};
   EXPECT_REFUSED(pack(int32, 4, memory, packed, halves), value,
                  "the int32 40000 at byte 4 of the stream (element 2) does not fit int16");
-  EXPECT_REFUSED(
-      pack(parse("struct([1, 1], [0, 4], [int32, float32])"), memory, packed, halves),
-      invalid_argument, "has int32 and float32");
+  EXPECT_REFUSED(pack(parse("struct([1, 1], [0, 4], [int32, float32])"), memory, packed, halves),
+                 invalid_argument, "has int32 and float32");
   EXPECT_REFUSED(pack(byte, memory, packed, halves), invalid_argument, "byte is no dtype");
   EXPECT_REFUSED(pack(complex64, memory, packed, halves), invalid_argument, "complex64 to int16");
   EXPECT_REFUSED(pack(int32, memory, packed, {.cast = Cast{Dtype::int4}}), invalid_argument,
