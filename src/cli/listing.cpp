@@ -1,18 +1,22 @@
 #include "listing.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstdio>
 #include <filesystem>
 #include <nlohmann/json.hpp>
+#include <span>
 #include <string_view>
 #include <system_error>
 #include <utility>
 #include <vector>
 
+#include "file.hpp"
 #include "layout.hpp"
 #include "stridepack/error.hpp"
 #include "stridepack/notation.hpp"
@@ -29,12 +33,20 @@ bool has_tensor_suffix(std::string_view path) {
   return path.ends_with(".safetensors") || path.ends_with(".npy");
 }
 
+/// Whether it is a file whose start could be notation.
+bool may_hold_layout(const std::string& path) {
+  std::error_code ignored;
+  if (has_tensor_suffix(path) || !std::filesystem::is_regular_file(path, ignored)) return false;
+  std::string start(BUFSIZ, '\0');
+  start.resize(File::open(path, O_RDONLY).read(std::as_writable_bytes(std::span(start))));
+  return !start.empty() && start.find('\0') == std::string::npos;
+}
+
 TensorFile open_tensors(const std::string& path) {
   try {
     return TensorFile(path);
   } catch (const Error& error) {
-    const bool text = std::string_view(error.what()).find(", but text") != std::string_view::npos;
-    if (!text || has_tensor_suffix(path)) throw;
+    if (error.code() != ErrorCode::format || !may_hold_layout(path)) throw;
     throw Error(error.code(), error.what() + layout_file_hint(path));
   }
 }

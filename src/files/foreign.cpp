@@ -75,7 +75,11 @@ void refuse_foreign(std::string_view start, std::int64_t file_bytes) {
   if (start.find_first_not_of('\0') == std::string_view::npos) {
     fail(ErrorCode::format, "{}: it starts with zeros, as an unfinished download may", neither);
   }
-  fail(ErrorCode::format, "{}", neither);
+  if (start[8] == '{') {
+    fail(ErrorCode::format, "{}, or its header's length is damaged: {} bytes is too large", neither,
+         from_little_endian(start.substr(0, 8)));
+  }
+  fail(ErrorCode::format, "{}: it starts with neither a JSON header nor NumPy's mark", neither);
 }
 
 }  // namespace stridepack::detail

@@ -24,6 +24,7 @@ TABLES: dict[str, Callable[[Races], str]] = {
     "checksum": tables.checksum_table,
     "external32": tables.external32_tables,
     "copy": tables.copy_table,
+    "files": tables.file_table,
     "messages": tables.message_table,
     "stream": tables.stream_table,
     "preload": tables.preload_tables,

@@ -16,4 +16,7 @@ void add_stage_races();
 /// "copy".
 void add_copy_races();
 
+/// "files".
+void add_file_races();
+
 }  // namespace stridepack::benchmarks

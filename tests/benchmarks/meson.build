@@ -26,7 +26,8 @@ harness_dep = declare_dependency(
 
 stridepack_bench = executable(
   'stridepack_bench',
-  'copies.cpp', 'long_lists.cpp', 'moves.cpp', 'peak.cpp', 'stages.cpp', 'stridepack_bench.cpp',
+  'copies.cpp', 'files.cpp', 'long_lists.cpp', 'moves.cpp', 'peak.cpp', 'stages.cpp',
+  'stridepack_bench.cpp',
   dependencies: [harness_dep, isal_dep, stridepack_mpi_dep, threads_dep],
 )
 mpi_bench = executable('mpi_bench', 'mpi_bench.cpp', dependencies: [harness_dep, dl_dep])

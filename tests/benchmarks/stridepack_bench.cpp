@@ -11,5 +11,6 @@ int main(int argc, char** argv) {
     add_long_list_races();
     add_stage_races();
     add_copy_races();
+    add_file_races();
   });
 }

@@ -180,6 +180,22 @@ def seek_table(races: Races) -> str:
     return format_table(["list", "size", "pack", "seek and 1 byte", "pack / seek"], rows)
 
 
+def file_table(races: Races) -> str:
+    rows = [
+        [
+            f"{race.family} {race.workload}",
+            duration(race.value("save")),
+            figure(race.ratio("save", "write")),
+            size(race.value("save_bytes")),
+            duration(race.value("read_into")),
+            figure(race.ratio("read_into", "read")),
+        ]
+        for race in races
+    ]
+    header = ["view", "save", "save / write", "added peak", "read_into", "read_into / read"]
+    return format_table(header, rows)
+
+
 def build_table(races: Races) -> str:
     counters = ("packer", "unpacker", "mpi")
     rows = []

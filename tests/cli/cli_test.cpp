@@ -112,6 +112,7 @@ TEST_F(Command, BadLayoutsNameTheirSource) {
   expect_refused("stridepack explain @missing", "'missing': No such file");
   expect_refused("stridepack explain @/dev/zero", "binary data");
   expect_refused("stridepack explain pairs", "write @pairs");
+  expect_refused("stridepack explain pairs --count 2", "write @pairs");
 }
 
 TEST_F(Command, ExplainGivesOneItemsBoundsInJson) {

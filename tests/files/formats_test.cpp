@@ -380,6 +380,7 @@ TEST_F(ForeignFiles, AreNamed) {
       {"GGUF\3\0\0\0 \1\0\0"s, "GGUF"},
       {"\x1F\x8B\x08\0\0\0\0\0\0\3"s, "gzip"},
       {std::string(4096, 0), "zeros"},
+      {little_endian(1ULL << 63, 8) + "{}", "9223372036854775808 bytes is too large"},
       {std::string(4096, 1), "neither safetensors nor .npy"}};
   for (const auto& [contents, cause] : cases) EXPECT_REFUSED(open(contents), format, cause);
   ASSERT_EQ(mkfifo(path("pipe").c_str(), 0600), 0);

@@ -10,8 +10,10 @@
 #include <csignal>
 #include <cstdarg>
 #include <functional>
+#include <utility>
 #include <vector>
 
+#include "files/output.hpp"
 #include "handmade.hpp"
 
 namespace {
@@ -120,6 +122,13 @@ TEST_P(Replacing, AKillInTheMiddleLeavesTheOldFile) {
   const int probe = openat(AT_FDCWD, path("").c_str(), O_TMPFILE | O_WRONLY, 0600);
   EXPECT_EQ(files().size(), probe >= 0 ? 1 : 2);
   if (probe >= 0) close(probe);
+}
+
+TEST_P(Replacing, AWatcherKnowsWhatASignalMustRemove) {
+  static std::string unfinished;
+  detail::Output output(path("f"), 1, [](const std::string& name) { unfinished = name; });
+  if (!unfinished.empty()) fs::remove(std::exchange(unfinished, {}));
+  EXPECT_TRUE(unchanged());
 }
 
 TEST_P(Replacing, LinksAndPermissionsAreKept) {
