@@ -9,10 +9,8 @@ mkdir -p "$bundle"/{bin,lib,libc,sanitizer}
 
 cp "$(dirname "$0")/run.sh" "$bundle/run"
 cp "$build"/tests/cuda/{cuda_gpu_test,cuda_bench} "$bundle/bin"
-# It looks for its libraries beside itself.
-find "$2" -type f \( -name compute-sanitizer -o -name '*.so' -o -name License.txt \) \
-  -exec cp -f {} "$bundle/sanitizer" \;
-test -x "$bundle/sanitizer/compute-sanitizer"
+find "$2"/nvidia/*/compute-sanitizer -maxdepth 1 -type f -exec cp {} "$bundle/sanitizer" \;
+cp "$2"/*.dist-info/licenses/* "$bundle/sanitizer"
 
 # The sanitizer needs the same parts of the C library as the driver does.
 ldd "$build"/tests/cuda/{cuda_gpu_test,cuda_bench} "$bundle/sanitizer/compute-sanitizer" |
