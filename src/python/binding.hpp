@@ -22,7 +22,19 @@ namespace stridepack::python {
 
 namespace nb = nanobind;
 
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+/// Unlike nanobind's, it does not abort the process if Python ends meanwhile.
+class ReleasedGil {
+ public:
+  ReleasedGil() noexcept : state_(PyEval_SaveThread()) {}
+  ReleasedGil(const ReleasedGil&) = delete;
+  ReleasedGil& operator=(const ReleasedGil&) = delete;
+  ~ReleasedGil();
+
+ private:
+  PyThreadState* state_;
+};
+
+using WithoutGil = nb::call_guard<ReleasedGil>;
 /// None stands for the default.
 using Threads = std::optional<int>;
 
@@ -56,7 +68,7 @@ template <class Job>
 auto without_gil(std::int64_t size, Job job) {
   constexpr std::int64_t min_size = 1024;
   if (size < min_size) return job();
-  const nb::gil_scoped_release released;
+  const ReleasedGil released;
   return job();
 }
 

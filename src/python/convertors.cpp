@@ -29,7 +29,7 @@ class Shared {
   auto locked(Function function) {
     std::unique_lock lock(mutex_, std::try_to_lock);
     if (!lock) {
-      const nb::gil_scoped_release released;
+      const ReleasedGil released;
       lock.lock();
     }
     return function(side_);

@@ -1,6 +1,7 @@
 // The module, its errors, and the options that many calls take.
 #include <fmt/format.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -50,7 +51,10 @@ void translate(const std::exception_ptr& thrown, void* errors) {
     std::rethrow_exception(thrown);
   } catch (const IoError& error) {
     const nb::object path = nb::steal(PyUnicode_DecodeFSDefault(error.path().c_str()));
-    const nb::tuple arguments = nb::make_tuple(error.error_number(), decoded(error.what()), path);
+    // Python adds the path itself.
+    const char* cause = std::strerror(error.error_number());
+    if (!std::string_view(error.what()).ends_with(cause)) cause = error.what();
+    const nb::tuple arguments = nb::make_tuple(error.error_number(), decoded(cause), path);
     PyErr_SetObject(PyExc_OSError, arguments.ptr());
   } catch (const Error& error) {
     const nb::object type =
@@ -60,6 +64,15 @@ void translate(const std::exception_ptr& thrown, void* errors) {
 }
 
 }  // namespace
+
+ReleasedGil::~ReleasedGil() {
+  try {
+    PyEval_RestoreThread(state_);
+  } catch (...) {
+    // Before 3.14, Python ends a daemon thread here by unwinding it, which no destructor survives.
+    for (;;) pause();
+  }
+}
 
 int choose(std::string_view option, std::string_view text,
            std::initializer_list<std::string_view> names) {

@@ -48,10 +48,12 @@ Layout layout_of(Format format, Shape shape, std::optional<Shape> strides, std::
 
 std::span<std::byte> span_of(const View& view) {
   const Layout& layout = view.layout();
-  if (!layout.contiguous() || (layout.elements() != 0 && layout.offset_bits() % 8 != 0)) {
-    detail::fail(ErrorCode::invalid_argument,
-                 "an array that serves as plain memory must start on a byte and be contiguous in C "
-                 "order; pass the array that this one is a view of, or a contiguous copy");
+  const std::int64_t size_bits = layout.elements() * layout.format().storage_bits();
+  if (!layout.contiguous() || (size_bits != 0 && (layout.offset_bits() | size_bits) % 8 != 0)) {
+    detail::fail(
+        ErrorCode::invalid_argument,
+        "an array that serves as plain memory must fill whole bytes and be contiguous in C "
+        "order; pass the array that this one is a view of, or a contiguous copy");
   }
   return {view.origin() + layout.low_byte(), static_cast<std::size_t>(layout.size_bytes())};
 }
@@ -95,9 +97,10 @@ View view_of_array(nb::handle array, const std::optional<Format>& format,
   const std::span reached(described.data + layout.low_byte(), described.data + layout.high_byte());
   const Memory memory(reached, -layout.low_byte());
   // NumPy clears the flags of an array that has fields.
-  const bool writable = format ? (described.flags & ArrayInterface::writeable) != 0
-                               : nb::cast<bool>(array.attr("flags").attr("writeable"));
-  return view_of_memory(memory, !writable, std::move(layout), std::move(owner));
+  const auto flags =
+      format ? described.flags : nb::cast<std::int64_t>(array.attr("flags").attr("num"));
+  return view_of_memory(memory, (flags & ArrayInterface::writeable) == 0, std::move(layout),
+                        std::move(owner));
 }
 
 ConstBytes bytes_of(const View& view) { return span_of(view); }

@@ -97,8 +97,9 @@ def case_what_would_go_wrong_is_refused() -> None:
     for words, view in [("read-only", bytes(8)), ("overlap|twice", repeated)]:
         with pytest.raises(ValueError, match=words):
             comm.Irecv(mpi(view), peer)
-    with pytest.raises(ValueError, match="byte order"):
-        mpi(numbers.astype(">f8"))
+    for dtype in (">f8", ">M8[s]", [("pair", ">f4", 2)]):
+        with pytest.raises(ValueError, match="byte order"):
+            mpi(np.zeros(2, dtype))
     with pytest.raises(ValueError, match="whole bytes"):
         mpi(stridepack.View(bytes(4), "int4")[1:3])
     with pytest.raises(ValueError, match="not a multiple"):

@@ -12,6 +12,8 @@ import pytest
 
 import stridepack
 
+from support import run_python
+
 SIDE = 1024
 COLUMN = stridepack.Datatype.parse(f"resized(0, 1, vector({SIDE}, 1, {SIDE}, uint8))")
 
@@ -79,3 +81,22 @@ def test_threads_that_share_a_packer_take_turns() -> None:
     packer.restart()
     packer.pack(packer.size)
     assert packer.checksum() == shared
+
+
+COPY_UNTIL_THE_END = """
+import threading, numpy, stridepack
+square, busy = numpy.ones((100, 100)), threading.Barrier(4)
+def copy_forever():
+    busy.wait()
+    while True:
+        stridepack.contiguous(square.T)
+for _ in range(3):
+    threading.Thread(target=copy_forever, daemon=True).start()
+busy.wait()
+threading.Event().wait(0.05)
+print("ending")
+"""
+
+
+def test_python_may_end_while_daemon_threads_copy() -> None:
+    assert run_python("-c", COPY_UNTIL_THE_END) == "ending\n"

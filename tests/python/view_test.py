@@ -164,8 +164,11 @@ def test_a_view_must_lie_in_contiguous_memory() -> None:
     for options in ({"shape": [9]}, {"shape": [2], "strides": [-1]}, {"shape": [1], "offset": 8}):
         with pytest.raises(stridepack.BoundsError):
             View(bytes(4), "int4", **options)
-    with pytest.raises(ValueError, match="contiguous"):
-        View(np.zeros((2, 3)).T, "int4")
+    for memory in (np.zeros((2, 3)).T, View(bytes(2), "int4", 3), View(bytes(2), "int4")[1:3]):
+        with pytest.raises(ValueError, match="contiguous"):
+            View(memory, "bit")
+    with pytest.raises(OverflowError):
+        View(bytes(4), "int4", 2**70)
 
 
 def test_dlpack_export_shares_the_memory_and_keeps_it_alive() -> None:

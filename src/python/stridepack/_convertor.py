@@ -85,8 +85,7 @@ class _Convertor(Generic[_Side]):
         options: Options,
     ) -> None:
         self._memory = View(memory)
-        record = self._memory._record
-        if self._memory._handle.format.swapped or (record is not None and not record.isnative):
+        if self._memory._swapped():
             raise InvalidValueError(
                 "a datatype describes elements in this machine's byte order, unlike the array's; "
                 "view it as uint8 to take its bytes as they are"

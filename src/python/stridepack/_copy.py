@@ -165,6 +165,11 @@ def contiguous(
     It is of the library of `src`: PyTorch, stridepack's `View`, or any that follows the array API
     standard. For anything else it is NumPy's.
     """
+    element = FORMATS.get(src.dtype) if type(src) is np.ndarray else None
+    if element and dtype is None and not element.swapped:
+        array = np.empty_like(src, order="C")
+        copy(array, src, overflow=overflow, threads=threads)
+        return array
     source = View(src)
     result: object
     if isinstance(src, View) and source._record is None:

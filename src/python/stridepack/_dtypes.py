@@ -43,7 +43,7 @@ def format_of(dtype: DtypeLike) -> Format:
     # NumPy goes first, so that "i8" has 8 bytes as its users expect.
     try:
         described = np.dtype(dtype)  # type: ignore[call-overload]
-    except TypeError:
+    except (TypeError, ValueError, SyntaxError):
         if not isinstance(dtype, str):
             raise InvalidTypeError(f"{dtype!r} is not a dtype") from None
         try:

@@ -3,7 +3,7 @@
 import copy
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from types import EllipsisType
 from typing import Generic, Self, SupportsIndex, TypeAlias, TypeVar
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from . import _core
 from ._dtypes import Dtype, data_spans
-from ._errors import BoundsError, InvalidTypeError, InvalidValueError
+from ._errors import BoundsError, InvalidTypeError, InvalidValueError, SizeError
 
 _Item: TypeAlias = SupportsIndex | slice | EllipsisType | None
 Index: TypeAlias = _Item | tuple[_Item, ...]
@@ -30,6 +30,14 @@ def _position(item: object, axis: int, length: int) -> int:
     if not -length <= position < length:
         raise BoundsError(f"index {position} is out of bounds for axis {axis} of length {length}")
     return position
+
+
+def integers(values: int | Sequence[int]) -> list[int]:
+    """A shape or strides, of which one may stand alone."""
+    listed = [operator.index(n) for n in (values if isinstance(values, Iterable) else [values])]
+    if any(n.bit_length() > 63 for n in listed):
+        raise SizeError(f"{values} does not fit in 64 bits")
+    return listed
 
 
 class LaidOut(Generic[Handle]):
@@ -98,9 +106,9 @@ class LaidOut(Generic[Handle]):
         """The axes in reverse order."""
         return self.permute(range(self.ndim)[::-1])
 
-    def broadcast(self, shape: Sequence[int]) -> Self:
+    def broadcast(self, shape: int | Sequence[int]) -> Self:
         """By NumPy's rules: axes are added in front, and those of length 1 are repeated."""
-        return self._with(self._handle.broadcast([*shape, *self._handle.shape[self.ndim :]]))
+        return self._with(self._handle.broadcast(integers(shape) + self._handle.shape[self.ndim :]))
 
     def _axis(self, axis: int) -> int:
         if not -self.ndim <= axis < self.ndim:

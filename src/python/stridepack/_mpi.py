@@ -54,10 +54,10 @@ class _Lease:
 
 def _whole_bytes(view: View) -> View:
     element = view._plain_bytes().format
-    if element.swapped:
+    if view._swapped():
         raise InvalidValueError(
             "MPI would take the array's byte order for this machine's; "
-            "pass stridepack.contiguous(array)"
+            "pass array.astype(array.dtype.newbyteorder('='))"
         )
     if element.storage_bits % 8 == 0:
         return view

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 from . import _core
 from ._dtypes import FORMATS, DtypeLike, format_of, has_gaps, numpy_dtype
 from ._errors import InvalidTypeError, InvalidValueError
-from ._laid_out import LaidOut
+from ._laid_out import LaidOut, integers
 
 _DLPACK_VERSION = (1, 1)
 _CPU = 1
@@ -77,9 +77,9 @@ class View(LaidOut[_core.View]):
         self,
         source: object,
         dtype: DtypeLike | None = None,
-        shape: Sequence[int] | None = None,
+        shape: int | Sequence[int] | None = None,
         *,
-        strides: Sequence[int] | None = None,
+        strides: int | Sequence[int] | None = None,
         offset: int = 0,
     ) -> None:
         self._attach(source)
@@ -90,8 +90,9 @@ class View(LaidOut[_core.View]):
         element = format_of(dtype)
         memory = self._plain_bytes()
         if shape is None:
-            shape = [max(memory.size_bytes * 8 // element.storage_bits - offset, 0)]
-        self._handle = memory.laid_over(element, shape, strides, offset)
+            shape = max(memory.size_bytes * 8 // element.storage_bits - offset, 0)
+        steps = None if strides is None else integers(strides)
+        self._handle = memory.laid_over(element, integers(shape), steps, integers(offset)[0])
         self._record = None
 
     def _attach(self, source: object) -> None:
@@ -184,6 +185,13 @@ class View(LaidOut[_core.View]):
     def _used_parts(self, writes: bool = False) -> list[_core.View]:
         self._use(writes)
         return self._parts()
+
+    def _swapped(self) -> bool:
+        """Whether any of an element is in the other byte order."""
+        if self._record is None:
+            return self._handle.format.swapped
+        # `isnative` overlooks the fields that are arrays.
+        return self._record != self._record.newbyteorder("=")
 
     def _plain_bytes(self) -> _core.View:
         """The handle, for a use that looks at stored bits."""
