@@ -3,6 +3,8 @@ loopback_transfer = executable(
   dependencies: [stridepack_dep, fmt_dep, threads_dep],
 )
 
+fragments_example = executable('fragments', 'fragments.c', dependencies: stridepack_dep)
+
 if not have_mpi
   subdir_done()
 endif

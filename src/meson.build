@@ -31,9 +31,10 @@ kernels = static_library(
   kwargs: core_settings,
 )
 core = static_library('stridepack-core', core_sources, link_whole: kernels, kwargs: core_settings)
+subdir('c')
 libstridepack = library(
   'stridepack',
-  link_whole: core,
+  link_whole: [core, c_api],
   dependencies: core_dependencies,
   version: meson.project_version(),
   install: true,

@@ -1,0 +1,73 @@
+// What every function of the C API does with its arguments and its failures.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "datatype/fail.hpp"
+#include "stridepack/datatype.hpp"
+#include "stridepack/stridepack.h"
+
+struct stridepack_datatype {
+  stridepack::Datatype type;
+  bool allocated = true;
+};
+
+namespace stridepack::c {
+
+/// Carries a hook's status through the library.
+struct HookFailure {
+  const char* hook;
+  int status;
+};
+
+/// For a `catch` block: notes the message, without allocating, and returns the status.
+stridepack_status report_exception() noexcept;
+
+template <class Work>
+stridepack_status guarded(const Work& work) noexcept {
+  try {
+    work();
+    return STRIDEPACK_OK;
+  } catch (...) {
+    return report_exception();
+  }
+}
+
+template <class T>
+T& required(T* pointer, const char* what) {
+  if (pointer == nullptr) detail::fail(ErrorCode::invalid_argument, "{} is null", what);
+  return *pointer;
+}
+
+/// Stores what `make()` returns.
+template <class Result, class Make>
+stridepack_status produce(Result* result, const Make& make) noexcept {
+  return guarded([&] {
+    Result& place = required(result, "result");
+    place = make();
+  });
+}
+
+template <class T>
+std::span<T> array_of(T* values, std::int64_t count, const char* what) {
+  if (count < 0)
+    detail::fail(ErrorCode::invalid_argument, "the length of {} is negative: {}", what, count);
+  if (count != 0) required(values, what);
+  return {values, static_cast<std::size_t>(count)};
+}
+
+/// The C constants of each enumeration count from zero, in the C++ order.
+template <class Enum>
+Enum enumerator(int value, Enum last, const char* what) {
+  if (value < 0 || value > static_cast<int>(last)) {
+    detail::fail(ErrorCode::invalid_argument, "{} is no {}", value, what);
+  }
+  return static_cast<Enum>(value);
+}
+
+inline const Datatype& type_of(const stridepack_datatype* handle, const char* what = "type") {
+  return required(handle, what).type;
+}
+
+}  // namespace stridepack::c

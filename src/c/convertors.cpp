@@ -1,0 +1,213 @@
+// Packing, unpacking and copying, for C.
+#include <type_traits>
+#include <variant>
+
+#include "c/boundary.hpp"
+#include "stridepack/convertor.hpp"
+#include "stridepack/copy.hpp"
+
+namespace sp = stridepack;
+using namespace stridepack::c;
+
+struct stridepack_convertor {
+  std::variant<sp::Packer, sp::Unpacker> either;
+};
+
+namespace {
+
+template <class Void>
+using ByteLike = std::conditional_t<std::is_const_v<Void>, const std::byte, std::byte>;
+
+template <class Void>
+std::span<ByteLike<Void>> bytes_of(Void* data, size_t size, const char* what) {
+  return array_of(static_cast<ByteLike<Void>*>(data), static_cast<int64_t>(size), what);
+}
+
+template <class CMemory>
+auto memory_of(const CMemory& memory, const char* what = "memory.data") {
+  using Void = std::remove_pointer_t<decltype(memory.data)>;
+  if (memory.unchecked) {
+    return sp::unchecked(
+        reinterpret_cast<Void*>(reinterpret_cast<uintptr_t>(memory.data) + memory.origin_bytes));
+  }
+  return sp::BasicMemory<ByteLike<Void>>(bytes_of(memory.data, memory.size, what),
+                                         memory.origin_bytes);
+}
+
+sp::Options options_of(const stridepack_options* given) {
+  sp::Options options;
+  if (given == nullptr) return options;
+  options.checksum = enumerator(given->checksum, sp::Checksum::crc32c, "checksum");
+  options.encoding = enumerator(given->encoding, sp::Encoding::swapped, "encoding");
+  options.reduction = enumerator(given->reduction, sp::Reduction::bitwise_xor, "reduction");
+  if (given->threads != 0) options.threads = given->threads;
+  if (const stridepack_cast& cast = given->cast; cast.stream != nullptr || cast.memory != nullptr) {
+    options.cast = {sp::parse_dtype(&required(cast.stream, "cast.stream")),
+                    enumerator(cast.overflow, sp::Overflow::nan, "overflow")};
+    if (cast.memory != nullptr) options.cast->memory = sp::parse_dtype(cast.memory);
+  }
+  if (given->copy_hook != nullptr) {
+    options.copy_hook = [hook = given->copy_hook, context = given->copy_context](
+                            void* to, const void* from, size_t bytes) {
+      if (const int status = hook(to, from, bytes, context)) throw HookFailure{"copy", status};
+    };
+  }
+  if (given->checksum_hook != nullptr) {
+    options.checksum_hook = [hook = given->checksum_hook,
+                             context = given->checksum_context](std::span<const std::byte> piece) {
+      if (const int status = hook(piece.data(), piece.size(), context)) {
+        throw HookFailure{"checksum", status};
+      }
+    };
+  }
+  return options;
+}
+
+/// Like `produce`, for a length that the caller may not want.
+template <class Length, class Move>
+stridepack_status count_moved(Length* bytes, const Move& move) noexcept {
+  Length unwanted = 0;
+  return produce(bytes != nullptr ? bytes : &unwanted, move);
+}
+
+template <class Handle>
+auto& convertor_of(Handle* handle) {
+  using Base = std::conditional_t<std::is_const_v<Handle>, const sp::Convertor, sp::Convertor>;
+  return std::visit([](auto& one) -> Base& { return one; }, required(handle, "convertor").either);
+}
+
+template <class Wanted>
+Wanted& directed(stridepack_convertor* handle, const char* what) {
+  Wanted* const convertor = std::get_if<Wanted>(&required(handle, what).either);
+  if (convertor == nullptr) {
+    sp::detail::fail(sp::ErrorCode::invalid_argument, "the convertor is no {}", what);
+  }
+  return *convertor;
+}
+
+stridepack_item_counts counts_for_c(const sp::Counts& counts) {
+  return {counts.items, counts.elements, counts.ends_on_item, counts.ends_on_element};
+}
+
+}  // namespace
+
+stridepack_status stridepack_pack(const stridepack_datatype* type, int64_t count,
+                                  stridepack_const_memory memory, void* packed, size_t packed_size,
+                                  const stridepack_options* options, int64_t* bytes) {
+  return count_moved(bytes, [&] {
+    return sp::pack(type_of(type), count, memory_of(memory),
+                    bytes_of(packed, packed_size, "packed"), options_of(options));
+  });
+}
+
+stridepack_status stridepack_unpack(const stridepack_datatype* type, int64_t count,
+                                    const void* packed, size_t packed_size,
+                                    stridepack_memory memory, const stridepack_options* options,
+                                    int64_t* bytes) {
+  return count_moved(bytes, [&] {
+    return sp::unpack(type_of(type), count, bytes_of(packed, packed_size, "packed"),
+                      memory_of(memory), options_of(options));
+  });
+}
+
+stridepack_status stridepack_copy(const stridepack_datatype* from_type, int64_t from_count,
+                                  stridepack_const_memory from, const stridepack_datatype* to_type,
+                                  int64_t to_count, stridepack_memory to, int64_t* bytes) {
+  return count_moved(bytes, [&] {
+    return sp::copy(type_of(from_type, "from_type"), from_count, memory_of(from, "from.data"),
+                    type_of(to_type, "to_type"), to_count, memory_of(to, "to.data"));
+  });
+}
+
+stridepack_status stridepack_packed_size(const stridepack_datatype* type, int64_t count,
+                                         const stridepack_options* options, int64_t* result) {
+  return produce(result,
+                 [&] { return sp::packed_size(type_of(type), count, options_of(options)); });
+}
+
+stridepack_status stridepack_counts(const stridepack_datatype* type, int64_t bytes,
+                                    const stridepack_options* options,
+                                    stridepack_item_counts* result) {
+  return produce(
+      result, [&] { return counts_for_c(sp::counts(type_of(type), bytes, options_of(options))); });
+}
+
+stridepack_status stridepack_packer(const stridepack_datatype* type, int64_t count,
+                                    stridepack_const_memory memory,
+                                    const stridepack_options* options,
+                                    stridepack_convertor** result) {
+  return produce(result, [&] {
+    return new stridepack_convertor{
+        sp::Packer(type_of(type), count, memory_of(memory), options_of(options))};
+  });
+}
+
+stridepack_status stridepack_unpacker(const stridepack_datatype* type, int64_t count,
+                                      stridepack_memory memory, const stridepack_options* options,
+                                      stridepack_convertor** result) {
+  return produce(result, [&] {
+    return new stridepack_convertor{
+        sp::Unpacker(type_of(type), count, memory_of(memory), options_of(options))};
+  });
+}
+
+stridepack_status stridepack_convertor_clone(const stridepack_convertor* convertor,
+                                             stridepack_convertor** result) {
+  return produce(result,
+                 [&] { return new stridepack_convertor(required(convertor, "convertor")); });
+}
+
+void stridepack_convertor_free(stridepack_convertor* convertor) { delete convertor; }
+
+stridepack_status stridepack_convertor_pack(stridepack_convertor* packer, void* fragment,
+                                            size_t size, size_t* bytes) {
+  return count_moved(bytes, [&] {
+    return directed<sp::Packer>(packer, "packer").pack(bytes_of(fragment, size, "fragment"));
+  });
+}
+
+stridepack_status stridepack_convertor_unpack(stridepack_convertor* unpacker, const void* fragment,
+                                              size_t size, size_t* bytes) {
+  return count_moved(bytes, [&] {
+    return directed<sp::Unpacker>(unpacker, "unpacker")
+        .unpack(bytes_of(fragment, size, "fragment"));
+  });
+}
+
+stridepack_status stridepack_convertor_segments(stridepack_convertor* convertor, iovec* batch,
+                                                size_t capacity, int64_t max_bytes,
+                                                size_t* filled) {
+  return guarded([&] {
+    size_t& count = required(filled, "filled");
+    const std::span room = array_of(batch, static_cast<int64_t>(capacity), "batch");
+    count = convertor_of(convertor).segments(room, max_bytes).size();
+  });
+}
+
+stridepack_status stridepack_convertor_seek(stridepack_convertor* convertor, int64_t position) {
+  return guarded([&] { convertor_of(convertor).seek(position); });
+}
+
+stridepack_status stridepack_convertor_restart(stridepack_convertor* convertor) {
+  return guarded([&] { convertor_of(convertor).restart(); });
+}
+
+stridepack_status stridepack_convertor_size(const stridepack_convertor* convertor,
+                                            int64_t* result) {
+  return produce(result, [&] { return convertor_of(convertor).size(); });
+}
+
+stridepack_status stridepack_convertor_position(const stridepack_convertor* convertor,
+                                                int64_t* result) {
+  return produce(result, [&] { return convertor_of(convertor).position(); });
+}
+
+stridepack_status stridepack_convertor_counts(const stridepack_convertor* convertor,
+                                              stridepack_item_counts* result) {
+  return produce(result, [&] { return counts_for_c(convertor_of(convertor).counts()); });
+}
+
+stridepack_status stridepack_convertor_checksum(const stridepack_convertor* convertor,
+                                                uint32_t* result) {
+  return produce(result, [&] { return convertor_of(convertor).checksum(); });
+}

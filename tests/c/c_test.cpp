@@ -1,0 +1,325 @@
+#include <gtest/gtest.h>
+
+#include <array>
+#include <cstring>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <vector>
+
+#include "stridepack/stridepack.h"
+
+namespace {
+
+/// Frees its handle.
+template <class T, void (*release)(T*)>
+struct Owned {
+  Owned() = default;
+  Owned(const Owned&) = delete;
+  Owned& operator=(const Owned&) = delete;
+  ~Owned() { release(handle); }
+
+  T** out() {
+    release(std::exchange(handle, nullptr));
+    return &handle;
+  }
+  operator T*() const { return handle; }
+
+  T* handle = nullptr;
+};
+using Type = Owned<stridepack_datatype, stridepack_datatype_free>;
+using Cursor = Owned<stridepack_convertor, stridepack_convertor_free>;
+
+const stridepack_datatype* const letter = stridepack_predefined(STRIDEPACK_CHAR);
+const stridepack_datatype* const int32 = stridepack_predefined(STRIDEPACK_INT32);
+
+#define ASSERT_OK(call) ASSERT_EQ(call, STRIDEPACK_OK) << stridepack_last_error()
+#define EXPECT_FAILS(call, status, words)                                                       \
+  do {                                                                                          \
+    EXPECT_EQ(call, STRIDEPACK_ERROR_##status);                                                 \
+    EXPECT_NE(std::strstr(stridepack_last_error(), words), nullptr) << stridepack_last_error(); \
+  } while (false)
+
+std::string text_of(const stridepack_datatype* type) {
+  Owned<char, stridepack_string_free> text;
+  return stridepack_to_string(type, text.out()) == STRIDEPACK_OK ? text.handle
+                                                                 : stridepack_last_error();
+}
+
+void parse(std::string_view text, Type& type) {
+  ASSERT_OK(stridepack_parse(text.data(), text.size(), type.out()));
+}
+
+template <class Range>
+stridepack_const_memory readable(const Range& range) {
+  return {range.data(), range.size() * sizeof(range[0]), 0, false};
+}
+template <class Range>
+stridepack_memory writable(Range& range) {
+  return {range.data(), range.size() * sizeof(range[0]), 0, false};
+}
+
+TEST(C, ConstantsNameThePredefinedTypes) {
+  const std::vector<std::pair<int, std::string>> names = {{STRIDEPACK_INT8, "int8"},
+                                                          {STRIDEPACK_INT128, "int128"},
+                                                          {STRIDEPACK_UINT8, "uint8"},
+                                                          {STRIDEPACK_UINT128, "uint128"},
+                                                          {STRIDEPACK_FLOAT16, "float16"},
+                                                          {STRIDEPACK_BFLOAT16, "bfloat16"},
+                                                          {STRIDEPACK_FLOAT64, "float64"},
+                                                          {STRIDEPACK_LONG_DOUBLE, "long_double"},
+                                                          {STRIDEPACK_COMPLEX64, "complex64"},
+                                                          {STRIDEPACK_BOOL, "bool"},
+                                                          {STRIDEPACK_BYTE, "byte"},
+                                                          {STRIDEPACK_WCHAR, "wchar"},
+                                                          {STRIDEPACK_LONG, "long"}};
+  for (const auto& [basic, name] : names) EXPECT_EQ(text_of(stridepack_predefined(basic)), name);
+  EXPECT_EQ(stridepack_predefined(-1), nullptr);
+  EXPECT_EQ(stridepack_predefined(STRIDEPACK_UNSIGNED_LONG + 1), nullptr);
+  stridepack_datatype_free(const_cast<stridepack_datatype*>(letter));
+  EXPECT_EQ(text_of(letter), "char");
+}
+
+TEST(C, EachConstructorPassesItsArgumentsInOrder) {
+  Type type;
+  const auto made = [&](stridepack_status status) {
+    return status == STRIDEPACK_OK ? text_of(type) : stridepack_last_error();
+  };
+  const int64_t a[] = {1, 2};
+  const int64_t b[] = {8, 4};
+  const int64_t c[] = {3, 0};
+  const int64_t dargs[] = {STRIDEPACK_DEFAULT_DARG, 1};
+  const stridepack_distribution kinds[] = {STRIDEPACK_DISTRIBUTION_NONE,
+                                           STRIDEPACK_DISTRIBUTION_CYCLIC};
+  const stridepack_datatype* const members[] = {letter, int32};
+  const bool mask[] = {false, true, true, false};
+  EXPECT_EQ(made(stridepack_contiguous(3, int32, type.out())), "contiguous(3, int32)");
+  EXPECT_EQ(made(stridepack_vector(3, 2, 5, int32, type.out())), "vector(3, 2, 5, int32)");
+  EXPECT_EQ(made(stridepack_hvector(3, 2, -9, int32, type.out())), "hvector(3, 2, -9, int32)");
+  EXPECT_EQ(made(stridepack_indexed(2, a, b, int32, type.out())), "indexed([1, 2], [8, 4], int32)");
+  EXPECT_EQ(made(stridepack_hindexed(0, nullptr, nullptr, int32, type.out())),
+            "hindexed([], [], int32)");
+  EXPECT_EQ(made(stridepack_indexed_block(2, 3, b, int32, type.out())),
+            "indexed_block(3, [8, 4], int32)");
+  EXPECT_EQ(made(stridepack_hindexed_block(1, 3, b, int32, type.out())),
+            "hindexed_block(3, [8], int32)");
+  EXPECT_EQ(made(stridepack_structure(2, a, b, members, type.out())),
+            "struct([1, 2], [8, 4], [char, int32])");
+  EXPECT_EQ(made(stridepack_subarray(2, b, a, c, STRIDEPACK_ORDER_FORTRAN, int32, type.out())),
+            "subarray([8, 4], [1, 2], [3, 0], fortran, int32)");
+  EXPECT_EQ(
+      made(stridepack_darray(2, 1, 2, b, kinds, dargs, a, STRIDEPACK_ORDER_C, int32, type.out())),
+      "darray(2, 1, [8, 4], [none, cyclic], [default, 1], [1, 2], c, int32)");
+  EXPECT_EQ(made(stridepack_region(2, 9, 3, 1, int32, type.out())), "region(2, 9, 3, 1, int32)");
+  EXPECT_EQ(made(stridepack_masked(4, mask, int32, type.out())),
+            "resized(0, 16, indexed([2], [1], int32))");
+  EXPECT_EQ(made(stridepack_resized(-4, 24, int32, type.out())), "resized(-4, 24, int32)");
+
+  parse("resized(-4, 64, hindexed([1, 2], [8, 20], int32))", type);
+  Type clone;
+  ASSERT_OK(stridepack_datatype_clone(type, clone.out()));
+  type.out();
+  stridepack_properties of{};
+  ASSERT_OK(stridepack_datatype_properties(clone, &of));
+  EXPECT_EQ((std::array{of.size, of.elements, of.lb, of.extent, of.true_lb, of.true_extent,
+                        of.alignment}),
+            (std::array<int64_t, 7>{12, 3, -4, 64, 8, 20, 4}));
+  uint64_t first = 0;
+  uint64_t second = 1;
+  ASSERT_OK(stridepack_signature(clone, 2, &first));
+  ASSERT_OK(stridepack_signature_of_elements(int32, 6, &second));
+  EXPECT_EQ(first, second);
+}
+
+TEST(C, PacksUnpacksAndCopies) {
+  Type backwards;
+  parse("vector(3, 1, -2, char)", backwards);
+  const std::string source = "abcde";
+  std::string packed = "....";
+  int64_t bytes = 0;
+  ASSERT_OK(stridepack_pack(backwards, 1, {source.data(), 5, 4, false}, packed.data(), 4, nullptr,
+                            &bytes));
+  EXPECT_EQ(bytes, 3);
+  EXPECT_EQ(packed, "eca.");
+  std::string memory = ".....";
+  ASSERT_OK(
+      stridepack_unpack(backwards, 1, "xyz", 3, {memory.data(), 0, 4, true}, nullptr, nullptr));
+  EXPECT_EQ(memory, "z.y.x");
+  ASSERT_OK(stridepack_copy(letter, 3, readable(source), backwards, 1, {memory.data(), 5, 4, false},
+                            &bytes));
+  EXPECT_EQ(memory, "c.b.a");
+  ASSERT_OK(stridepack_pack(letter, 0, {}, nullptr, 0, nullptr, &bytes));
+  EXPECT_EQ(bytes, 0);
+}
+
+TEST(C, OptionsReachTheStages) {
+  std::array<int32_t, 2> values = {1, 258};
+  std::array<uint8_t, 8> packed{};
+  stridepack_options options{};
+  options.encoding = STRIDEPACK_ENCODING_EXTERNAL32;
+  options.cast.stream = "int16";
+  int64_t bytes = 0;
+  ASSERT_OK(stridepack_packed_size(int32, 2, &options, &bytes));
+  EXPECT_EQ(bytes, 4);
+  ASSERT_OK(stridepack_pack(int32, 2, readable(values), packed.data(), 8, &options, nullptr));
+  EXPECT_EQ(packed, (std::array<uint8_t, 8>{0, 1, 1, 2}));
+  stridepack_item_counts counts{};
+  ASSERT_OK(stridepack_counts(int32, 3, &options, &counts));
+  EXPECT_TRUE(counts.items == 1 && counts.elements == 1 && !counts.ends_on_element);
+  options.reduction = STRIDEPACK_REDUCTION_SUM;
+  ASSERT_OK(stridepack_unpack(int32, 2, packed.data(), 8, writable(values), &options, nullptr));
+  EXPECT_EQ(values, (std::array<int32_t, 2>{2, 516}));
+
+  options = {};
+  options.cast.stream = "int8";
+  EXPECT_FAILS(stridepack_pack(int32, 2, readable(values), packed.data(), 8, &options, nullptr),
+               VALUE, "516");
+  options.encoding = 3;
+  EXPECT_FAILS(stridepack_packed_size(int32, 1, &options, &bytes), INVALID_ARGUMENT,
+               "3 is no encoding");
+}
+
+TEST(C, ConvertorsResumeCloneAndListSegments) {
+  Type type;
+  parse("vector(3, 3, 4, char)", type);
+  const std::string source = "123-456-789";
+  stridepack_options options{};
+  options.checksum = STRIDEPACK_CHECKSUM_CRC32C;
+  Cursor packer;
+  Cursor clone;
+  ASSERT_OK(stridepack_packer(type, 1, readable(source), &options, packer.out()));
+  std::string packed(12, '.');
+  size_t bytes = 0;
+  ASSERT_OK(stridepack_convertor_pack(packer, packed.data(), 4, &bytes));
+  ASSERT_OK(stridepack_convertor_clone(packer, clone.out()));
+  ASSERT_OK(stridepack_convertor_restart(packer));
+  ASSERT_OK(stridepack_convertor_pack(clone, &packed[4], 8, &bytes));
+  EXPECT_EQ(bytes, 5U);
+  EXPECT_EQ(packed, "123456789...");
+  uint32_t crc = 0;
+  ASSERT_OK(stridepack_convertor_checksum(clone, &crc));
+  EXPECT_EQ(crc, 0xe3069283);
+  int64_t position = -1;
+  ASSERT_OK(stridepack_convertor_position(packer, &position));
+  EXPECT_EQ(position, 0);
+  EXPECT_FAILS(stridepack_convertor_unpack(packer, "x", 1, nullptr), INVALID_ARGUMENT,
+               "no unpacker");
+
+  std::string memory(11, '.');
+  Cursor unpacker;
+  ASSERT_OK(stridepack_unpacker(type, 1, writable(memory), nullptr, unpacker.out()));
+  ASSERT_OK(stridepack_convertor_seek(unpacker, 2));
+  ASSERT_OK(stridepack_convertor_unpack(unpacker, "ab", 2, nullptr));
+  EXPECT_EQ(memory, "..a.b......");
+  std::array<iovec, 4> batch{};
+  ASSERT_OK(stridepack_convertor_segments(unpacker, batch.data(), 4, 3, &bytes));
+  EXPECT_EQ(bytes, 2U);
+  EXPECT_TRUE(batch[1].iov_base == &memory[8] && batch[1].iov_len == 1);
+  stridepack_item_counts counts{};
+  ASSERT_OK(stridepack_convertor_counts(unpacker, &counts));
+  EXPECT_TRUE(counts.items == 0 && counts.elements == 7 && !counts.ends_on_item);
+}
+
+TEST(C, HooksGetTheirContextsAndCanStopACall) {
+  Type type;
+  parse("vector(2, 2, 3, char)", type);
+  const std::string source = "ab-cd";
+  std::string packed(4, '.');
+  int runs = 0;
+  std::string seen;
+  stridepack_options options{};
+  options.copy_context = &runs;
+  options.copy_hook = [](void* to, const void* from, size_t bytes, void* context) {
+    std::memcpy(to, from, bytes);
+    return ++*static_cast<int*>(context) == 3 ? 42 : 0;
+  };
+  options.checksum_context = &seen;
+  options.checksum_hook = [](const void* piece, size_t bytes, void* context) {
+    static_cast<std::string*>(context)->append(static_cast<const char*>(piece), bytes);
+    return 0;
+  };
+  const auto pack = [&] {
+    return stridepack_pack(type, 1, readable(source), packed.data(), 4, &options, nullptr);
+  };
+  ASSERT_OK(pack());
+  EXPECT_EQ(runs, 2);
+  EXPECT_EQ(seen, "abcd");
+  EXPECT_FAILS(pack(), HOOK, "the copy hook returned 42");
+  options.checksum_hook = [](const void*, size_t, void*) { return -1; };
+  EXPECT_FAILS(pack(), HOOK, "the checksum hook returned -1");
+  options.checksum_hook = [](const void*, size_t, void*) -> int {
+    throw std::runtime_error("mine");
+  };
+  EXPECT_FAILS(pack(), UNKNOWN, "mine");
+  options.checksum_hook = [](const void*, size_t, void*) -> int { throw 1; };
+  EXPECT_FAILS(pack(), UNKNOWN, "exception");
+}
+
+TEST(C, EachErrorHasItsStatusAndLeavesOutputsAlone) {
+  stridepack_datatype* type = nullptr;
+  int64_t bytes = -7;
+  std::string memory = "abcd";
+  std::string packed = "....";
+  EXPECT_FAILS(stridepack_contiguous(-1, int32, &type), INVALID_ARGUMENT, "negative");
+  EXPECT_FAILS(stridepack_indexed(-1, &bytes, &bytes, int32, &type), INVALID_ARGUMENT, "negative");
+  EXPECT_FAILS(stridepack_contiguous(INT64_MAX, int32, &type), OVERFLOW, "64 bits");
+  EXPECT_FAILS(stridepack_parse("vector(", 7, &type), SYNTAX, "line 1");
+  std::string deep;
+  for (int i = 0; i < 2000; ++i) deep += "contiguous(1, ";
+  EXPECT_FAILS(stridepack_parse(deep.data(), deep.size(), &type), LIMIT, "1024");
+  EXPECT_FAILS(stridepack_pack(int32, 2, readable(memory), packed.data(), 4, nullptr, &bytes),
+               OUT_OF_BOUNDS, "4 bytes");
+  EXPECT_FAILS(
+      stridepack_pack(int32, 1, readable(memory), packed.data(), SIZE_MAX, nullptr, &bytes),
+      INVALID_ARGUMENT, "packed");
+  EXPECT_FAILS(stridepack_pack(int32, 1, readable(memory), memory.data(), 4, nullptr, &bytes),
+               OVERLAP, "within");
+  EXPECT_FAILS(stridepack_copy(int32, 1, readable(memory), letter, 4, writable(packed), &bytes),
+               MISMATCH, "int32");
+  EXPECT_EQ(type, nullptr);
+  EXPECT_EQ(bytes, -7);
+  EXPECT_EQ(packed, "....");
+  std::jthread([] { EXPECT_STREQ(stridepack_last_error(), ""); }).join();
+}
+
+TEST(C, NullArgumentsAreReportedByName) {
+  Type type;
+  Cursor packer;
+  const int64_t one[] = {1};
+  const stridepack_datatype* const missing[] = {nullptr};
+  std::string memory = "abcd";
+  int64_t number = 0;
+  size_t size = 0;
+  ASSERT_OK(stridepack_packer(letter, 4, readable(memory), nullptr, packer.out()));
+  const auto null = [](stridepack_status status) {
+    return status == STRIDEPACK_ERROR_INVALID_ARGUMENT ? std::string(stridepack_last_error()) : "";
+  };
+  EXPECT_EQ(null(stridepack_contiguous(1, nullptr, type.out())), "type is null");
+  EXPECT_EQ(null(stridepack_contiguous(1, int32, nullptr)), "result is null");
+  EXPECT_EQ(null(stridepack_indexed(1, one, nullptr, int32, type.out())), "displacements is null");
+  EXPECT_EQ(null(stridepack_structure(1, one, one, nullptr, type.out())), "types is null");
+  EXPECT_EQ(null(stridepack_structure(1, one, one, missing, type.out())), "one of types is null");
+  EXPECT_EQ(null(stridepack_darray(1, 0, 1, one, nullptr, one, one, 0, int32, type.out())),
+            "distributions is null");
+  EXPECT_EQ(null(stridepack_masked(1, nullptr, int32, type.out())), "mask is null");
+  EXPECT_EQ(null(stridepack_parse(nullptr, 1, type.out())), "text is null");
+  EXPECT_EQ(null(stridepack_to_string(int32, nullptr)), "result is null");
+  EXPECT_EQ(
+      null(stridepack_pack(int32, 1, {nullptr, 4, 0, false}, memory.data(), 4, nullptr, nullptr)),
+      "memory.data is null");
+  EXPECT_EQ(null(stridepack_unpack(int32, 1, nullptr, 4, writable(memory), nullptr, nullptr)),
+            "packed is null");
+  EXPECT_EQ(null(stridepack_copy(int32, 0, {}, nullptr, 0, {}, nullptr)), "to_type is null");
+  EXPECT_EQ(null(stridepack_convertor_pack(nullptr, memory.data(), 4, nullptr)), "packer is null");
+  EXPECT_EQ(null(stridepack_convertor_pack(packer, nullptr, 4, nullptr)), "fragment is null");
+  EXPECT_EQ(null(stridepack_convertor_segments(packer, nullptr, 1, 1, &size)), "batch is null");
+  EXPECT_EQ(null(stridepack_convertor_segments(packer, nullptr, 0, 1, nullptr)), "filled is null");
+  EXPECT_EQ(null(stridepack_convertor_size(nullptr, &number)), "convertor is null");
+  EXPECT_EQ(null(stridepack_convertor_seek(nullptr, 0)), "convertor is null");
+  stridepack_datatype_free(nullptr);
+  stridepack_convertor_free(nullptr);
+  stridepack_string_free(nullptr);
+}
+
+}  // namespace
