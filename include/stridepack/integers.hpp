@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <iterator>
+#include <span>
 #include <vector>
 
 #include "stridepack/api.hpp"
@@ -83,9 +84,14 @@ class STRIDEPACK_API Integers {
 
   template <class Range>
   void assign(const Range& values) {
-    reserve(static_cast<std::int64_t>(std::ranges::size(values)));
-    for (const std::ranges::range_value_t<Range> value : values) push_back(Value(value).value_);
+    if constexpr (std::convertible_to<const Range&, std::span<const std::int64_t>>) {
+      assign_array(values);
+    } else {
+      reserve(static_cast<std::int64_t>(std::ranges::size(values)));
+      for (const std::ranges::range_value_t<Range> value : values) push_back(Value(value).value_);
+    }
   }
+  void assign_array(std::span<const std::int64_t> values);
 
   // Only one of the three forms holds values at a time.
   std::int64_t repeated_ = 0;

@@ -22,6 +22,25 @@ void Integers::refuse(std::uint64_t value) {
   detail::fail(ErrorCode::overflow, "{} overflows a signed 64-bit integer", value);
 }
 
+void Integers::assign_array(std::span<const std::int64_t> values) {
+  if (values.empty()) return;
+  // Without branches, so that it is vectorised.
+  std::uint64_t differences = 0;
+  std::uint64_t high_bits = 0;
+  for (const std::int64_t value : values) {
+    differences |= value ^ values[0];
+    high_bits |= (static_cast<std::uint64_t>(value) - INT32_MIN) >> 32;
+  }
+  if (differences == 0) {
+    repeated_ = values[0];
+    repeats_ = std::ssize(values);
+  } else if (high_bits == 0) {
+    narrow_.assign(values.begin(), values.end());
+  } else {
+    wide_.assign(values.begin(), values.end());
+  }
+}
+
 void Integers::widen_and_push(std::int64_t value) {
   const auto widened = [&]<class Value>(std::vector<Value> values) {
     values.reserve(std::max(expected_size_, size() + 1));

@@ -16,18 +16,26 @@ namespace {
 
 using std::int64_t;
 
-/// Whether a side is transposed, in narrow elements, from beyond the cache. The kernel would take
-/// only a line or two of each row at a time, so tiles are faster, by up to 1.8 on a Zen 3.
+/// Whether a side is transposed from beyond the cache, so that a program would take only a line or
+/// two of each of its rows at a time. Tiles are then faster, by up to 1.8 on a Zen 3. The program's
+/// kernels do better with few channels, and with blocks of 8 to 32 bytes.
 bool is_far_transpose(const Axes& axes, int side, int64_t size_bytes) {
   constexpr int64_t min_size_bytes = int64_t{8} << 20;
-  const int64_t element_bits = axes.element_bits[side];
-  const auto is_long = [&](const Axis& axis) {
-    return axis.length * element_bits >= 8 * cache_line_bytes;
-  };
+  constexpr int64_t line_bits = 8 * cache_line_bytes;
+  std::span<const Axis> outer = axes.axes;
+  int64_t block_bits = axes.element_bits[side];
+  if (outer.back().strides_bits[side] == block_bits) {
+    block_bits *= outer.back().length;
+    outer = outer.first(outer.size() - 1);
+  }
+  if (size_bytes < min_size_bytes || (block_bits >= 64 && block_bits < line_bits) ||
+      block_bits > 4 * line_bits) {
+    return false;
+  }
+  const auto is_long = [&](const Axis& axis) { return axis.length * block_bits >= line_bits; };
   const auto row = std::ranges::find(
-      axes.axes, element_bits, [&](const Axis& axis) { return std::abs(axis.strides_bits[side]); });
-  return size_bytes >= min_size_bytes && element_bits < 64 && row < axes.axes.end() - 1 &&
-         is_long(*row) && is_long(axes.axes.back());
+      outer, block_bits, [&](const Axis& axis) { return std::abs(axis.strides_bits[side]); });
+  return outer.end() - row > 1 && is_long(*row) && is_long(outer.back());
 }
 
 /// Moves whole bytes with one program if a side is a single block, which then is the packed stream,

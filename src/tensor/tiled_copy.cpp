@@ -23,6 +23,14 @@ constexpr int64_t min_direct_row_bytes = 256;
 /// Selected runs of this mean length are copied whole.
 constexpr int64_t min_masked_run_elements = 16;
 
+/// The run may lie past the memory. In line, since GCC 12 drops a call that only prefetches.
+[[gnu::always_inline]] inline void prefetch_run(const std::byte* base, int64_t offset,
+                                                int64_t bytes) {
+  for (int64_t at = offset; at <= offset + bytes; at += cache_line_bytes) {
+    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + at));
+  }
+}
+
 /// Rows of equal length, in memory or one after another in a buffer.
 struct Rows {
   const Port* port = nullptr;
@@ -39,12 +47,14 @@ struct Rows {
 /// side whose rows are short, or not stored as values, has a stop in a buffer.
 class TileWorker {
  public:
-  TileWorker(const TiledCopy& copy, const Tiling& tiling, bool large)
+  TileWorker(const TiledCopy& copy, const Tiling& tiling, int64_t moved_bytes)
       : copy_(copy),
         tiling_(tiling),
-        large_(large),
+        far_(moved_bytes >= prefetch_bytes),
+        // Lines that have just been read are not streamed.
+        large_(moved_bytes >= streaming_bytes && !copy.in_place),
         from_(copy.axes, source_side, copy.places[source_side], Direction::pack, false),
-        to_(copy.axes, destination_side, copy.places[destination_side], Direction::unpack, large) {
+        to_(copy.axes, destination_side, copy.places[destination_side], Direction::unpack, large_) {
     if (copy.axes.element_bits[mask_side] != 0) {
       mask_.emplace(copy.axes, mask_side, copy.places[mask_side], Direction::pack, false);
     }
@@ -134,27 +144,22 @@ class TileWorker {
     const int64_t to_bytes = to_.element_bytes();
     // In short pieces, the waits for loads and for stores overlap.
     const int64_t piece =
-        large_ ? streamed_piece_bytes / std::max(from_bytes, to_bytes) : row_elements;
+        far_ ? streamed_piece_bytes / std::max(from_bytes, to_bytes) : row_elements;
     // The hardware does not prefetch from one row into the next, and pauses during stores.
     const int64_t rows_ahead = rows == 1 ? 0 : prefetch_ahead_bytes / from.bytes + 1;
     const int64_t bytes_ahead = rows == 1 ? 2 * prefetch_ahead_bytes : 0;
-    const bool prefetches =
-        from.port != nullptr && (large_ || (rows > 1 && from.bytes <= 2 * prefetch_ahead_bytes));
 
     for (int64_t row = 0; row < rows; ++row) {
       for (int64_t done = 0; done < row_elements; done += piece) {
         const int64_t count = std::min(piece, row_elements - done);
-        if (prefetches && row + rows_ahead < rows) {
-          const auto coming = reinterpret_cast<std::uintptr_t>(from[row + rows_ahead]) +
-                              done * from_bytes + bytes_ahead;
-          for (int64_t at = 0; at <= count * from_bytes; at += cache_line_bytes) {
-            __builtin_prefetch(reinterpret_cast<const void*>(coming + at));
-          }
+        if (far_ && from.port != nullptr && row + rows_ahead < rows) {
+          prefetch_run(from[row + rows_ahead], done * from_bytes + bytes_ahead, count * from_bytes);
         }
         std::byte* const out = to[row] + done * to_bytes;
         const std::byte* const in = from[row] + done * from_bytes;
-        if (!streams || relay != nullptr)
+        if (!streams || relay != nullptr) {
           convert(streams ? relay : out, in, count, row * row_elements + done);
+        }
         if (streams) streaming_copy_(out, relay != nullptr ? relay : in, count * to_bytes);
       }
     }
@@ -227,6 +232,7 @@ class TileWorker {
 
   const TiledCopy& copy_;
   const Tiling& tiling_;
+  bool far_;
   bool large_;
   RunCopy cached_copy_ = run_copy();
   RunCopy streaming_copy_ = streaming_run_copy();
@@ -251,11 +257,9 @@ void run(const TiledCopy& copy, int threads) {
   for (const Axis& axis : copy.axes.axes) elements *= axis.length;
   const int64_t read_bytes = elements * copy.axes.element_bits[source_side] / 8;
   const int64_t written_bytes = elements * copy.axes.element_bits[destination_side] / 8;
-  // Lines that have just been read are not streamed.
-  const bool large = !copy.in_place && (read_bytes + written_bytes) / 2 >= streaming_bytes;
 
   const auto copy_tiles = [&](int64_t first, int64_t last) {
-    TileWorker worker(copy, tiling, large);
+    TileWorker worker(copy, tiling, read_bytes + written_bytes);
     for (int64_t number = first; number < last; ++number) worker.copy_tile(number);
   };
   const int shares = useful_threads(threads, std::max(read_bytes, written_bytes));

@@ -4,6 +4,7 @@
 import argparse
 import re
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import median
@@ -181,6 +182,7 @@ def main() -> None:
         parser.error("--write needs whole tables, so it takes no filter")
 
     torch.set_num_threads(1)
+    warnings.filterwarnings("ignore", "The given NumPy array is not writable")
     tables = [table(cases.__name__, cases(), arguments.filter) for cases in (standard, varied)]
     if not any(tables):
         raise SystemExit(f"no case matches '{arguments.filter}'")
