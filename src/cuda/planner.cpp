@@ -169,8 +169,8 @@ void shape_tile(TileLaunch& p) {
   shorter.pitch_slots = block_items / lines + std::max(slots_at_once / lines, uint32_t{1});
   longer.pitch_slots = 1;
   for (int i = 0; i < batch; ++i) {
-    shorter.batch_cells[i] = tile_cell(shorter, longer, i * block_threads);
-    longer.batch_cells[i] = tile_cell(longer, shorter, i * block_threads);
+    p.axes.from.batch_cells[i] = tile_cell(p.axes.from, p.axes.to, i * block_threads);
+    p.axes.to.batch_cells[i] = tile_cell(p.axes.to, p.axes.from, i * block_threads);
   }
 }
 

@@ -299,7 +299,7 @@ void expect_copy(const Layout& from, const Layout& to, Random& random,
   rig::Spans loads;
   for (std::size_t i = 0; i < from_offsets.size(); ++i) {
     std::memcpy(&values[i * from_bytes], &read.expected[from_offsets[i]], from_bytes);
-    loads.push_back(read.bytes.subspan(from_offsets[i], from_bytes));
+    loads.emplace_back(read.bytes.subspan(from_offsets[i], from_bytes));
   }
   if (casts) {
     std::vector<std::byte> cast(to_offsets.size() * to_bytes);
@@ -310,7 +310,7 @@ void expect_copy(const Layout& from, const Layout& to, Random& random,
   rig::Spans stores;
   for (std::size_t i = 0; i < to_offsets.size(); ++i) {
     std::memcpy(&written.expected[to_offsets[i]], &values[i * to_bytes], to_bytes);
-    stores.push_back(written.bytes.subspan(to_offsets[i], to_bytes));
+    stores.emplace_back(written.bytes.subspan(to_offsets[i], to_bytes));
   }
 
   const Device device{Device::Kind::cuda, 0};
@@ -382,8 +382,7 @@ std::vector<std::byte> telling_codes(int width, Random& random) {
     const int64_t place = random.between(0, fraction_bits);
     const int64_t digits =
         random.one_in(3) ? -random.between(0, 3) : random.between(0, INT64_MAX - 1);
-    const std::uint64_t fraction =
-        (static_cast<std::uint64_t>(digits) << place) + random.between(-1, 1);
+    const auto fraction = (static_cast<std::uint64_t>(digits) << place) + random.between(-1, 1);
     codes.push_back(static_cast<std::uint64_t>(random.between(0, 1)) << (width - 1) |
                     field << fraction_bits | (fraction & ((int64_t{1} << fraction_bits) - 1)));
   }

@@ -39,8 +39,7 @@ using Stretches = std::vector<std::pair<uint64_t, uint64_t>>;
 
 /// Sorted, and joined where they touch.
 Stretches joined(std::vector<Access> accesses) {
-  std::sort(accesses.begin(), accesses.end(),
-            [](const Access& a, const Access& b) { return a.address < b.address; });
+  std::ranges::sort(accesses, {}, &Access::address);
   Stretches all;
   for (const auto& [address, bytes] : accesses) {
     if (all.empty() || all.back().second < address) all.emplace_back(address, address);
