@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "stridepack/view.hpp"
@@ -37,6 +38,7 @@ class ReleasedGil {
 using WithoutGil = nb::call_guard<ReleasedGil>;
 /// None stands for the default.
 using Threads = std::optional<int>;
+using DtypeName = std::optional<std::string>;
 
 void bind_views(nb::module_& module);
 void bind_sharing(nb::module_& module);
@@ -47,6 +49,7 @@ void bind_convertors(nb::module_& module);
 /// The place of `text` among `names`. Throws `invalid_argument`, naming `option`.
 int choose(std::string_view option, std::string_view text,
            std::initializer_list<std::string_view> names);
+std::optional<Dtype> dtype_named(const DtypeName& text);
 Overflow choose_overflow(std::string_view text);
 /// The most threads for a job of this many elements or bytes.
 int choose_threads(Threads threads, std::int64_t size);

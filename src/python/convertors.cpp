@@ -49,9 +49,18 @@ class Shared {
   std::mutex mutex_;
 };
 
+/// The dtype of the stream, the choice on overflow, and the dtype of memory.
+using CastNames = std::tuple<std::string, std::string, DtypeName>;
+
+std::optional<Cast> cast_named(const std::optional<CastNames>& names) {
+  if (!names) return std::nullopt;
+  const auto& [stream, overflow, memory] = *names;
+  return Cast{parse_dtype(stream), choose_overflow(overflow), dtype_named(memory)};
+}
+
 void construct_options(Options* self, std::optional<std::string_view> checksum,
                        std::string_view encoding, std::optional<std::string_view> reduction,
-                       Threads threads) {
+                       Threads threads, const std::optional<CastNames>& cast) {
   new (self) Options{
       .checksum =
           static_cast<Checksum>(choose("checksum", checksum.value_or("none"), {"none", "crc32c"})),
@@ -62,6 +71,7 @@ void construct_options(Options* self, std::optional<std::string_view> checksum,
                  {"none", "sum", "product", "min", "max", "minloc", "maxloc", "logical_and",
                   "logical_or", "logical_xor", "bitwise_and", "bitwise_or", "bitwise_xor"})),
       .threads = choose_threads(threads, INT64_MAX)};
+  self->cast = cast_named(cast);
 }
 
 nb::bytes pack_new_bytes(Packer& packer, int64_t max_bytes) {
@@ -114,7 +124,7 @@ void bind_convertors(nb::module_& module) {
   bind_datatype(module);
   nb::class_<Options>(module, "Options").def("__init__", construct_options);
   module.def("packed_size", [](const Datatype& type, int64_t count, const Options& options) {
-    return packed_size(type, count, options.encoding);
+    return packed_size(type, count, options);
   });
 
   bind_convertor<Packer>(module, "Packer")

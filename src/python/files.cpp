@@ -11,11 +11,6 @@ namespace stridepack::python {
 namespace {
 
 using Path = std::filesystem::path;
-using DtypeName = std::optional<std::string>;
-
-std::optional<Dtype> dtype_named(const DtypeName& text) {
-  return text ? std::optional(parse_dtype(*text)) : std::nullopt;
-}
 
 void save_safetensors(const Path& path,
                       const std::vector<std::tuple<std::string, View, DtypeName>>& entries,

@@ -84,6 +84,10 @@ int choose(std::string_view option, std::string_view text,
   return static_cast<int>(found - names.begin());
 }
 
+std::optional<Dtype> dtype_named(const DtypeName& text) {
+  return text ? std::optional(parse_dtype(*text)) : std::nullopt;
+}
+
 Overflow choose_overflow(std::string_view text) {
   return static_cast<Overflow>(choose("overflow", text, {"saturate", "nan"}));
 }

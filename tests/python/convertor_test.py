@@ -71,6 +71,25 @@ def test_encodings() -> None:
     assert stridepack.packed_size(Datatype.parse("long"), count=3, encoding="external32") == 12
 
 
+def test_casts() -> None:
+    packed = stridepack.pack(COLUMNS, matrix() / 7, cast="bf16")
+    expected = (matrix() / 7)[:, :2].astype("bfloat16")
+    assert packed == expected.tobytes()
+    assert stridepack.packed_size(COLUMNS, cast=np.float64) == 64
+    out = np.zeros((4, 6), "f4")
+    assert stridepack.unpack(COLUMNS, expected, out, cast=expected.dtype) == 16
+    assert_same(out[:, :2], expected.astype("f4"))
+
+    large, fp8 = matrix() * 100, "float8_e4m3fn"
+    cast = stridepack.Cast(fp8, overflow="nan")
+    assert stridepack.pack(COLUMNS, large, cast=cast) == large[:, :2].astype(fp8).tobytes()
+    small, cast = matrix().astype(fp8), stridepack.Cast("f2", memory=fp8)
+    packed = stridepack.pack(Datatype.parse("byte"), small, count=24, cast=cast)
+    assert packed == small.astype("f2").tobytes()
+    with pytest.raises(ValueError, match="encoding"):
+        stridepack.pack(COLUMNS, matrix(), cast=">f2")
+
+
 @pytest.mark.parametrize(
     ("name", "function"),
     [

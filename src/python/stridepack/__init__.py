@@ -1,7 +1,7 @@
 """Copy, cast, save and send any strided view of a tensor."""
 
 from . import _core
-from ._convertor import Counts, Packer, Unpacker, pack, packed_size, unpack
+from ._convertor import Cast, Counts, Packer, Unpacker, pack, packed_size, unpack
 from ._copy import contiguous, copy, gather, scatter
 from ._datatype import Datatype
 from ._errors import (
@@ -21,6 +21,7 @@ __version__: str = _core.version
 
 __all__ = [
     "BoundsError",
+    "Cast",
     "Counts",
     "Datatype",
     "Error",

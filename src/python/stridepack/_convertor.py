@@ -6,7 +6,9 @@ from typing import Generic, Literal, NamedTuple, TypeAlias, TypedDict, TypeVar, 
 import numpy as np
 
 from . import _core
+from ._copy import Overflow
 from ._datatype import Datatype
+from ._dtypes import DtypeLike, format_of
 from ._errors import BoundsError, InvalidTypeError, InvalidValueError
 from ._view import View
 
@@ -28,11 +30,21 @@ Reduction: TypeAlias = Literal[
 _Side = TypeVar("_Side", _core.Packer, _core.Unpacker)
 
 
+class Cast(NamedTuple):
+    """Gives the packed stream another dtype than the one predefined type of the datatype."""
+
+    stream: DtypeLike
+    overflow: Overflow = "saturate"
+    # What memory holds, if not the predefined type, such as float8_e5m2 in `byte`.
+    memory: DtypeLike | None = None
+
+
 class Options(TypedDict, total=False):
     """The keywords of `pack`, `unpack`, `Packer` and `Unpacker`."""
 
     checksum: Literal["crc32c"] | None
     encoding: Encoding
+    cast: Cast | DtypeLike | None
     reduction: Reduction | None
     threads: int | None
 
@@ -46,6 +58,20 @@ class Counts(NamedTuple):
     ends_on_element: bool
 
 
+def _native_name(dtype: DtypeLike) -> str:
+    element = format_of(dtype)
+    if element.swapped:
+        raise InvalidValueError(f"a cast has no byte order, unlike {dtype}; the encoding sets it")
+    return element.dtype
+
+
+def _cast_names(cast: Cast | DtypeLike | None) -> tuple[str, str, str | None] | None:
+    if cast is None:
+        return None
+    stream, overflow, memory = cast if isinstance(cast, Cast) else Cast(cast)
+    return _native_name(stream), overflow, None if memory is None else _native_name(memory)
+
+
 def _options(given: Options) -> _core.Options:
     if unknown := given.keys() - Options.__optional_keys__:
         raise InvalidTypeError(f"there is no option {min(unknown)!r}")
@@ -54,6 +80,7 @@ def _options(given: Options) -> _core.Options:
         given.get("encoding", "native"),
         given.get("reduction"),
         given.get("threads"),
+        _cast_names(given.get("cast")),
     )
 
 

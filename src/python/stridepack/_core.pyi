@@ -153,7 +153,13 @@ class Datatype:
 
 class Options:
     def __init__(
-        self, checksum: str | None, encoding: str, reduction: str | None, threads: int | None, /
+        self,
+        checksum: str | None,
+        encoding: str,
+        reduction: str | None,
+        threads: int | None,
+        cast: tuple[str, str, str | None] | None,
+        /,
     ) -> None: ...
 
 def packed_size(datatype: Datatype, count: int, options: Options, /) -> int: ...
