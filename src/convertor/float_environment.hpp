@@ -30,6 +30,18 @@ class DefaultFloatEnvironment {
   [[nodiscard]] bool differs() const { return (saved_ & ~_MM_EXCEPT_MASK) != _MM_MASK_MASK; }
 
   std::uint32_t saved_ = _mm_getcsr();
+#elif defined(__aarch64__)
+  // glibc's `fesetenv` would keep the bit that drops NaN payloads.
+  DefaultFloatEnvironment() {
+    asm volatile("mrs %0, fpcr" : "=r"(saved_));
+    if (saved_ != 0) asm volatile("msr fpcr, xzr" : : : "memory");
+  }
+  ~DefaultFloatEnvironment() {
+    if (saved_ != 0) asm volatile("msr fpcr, %0" : : "r"(saved_) : "memory");
+  }
+
+ private:
+  std::uint64_t saved_;
 #else
   DefaultFloatEnvironment() {
     std::fegetenv(&saved_);

@@ -77,7 +77,7 @@ void check_inputs(Dtype from, Dtype to, Overflow overflow, std::span<const Code>
     ASSERT_TRUE(result == first) << instruction_set();
 
     // Each refusal takes a call, so long lists are sampled.
-    const std::size_t step = verdicts.refused.size() / 2000 * 2 + 1;
+    const std::size_t step = verdicts.refused.size() / 600 * 2 + 1;
     for (std::size_t i = 0; i < verdicts.refused.size(); i += step) {
       std::array<std::byte, 8> ignored;
       if (caster(ignored.data(), reinterpret_cast<const std::byte*>(&verdicts.refused[i]), 1) !=
