@@ -383,8 +383,9 @@ std::string safetensors_header(std::vector<Outgoing>& tensors, const Metadata& m
       twin != tensors.end()) {
     fail(ErrorCode::invalid_argument, "the name {} is given twice", excerpt(twin->name));
   }
-  std::ranges::stable_sort(tensors, std::greater(), [](const Outgoing& tensor) {
-    return safetensors_dtype(tensor.stored.dtype());
+  std::ranges::sort(tensors, {}, [](const Outgoing& tensor) {
+    return std::pair(safetensors_dtypes.end() - safetensors_dtype(tensor.stored.dtype()),
+                     tensor.name);
   });
   if (metadata.size() > max_metadata_entries) {
     fail(ErrorCode::limit, "the metadata has more than {} entries", max_metadata_entries);

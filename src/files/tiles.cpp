@@ -151,9 +151,9 @@ void for_each_file_tile(const Layout& stored, const View& view, FileAccess acces
   std::int64_t tiles = 1;
   for (const int axis : file_axes) tiles *= parts_of(whole[axis], largest[axis]);
 
-  const int most_shares = access == FileAccess::append ? 1 : max_file_buffers;
-  const auto shares =
-      static_cast<int>(std::min<std::int64_t>({tiles, most_shares, options.threads}));
+  const int most_shares =
+      access == FileAccess::append ? 1 : std::min(options.threads, max_file_buffers);
+  const auto shares = static_cast<int>(std::min<std::int64_t>(tiles, most_shares));
   CopyOptions each = options;
   each.threads /= shares;
 

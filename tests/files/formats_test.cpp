@@ -144,7 +144,7 @@ TEST_F(Safetensors, InconsistentHeadersNameTheCause) {
   const std::string a = entry("a", "U8", "[2]", 0, 2);
   const std::vector<std::pair<std::string, std::string>> cases = {
       {a + "," + entry("\\u0061", "U8", "[2]", 2, 4), "\"a\" is listed twice"},
-      {a + "," + entry("b", "U8", "[3]", 1, 4), "\"b\" overlaps tensor \"a\""},
+      {a + "," + entry("b", "U8", "[3]", 1, 4), R"("b" overlaps tensor "a")"},
       {a + "," + entry("b", "U8", "[1]", 3, 4), "a hole of 1"},
       {a, "2 trailing bytes"},
       {entry("a", "U8", "[5]", 0, 5), "truncated"},
@@ -159,7 +159,7 @@ TEST_F(Safetensors, InconsistentHeadersNameTheCause) {
       {entry("a", "U8", "[9223372036854775808]", 0, 4), "integers"},
       {entry("a", "U8", "4", 0, 4), "integers"},
       {entry("a", "U8", "[4],\"shape\":[4]", 0, 4), "shape twice"},
-      {entry("a", "U8", "[4],\"dtype\":\"I8\"", 0, 4), "dtype twice"},
+      {entry("a", "U8", R"([4],"dtype":"I8")", 0, 4), "dtype twice"},
       {entry("a", "U8", "[1e999]", 0, 4), "number overflow"},
       {entry("\xFF", "U8", "[4]", 0, 4), "UTF-8"},
       {R"("a":{"shape":[4],"data_offsets":[0,4]})", "no dtype"},
