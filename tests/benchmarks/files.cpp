@@ -36,9 +36,10 @@ struct TemporaryFile {
 /// `call` is like read(2) or write(2).
 void move_plainly(const std::string& path, int flags, Buffer& memory, auto call) {
   const int descriptor = open(path.c_str(), flags, S_IRUSR | S_IWUSR);
-  const bool done = call(descriptor, memory.data(), memory.size()) == std::ssize(memory) &&
+  const bool done = descriptor >= 0 &&
+                    call(descriptor, memory.data(), memory.size()) == std::ssize(memory) &&
                     (flags == O_RDONLY || fsync(descriptor) == 0);
-  close(descriptor);
+  if (descriptor >= 0) close(descriptor);
   if (!done) throw std::runtime_error("cannot read or write " + path);
 }
 
