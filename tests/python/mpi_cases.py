@@ -159,10 +159,9 @@ def case_nothing_is_called_after_finalize() -> None:
     held = mpi(np.zeros((3, 4)).T)
     cached = mpi(np.zeros((5, 4)).T).datatype
     MPI.Finalize()
-    assert cached == MPI.DATATYPE_NULL
+    assert held.datatype == cached == MPI.DATATYPE_NULL
     with pytest.raises(ValueError, match="Finalize"):
         mpi(np.zeros((3, 4)).T)
-    del held
 
 
 def case_torch_tensors() -> None:
@@ -180,5 +179,6 @@ def case_torch_tensors() -> None:
 
 
 if __name__ == "__main__":
+    held_until_exit = mpi(np.zeros((7, 2)).T)
     globals()[sys.argv[1]]()
     print("passed")

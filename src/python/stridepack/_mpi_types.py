@@ -7,7 +7,9 @@ extent. Where that can't be, it is the whole view, and mpi4py refuses to divide 
 
 import atexit
 import functools
-from collections.abc import Sequence
+import weakref
+from collections.abc import Callable, Sequence
+from typing import ClassVar
 
 from mpi4py import MPI
 
@@ -37,21 +39,24 @@ _PREDEFINED = {
 _REAL_PARTS = {"complex64": MPI.FLOAT, "complex128": MPI.DOUBLE}
 
 # A finalizer may run on any thread and at any time, so it only leaves its datatype here.
+# mpi4py's `free` does nothing to a predefined or freed datatype, or after Finalize.
 _retired: list[MPI.Datatype] = []
 
 
 class Committed:
     """A datatype that is freed some time after the last reference to this object has gone."""
 
+    live: ClassVar[weakref.WeakSet["Committed"]] = weakref.WeakSet()
+    retire: ClassVar[Callable[[MPI.Datatype], None]] = _retired.append
+
     def __init__(self, datatype: MPI.Datatype, count: int) -> None:
-        self._retire = None if datatype.is_predefined else _retired.append
         self.datatype = datatype
         self.nominal_bytes = count * datatype.extent
         self.free_of_overlap = False
+        self.live.add(self)
 
     def __del__(self) -> None:
-        if self._retire is not None:
-            self._retire(self.datatype)
+        type(self).retire(self.datatype)
 
 
 class _Builder:
@@ -139,21 +144,27 @@ def _free_retired() -> None:
             datatype = _retired.pop()
         except IndexError:
             return
-        datatype.Free()
+        datatype.free()
 
 
-def _free_unused(*_: object) -> None:
-    if not MPI.Is_finalized():
-        _build.cache_clear()
-        _free_retired()
+def _on_finalize(*_: object) -> None:
+    _free_retired()
+    for committed in list(Committed.live):
+        committed.datatype.free()
+
+
+def _on_exit() -> None:
+    """Other exit handlers may still send what they hold, so that is freed as it is collected."""
+    Committed.retire = MPI.Datatype.free
+    _build.cache_clear()
+    _free_retired()
 
 
 @functools.cache
 def _free_at_finalize() -> None:
     """MPI deletes the attributes of COMM_SELF first, but mpi4py may finalize after Python ends."""
-    keyval = MPI.Comm.Create_keyval(delete_fn=_free_unused)
-    MPI.COMM_SELF.Set_attr(keyval, None)
-    atexit.register(_free_unused)
+    MPI.COMM_SELF.Set_attr(MPI.Comm.Create_keyval(delete_fn=_on_finalize), None)
+    atexit.register(_on_exit)
 
 
 def describe(
