@@ -72,11 +72,8 @@ struct CastLaunch {
 };
 
 template <class Bits, class Map>
-struct CastKernel {
+struct CastKernel : WithoutSharedMemory {
   using Parameters = CastLaunch<Map>;
-  using Slot = uint32_t;
-  static constexpr int phases = 1;
-  static constexpr uint32_t shared_slots = 0;
 
   template <class Machine>
   STRIDEPACK_PORTABLE static void run(const Parameters& p, int /*phase*/, uint32_t block,

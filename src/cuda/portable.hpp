@@ -38,6 +38,12 @@ inline constexpr int batch = 4;
 inline constexpr uint32_t block_items = block_threads * batch;
 inline constexpr int max_word_bytes = 16;
 
+struct WithoutSharedMemory {
+  using Slot = uint32_t;
+  static constexpr int phases = 1;
+  static constexpr uint32_t shared_slots = 0;
+};
+
 /// `bits` is not zero.
 template <class Bits>
 STRIDEPACK_PORTABLE int highest_bit(Bits bits) {

@@ -27,11 +27,8 @@ struct WordLaunch {
 };
 
 template <class Word, class Map>
-struct WordKernel {
+struct WordKernel : WithoutSharedMemory {
   using Parameters = WordLaunch<Map>;
-  using Slot = uint32_t;
-  static constexpr int phases = 1;
-  static constexpr uint32_t shared_slots = 0;
 
   template <class Machine>
   STRIDEPACK_PORTABLE static void run(const Parameters& p, int /*phase*/, uint32_t block,
