@@ -19,14 +19,14 @@ constexpr int64_t cast_piece_scalars = 512;
 
 constexpr int room_bytes(Dtype dtype) { return (facts(dtype).bits + 7) / 8; }
 
-constexpr bool is_complex(Dtype dtype) { return facts(dtype).kind == NumberKind::complex; }
+constexpr bool has_two_parts(Dtype dtype) { return facts(dtype).kind == NumberKind::complex; }
 
-constexpr bool is_integer(Dtype dtype) { return facts(dtype).kind < NumberKind::real; }
+constexpr bool holds_integers(Dtype dtype) { return facts(dtype).kind < NumberKind::real; }
 
 constexpr bool is_wide(Dtype dtype) { return facts(dtype).bits >= 32 && dtype != Dtype::tfloat32; }
 
 constexpr Dtype part_of(Dtype dtype) {
-  if (!is_complex(dtype)) return dtype;
+  if (!has_two_parts(dtype)) return dtype;
   const int part_bits = facts(dtype).scalar_bits();
   return part_bits == 16 ? Dtype::float16 : part_bits == 32 ? Dtype::float32 : Dtype::float64;
 }
@@ -40,10 +40,10 @@ constexpr int integer_digits(Dtype dtype) {
 
 constexpr bool refuses_some(Dtype from, Dtype to, Overflow overflow) {
   if (to == Dtype::float4_e2m1fn) {
-    return !is_integer(from) || (overflow == Overflow::nan && integer_digits(from) > 1);
+    return !holds_integers(from) || (overflow == Overflow::nan && integer_digits(from) > 1);
   }
-  if (!is_integer(to)) return false;
-  return !is_integer(from) || integer_digits(from) > integer_digits(to) ||
+  if (!holds_integers(to)) return false;
+  return !holds_integers(from) || integer_digits(from) > integer_digits(to) ||
          (facts(from).kind == NumberKind::signed_integer &&
           facts(to).kind != NumberKind::signed_integer);
 }
@@ -62,16 +62,16 @@ T value_as(Dtype wanted, Dtype dtype, const std::byte* element) {
 }  // namespace
 
 Caster::Caster(Dtype from, Dtype to, Overflow overflow)
-    : parts_(is_complex(from) ? 2 : 1),
+    : parts_(has_two_parts(from) ? 2 : 1),
       from_bytes_(room_bytes(from) / parts_),
       to_bytes_(room_bytes(to) / parts_),
       can_fail_(refuses_some(from, to, overflow)) {
-  if (!is_castable(from) || !is_castable(to) || (is_complex(from) && !is_complex(to))) {
+  if (!is_castable(from) || !is_castable(to) || (has_two_parts(from) && !has_two_parts(to))) {
     fail(ErrorCode::invalid_argument, "there is no cast from {} to {}", facts(from).name,
          facts(to).name);
   }
   const Dtype source = from == Dtype::tfloat32 ? Dtype::float32 : part_of(from);
-  const bool adds_zeros = is_complex(to) && !is_complex(from);
+  const bool adds_zeros = has_two_parts(to) && !has_two_parts(from);
   if (source != part_of(to) || !adds_zeros) add_real_steps(source, part_of(to), overflow);
   if (adds_zeros) add_step(complex_cast(to_bytes_ / 2));
 }
@@ -82,7 +82,7 @@ void Caster::add_real_steps(Dtype from, Dtype to, Overflow overflow) {
   } else if (is_wide(from) && is_wide(to)) {
     add_step(wide_cast(from, to));
   } else {
-    add_step(is_wide(from) ? stand_in_cast(from, !is_integer(to))
+    add_step(is_wide(from) ? stand_in_cast(from, !holds_integers(to))
                            : narrow_cast(from, Dtype::float32, overflow));
     add_real_steps(Dtype::float32, to, overflow);
   }
@@ -136,14 +136,14 @@ bool Caster::run_in_pieces(std::byte* to, const std::byte* from, int64_t scalars
 }
 
 std::string value_text(Dtype dtype, const std::byte* element) {
-  if (is_complex(dtype)) {
+  if (has_two_parts(dtype)) {
     const std::string imaginary = value_text(part_of(dtype), element + room_bytes(dtype) / 2);
     return fmt::format("({}{}{}j)", value_text(part_of(dtype), element),
                        imaginary.starts_with('-') ? "" : "+", imaginary);
   }
   if (!is_castable(dtype)) return fmt::format("{:#04x}", std::to_integer<int>(*element));
   if (dtype == Dtype::uint64) return fmt::to_string(value_as<std::uint64_t>(dtype, dtype, element));
-  if (is_integer(dtype)) return fmt::to_string(value_as<int64_t>(Dtype::int64, dtype, element));
+  if (holds_integers(dtype)) return fmt::to_string(value_as<int64_t>(Dtype::int64, dtype, element));
   const std::string text = dtype == Dtype::float64
                                ? fmt::to_string(value_as<double>(dtype, dtype, element))
                                : fmt::to_string(value_as<float>(Dtype::float32, dtype, element));

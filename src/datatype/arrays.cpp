@@ -12,7 +12,7 @@ namespace stridepack::detail {
 namespace {
 
 /// The indices taken along one dimension: `count` runs, `period` apart, then a run of `tail`.
-struct Selection {
+struct TakenIndices {
   std::int64_t size = 0;
   std::int64_t start = 0;
   std::int64_t count = 1;
@@ -21,10 +21,10 @@ struct Selection {
   std::int64_t tail = 0;
 };
 
-ArrayPiece select(std::vector<Selection> dimensions, Order order, const Datatype& type) {
+ArrayPiece select(std::vector<TakenIndices> dimensions, Order order, const Datatype& type) {
   if (order == Order::c) std::ranges::reverse(dimensions);
   ArrayPiece piece{{{}, type}, type.extent()};
-  for (const Selection& taken : dimensions) {
+  for (const TakenIndices& taken : dimensions) {
     const std::int64_t step = piece.array_bytes;
     piece.array_bytes = checked_multiply(step, taken.size);
     // Neither product exceeds the one just checked.
@@ -64,8 +64,8 @@ std::int64_t run_length(std::int64_t dimension, std::int64_t size, Distribution 
   return darg;
 }
 
-Selection deal(std::int64_t size, std::int64_t run, std::int64_t processes,
-               std::int64_t coordinate) {
+TakenIndices deal(std::int64_t size, std::int64_t run, std::int64_t processes,
+                  std::int64_t coordinate) {
   const std::int64_t whole_runs = size / run;
   const std::int64_t count = whole_runs / processes + (coordinate < whole_runs % processes ? 1 : 0);
   const std::int64_t tail = coordinate == whole_runs % processes ? size % run : 0;
@@ -79,7 +79,7 @@ Selection deal(std::int64_t size, std::int64_t run, std::int64_t processes,
 ArrayPiece subarray_piece(const Integers& sizes, const Integers& subsizes, const Integers& starts,
                           Order order, const Datatype& type) {
   require_one_rank({sizes.size(), subsizes.size(), starts.size()});
-  std::vector<Selection> dimensions;
+  std::vector<TakenIndices> dimensions;
   for (std::int64_t i = 0; i < sizes.size(); ++i) {
     require_not_negative(sizes[i], "a size");
     require_not_negative(subsizes[i], "a subsize");
@@ -100,7 +100,7 @@ ArrayPiece darray_piece(std::int64_t nprocs, std::int64_t rank, const Integers& 
   if (rank < 0 || rank >= nprocs) {
     fail(ErrorCode::invalid_argument, "rank {} is not one of {} processes", rank, nprocs);
   }
-  std::vector<Selection> dimensions(gsizes.size());
+  std::vector<TakenIndices> dimensions(gsizes.size());
   std::int64_t grid = 1;
   for (std::int64_t i = gsizes.size() - 1; i >= 0; --i) {
     require_not_negative(gsizes[i], "a global size");
