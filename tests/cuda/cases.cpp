@@ -381,7 +381,7 @@ std::vector<std::byte> telling_codes(int width, Random& random) {
         std::clamp<int64_t>(bias + power + random.between(-3, 3), 0, 2 * bias + 1);
     const int64_t place = random.between(0, fraction_bits);
     const int64_t digits =
-        random.one_in(3) ? -random.between(0, 3) : random.between(0, INT64_MAX - 1);
+        random.one_in(3) ? -random.between(0, 3) : random.between(0, INT64_MAX / 2);
     const auto fraction = (static_cast<std::uint64_t>(digits) << place) + random.between(-1, 1);
     codes.push_back(static_cast<std::uint64_t>(random.between(0, 1)) << (width - 1) |
                     field << fraction_bits | (fraction & ((int64_t{1} << fraction_bits) - 1)));

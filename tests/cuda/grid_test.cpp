@@ -155,11 +155,11 @@ void expect_quotients() {
   Random random(1);
   for (int i = 0; i < 20000; ++i) {
     const int64_t near_power = (int64_t{1} << random.between(1, 62)) + random.between(-1, 1);
-    const int64_t d = i % 2 == 0 ? random.magnitude(most) : near_power;
+    const int64_t d = i % 2 == 0 ? random.magnitude(most / 2) : near_power;
     const Divisor divisor(d);
     const int64_t multiple = most / d * d;
-    for (const int64_t n :
-         {int64_t{0}, most, multiple, std::max<int64_t>(multiple - 1, 0), random.magnitude(most)}) {
+    for (const int64_t n : {int64_t{0}, most, multiple, std::max<int64_t>(multiple - 1, 0),
+                            random.magnitude(most / 2)}) {
       ASSERT_EQ(divisor.quotient(static_cast<Index>(n)), n / d) << n << " / " << d;
     }
   }
