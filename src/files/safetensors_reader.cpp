@@ -1,70 +1,23 @@
-#include "files/safetensors.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <iterator>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <tuple>
 #include <utility>
 
 #include "datatype/fail.hpp"
+#include "files/safetensors.hpp"
 
 namespace stridepack::detail {
 namespace {
 
 using Json = nlohmann::json;
 
-constexpr std::size_t length_bytes = 8;
-constexpr std::string_view metadata_key = "__metadata__";
-// These two are the limits of the reference implementation.
-constexpr std::uint64_t max_json_bytes = 100'000'000;
+/// As in the reference implementation.
 constexpr int max_json_depth = 128;
-/// An entry can take 10 times as much memory as it has text.
-constexpr std::size_t max_metadata_entries = 1'000'000;
 /// The message of a syntax error spells out each one since the last token, in 8 bytes.
 constexpr std::size_t max_json_breaks = 1'000'000;
-
-struct SafetensorsDtype {
-  std::string_view code;
-  Dtype dtype;
-};
-
-/// The reference writer stores tensors from the last of these to the first, which aligns them all.
-constexpr auto safetensors_dtypes = std::to_array<SafetensorsDtype>({
-    {"BOOL", Dtype::bool_},
-    {"F4", Dtype::float4_e2m1fn},
-    {"F6_E2M3", Dtype::float6_e2m3fn},
-    {"F6_E3M2", Dtype::float6_e3m2fn},
-    {"U8", Dtype::uint8},
-    {"I8", Dtype::int8},
-    {"F8_E5M2", Dtype::float8_e5m2},
-    {"F8_E4M3", Dtype::float8_e4m3fn},
-    {"F8_E8M0", Dtype::float8_e8m0fnu},
-    {"F8_E4M3FNUZ", Dtype::float8_e4m3fnuz},
-    {"F8_E5M2FNUZ", Dtype::float8_e5m2fnuz},
-    {"I16", Dtype::int16},
-    {"U16", Dtype::uint16},
-    {"F16", Dtype::float16},
-    {"BF16", Dtype::bfloat16},
-    {"I32", Dtype::int32},
-    {"U32", Dtype::uint32},
-    {"F32", Dtype::float32},
-    {"C64", Dtype::complex64},
-    {"F64", Dtype::float64},
-    {"I64", Dtype::int64},
-    {"U64", Dtype::uint64},
-});
-
-const SafetensorsDtype* safetensors_dtype(Dtype dtype) {
-  return std::ranges::find(safetensors_dtypes, dtype, &SafetensorsDtype::dtype);
-}
-
-bool fills_bytes(const Layout& layout) {
-  return layout.elements() % 8 * bits(layout.dtype()) % 8 == 0;
-}
 
 struct ListedTensor {
   std::string name;
@@ -182,7 +135,7 @@ class HeaderReader final : public Json::json_sax_t {
     cause = cause.substr(0, std::min(cause.find("; last read"), cause.find(" parsing '")));
     cause.remove_prefix(cause.find(cause.find(": ") == std::string_view::npos ? "] " : ": ") + 2);
     fail(ErrorCode::format, "its header is not valid JSON at byte {}: {}",
-         length_bytes + position - 1, cause);
+         json_length_bytes + position - 1, cause);
   }
 
  private:
@@ -273,7 +226,7 @@ void require_tame(std::string_view json) {
   for (const char& c : json) {
     if (c == '\0') {
       fail(ErrorCode::format, "its header is not valid JSON at byte {}: a zero byte",
-           length_bytes + (&c - json.data()));
+           json_length_bytes + (&c - json.data()));
     }
     if (c == '"') breaks = 0;
     if (static_cast<std::uint8_t>(c) < ' ' && ++breaks > max_json_breaks) {
@@ -304,35 +257,27 @@ std::int64_t require_gapless(const std::vector<ListedTensor>& tensors) {
   return reached;
 }
 
-std::string json_string(std::string_view text, std::string_view role) {
-  try {
-    return Json(text).dump();
-  } catch (const Json::type_error&) {
-    fail(ErrorCode::invalid_argument, "the {} {} is not valid UTF-8", role, excerpt(text));
-  }
-}
-
 }  // namespace
 
 bool starts_as_safetensors(std::string_view start) {
   // Text has no zeros, and the other known kinds have no JSON here.
-  return start.size() > length_bytes && from_little_endian(start.substr(4, 4)) == 0 &&
-         std::string_view("{[ \t\r\n").find(start[length_bytes]) != std::string_view::npos;
+  return start.size() > json_length_bytes && from_little_endian(start.substr(4, 4)) == 0 &&
+         std::string_view("{[ \t\r\n").find(start[json_length_bytes]) != std::string_view::npos;
 }
 
 std::int64_t safetensors_header_size(std::string_view start, std::int64_t file_bytes) {
-  const std::uint64_t json_bytes = from_little_endian(start.substr(0, length_bytes));
+  const std::uint64_t json_bytes = from_little_endian(start.substr(0, json_length_bytes));
   if (json_bytes > max_json_bytes) {
     fail(ErrorCode::limit, "its header claims {} bytes, but safetensors allows {}", json_bytes,
          max_json_bytes);
   }
-  const auto size = static_cast<std::int64_t>(length_bytes + json_bytes);
+  const auto size = static_cast<std::int64_t>(json_length_bytes + json_bytes);
   require_not_truncated("header", size, file_bytes);
   return size;
 }
 
 Catalogue parse_safetensors(std::string_view header, std::int64_t file_bytes) {
-  std::string_view json = header.substr(length_bytes);
+  std::string_view json = header.substr(json_length_bytes);
   json = json.substr(0, json.find_last_not_of(" \t\r\n") + 1);
   require_tame(json);
   HeaderReader reader;
@@ -362,64 +307,6 @@ Catalogue parse_safetensors(std::string_view header, std::int64_t file_bytes) {
                                  std::ssize(header) + tensor.offsets->front()});
   }
   return catalogue;
-}
-
-Layout safetensors_layout(Dtype dtype, const Shape& shape) {
-  if (safetensors_dtype(dtype) == safetensors_dtypes.end()) {
-    fail(ErrorCode::invalid_argument,
-         "safetensors has no {}: save it as another dtype, or reinterpret it", name(dtype));
-  }
-  Layout layout(in_byte_order(dtype, std::endian::little), shape);
-  if (!fills_bytes(layout)) {
-    fail(ErrorCode::invalid_argument, "safetensors needs whole bytes, which {} of {} do not fill",
-         layout.elements(), name(dtype));
-  }
-  return layout;
-}
-
-std::string safetensors_header(std::vector<Outgoing>& tensors, const Metadata& metadata) {
-  std::ranges::sort(tensors, {}, &Outgoing::name);
-  if (const auto twin = std::ranges::adjacent_find(tensors, {}, &Outgoing::name);
-      twin != tensors.end()) {
-    fail(ErrorCode::invalid_argument, "the name {} is given twice", excerpt(twin->name));
-  }
-  std::ranges::sort(tensors, {}, [](const Outgoing& tensor) {
-    return std::pair(safetensors_dtypes.end() - safetensors_dtype(tensor.stored.dtype()),
-                     tensor.name);
-  });
-  if (metadata.size() > max_metadata_entries) {
-    fail(ErrorCode::limit, "the metadata has more than {} entries", max_metadata_entries);
-  }
-
-  std::string json = "{";
-  const auto out = std::back_inserter(json);
-  if (!metadata.empty()) {
-    fmt::format_to(out, "\"{}\":{{", metadata_key);
-    for (const auto& [key, value] : metadata) {
-      fmt::format_to(out, "{}:{},", json_string(key, "metadata key"),
-                     json_string(value, "metadata value"));
-    }
-    json.back() = '}';
-    json += ',';
-  }
-  std::int64_t end = 0;
-  for (const Outgoing& tensor : tensors) {
-    if (tensor.name == metadata_key) {
-      fail(ErrorCode::invalid_argument, "safetensors reserves the name {}", metadata_key);
-    }
-    const std::int64_t begin = std::exchange(end, checked_add(end, tensor.stored.size_bytes()));
-    fmt::format_to(out, R"({}:{{"dtype":"{}","shape":[{}],"data_offsets":[{},{}]}},)",
-                   json_string(tensor.name, "name"), safetensors_dtype(tensor.stored.dtype())->code,
-                   fmt::join(tensor.stored.shape(), ","), begin, end);
-  }
-  if (json.ends_with(',')) json.pop_back();
-  json += '}';
-  json.append(-json.size() % length_bytes, ' ');
-  if (json.size() > max_json_bytes) {
-    fail(ErrorCode::limit, "the header takes {} bytes, but safetensors allows {}", json.size(),
-         max_json_bytes);
-  }
-  return to_little_endian(json.size(), length_bytes) + json;
 }
 
 }  // namespace stridepack::detail

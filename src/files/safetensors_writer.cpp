@@ -1,0 +1,86 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "datatype/fail.hpp"
+#include "files/safetensors.hpp"
+
+namespace stridepack::detail {
+namespace {
+
+const SafetensorsDtype* safetensors_dtype(Dtype dtype) {
+  return std::ranges::find(safetensors_dtypes, dtype, &SafetensorsDtype::dtype);
+}
+
+std::string json_string(std::string_view text, std::string_view role) {
+  try {
+    return nlohmann::json(text).dump();
+  } catch (const nlohmann::json::type_error&) {
+    fail(ErrorCode::invalid_argument, "the {} {} is not valid UTF-8", role, excerpt(text));
+  }
+}
+
+}  // namespace
+
+Layout safetensors_layout(Dtype dtype, const Shape& shape) {
+  if (safetensors_dtype(dtype) == safetensors_dtypes.end()) {
+    fail(ErrorCode::invalid_argument,
+         "safetensors has no {}: save it as another dtype, or reinterpret it", name(dtype));
+  }
+  Layout layout(in_byte_order(dtype, std::endian::little), shape);
+  if (!fills_bytes(layout)) {
+    fail(ErrorCode::invalid_argument, "safetensors needs whole bytes, which {} of {} do not fill",
+         layout.elements(), name(dtype));
+  }
+  return layout;
+}
+
+std::string safetensors_header(std::vector<Outgoing>& tensors, const Metadata& metadata) {
+  std::ranges::sort(tensors, {}, &Outgoing::name);
+  if (const auto twin = std::ranges::adjacent_find(tensors, {}, &Outgoing::name);
+      twin != tensors.end()) {
+    fail(ErrorCode::invalid_argument, "the name {} is given twice", excerpt(twin->name));
+  }
+  std::ranges::sort(tensors, {}, [](const Outgoing& tensor) {
+    return std::pair(safetensors_dtypes.end() - safetensors_dtype(tensor.stored.dtype()),
+                     tensor.name);
+  });
+  if (metadata.size() > max_metadata_entries) {
+    fail(ErrorCode::limit, "the metadata has more than {} entries", max_metadata_entries);
+  }
+
+  std::string json = "{";
+  const auto out = std::back_inserter(json);
+  if (!metadata.empty()) {
+    fmt::format_to(out, "\"{}\":{{", metadata_key);
+    for (const auto& [key, value] : metadata) {
+      fmt::format_to(out, "{}:{},", json_string(key, "metadata key"),
+                     json_string(value, "metadata value"));
+    }
+    json.back() = '}';
+    json += ',';
+  }
+  std::int64_t end = 0;
+  for (const Outgoing& tensor : tensors) {
+    if (tensor.name == metadata_key) {
+      fail(ErrorCode::invalid_argument, "safetensors reserves the name {}", metadata_key);
+    }
+    const std::int64_t begin = std::exchange(end, checked_add(end, tensor.stored.size_bytes()));
+    fmt::format_to(out, R"({}:{{"dtype":"{}","shape":[{}],"data_offsets":[{},{}]}},)",
+                   json_string(tensor.name, "name"), safetensors_dtype(tensor.stored.dtype())->code,
+                   fmt::join(tensor.stored.shape(), ","), begin, end);
+  }
+  if (json.ends_with(',')) json.pop_back();
+  json += '}';
+  json.append(-json.size() % json_length_bytes, ' ');
+  if (json.size() > max_json_bytes) {
+    fail(ErrorCode::limit, "the header takes {} bytes, but safetensors allows {}", json.size(),
+         max_json_bytes);
+  }
+  return to_little_endian(json.size(), json_length_bytes) + json;
+}
+
+}  // namespace stridepack::detail
