@@ -93,6 +93,13 @@ def test_numpy_reads_what_is_saved_and_the_reverse(rng: Rng, npy: Path, dtype: n
             assert_same(stridepack.open(npy)["array"][index].read(), expected[index])
 
 
+def test_nested_subarrays_and_names_from_arrays_are_saved(npy: Path) -> None:
+    title, name = np.array(["title", "name"])
+    records = np.ones(2, [((title, name), ("f4", (2,)), (3,)), (np.str_("n"), "i2")])
+    stridepack.save(npy, records)
+    assert np.load(npy).dtype == stridepack.load(npy).dtype == records.dtype
+
+
 def test_structures_keep_their_fields_and_hide_their_gaps(npy: Path) -> None:
     inner = [("w", ml_dtypes.bfloat16, 2), ("n", ">i2")]
     records = np.zeros(3, [("é", "u1"), ("secret", "S6"), (("title", "inner"), inner)])

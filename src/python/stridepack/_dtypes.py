@@ -90,6 +90,8 @@ def has_gaps(record: Dtype) -> bool:
 
 def npy_descr(dtype: Dtype) -> object:
     """As NumPy describes a dtype in .npy, except that the types of ml_dtypes keep their names."""
+    if dtype.subdtype is not None:
+        return npy_descr(dtype.subdtype[0]), dtype.subdtype[1]
     if dtype.names is None:
         if dtype.type.__module__ != ml_dtypes.__name__:
             return dtype.str
@@ -98,6 +100,9 @@ def npy_descr(dtype: Dtype) -> object:
         return dtype.name
     fields = []
     for label, described, *shape in dtype.descr:
-        name = label[1] if isinstance(label, tuple) else label
-        fields.append((label, npy_descr(dtype[name].base) if name else described, *shape))
+        *title, name = label if isinstance(label, tuple) else (label,)
+        # NumPy's own strings don't print as literals.
+        parts = tuple(str(part) if isinstance(part, str) else part for part in (*title, name))
+        element = npy_descr(dtype[name].base) if name else described
+        fields.append((parts if title else parts[0], element, *shape))
     return fields
