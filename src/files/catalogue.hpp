@@ -52,7 +52,8 @@ Layout layout_of(const Catalogue& catalogue, std::size_t index);
 
 // The parts that the formats share.
 
-/// Throws `format` with what a file that has neither format seems to be.
+/// Throws `format` with what a file that has neither format seems to be, or `limit` if that is
+/// safetensors with a header of many gigabytes.
 [[noreturn]] void refuse_foreign(std::string_view start, std::int64_t file_bytes);
 
 /// Throws `format` unless the file is long enough for `what`, which ends at `end_byte`.

@@ -64,7 +64,11 @@ File File::open_input(const std::string& path) {
 
 File::File(int descriptor, const char* mode, FileName name)
     : name_(std::move(name)), stream_(descriptor < 0 ? nullptr : fdopen(descriptor, mode)) {
-  if (!stream_) fail_to("open");
+  if (stream_) return;
+  const int cause = errno;
+  if (descriptor >= 0) ::close(descriptor);
+  errno = cause;
+  fail_to("open");
 }
 
 struct stat File::status() const {

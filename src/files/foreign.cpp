@@ -5,6 +5,7 @@
 
 #include "datatype/fail.hpp"
 #include "files/catalogue.hpp"
+#include "files/safetensors.hpp"
 
 namespace stridepack::detail {
 namespace {
@@ -75,9 +76,10 @@ void refuse_foreign(std::string_view start, std::int64_t file_bytes) {
   if (start.find_first_not_of('\0') == std::string_view::npos) {
     fail(ErrorCode::format, "{}: it starts with zeros, as an unfinished download may", neither);
   }
-  if (start[8] == '{') {
-    fail(ErrorCode::format, "{}, or its header's length is damaged: {} bytes is too large", neither,
-         from_little_endian(start.substr(0, 8)));
+  // Its length was too large for it to be recognised sooner.
+  if (const std::string_view json = start.substr(json_length_bytes, 2);
+      json == "{\"" || json == "{}") {
+    safetensors_header_size(start, file_bytes);
   }
   fail(ErrorCode::format, "{}: it starts with neither a JSON header nor NumPy's mark", neither);
 }

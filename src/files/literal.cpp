@@ -54,9 +54,6 @@ class LiteralParser {
   }
 
   Literal value(int depth) {
-    if (depth > max_literal_depth) {
-      fail(ErrorCode::limit, "the Python literal nests more than {} deep", max_literal_depth);
-    }
     if (take_token("(")) return items(Kind::tuple, ")", depth);
     if (take("[")) return items(Kind::list, "]", depth);
     if (take("{")) return items(Kind::dict, "}", depth);
@@ -69,6 +66,9 @@ class LiteralParser {
   }
 
   Literal items(Kind kind, std::string_view closer, int depth) {
+    if (depth >= max_literal_depth) {
+      fail(ErrorCode::limit, "the Python literal nests more than {} deep", max_literal_depth);
+    }
     Literal result{kind};
     while (!take_token(closer)) {
       result.items.push_back(value(depth + 1));

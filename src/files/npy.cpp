@@ -48,6 +48,8 @@ struct Placement {
     const std::size_t first = shape.size();
     shape.insert(shape.end(), lengths.begin(), lengths.end());
     strides.resize(shape.size());
+    // Without elements no stride is taken, however long the other axes are.
+    if (std::ranges::count(lengths, 0) != 0) return;
     for (std::size_t i = 0; i < lengths.size(); ++i) {
       const std::size_t axis = order == Order::c ? shape.size() - 1 - i : first + i;
       strides[axis] = item_bytes;
@@ -112,11 +114,11 @@ std::int64_t npy_header_size(std::string_view start, std::int64_t file_bytes) {
   require_not_truncated("header's length", prefix_bytes, file_bytes);
   const auto text_bytes =
       static_cast<std::int64_t>(from_little_endian(start.substr(npy_length_offset, width)));
-  require_not_truncated("header", prefix_bytes + text_bytes, file_bytes);
   if (text_bytes > max_npy_header_bytes) {
-    fail(ErrorCode::limit, "its header has {} bytes, but the limit is {}", text_bytes,
+    fail(ErrorCode::limit, "its header claims {} bytes, but the limit is {}", text_bytes,
          max_npy_header_bytes);
   }
+  require_not_truncated("header", prefix_bytes + text_bytes, file_bytes);
   return prefix_bytes + text_bytes;
 }
 

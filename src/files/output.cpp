@@ -88,7 +88,7 @@ File Output::open(const FileName& name) {
   if (!exists && (errno != ENOENT || path.empty())) name.fail_to("open");
 
   target_ = follow_links(path);
-  if (exists && names_descriptor(target_)) {
+  if (exists && !S_ISDIR(status.st_mode) && names_descriptor(target_)) {
     // Opening it anew would lose the position, and the append mode of `>>`.
     return {fcntl(std::stoi(target_.filename()), F_DUPFD_CLOEXEC, 0), "wb", name};
   }

@@ -15,9 +15,16 @@ const SafetensorsDtype* safetensors_dtype(Dtype dtype) {
   return std::ranges::find(safetensors_dtypes, dtype, &SafetensorsDtype::dtype);
 }
 
-std::string json_string(std::string_view text, std::string_view role) {
+void require_room(std::size_t json_bytes) {
+  if (json_bytes <= max_json_bytes) return;
+  fail(ErrorCode::limit, "the header takes {} bytes or more, but safetensors allows {}", json_bytes,
+       max_json_bytes);
+}
+
+void append_json_string(std::string& json, std::string_view text, std::string_view role) {
+  require_room(json.size() + text.size());
   try {
-    return nlohmann::json(text).dump();
+    json += nlohmann::json(text).dump();
   } catch (const nlohmann::json::type_error&) {
     fail(ErrorCode::invalid_argument, "the {} {} is not valid UTF-8", role, excerpt(text));
   }
@@ -57,8 +64,10 @@ std::string safetensors_header(std::vector<Outgoing>& tensors, const Metadata& m
   if (!metadata.empty()) {
     fmt::format_to(out, "\"{}\":{{", metadata_key);
     for (const auto& [key, value] : metadata) {
-      fmt::format_to(out, "{}:{},", json_string(key, "metadata key"),
-                     json_string(value, "metadata value"));
+      append_json_string(json, key, "metadata key");
+      json += ':';
+      append_json_string(json, value, "metadata value");
+      json += ',';
     }
     json.back() = '}';
     json += ',';
@@ -69,17 +78,15 @@ std::string safetensors_header(std::vector<Outgoing>& tensors, const Metadata& m
       fail(ErrorCode::invalid_argument, "safetensors reserves the name {}", metadata_key);
     }
     const std::int64_t begin = std::exchange(end, checked_add(end, tensor.stored.size_bytes()));
-    fmt::format_to(out, R"({}:{{"dtype":"{}","shape":[{}],"data_offsets":[{},{}]}},)",
-                   json_string(tensor.name, "name"), safetensors_dtype(tensor.stored.dtype())->code,
+    append_json_string(json, tensor.name, "name");
+    fmt::format_to(out, R"(:{{"dtype":"{}","shape":[{}],"data_offsets":[{},{}]}},)",
+                   safetensors_dtype(tensor.stored.dtype())->code,
                    fmt::join(tensor.stored.shape(), ","), begin, end);
   }
   if (json.ends_with(',')) json.pop_back();
   json += '}';
   json.append(-json.size() % json_length_bytes, ' ');
-  if (json.size() > max_json_bytes) {
-    fail(ErrorCode::limit, "the header takes {} bytes, but safetensors allows {}", json.size(),
-         max_json_bytes);
-  }
+  require_room(json.size());
   return to_little_endian(json.size(), json_length_bytes) + json;
 }
 

@@ -89,6 +89,7 @@ class TensorWriter {
   void put_tiles(const Layout& stored, const View& view, const CopyOptions& options) {
     const int element_bits = stored.format().storage_bits();
     const bool packed = element_bits < 8;
+    const auto value_mask = static_cast<std::byte>((1 << std::min(bits(stored.dtype()), 8)) - 1);
     // A byte that two tiles share is held back until the second has filled it.
     std::byte shared{};
     const FileAccess access = packed || output_.direct() ? FileAccess::append : FileAccess::write;
@@ -101,6 +102,10 @@ class TensorWriter {
         if (end_bit % 8 != 0) {
           shared = run.back();
           run = run.first(run.size() - 1);
+        }
+        // A copy between padded elements keeps their spare bits, which may hold anything.
+        if (stored.format().padded) {
+          for (std::byte& element : run) element &= value_mask;
         }
         put(offset, run);
       });

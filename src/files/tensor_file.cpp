@@ -81,9 +81,11 @@ StoredTensor TensorFile::tensor() const {
 std::vector<StoredField> TensorFile::fields() const {
   std::vector<StoredField> found;
   if (!holds_records()) return found;
-  for_each_field(*catalogue_, [&](const std::vector<std::string>& path, Layout layout) {
+  const auto add = [&](const std::vector<std::string>& path, Layout layout) {
     found.push_back({path, {file_, fmt::to_string(fmt::join(path, ".")), std::move(layout)}});
-  });
+  };
+  detail::about([&] { return "cannot list the fields of " + file_->name(); },
+                [&] { for_each_field(*catalogue_, add); });
   return found;
 }
 

@@ -179,8 +179,7 @@ void for_each_file_tile(const Layout& stored, const View& view, FileAccess acces
 }
 
 bool is_verbatim(const Layout& stored, const Layout& memory) {
-  // A copy clears the spare bits of padded elements.
-  if (stored.format() != memory.format() || stored.format().padded) return false;
+  if (stored.format() != memory.format()) return false;
   for (int axis = 0; axis < stored.rank(); ++axis) {
     const std::int64_t stride = stored.strides_bits()[axis];
     if (stored.shape()[axis] > 1 && (stride != memory.strides_bits()[axis] || stride == 0))

@@ -69,7 +69,7 @@ void for_each_file_tile(const Layout& stored, const View& view, FileAccess acces
                         const CopyOptions& options,
                         const std::function<void(const FileTile&)>& move);
 
-/// Whether both are the same whole bytes without gaps, so that no buffer is needed.
+/// Whether both are the same whole bytes without gaps or spare bits, so that no buffer is needed.
 bool is_verbatim(const Layout& stored, const Layout& memory);
 
 /// From the lowest to the highest byte of a view.

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "handmade.hpp"
+#include "files/fixture.hpp"
 
 namespace stridepack::support {
 namespace {
@@ -16,12 +16,6 @@ using namespace std::string_literals;
 using Safetensors = TensorFiles;
 using Npy = TensorFiles;
 using ForeignFiles = TensorFiles;
-
-std::string repeated(const std::string& text, int times) {
-  std::string whole;
-  for (int i = 0; i < times; ++i) whole += text;
-  return whole;
-}
 
 std::string entry(const std::string& name, const std::string& dtype, const std::string& shape,
                   int begin, int end) {
@@ -182,6 +176,7 @@ TEST_F(Safetensors, InconsistentHeadersNameTheCause) {
 
 TEST_F(Safetensors, HeadersPastTheLimitsAreRefused) {
   EXPECT_REFUSED(open(little_endian(100'000'001, 8) + "{}"), limit, "100000000");
+  EXPECT_REFUSED(open(little_endian(1ULL << 63, 8) + "{}"), limit, "9223372036854775808 bytes");
   EXPECT_REFUSED(open(safetensors_file(R"({"a":{"x":)" + std::string(1'000'000, '['))), limit,
                  "nests");
   EXPECT_REFUSED(open(safetensors_file(R"({"a":{"shape":[)" + repeated("1,", 99))), limit, "64");
@@ -235,6 +230,12 @@ TEST_F(Npy, ElementsUnderAByteTakeOneEach) {
   EXPECT_EQ(bytes_in(file.tensor().read()), packed);
   EXPECT_EQ(bytes_in(file.tensor().read(Dtype::int8)), "\xFF\xF8\x07");
 
+  Format padded(Dtype::int4);
+  padded.padded = true;
+  const std::string sign_extended = "\xFF\xF8\x07";
+  save(path("saved"), View(sign_extended, Layout(padded, {3})));
+  EXPECT_EQ(read("saved").substr(128), "\x0F\x08\x07");
+
   const View mask(packed, Layout(Dtype::bit, {5}));
   EXPECT_REFUSED(save(path("saved"), mask), invalid_argument, ".npy has no bit");
   save(path("saved"), mask, Dtype::bool_);
@@ -258,6 +259,14 @@ TEST_F(Npy, HeadersAsOtherWritersSpellThem) {
   const TensorFile appended = open(scalar + scalar);
   EXPECT_EQ(appended.descr(), "'float8_e5m2'");
   EXPECT_EQ(appended.tensor().rank(), 0);
+}
+
+TEST_F(Npy, EmptyArraysMayHaveAnyOtherLengths) {
+  const Shape shape = {0, std::int64_t{1} << 60};
+  save(path("saved"), View::allocate(Dtype::int8, shape));
+  EXPECT_EQ(TensorFile(path("saved")).tensor().read().shape(), shape);
+  const std::string descr = "[('a', '<f8', (0, 1152921504606846976))]";
+  EXPECT_EQ(open(npy_file(npy_dict(descr, "()"))).fields()[0].tensor.read().shape(), shape);
 }
 
 TEST_F(Npy, BigEndianAndFortranOrder) {
@@ -362,8 +371,9 @@ TEST_F(Npy, BadHeadersNameTheCause) {
     EXPECT_REFUSED(open(npy_file(dict, "12")), format, cause);
   }
   EXPECT_REFUSED(open(npy_file("{}", "", 4)), format, "version 4.0");
-  EXPECT_REFUSED(open(npy_file(std::string(60'000, '['))), limit, "nests");
-  EXPECT_REFUSED(open(npy_file(std::string(5 << 20, ' '), "", 2)), limit, "the limit");
+  EXPECT_REFUSED(open(npy_file(repeated("[", 128) + repeated("]", 128))), format, "not a dict");
+  EXPECT_REFUSED(open(npy_file(repeated("[", 129) + repeated("]", 129))), limit, "nests");
+  EXPECT_REFUSED(open("\x93NUMPY\2"s + '\0' + little_endian(5 << 20, 4)), limit, "the limit");
   EXPECT_REFUSED(open(npy_file(npy_dict("'|u1'", "(" + repeated("1,", 65) + ")"))), limit,
                  "65 axes");
 }
@@ -380,7 +390,6 @@ TEST_F(ForeignFiles, AreNamed) {
       {"GGUF\3\0\0\0 \1\0\0"s, "GGUF"},
       {"\x1F\x8B\x08\0\0\0\0\0\0\3"s, "gzip"},
       {std::string(4096, 0), "zeros"},
-      {little_endian(1ULL << 63, 8) + "{}", "9223372036854775808 bytes is too large"},
       {std::string(4096, 1), "neither safetensors nor .npy"}};
   for (const auto& [contents, cause] : cases) EXPECT_REFUSED(open(contents), format, cause);
   ASSERT_EQ(mkfifo(path("pipe").c_str(), 0600), 0);

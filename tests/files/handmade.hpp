@@ -1,21 +1,21 @@
 // Tensor files that are put together from the formats' definitions.
 #pragma once
 
-#include <gtest/gtest.h>
-
 #include <cstddef>
 #include <cstdint>
-#include <fstream>
 #include <span>
 #include <string>
-#include <string_view>
 
-#include "stridepack/tensor_file.hpp"
-#include "support/errors.hpp"
+#include "stridepack/view.hpp"
 #include "support/random.hpp"
-#include "support/scratch_directory.hpp"
 
 namespace stridepack::support {
+
+inline std::string repeated(const std::string& text, int times) {
+  std::string whole;
+  for (int i = 0; i < times; ++i) whole += text;
+  return whole;
+}
 
 inline std::string little_endian(std::uint64_t value, int width) {
   std::string bytes;
@@ -50,27 +50,5 @@ inline std::string bytes_in(const View& view) {
   return {reinterpret_cast<const char*>(view.origin()),
           static_cast<std::size_t>(view.layout().size_bytes())};
 }
-
-/// The number after `label` in a file of /proc/self.
-inline std::int64_t process_counter(const std::string& file, std::string_view label) {
-  std::ifstream counters("/proc/self/" + file);
-  std::string word;
-  while (counters >> word && word != label) {
-  }
-  std::int64_t value = -1;
-  counters >> value;
-  return value;
-}
-
-class TensorFiles : public testing::Test, protected ScratchDirectory {
- protected:
-  TensorFile open(const std::string& contents) {
-    std::filesystem::remove(path("given"));
-    write("given", contents);
-    return TensorFile(path("given"));
-  }
-
-  Random random{6};
-};
 
 }  // namespace stridepack::support

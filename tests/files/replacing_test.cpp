@@ -13,8 +13,8 @@
 #include <utility>
 #include <vector>
 
+#include "files/fixture.hpp"
 #include "files/output.hpp"
-#include "handmade.hpp"
 
 namespace {
 
@@ -165,6 +165,17 @@ TEST_P(Replacing, BadPathsAreRefused) {
   EXPECT_REFUSED(save(path("no/"), view), io, "No such file");
   EXPECT_REFUSED(save(path("f/f"), view), io, "Not a directory");
   EXPECT_REFUSED(save(path(std::string("f\0x", 3)), view), invalid_argument, "zero byte");
+  EXPECT_REFUSED(save("/dev/fd/.", view), io, "Is a directory");
+  EXPECT_TRUE(unchanged());
+}
+
+TEST_P(Replacing, ADescriptorThatOnlyReadsIsRefusedAndNotKept) {
+  const int descriptor = ::open(path("f").c_str(), O_RDONLY);
+  const auto open_files = [] { return std::distance(fs::directory_iterator("/dev/fd"), {}); };
+  const auto before = open_files();
+  EXPECT_REFUSED(save("/dev/fd/" + std::to_string(descriptor), view), io, "cannot open");
+  EXPECT_EQ(open_files(), before);
+  close(descriptor);
   EXPECT_TRUE(unchanged());
 }
 
