@@ -42,14 +42,18 @@ class STRIDEPACK_API View : public LaidOut<View> {
   View(const Memory& memory, Layout layout, Device device = {},
        std::shared_ptr<const void> owner = nullptr)
       : View(memory, std::move(layout), device, std::move(owner), false) {}
+  /// A template, so that `{container, origin_bytes}` is writable where it can be.
+  template <class = void>
   View(const ConstMemory& memory, Layout layout, Device device = {},
        std::shared_ptr<const void> owner = nullptr)
       : View(memory, std::move(layout), device, std::move(owner), true) {}
 
   /// Over a container or a span. A temporary container is refused, since it would dangle.
   template <detail::ViewableAs<const std::byte> Range>
-  View(Range&& range, Layout layout, Device device = {})
-      : View(range, std::move(layout), device, nullptr, std::is_const_v<detail::ElementOf<Range>>) {
+  View(Range&& range, Layout layout, Device device = {},
+       std::shared_ptr<const void> owner = nullptr)
+      : View(range, std::move(layout), device, std::move(owner),
+             std::is_const_v<detail::ElementOf<Range>>) {
     static_assert(std::ranges::borrowed_range<Range>, "the container must outlive the view");
   }
 

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <memory>
 #include <numeric>
 #include <vector>
 
@@ -117,6 +118,17 @@ TEST(View, ChecksItsMemory) {
             4);
   std::vector<long double> wide(1);
   EXPECT_REFUSED(View::of(wide, {1}), invalid_argument, "long_double is no dtype");
+}
+
+TEST(View, TakesAContainerWithAnOwnerOrAnOrigin) {
+  auto memory = std::make_shared<std::vector<std::int16_t>>(6);
+  const Layout backwards = Layout::in_elements(Dtype::int16, {2}, {-1});
+  EXPECT_FALSE(View({*memory, 2}, backwards).read_only());
+  EXPECT_TRUE(View({std::as_const(*memory), 2}, backwards).read_only());
+
+  const View part = View(*memory, Layout(Dtype::int16, {6}), {}, memory).slice(0, {1});
+  EXPECT_FALSE(part.read_only());
+  EXPECT_EQ(part.owner(), memory);
 }
 
 TEST(Dtype, NamesParseBack) {
