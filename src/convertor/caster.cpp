@@ -31,23 +31,6 @@ constexpr Dtype part_of(Dtype dtype) {
   return part_bits == 16 ? Dtype::float16 : part_bits == 32 ? Dtype::float32 : Dtype::float64;
 }
 
-/// The bits of an integer's greatest value.
-constexpr int integer_digits(Dtype dtype) {
-  const DtypeFacts& is = facts(dtype);
-  if (is.kind == NumberKind::logical) return 1;
-  return is.kind == NumberKind::signed_integer ? is.bits - 1 : is.bits;
-}
-
-constexpr bool refuses_some(Dtype from, Dtype to, Overflow overflow) {
-  if (to == Dtype::float4_e2m1fn) {
-    return !holds_integers(from) || (overflow == Overflow::nan && integer_digits(from) > 1);
-  }
-  if (!holds_integers(to)) return false;
-  return !holds_integers(from) || integer_digits(from) > integer_digits(to) ||
-         (facts(from).kind == NumberKind::signed_integer &&
-          facts(to).kind != NumberKind::signed_integer);
-}
-
 template <class T>
 T value_as(Dtype wanted, Dtype dtype, const std::byte* element) {
   T value{};
@@ -64,8 +47,7 @@ T value_as(Dtype wanted, Dtype dtype, const std::byte* element) {
 Caster::Caster(Dtype from, Dtype to, Overflow overflow)
     : parts_(has_two_parts(from) ? 2 : 1),
       from_bytes_(room_bytes(from) / parts_),
-      to_bytes_(room_bytes(to) / parts_),
-      can_fail_(refuses_some(from, to, overflow)) {
+      to_bytes_(room_bytes(to) / parts_) {
   if (!is_castable(from) || !is_castable(to) || (has_two_parts(from) && !has_two_parts(to))) {
     fail(ErrorCode::invalid_argument, "there is no cast from {} to {}", facts(from).name,
          facts(to).name);

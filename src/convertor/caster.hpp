@@ -22,9 +22,6 @@ class Caster {
   /// else `count`. After a failure, any of the `count` elements at `to` may have been written.
   std::int64_t operator()(std::byte* to, const std::byte* from, std::int64_t count) const;
 
-  /// Whether any value is refused.
-  [[nodiscard]] bool can_fail() const { return can_fail_; }
-
  private:
   void add_real_steps(Dtype from, Dtype to, Overflow overflow);
   void add_step(CastKernel kernel) { steps_[step_count_++] = kernel; }
@@ -39,7 +36,6 @@ class Caster {
   int parts_ = 1;       ///< The scalars of a source element.
   int from_bytes_ = 0;  ///< For each of those scalars.
   int to_bytes_ = 0;
-  bool can_fail_ = false;
 };
 
 /// One element as messages give it, such as "300" or "nan".
