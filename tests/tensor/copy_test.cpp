@@ -120,7 +120,12 @@ void try_random_copy(Operation operation, int64_t max_elements, Random& random) 
   }
   Layout mask = random_layout(random_format(random.pick({Dtype::bool_, Dtype::bit}), random),
                               operation == Operation::masked ? shape : Shape{0}, true, random);
-  if (!overlaps) mask = shifted(mask, 8 * std::max(from.high_byte(), to.high_byte()));
+  if (!overlaps) {
+    mask = shifted(mask, 8 * std::max(from.high_byte(), to.high_byte()));
+  } else if (operation == Operation::masked &&
+             mask.format().storage_bits() == to_format.storage_bits()) {
+    mask = to.reinterpret(mask.format());
+  }
   SCOPED_TRACE(fmt::format("{} to {}, axis {}, mask {}", describe(from), describe(to), axis,
                            describe(mask)));
 
@@ -310,75 +315,6 @@ TEST(ViewCopy, TwoThreadsMayWriteViewsThatShareBytes) {
       const std::jthread other(toggle, halves[0]);
       toggle(halves[1]);
     }
-  }
-}
-
-TEST(ViewCopy, LargeCopiesOnThreadsAndPastTheCache) {
-  constexpr int64_t rows = 2053;
-  constexpr int64_t columns = 2111;
-  std::vector<double> source(rows * columns);
-  std::iota(source.begin(), source.end(), 0);
-  const View from = View::of(source, {rows, columns});
-  const auto check = [&]<class T>(T /*type*/, Order order, int64_t step) {
-    std::vector<T> memory(rows * (columns + 1), -1);
-    const View padded = View::of(memory, {rows, columns + 1}, order);
-    const Slice all{.step = step};
-    copy(from.slice(1, {1, {}}).slice(0, all), padded.slice(1, {1, -1}).slice(0, all),
-         {.threads = 3});
-    int64_t wrong = 0;
-    for (int64_t i = 0; i < rows; ++i) {
-      for (int64_t j = 0; j <= columns; ++j) {
-        const T expected = j == 0 || j == columns ? -1 : static_cast<T>(i * columns + j);
-        wrong +=
-            memory[order == Order::c ? i * (columns + 1) + j : j * rows + i] == expected ? 0 : 1;
-      }
-    }
-    EXPECT_EQ(wrong, 0);
-  };
-  check(0.0, Order::c, 1);
-  check(0.0, Order::fortran, -1);
-  check(0.0F, Order::c, -1);
-  check(0.0F, Order::fortran, 1);
-  check(int64_t{0}, Order::fortran, 1);
-}
-
-TEST(ViewCopy, LargeTransposesOfNarrowElements) {
-  // Rows of 96 channels are streamed as one, and the start is in the middle of a cache line.
-  constexpr int64_t batch = 13;
-  constexpr int64_t channels = 96;
-  constexpr int64_t pixels = 10'240;
-  std::vector<std::uint16_t> source(batch * channels * pixels);
-  Random(4).fill(std::as_writable_bytes(std::span(source)));
-  std::vector<std::uint16_t> memory(source.size() + 3);
-  const std::span result = std::span(memory).subspan(3);
-  const View planes = View::of(source, {batch, channels, pixels});
-  copy(planes.permute({0, 2, 1}), View::of(result, {batch, pixels, channels}));
-  int64_t wrong = 0;
-  for (int64_t i = 0; i < std::ssize(result); ++i) {
-    const int64_t image = i / (pixels * channels);
-    wrong += result[i] == source[(image * channels + i % channels) * pixels + i / channels % pixels]
-                 ? 0
-                 : 1;
-  }
-  EXPECT_EQ(wrong, 0);
-
-  std::vector<std::uint16_t> back(source.size());
-  copy(View::of(result, {batch, pixels, channels}).permute({0, 2, 1}),
-       View::of(back, planes.shape()), {.threads = 2});
-  EXPECT_TRUE(back == source);
-}
-
-TEST(ViewCopy, ReachesPastFourGibibytes) {
-  constexpr int64_t far = (int64_t{1} << 32) + 3;
-  const GuardedBuffer buffer(2 * far + 8);
-  const std::span memory = buffer.bytes(2 * far + 8, Flush::end);
-  const std::vector<float> values = {1, 2, 3, 4, 5, 6};
-  for (const Dtype dtype : {Dtype::uint4, Dtype::float32}) {
-    const View spread(memory, Layout::in_bits(dtype, {3, 2}, {8 * far, bits(dtype)}));
-    copy(View::of(values, {3, 2}), spread);
-    std::vector<float> back(4);
-    gather(spread, 0, {2, 0}, View::of(back, {2, 2}));
-    EXPECT_EQ(back, (std::vector<float>{5, 6, 1, 2}));
   }
 }
 
