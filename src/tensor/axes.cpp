@@ -10,6 +10,11 @@
 namespace stridepack::detail {
 namespace {
 
+/// A stride that is never taken may be any number.
+std::int64_t taken_stride(const Layout& layout, int axis) {
+  return layout.shape()[axis] == 1 ? 0 : layout.strides_bits()[axis];
+}
+
 bool continues(const Axis& outer, const Axis& inner) {
   const auto side_continues = [&](std::int64_t outer_stride, std::int64_t inner_stride) {
     std::int64_t span = 0;
@@ -24,16 +29,16 @@ bool continues(const Axis& outer, const Axis& inner) {
 Axes::Axes(const Shape& shape, std::initializer_list<const Layout*> layouts, int leading_side,
            int listed_axis)
     : shape_(shape) {
-  const Shape& leading = std::data(layouts)[leading_side]->strides_bits();
+  const Layout& leading = *std::data(layouts)[leading_side];
   for (int axis = 0; axis < std::ssize(shape); ++axis) {
     if (shape[axis] == 1 && axis != listed_axis) continue;
     origins_[origin_count_++] = {static_cast<std::uint8_t>(axis),
-                                 leading[axis] < 0 && axis != listed_axis};
+                                 taken_stride(leading, axis) < 0 && axis != listed_axis};
   }
   const std::span origins(origins_.data(), origin_count_);
   // An axis that the leading side only repeats goes outermost.
   std::ranges::sort(origins, {}, [&](Origin origin) {
-    const std::int64_t stride = shape[origin.axis] == 1 ? 0 : leading[origin.axis];
+    const std::int64_t stride = shape[origin.axis] == 1 ? 0 : taken_stride(leading, origin.axis);
     return std::tuple(stride != 0, -std::abs(stride), origin.axis);
   });
 
@@ -45,7 +50,7 @@ Axes::Axes(const Shape& shape, std::initializer_list<const Layout*> layouts, int
   for (const Origin origin : origins) {
     Axis axis{shape[origin.axis], {}, origin.axis == listed_axis};
     for (int side = 0; const Layout* layout : layouts) {
-      const std::int64_t stride = layout->strides_bits()[origin.axis];
+      const std::int64_t stride = taken_stride(*layout, origin.axis);
       if (origin.reversed) offsets_bits[side] += (axis.length - 1) * stride;
       axis.strides_bits[side++] = origin.reversed ? -stride : stride;
     }

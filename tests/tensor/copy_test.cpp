@@ -244,6 +244,18 @@ TEST(ViewCopy, RefusesBadArgumentsAndWritesNothing) {
   EXPECT_EQ(memory, std::vector<float>(6, 2));
 }
 
+TEST(ViewCopy, IgnoresAStrideThatIsNeverTaken) {
+  const std::vector<std::uint8_t> row = {1, 2};
+  for (const int64_t stride : {INT64_MIN, INT64_MAX - 7}) {
+    const Layout layout = Layout::in_bits(Dtype::uint8, {1, 2}, {stride, 8});
+    std::vector<std::uint8_t> rows(4);
+    gather(View(row, layout), 0, {0, -1}, View::of(rows, {2, 2}));
+    EXPECT_EQ(rows, (std::vector<std::uint8_t>{1, 2, 1, 2}));
+    scatter(View(row, layout).slice(1, {.step = -1}), 0, {0}, View(rows, layout));
+    EXPECT_EQ(rows, (std::vector<std::uint8_t>{2, 1, 1, 2}));
+  }
+}
+
 TEST(ViewCopy, AValueErrorNamesTheIndex) {
   Random random(2);
   for (int trial = 0; trial < 150; ++trial) {
