@@ -12,10 +12,12 @@ from typing import Any
 
 import ml_dtypes
 import numpy as np
-import stridepack
 import torch
-from document import PERFORMANCE_PAGE, format_table, processor, replace_block
 from numpy.typing import DTypeLike, NDArray
+
+import stridepack
+
+from document import PERFORMANCE_PAGE, format_table, processor, replace_block
 from tables import duration, figure, mean
 
 Array = NDArray[Any]
