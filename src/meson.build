@@ -1,11 +1,17 @@
-system = {
-  'include_type': 'system',
-  'not_found_message': 'On Debian, install pkg-config libfmt-dev libhwy-dev libisal-dev nlohmann-json3-dev',
-}
-fmt_dep = dependency('fmt', kwargs: system)
-highway_dep = dependency('libhwy', version: '>=1.0.3', kwargs: system)
-isal_dep = dependency('libisal', kwargs: system)
-json_dep = dependency('nlohmann_json', kwargs: system)
+system = {'include_type': 'system'}
+fmt_dep = dependency('fmt', not_found_message: on_debian.format('libfmt-dev'), kwargs: system)
+highway_dep = dependency(
+  'libhwy',
+  version: '>=1.0.3',
+  not_found_message: on_debian.format('libhwy-dev'),
+  kwargs: system,
+)
+isal_dep = dependency('libisal', not_found_message: on_debian.format('libisal-dev'), kwargs: system)
+json_dep = dependency(
+  'nlohmann_json',
+  not_found_message: on_debian.format('nlohmann-json3-dev'),
+  kwargs: system,
+)
 threads_dep = dependency('threads')
 
 internal_includes = include_directories('.')
@@ -36,8 +42,9 @@ libstridepack = library(
   'stridepack',
   link_whole: [core, c_api],
   dependencies: core_dependencies,
-  version: meson.project_version(),
+  link_args: only_exports,
   install: true,
+  kwargs: shared_settings,
 )
 
 # What users get: the public headers and the installed library.

@@ -1,6 +1,14 @@
 subdir('benchmarks')
 
-gtest_dep = dependency('gtest', required: get_option('tests'), include_type: 'system')
+if get_option('tests').disabled()
+  subdir_done()
+endif
+gtest_dep = dependency(
+  'gtest',
+  required: get_option('tests'),
+  not_found_message: on_debian.format('libgtest-dev'),
+  kwargs: system,
+)
 if not gtest_dep.found()
   subdir_done()
 endif

@@ -14,7 +14,7 @@
 #include <memory>
 #include <span>
 
-#include "stridepack/api.hpp"
+#include "stridepack/api.h"
 #include "stridepack/datatype.hpp"
 #include "stridepack/memory.hpp"
 #include "stridepack/options.hpp"

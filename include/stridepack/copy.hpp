@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "stridepack/api.hpp"
+#include "stridepack/api.h"
 #include "stridepack/datatype.hpp"
 #include "stridepack/memory.hpp"
 

@@ -10,7 +10,7 @@
 
 #include <cstdint>
 
-#include "stridepack/api.hpp"
+#include "stridepack/api.h"
 #include "stridepack/datatype.hpp"
 #include "stridepack/dtype.hpp"
 #include "stridepack/error.hpp"

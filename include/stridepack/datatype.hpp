@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "stridepack/api.hpp"
+#include "stridepack/api.h"
 #include "stridepack/dtype.hpp"  // First, or GCC 12 says that its names shadow the constants below.
 #include "stridepack/integers.hpp"
 

@@ -1,7 +1,7 @@
 // Views from and to DLPack. Include your own dlpack.h to look inside the structs.
 #pragma once
 
-#include "stridepack/api.hpp"
+#include "stridepack/api.h"
 #include "stridepack/view.hpp"
 
 struct DLManagedTensor;

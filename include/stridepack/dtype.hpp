@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "stridepack/api.hpp"
+#include "stridepack/api.h"
 
 namespace stridepack {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "stridepack/api.hpp"
+#include "stridepack/api.h"
 
 namespace stridepack {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "stridepack/api.hpp"
+#include "stridepack/api.h"
 #include "stridepack/datatype.hpp"
 
 namespace stridepack {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "stridepack/api.hpp"
+#include "stridepack/api.h"
 
 namespace stridepack {
 

@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "stridepack/api.hpp"
+#include "stridepack/api.h"
 
 namespace stridepack {
 

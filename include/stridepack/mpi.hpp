@@ -4,7 +4,7 @@
 
 #include <mpi.h>
 
-#include "stridepack/api.hpp"
+#include "stridepack/api.h"
 #include "stridepack/datatype.hpp"
 #include "stridepack/mpi_exchange.hpp"
 #include "stridepack/mpi_messages.hpp"

@@ -7,7 +7,7 @@
 #include <memory>
 #include <vector>
 
-#include "stridepack/api.hpp"
+#include "stridepack/api.h"
 #include "stridepack/datatype.hpp"
 #include "stridepack/memory.hpp"
 

@@ -12,7 +12,7 @@
 #include <span>
 #include <vector>
 
-#include "stridepack/api.hpp"
+#include "stridepack/api.h"
 #include "stridepack/convertor.hpp"
 #include "stridepack/datatype.hpp"
 #include "stridepack/memory.hpp"

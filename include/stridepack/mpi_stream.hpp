@@ -7,7 +7,7 @@
 #include <memory>
 #include <optional>
 
-#include "stridepack/api.hpp"
+#include "stridepack/api.h"
 #include "stridepack/datatype.hpp"
 #include "stridepack/memory.hpp"
 #include "stridepack/mpi_messages.hpp"

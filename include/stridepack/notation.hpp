@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "stridepack/api.hpp"
+#include "stridepack/api.h"
 #include "stridepack/datatype.hpp"
 
 namespace stridepack {

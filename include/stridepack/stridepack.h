@@ -11,7 +11,7 @@
 #include <stdint.h>
 #include <sys/uio.h>
 
-#include "stridepack/api.hpp"
+#include "stridepack/api.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -14,7 +14,7 @@
 #include <utility>
 #include <vector>
 
-#include "stridepack/api.hpp"
+#include "stridepack/api.h"
 #include "stridepack/dtype.hpp"
 #include "stridepack/layout.hpp"
 #include "stridepack/view.hpp"

@@ -9,7 +9,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "stridepack/api.hpp"
+#include "stridepack/api.h"
 #include "stridepack/layout.hpp"
 #include "stridepack/memory.hpp"
 #include "stridepack/native.hpp"

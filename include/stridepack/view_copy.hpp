@@ -9,7 +9,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "stridepack/api.hpp"
+#include "stridepack/api.h"
 #include "stridepack/dtype.hpp"
 #include "stridepack/integers.hpp"
 #include "stridepack/memory.hpp"

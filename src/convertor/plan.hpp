@@ -51,7 +51,7 @@ class Plan {
 
   /// For an unpack that can't keep to stream order, so that nothing may stay undecided. Throws
   /// `overlap`, or `limit` if the exact test would need more than `budget_blocks`.
-  STRIDEPACK_API void require_disjoint(std::int64_t bytes, std::int64_t budget_blocks) const;
+  void require_disjoint(std::int64_t bytes, std::int64_t budget_blocks) const;
 
   /// For the CUDA back end's form of the program.
   [[nodiscard]] const Slot& device_slot() const { return device_; }
@@ -107,6 +107,6 @@ struct PlannedItems {
 };
 
 /// `footprint` and `Plan::of`, for libraries beside the core.
-STRIDEPACK_API PlannedItems plan_items(const Datatype& type, std::int64_t count);
+PlannedItems plan_items(const Datatype& type, std::int64_t count);
 
 }  // namespace stridepack::detail

@@ -20,8 +20,8 @@ have_cuda = add_languages('cuda', native: false, required: get_option('cuda'))
 if have_cuda
   nvcc = meson.get_compiler('cuda')
   have_cuda = get_option('cuda').require(
-    nvcc.version().version_compare('>=12.8'),
-    error_message: 'the CUDA back end needs nvcc 12.8',
+    nvcc.version().version_compare('>=12.8') and get_option('default_library') != 'static',
+    error_message: 'the CUDA back end needs nvcc 12.8 and the shared library',
   ).allowed()
 endif
 if not have_cuda
@@ -62,16 +62,19 @@ cuda_kernels = static_library(
   pic: true,
 )
 
-libstridepack_cuda = library(
+# The shared core comes first, so the archive gives only internals, and those hold no state.
+libstridepack_cuda = shared_library(
   'stridepack-cuda', 'runtime.cpp',
   include_directories: internal_includes,
   link_whole: [cuda_host, cuda_kernels],
+  link_with: [libstridepack, core],
   dependencies: [stridepack_dep, fmt_dep, cudart_dep],
   # Datatypes and graphs hold its destructors, so it is never unloaded.
-  link_args: ['-Wl,--exclude-libs=libcudart_static.a', '-Wl,-z,nodelete'],
+  link_args: [only_exports, '-Wl,--exclude-libs=libstridepack-core.a', '-Wl,-z,nodelete'],
   link_language: 'cpp',
   gnu_symbol_visibility: 'inlineshidden',
-  version: meson.project_version(),
   install: true,
+  install_rpath: '$ORIGIN',
+  kwargs: shared_settings,
 )
 stridepack_cuda_dep = declare_dependency(link_with: libstridepack_cuda, dependencies: stridepack_dep)

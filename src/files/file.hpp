@@ -11,12 +11,10 @@
 #include <string>
 #include <string_view>
 
-#include "stridepack/api.hpp"
-
 namespace stridepack::detail {
 
 /// How errors speak of a file.
-struct STRIDEPACK_API FileName {
+struct FileName {
   /// Throws `invalid_argument` for a zero byte, at which the system would cut the path short.
   static FileName of(const std::string& path);
 
@@ -28,9 +26,9 @@ struct STRIDEPACK_API FileName {
 };
 
 /// Whether `path` leads to the file or pipe that standard output writes to.
-STRIDEPACK_API bool is_standard_output(const std::string& path);
+bool is_standard_output(const std::string& path);
 
-class STRIDEPACK_API File {
+class File {
  public:
   /// `flags` are those of open(2). A directory is refused.
   static File open(const std::string& path, int flags);

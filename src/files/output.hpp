@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "files/file.hpp"
-#include "stridepack/api.hpp"
 
 namespace stridepack::detail {
 
@@ -15,7 +14,7 @@ namespace stridepack::detail {
 /// exception leaves nothing behind. Nor does a kill, where the file system has nameless files. A
 /// pipe, a device and an inherited descriptor such as /dev/stdout cannot be replaced, so they are
 /// written directly.
-class STRIDEPACK_API Output {
+class Output {
  public:
   /// Is told the path of the unfinished file before it gets one, and "" once that is gone.
   using Watcher = void (*)(const std::string& path);
@@ -38,7 +37,7 @@ class STRIDEPACK_API Output {
 
  private:
   /// Held open, since another thread may change the working directory.
-  struct STRIDEPACK_API Directory {
+  struct Directory {
     Directory() = default;
     Directory(const Directory&) = delete;
     Directory& operator=(const Directory&) = delete;

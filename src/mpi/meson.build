@@ -2,11 +2,17 @@
 mpi_packages = {'openmpi': 'ompi-c', 'mpich': 'mpich'}
 mpi_library = get_option('mpi_library')
 mpi_package = mpi_packages[mpi_library]
-have_mpi = dependency(mpi_package, method: 'pkg-config', required: get_option('mpi')).found()
+have_mpi = get_option('mpi').allowed() and dependency(
+  mpi_package,
+  method: 'pkg-config',
+  required: get_option('mpi'),
+  not_found_message: on_debian.format('lib@0@-dev'.format(mpi_library)),
+).found()
 if not have_mpi
   subdir_done()
 endif
 dl_dep = dependency('dl')
+without_mpi_cxx = ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX']
 
 # For the demo and the tests: any user, any number of cores, and no network but loopback.
 mpi_local_variables = {
@@ -54,11 +60,13 @@ foreach name : [mpi_library] + get_option('mpi_also_test')
     continue
   endif
   suffix = name == mpi_library ? '' : '-' + name
-  package = dependency(mpi_packages[name], method: 'pkg-config', include_type: 'system')
-  dep = declare_dependency(
-    compile_args: ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX'],
-    dependencies: package,
+  package = dependency(
+    mpi_packages[name],
+    method: 'pkg-config',
+    not_found_message: on_debian.format('lib@0@-dev'.format(name)),
+    kwargs: system,
   )
+  dep = declare_dependency(compile_args: without_mpi_cxx, dependencies: package)
   bin = package.get_variable(pkgconfig: 'prefix') / 'bin'
   objects = static_library(
     'stridepack-mpi-objects' + suffix, mpi_import_sources, mpi_message_sources, 'export.cpp',
@@ -71,8 +79,10 @@ foreach name : [mpi_library] + get_option('mpi_also_test')
     'stridepack-mpi' + suffix,
     link_whole: objects,
     dependencies: [stridepack_dep, fmt_dep, dep],
-    version: meson.project_version(),
+    link_args: only_exports,
     install: suffix == '',
+    install_rpath: '$ORIGIN',
+    kwargs: shared_settings,
   )
   mpi_hosts += {
     'name': name,

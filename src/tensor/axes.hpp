@@ -7,7 +7,6 @@
 #include <span>
 #include <vector>
 
-#include "stridepack/api.hpp"
 #include "stridepack/datatype.hpp"
 #include "stridepack/layout.hpp"
 
@@ -25,12 +24,11 @@ struct Axis {
   bool listed = false;  ///< One side takes its positions from a list of indices.
 };
 
-STRIDEPACK_API Datatype datatype_of(std::span<const Axis> axes, int side,
-                                    std::int64_t element_bytes);
+Datatype datatype_of(std::span<const Axis> axes, int side, std::int64_t element_bytes);
 
 /// Axes of length 1 are dropped, and the rest are turned and sorted so that the leading side
 /// ascends. Neighbours are joined where every side allows it. At least one axis is left.
-class STRIDEPACK_API Axes {
+class Axes {
  public:
   /// The shape is not empty, and is that of each layout apart from `listed_axis`. That one, if
   /// there is one, is kept as it is.

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <string_view>
 
-#include "stridepack/api.hpp"
 #include "stridepack/view.hpp"
 
 namespace stridepack::detail {
@@ -16,20 +15,20 @@ inline std::byte* byte_at(const View& view, std::int64_t offset) {
 }
 
 /// Throws `invalid_argument` unless the processor can reach the view. `role` names it.
-STRIDEPACK_API void require_host(const View& view, std::string_view role);
+void require_host(const View& view, std::string_view role);
 
 /// Throws `mismatch`. `role` names the first.
-STRIDEPACK_API void require_same_shape(const Shape& shape, const Shape& destination,
-                                       std::string_view role = "the source");
+void require_same_shape(const Shape& shape, const Shape& destination,
+                        std::string_view role = "the source");
 
 /// Throws `invalid_argument` if the view is read-only, `overlap` if two of its elements share a
 /// bit, and `limit` if its axes interleave so that this can't be told quickly.
-STRIDEPACK_API void require_writable(const View& view);
+void require_writable(const View& view);
 
 /// Both `require_host` and `require_writable`.
-STRIDEPACK_API void require_destination(const View& view);
+void require_destination(const View& view);
 
 /// Whether the bounds of two views have a byte in common.
-STRIDEPACK_API bool bounds_meet(const View& a, const View& b);
+bool bounds_meet(const View& a, const View& b);
 
 }  // namespace stridepack::detail

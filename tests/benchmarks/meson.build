@@ -1,5 +1,13 @@
 benchmarks = get_option('benchmarks').require(have_mpi, error_message: 'the benchmarks need MPI')
-benchmark_dep = dependency('benchmark', required: benchmarks, include_type: 'system')
+if benchmarks.disabled()
+  subdir_done()
+endif
+benchmark_dep = dependency(
+  'benchmark',
+  required: benchmarks,
+  not_found_message: on_debian.format('libbenchmark-dev'),
+  kwargs: system,
+)
 if not benchmark_dep.found()
   subdir_done()
 endif
@@ -75,7 +83,7 @@ foreach peer : get_option('benchmark_peers')
   endif
   benchmark_targets += executable(
     'mpi_bench_' + peer.underscorify(), 'mpi_bench.cpp', harness_sources,
-    cpp_args: harness_args + ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX'],
+    cpp_args: harness_args + without_mpi_cxx,
     dependencies: [benchmark_dep, dl_dep, peer_dep],
   )
 endforeach

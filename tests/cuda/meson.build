@@ -1,12 +1,11 @@
-gpu_cases = static_library('gpu-cases', 'cases.cpp', dependencies: test_dependencies)
+gpu_cases = static_library('gpu-cases', 'cases.cpp', dependencies: [gtest_dep, support_dep])
 
 cuda_simulated_test = executable(
   'cuda_simulated_test',
   'calls_test.cpp', 'grid_test.cpp', 'mock_runtime.cpp', 'simulator.cpp',
-  include_directories: internal_includes,
   link_whole: gpu_cases,
   link_with: cuda_host,
-  dependencies: test_dependencies + fmt_dep,
+  dependencies: [gtest_dep, gtest_main_dep, support_dep, core_dep],
 )
 test('cuda simulated', cuda_simulated_test, kwargs: gtest_options)
 

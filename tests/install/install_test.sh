@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs into a temporary directory, and uses only what is there. The arguments are the compiler.
+# Installs into a temporary directory, and builds users' programs and the manual's samples from what
+# is there. meson.build sets the variables.
 set -euxo pipefail
 here=$(dirname "$0")
 root=$(mktemp -d)
@@ -8,43 +9,39 @@ trap 'rm -rf "$root"' EXIT
 unset LD_LIBRARY_PATH
 
 meson install -C "$BUILD_DIRECTORY" --no-rebuild --destdir "$root"
-includes=$root$INCLUDE_DIRECTORY
 libraries=$root$LIBRARY_DIRECTORY
-
-test -f "$includes/stridepack/stridepack.hpp"
 for library in $LIBRARY_FILES; do test -f "$libraries/$library"; done
+sed -i "s|^prefix=|prefix=$root|" "$libraries"/pkgconfig/*.pc
+"$here/use_installed.sh" "$root$PREFIX"
 
-compiler=("$@")
-build() {
-  "${compiler[@]}" -std=c++20 -I "$includes" "$1" -o "$root/program" \
-    -L "$libraries" -Wl,-rpath,"$libraries" "${@:2}" -lstridepack
+export PKG_CONFIG_PATH=$libraries/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
+cd "$root"
+# run_sample PACKAGE: builds standard input against it, and runs that.
+run_sample() {
+  cat >sample.cpp
+  $CXX -std=c++20 sample.cpp -o sample -Wl,-rpath,"$libraries" $(pkg-config --cflags --libs "$1")
+  ./sample
 }
-build "$here/program.cpp"
-test "$("$root/program")" = "1 4 7 refused"
+samples() { sed -n '/^```cpp$/,/^```$/{/^```/!p}' "$here/../../$1"; }
 
-# The C++ of the README and the guides, in order, as one program.
-snippets() { sed -n '/^```cpp$/,/^```$/{/^```/!p}' "$here/../../$1"; }
+# Each page goes on from the README, in a scope of its own.
 {
-  snippets README.md | grep '^#include'
+  samples README.md | grep '^#include'
   echo 'int main() {'
-  snippets README.md | grep -v '^#include'
+  samples README.md | grep -v '^#include'
   echo '{'
-  snippets docs/guide.md
+  samples docs/guide.md
   echo 'if (!unpacker.done()) return 1; } {'
-  snippets docs/tensors.md
+  samples docs/tensors.md
   echo '}}'
-} >"$root/snippets.cpp"
-build "$root/snippets.cpp"
-"$root/program"
+} | run_sample stridepack
 
 if [[ $LIBRARY_FILES == *cuda* ]]; then
-  { snippets docs/gpu.md && echo 'int main() {}'; } >"$root/gpu.cpp"
-  build "$root/gpu.cpp" -lstridepack-cuda
-  "$root/program"
+  { samples docs/gpu.md && echo 'int main() {}'; } | run_sample stridepack-cuda
 fi
 
 if [[ -n $COMMAND ]]; then
-  printf abcdefghi >"$root/matrix"
-  "$root$COMMAND" pack 'vector(3, 1, 3, char)' "$root/matrix" "$root/column"
-  test "$(cat "$root/column")" = adg
+  printf abcdefghi >matrix
+  "$root$COMMAND" pack 'vector(3, 1, 3, char)' matrix column
+  test "$(cat column)" = adg
 fi

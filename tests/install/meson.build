@@ -1,8 +1,12 @@
-installed_targets = [libstridepack]
-installed_libraries = ['libstridepack.so']
+if get_option('default_library') != 'both'
+  subdir_done()
+endif
+
+installed_targets = [libstridepack, libstridepack.get_static_lib()]
+installed_libraries = ['libstridepack.so', 'libstridepack.a']
 installed_command = ''
 if have_mpi
-  installed_targets += [libstridepack_mpi, libstridepack_preload]
+  installed_targets += [libstridepack_mpi, libstridepack_mpi.get_static_lib(), libstridepack_preload]
   installed_libraries += ['libstridepack-mpi.so', 'libstridepack-preload.so']
 endif
 if have_cuda
@@ -14,18 +18,17 @@ if cli_enabled
   installed_command = get_option('prefix') / get_option('bindir') / 'stridepack'
 endif
 
-user_compiler = cpp.cmd_array()
-if get_option('b_sanitize') != 'none'
-  user_compiler += '-fsanitize=' + get_option('b_sanitize')
-endif
+mpi_variables = have_mpi ? mpi_local_variables : {}
+sanitizers = get_option('b_sanitize') == 'none' ? [] : ['-fsanitize=' + get_option('b_sanitize')]
 
 test(
   'install',
   find_program('install_test.sh'),
-  args: user_compiler,
-  env: {
+  env: mpi_variables + {
+    'CC': ' '.join(meson.get_compiler('c').cmd_array() + sanitizers),
+    'CXX': ' '.join(cpp.cmd_array() + sanitizers),
     'BUILD_DIRECTORY': meson.project_build_root(),
-    'INCLUDE_DIRECTORY': get_option('prefix') / get_option('includedir'),
+    'PREFIX': get_option('prefix'),
     'LIBRARY_DIRECTORY': get_option('prefix') / get_option('libdir'),
     'LIBRARY_FILES': ' '.join(installed_libraries),
     'COMMAND': installed_command,

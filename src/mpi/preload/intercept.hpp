@@ -7,7 +7,7 @@
 
 #include "mpi/host.hpp"
 #include "mpi/preload/symbols.hpp"
-#include "stridepack/api.hpp"
+#include "stridepack/api.h"
 
 namespace stridepack::mpi::preload {
 

@@ -19,7 +19,7 @@ python.install_sources(package_files, subdir: 'stridepack', install_tag: 'python
 python_package = [
   python.extension_module(
     '_core', binding_sources,
-    cpp_args: '-DSTRIDEPACK_VERSION="@0@"'.format(meson.project_version()),
+    cpp_args: version_argument,
     dependencies: [core_dep, nanobind_headers],
     link_with: nanobind,
     link_args: '-Wl,--exclude-libs,ALL',

@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# use_installed.sh PREFIX
+# Checks what an installation exports, and builds and runs programs against it in each supported way.
+set -euxo pipefail
+here=$(realpath "$(dirname "$0")")
+prefix=$1
+libraries=$(dirname "$(find "$prefix" -name libstridepack.so)")
+export PKG_CONFIG_PATH=$libraries/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
+export CC=${CC:-cc} CXX=${CXX:-c++}
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+# Each part of the name of an exported symbol is a word of the public headers.
+grep -rhoE '\w+' "$(pkg-config --variable=includedir stridepack)/stridepack" | sort -u >public
+for library in "$libraries"/libstridepack{,-mpi,-cuda}.so; do
+  [[ -e $library ]] || continue
+  readelf -d "$library" | grep -E "SONAME.*${library##*/}\.[0-9]"
+  nm -DCj --defined-only "$library" | grep -v '^__odr_asan' |
+    sed -E 's/^(typeinfo|typeinfo name|vtable) for //; s/\[abi:\w+\]//g; s/operator.*|\(.*//' >exported
+  test -z "$(grep -v ^stridepack exported)"
+  test -z "$(grep -oE '\w+' exported | sort -u | comm -23 - public)"
+done
+
+sed -n '/^```c$/,/^```$/{/^```/!p}' "$here/../../docs/c-api.md" >program.c
+$CC -std=c11 -Wall -Wextra -pedantic -Werror program.c -o shared $(pkg-config --cflags --libs stridepack)
+test "$(LD_LIBRARY_PATH=$libraries ./shared)" = "1 4 7"
+$CC -std=c11 program.c -o static \
+  $(pkg-config --static --cflags --libs stridepack | sed 's/-lstridepack/-l:libstridepack.a/')
+test "$(./static)" = "1 4 7"
+
+with_mpi=OFF
+if [[ -e $libraries/libstridepack-mpi.so ]]; then
+  with_mpi=ON
+  $CXX -std=c++20 "$here/mpi_program.cpp" -o mpi $(pkg-config --cflags --libs stridepack-mpi)
+  test "$(LD_LIBRARY_PATH=$libraries ./mpi)" = "12 bytes"
+fi
+
+cmake -S "$here" -B cmake -G Ninja -DCMAKE_PREFIX_PATH="$prefix" -DC_PROGRAM="$work/program.c" \
+  -DWITH_MPI=$with_mpi
+cmake --build cmake
+test "$(cmake/cpp)" = "1 4 7 refused"
+test "$(cmake/static)" = "1 4 7"
+[[ $with_mpi == OFF ]] || test "$(cmake/mpi)" = "12 bytes"
