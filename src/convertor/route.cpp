@@ -61,7 +61,7 @@ Route::Route(const Binding& binding, int64_t item_bytes)
     : binding_(binding), kernels_(binding.program.root->length) {
   const Descriptor& root = *binding.program.root;
   if (root.unit_bytes <= cached_piece_bytes) grain_bytes_ = root.unit_bytes;
-  for (int64_t i = std::ssize(kernels_) - 1; i >= 0; --i) {
+  for (std::size_t i = 0; i < kernels_.size(); ++i) {
     const Descriptor& d = binding.program.root[i];
     if (d.op == Op::end_loop) continue;
     kernels_[i] = choose_kernel(binding, d);
@@ -94,7 +94,7 @@ void Route::move_on_threads(const Job& job, std::byte* packed, int64_t begin, in
 
 void Route::prefetch(const Job& job, int64_t begin, int64_t bytes) const {
   const Descriptor& root = *binding_.program.root;
-  const bool one_block = root.op == Op::elem && root.units == 1;
+  const bool one_block = single_block(job) != nullptr;
   if (!one_block && (root.form != Form::strided || root.stride_bytes < root.unit_bytes ||
                      root.stride_bytes > std::min(root.unit_bytes, cache_line_bytes / 2) * 4)) {
     return;

@@ -16,28 +16,27 @@ sed -i "s|^prefix=|prefix=$root|" "$libraries"/pkgconfig/*.pc
 
 export PKG_CONFIG_PATH=$libraries/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
 cd "$root"
-# run_sample PACKAGE: builds standard input against it, and runs that.
-run_sample() {
-  cat >sample.cpp
-  $CXX -std=c++20 sample.cpp -o sample -Wl,-rpath,"$libraries" $(pkg-config --cflags --libs "$1")
+# cut_samples PAGE [BEFORE AFTER]: its C++ without includes, with each sample between those two.
+cut_samples() {
+  sed -n "/^\`\`\`cpp$/,/^\`\`\`$/{/^#include/d; s/^\`\`\`cpp$/${2:-}/; s/^\`\`\`$/${3:-}/; p}" \
+    "$here/../../$1" >"$(basename "$1" .md).inc"
+}
+for page in README.md docs/{guide,tensors,files,mpi,messages,gpu}.md; do cut_samples "$page"; done
+cut_samples docs/hooks.md '{' '}'
+
+# run PACKAGE SOURCE
+run() {
+  $CXX -std=c++20 -I . "$2" -o sample -Wl,-rpath,"$libraries" $(pkg-config --cflags --libs "$1")
   ./sample
 }
-samples() { sed -n '/^```cpp$/,/^```$/{/^```/!p}' "$here/../../$1"; }
-
-# Each page goes on from the README, in a scope of its own.
-{
-  samples README.md | grep '^#include'
-  echo 'int main() {'
-  samples README.md | grep -v '^#include'
-  echo '{'
-  samples docs/guide.md
-  echo 'if (!unpacker.done()) return 1; } {'
-  samples docs/tensors.md
-  echo '}}'
-} | run_sample stridepack
-
+run stridepack "$here/samples.cpp"
+if [[ $LIBRARY_FILES == *mpi* ]]; then
+  $CXX -std=c++20 -I . -fsyntax-only "$here/mpi_samples.cpp" $(pkg-config --cflags stridepack-mpi)
+fi
 if [[ $LIBRARY_FILES == *cuda* ]]; then
-  { samples docs/gpu.md && echo 'int main() {}'; } | run_sample stridepack-cuda
+  printf '#include "%s"\n' stridepack/{cuda,stridepack}.hpp gpu.inc >gpu.cpp
+  echo 'int main() {}' >>gpu.cpp
+  run stridepack-cuda gpu.cpp
 fi
 
 if [[ -n $COMMAND ]]; then

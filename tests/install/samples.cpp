@@ -1,0 +1,54 @@
+// What the manual's samples take for granted. install_test.sh cuts each page's into PAGE.inc.
+#include <fcntl.h>
+
+#include <cstring>
+#include <map>
+#include <stridepack/stridepack.hpp>
+
+namespace {
+
+/// The guides go on from the README's example.
+bool guides() {
+#include "README.inc"
+  {
+#include "tensors.inc"
+  }
+  {
+#include "files.inc"
+  }
+  {
+#include "guide.inc"
+    return unpacker.done();
+  }
+}
+
+bool hooks() {
+  namespace sp = stridepack;
+  const sp::Datatype type = sp::vector(4, 1, 2, sp::float32);
+  const std::int64_t count = 3;
+  std::vector<float> memory(21, 1.5F);
+  std::vector<std::byte> packed(sp::packed_size(type, count));
+  sp::Packer sender(type, count, memory, {.checksum = sp::Checksum::crc32c});
+  sender.pack(packed);
+  const std::uint32_t senders_checksum = sender.checksum();
+  const std::uint64_t senders_signature = sp::signature(type, count);
+  const std::int64_t message_bytes = sender.size();
+  const std::map<std::int64_t, std::span<std::byte>> fragments = {{0, packed}};
+  struct {
+    void update(std::span<const std::byte> piece) { bytes += piece.size(); }
+    std::size_t bytes = 0;
+  } hash;
+  const void* const device_pointer = memory.data();
+  static constexpr auto device_copy = [](auto... arguments) { std::memcpy(arguments...); };
+  const int socket = open("segments", O_WRONLY | O_CREAT, 0600);
+  std::vector<float> grid(8);
+  const sp::Datatype east_face = sp::indexed_block(1, {2, 6}, sp::float32);
+  const sp::Datatype west_ghosts = sp::indexed_block(1, {0, 4}, sp::float32);
+#include "hooks.inc"
+  // A sample added each element to itself.
+  return hash.bytes == packed.size() && memory[0] == 3;
+}
+
+}  // namespace
+
+int main() { return guides() && hooks() ? 0 : 1; }
