@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <new>
 #include <optional>
 
 #include "datatype/bounds.hpp"
@@ -10,25 +11,25 @@
 namespace stridepack {
 namespace {
 
+using PredefinedNodes = std::array<detail::Node, basic_count>;
+
 /// Never destroyed, so that predefined types work in other objects' destructors and in threads
 /// that outlive `main`.
-union PredefinedNodes {
-  std::array<detail::Node, basic_count> nodes;
-
-  PredefinedNodes() : nodes() {
-    for (std::size_t i = 0; i < nodes.size(); ++i) {
-      nodes[i].shape = detail::Arrangement(static_cast<Basic>(i));
-      detail::set_bounds(nodes[i], std::nullopt);
-    }
+const PredefinedNodes& make_predefined_nodes() {
+  alignas(PredefinedNodes) static std::byte storage[sizeof(PredefinedNodes)];
+  PredefinedNodes& nodes = *new (storage) PredefinedNodes();
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    nodes[i].shape = detail::Arrangement(static_cast<Basic>(i));
+    detail::set_bounds(nodes[i], std::nullopt);
   }
-  ~PredefinedNodes() {}  // NOLINT(modernize-use-equals-default): a default one is deleted
-};
+  return nodes;
+}
 
 }  // namespace
 
 const detail::Node& Datatype::predefined_node(Basic basic) noexcept {
-  static const PredefinedNodes predefined;
-  return predefined.nodes[static_cast<std::size_t>(basic)];
+  static const PredefinedNodes& nodes = make_predefined_nodes();
+  return nodes[static_cast<std::size_t>(basic)];
 }
 
 std::string_view name(Basic basic) noexcept { return detail::facts(basic).name; }
