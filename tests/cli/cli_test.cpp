@@ -104,6 +104,12 @@ TEST_F(Command, FileNamesStayText) {
   EXPECT_EQ(read("-o"), "abfgkl");
 }
 
+TEST_F(Command, LayoutFilesAsPeopleSaveThem) {
+  write("saved", "\uFEFF# pairs\r\nindexed_block(\r\n\t2,\r\n\t[0, 5, 10,],\r\n\tchar,\r\n)\r\n");
+  EXPECT_EQ(output("stridepack pack @saved memory -"), "abfgkl");
+  EXPECT_EQ(output("stridepack pack @- memory - <saved"), "abfgkl");
+}
+
 TEST_F(Command, BadLayoutsNameTheirSource) {
   write("bad", "# rows\r\ncontiguous(2, double)\r\n");
   expect_refused("stridepack pack @bad memory out", "'bad', line 2, column 15: unknown name");

@@ -35,8 +35,9 @@ inline void move_elements(const std::string& from, const Layout& source, std::st
 }
 
 inline std::string in_c_order(const std::string& memory, const Layout& layout) {
-  std::string packed(layout.size_bytes(), 0);
-  move_elements(memory, layout, packed, Layout(layout.dtype(), layout.shape()));
+  const Layout gapless(layout.dtype(), layout.shape());
+  std::string packed(gapless.size_bytes(), 0);
+  move_elements(memory, layout, packed, gapless);
   return packed;
 }
 

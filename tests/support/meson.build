@@ -1,4 +1,6 @@
 support_includes = include_directories('..')
+# A fuzzer should spend its time on the library's branches, not on those of the oracles.
+without_fuzz_coverage = cpp.get_supported_arguments('-fno-sanitize=fuzzer-no-link')
 support = static_library(
   'support',
   'crash_note.cpp',
@@ -13,6 +15,7 @@ support = static_library(
   'trials.cpp',
   'typemap.cpp',
   include_directories: [public_includes, support_includes],
+  cpp_args: without_fuzz_coverage,
   dependencies: fmt_dep,
   # Plain MPI tests link only the objects that need no stridepack.
   override_options: ['unity=off'],

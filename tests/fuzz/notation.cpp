@@ -1,0 +1,43 @@
+// The input is notation.
+#include "stridepack/notation.hpp"
+
+#include "fuzz/targets.hpp"
+#include "support/random_type.hpp"
+#include "support/trials.hpp"
+
+namespace stridepack::fuzz {
+namespace {
+
+bool check_notation(std::string_view text, support::Random& random) {
+  using enum ErrorCode;
+  Datatype type;
+  const support::Refusal thrown = support::refusal([&] { type = parse(text); });
+  if (thrown.code) {
+    check_refusal(thrown, {syntax, invalid_argument, overflow, limit});
+    support::require(thrown.message.starts_with("line "), "the error gives no place");
+    return false;
+  }
+  check_type(type, random);
+  return true;
+}
+
+std::vector<std::string> notation_seeds() {
+  std::vector<std::string> seeds = {
+      "\uFEFF# Particles\r\np = resized(0, 56, struct([3, 1,], [0, 0x30], [float64, int32]));\r\n"
+      "\tVECTOR(500,\u00A01, \u22122, p,);",
+      "darray(6, 4, [9, 10], [cyclic, block], [2, default], [2, 3], fortran, bfloat16)",
+      "hvector(1000000000, 3, -5000000000, subarray([64, 64], [8, 8], [4, 4], c, bool))",
+      "hindexed([1, 2, 1], [0, 5000000000, -70], int64)",
+      "region(40, 1, 33, 40, float32)",
+      "vector(300, 1, 3, uint8)",
+  };
+  support::Random random(1);
+  while (seeds.size() < 40) seeds.push_back(to_string(support::random_type(random)));
+  return seeds;
+}
+
+}  // namespace
+
+const Target notation_target = {"notation", check_notation, notation_seeds};
+
+}  // namespace stridepack::fuzz

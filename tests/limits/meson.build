@@ -1,0 +1,11 @@
+# A sanitizer cannot run in so little address space.
+if get_option('b_sanitize') != 'none'
+  subdir_done()
+endif
+
+limits_test = executable(
+  'limits_test', 'limits_test.cpp',
+  dependencies: [test_dependencies, fmt_dep],
+  override_options: ['optimization=1'],
+)
+test('limits', limits_test, kwargs: gtest_options)
