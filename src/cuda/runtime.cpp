@@ -89,15 +89,20 @@ bool is_capturing(Stream stream) {
 int current_device() {
   int device = 0;
   check(cudaGetDevice(&device), "cudaGetDevice");
+  static const auto get = driver_function<PFN_cuCtxGetCurrent_v4000>("cuCtxGetCurrent");
+  CUcontext context = nullptr;
+  check(get(&context), "cuCtxGetCurrent");
+  if (context == nullptr) check(cudaSetDevice(device), "cudaSetDevice");
   return device;
 }
 
 uint64_t context_id() {
   static const auto get = driver_function<PFN_cuCtxGetId_v12000>("cuCtxGetId");
+  const int device = current_device();
   unsigned long long id = 0;
   if (get(nullptr, &id) == CUDA_SUCCESS) return id;
-  // A new thread, or one whose device was reset, has no live context until the runtime starts one.
-  check(cudaSetDevice(current_device()), "cudaSetDevice");
+  // After a reset the context is still current, but dead until the runtime starts it again.
+  check(cudaSetDevice(device), "cudaSetDevice");
   check(get(nullptr, &id), "cuCtxGetId");
   return id;
 }

@@ -19,8 +19,8 @@ using Event = CUevent_st*;
 
 bool has_device() noexcept;
 
-/// It also makes a context current, if none is.
 bool is_capturing(Stream stream);
+/// It also makes a context current if none is, as on a new thread. `locate` needs one.
 int current_device();
 /// Never used twice in a process, like the other ids.
 uint64_t context_id();

@@ -232,6 +232,7 @@ TEST_F(OnDevice, OffsetsHoldPast32Bits) {
   Random random(3);
   for (const Datatype& type :
        {hvector(2, 100, far, int64), hvector(2, 33, -far, byte), hvector(2, 9, far / 2, int32),
+        hvector(2, 33, far, int16), hvector(2, 33, far, int64),
         hindexed({3, 70, 9}, {far, 0, far / 2}, int32),
         contiguous(300, resized(0, 4, hvector(2, 1, far, int32)))}) {
     SCOPED_TRACE(describe(type, 1));
@@ -367,6 +368,26 @@ TEST_F(OnDevice, ViewsAreCastOnTheWay) {
   });
 }
 
+TEST_F(OnDevice, CastsHoldPast32Bits) {
+  constexpr int64_t far = (int64_t{1} << 32) + 48;
+  const rig::Buffer large = rig::allocate(far + 4096);
+  if (!large.owner) GTEST_SKIP() << "the GPU has too little memory";
+  Random random(6);
+  const Layout dense(Dtype::float16, {2, 300});
+  const Mirrored sent(dense.size_bytes(), random, false);
+  for (const Dtype dtype : {Dtype::float32, Dtype::float64}) {
+    const int64_t row_bytes = 300 * bits(dtype) / 8;
+    const View to(large.bytes, Layout::in_bytes(dtype, {2, 300}, {far, bits(dtype) / 8}));
+    const rig::Spans rows = {large.bytes.first(row_bytes), large.bytes.subspan(far, row_bytes)};
+    rig::run([&](cuda::Stream stream) { cuda::copy(View(sent.bytes, dense), to, stream); },
+             {sent.bytes}, rows);
+    std::vector<std::byte> expected(2 * row_bytes);
+    copy(View(sent.expected, dense), View(expected, Layout(dtype, {2, 300})));
+    EXPECT_TRUE(std::ranges::equal(rig::read(rows[0]), std::span(expected).first(row_bytes)));
+    EXPECT_TRUE(std::ranges::equal(rig::read(rows[1]), std::span(expected).last(row_bytes)));
+  }
+}
+
 /// Every code of a narrow type. For a wide one, ties and their neighbours at every place, with
 /// exponents near the ends of each narrower type's range.
 std::vector<std::byte> telling_codes(int width, Random& random) {
@@ -375,7 +396,7 @@ std::vector<std::byte> telling_codes(int width, Random& random) {
   const int fraction_bits = width == 32 ? 23 : 52;
   const int64_t bias = width == 32 ? 127 : 1023;
   while (width > 16 && codes.size() < 20000) {
-    const int64_t power =
+    const auto power =
         random.pick<int64_t>({-bias, -149, -133, -126, -24, -16, -8, 8, 15, 127, bias});
     const int64_t field =
         std::clamp<int64_t>(bias + power + random.between(-3, 3), 0, 2 * bias + 1);

@@ -107,14 +107,33 @@ TEST_F(OnDevice, PinnedAndManagedMemoryAreMoved) {
   check_cuda(cudaFree(managed));
 }
 
+TEST_F(OnDevice, RegisteredAndStreamOrderedMemoryAreMoved) {
+  const Packing packing;
+  const auto stream = new_stream();
+  std::vector<std::byte> wire(24);
+  void* pooled = nullptr;
+  check_cuda(cudaHostRegister(wire.data(), wire.size(), cudaHostRegisterDefault));
+  check_cuda(cudaMallocAsync(&pooled, 40, stream.get()));
+  const std::span landed(static_cast<std::byte*>(pooled), 40);
+  cuda::pack(listed(), 1, packing.memory.bytes, wire, stream.get());
+  cuda::unpack(listed(), 1, wire, landed, stream.get());
+  cuda::pack(listed(), 1, landed, packing.packed.bytes, stream.get());
+  check_cuda(cudaFreeAsync(pooled, stream.get()));
+  EXPECT_TRUE(packing.right());
+  check_cuda(cudaHostUnregister(wire.data()));
+}
+
+// Each thread starts without a context.
 TEST_F(OnDevice, NewThreadsShareAType) {
   const Datatype type = listed();
-  const Packing packings[4];
-  std::vector<std::future<void>> threads;
-  for (const Packing& packing : packings) {
-    threads.push_back(
-        std::async(std::launch::async, [&] { packing.start(type, cudaStreamPerThread); }));
+  const auto shared = new_stream();
+  const cuda::Stream streams[] = {cudaStreamPerThread, cudaStreamPerThread, shared.get(), nullptr};
+  const Packing packings[std::size(streams)];
+  std::future<void> threads[std::size(streams)];
+  for (std::size_t i = 0; i < std::size(streams); ++i) {
+    threads[i] = std::async(std::launch::async, [&, i] { packings[i].start(type, streams[i]); });
   }
+  std::async(std::launch::async, cuda::trim).get();
   for (auto& thread : threads) thread.get();
   for (const Packing& packing : packings) EXPECT_TRUE(packing.right());
 }
@@ -122,6 +141,10 @@ TEST_F(OnDevice, NewThreadsShareAType) {
 TEST_F(OnDevice, AFirstUseIsCapturedAsOneNodeThatOutlivesItsType) {
   const Packing packing;
   const auto stream = new_stream();
+  // This leaves an upload to be freed during the capture.
+  const Packing earlier;
+  earlier.start(listed(), stream.get());
+  EXPECT_TRUE(earlier.right());
   cudaGraph_t graph = nullptr;
   check_cuda(cudaStreamBeginCapture(stream.get(), cudaStreamCaptureModeGlobal));
   packing.start(listed(), stream.get());
