@@ -1,4 +1,12 @@
 gpu_cases = static_library('gpu-cases', 'cases.cpp', dependencies: [gtest_dep, support_dep])
+# These take far longer to compile than to run, and most of that is headers.
+quick_to_compile = ['optimization=1', 'unity=on', 'unity_size=1000']
+
+gpu_cases = static_library(
+  'gpu-cases', 'cases.cpp',
+  dependencies: test_dependencies,
+  override_options: quick_to_compile,
+)
 
 cuda_simulated_test = executable(
   'cuda_simulated_test',
@@ -6,6 +14,8 @@ cuda_simulated_test = executable(
   link_whole: gpu_cases,
   link_with: cuda_host,
   dependencies: [gtest_dep, gtest_main_dep, support_dep, core_dep],
+  dependencies: test_dependencies + fmt_dep,
+  override_options: quick_to_compile,
 )
 test('cuda simulated', cuda_simulated_test, kwargs: gtest_options)
 
@@ -18,6 +28,7 @@ cuda_gpu_test = executable(
   link_whole: gpu_cases,
   dependencies: test_dependencies + [stridepack_cuda_dep, cudart_dep],
   link_language: 'cpp',
+  override_options: ['optimization=0'],
 )
 test('cuda on a GPU', cuda_gpu_test, kwargs: gtest_options)
 
@@ -25,5 +36,6 @@ cuda_bench = executable(
   'cuda_bench', 'bench.cpp',
   dependencies: [support_dep, stridepack_cuda_dep, cudart_dep, fmt_dep],
   link_language: 'cpp',
+  override_options: ['optimization=1'],
 )
 alias_target('gpu-programs', cuda_gpu_test, cuda_bench)
