@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <functional>
 #include <numeric>
 #include <optional>
@@ -20,7 +21,9 @@ using std::int64_t;
 
 constexpr int64_t stream_bytes = int64_t{256} << 20;
 constexpr int64_t layout_bytes = 2 * stream_bytes;
-constexpr int timed_rounds = 9;
+constexpr std::size_t max_rounds = 9;
+/// No round starts after this, so that a slow way to copy can't hold up the run.
+constexpr float max_timed_milliseconds = 300;
 constexpr int calls_per_round = 5;
 /// A copy per block is timed on the first blocks alone, since all of them would take minutes.
 constexpr std::size_t sampled_blocks = 4096;
@@ -66,7 +69,7 @@ Workload list(int64_t mean_bytes, bool ragged) {
 
 class Bench {
  public:
-  /// Returns whether the targets are met.
+  /// Prints the rest of a row, and returns whether the targets are met.
   bool run(const Workload& workload, bool packs) {
     const Datatype& type = workload.type;
     const auto ours = [&] {
@@ -85,8 +88,7 @@ class Bench {
       over_2d = rate / gigabytes_per_second(stream_bytes, theirs);
     }
     const bool met = (!workload.has_target || share >= target_share) && over_2d.value_or(1) >= 1;
-    fmt::print("| {} | {} | {:.0f} | {:.0f}% | {} | {:.1f}x | {} |\n", workload.name,
-               packs ? "pack" : "unpack", rate, 100 * share,
+    fmt::print("{:.0f} | {:.0f}% | {} | {:.1f}x | {} |\n", rate, 100 * share,
                over_2d ? fmt::format("{:.2f}x", *over_2d) : "", rate / rate_per_block(type, packs),
                met ? "met" : "MISSED");
     return met;
@@ -117,7 +119,7 @@ class Bench {
           : unpack(workload.type, packed_.host, expected);
     std::vector<std::byte> actual(expected.size());
     copy_now(actual.data(), written.device);
-    if (actual != expected) throw std::runtime_error(workload.name + " gave wrong bytes");
+    if (actual != expected) throw std::runtime_error("wrong bytes");
   }
 
   /// From the median round.
@@ -126,19 +128,22 @@ class Bench {
     cudaEvent_t stop = nullptr;
     check_cuda(cudaEventCreate(&start));
     check_cuda(cudaEventCreate(&stop));
-    std::vector<float> milliseconds(timed_rounds);
-    for (float& time : milliseconds) {
+    std::vector<float> milliseconds;
+    float total = 0;
+    while (milliseconds.size() < max_rounds && total < max_timed_milliseconds) {
       move();  // Untimed, so that the GPU is busy while the next calls are queued.
       check_cuda(cudaEventRecord(start, stream_.get()));
       for (int call = 0; call < calls_per_round; ++call) move();
       check_cuda(cudaEventRecord(stop, stream_.get()));
       check_cuda(cudaEventSynchronize(stop));
-      check_cuda(cudaEventElapsedTime(&time, start, stop));
+      check_cuda(cudaEventElapsedTime(&milliseconds.emplace_back(), start, stop));
+      total += milliseconds.back();
     }
     check_cuda(cudaEventDestroy(start));
     check_cuda(cudaEventDestroy(stop));
     std::ranges::sort(milliseconds);
-    return static_cast<double>(bytes * calls_per_round) / milliseconds[timed_rounds / 2] / 1e6;
+    const float median = milliseconds[milliseconds.size() / 2];
+    return static_cast<double>(bytes * calls_per_round) / median / 1e6;
   }
 
   void copy_block(void* block, int64_t position, std::size_t bytes, bool packs) const {
@@ -184,6 +189,7 @@ void run_all() {
       gpu.name);
   Bench bench;
   int missed = 0;
+  int failed = 0;
   for (const Workload& workload :
        {rows(8), rows(32), rows(128), rows(512), rows(4096), rows(1 << 20),
         Workload{"box of 512 B rows",
@@ -191,8 +197,18 @@ void run_all() {
         list(128, false), list(1024, false), list(256, true), transpose(int8, 16384),
         transpose(float16, 8192), transpose(float32, 8192), transpose(float64, 4096),
         transpose(complex128, 4096), transpose(float32, 4)}) {
-    for (const bool packs : {true, false}) missed += bench.run(workload, packs) ? 0 : 1;
+    for (const bool packs : {true, false}) {
+      fmt::print("| {} | {} | ", workload.name, packs ? "pack" : "unpack");
+      std::fflush(stdout);  // A run that is cut short keeps its rows, even in a pipe.
+      try {
+        missed += bench.run(workload, packs) ? 0 : 1;
+      } catch (const std::exception& error) {
+        fmt::print("| | | | FAILED: {} |\n", error.what());
+        ++failed;
+      }
+    }
   }
+  if (failed != 0) throw std::runtime_error(fmt::format("{} rows failed", failed));
   fmt::print("\nAll results are right. {} rows miss a target.\n", missed);
 }
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# bundle.sh BUILD_DIRECTORY SANITIZER_DIRECTORY
+# bundle.sh BUILD_DIRECTORY SANITIZER_DIRECTORY [SANITIZER_LICENCE...]
 # Makes BUILD_DIRECTORY/stridepack-gpu.tar.gz, which needs only a POSIX shell and the NVIDIA driver.
 set -euo pipefail
 build=$1
@@ -9,8 +9,7 @@ mkdir -p "$bundle"/{bin,lib,libc,sanitizer}
 
 cp "$(dirname "$0")/run.sh" "$bundle/run"
 cp "$build"/tests/cuda/{cuda_gpu_test,cuda_bench} "$bundle/bin"
-find "$2"/nvidia/*/compute-sanitizer -maxdepth 1 -type f -exec cp {} "$bundle/sanitizer" \;
-cp "$2"/*.dist-info/licenses/* "$bundle/sanitizer"
+find -L "$2" "${@:3}" -maxdepth 1 -type f -exec cp -t "$bundle/sanitizer" {} +
 
 # The sanitizer needs the same parts of the C library as the driver does.
 ldd "$build"/tests/cuda/{cuda_gpu_test,cuda_bench} "$bundle/sanitizer/compute-sanitizer" |
