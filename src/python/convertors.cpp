@@ -58,16 +58,15 @@ std::optional<Cast> cast_named(const std::optional<CastNames>& names) {
   return Cast{parse_dtype(stream), choose_overflow(overflow), dtype_named(memory)};
 }
 
-void construct_options(Options* self, std::optional<std::string_view> checksum,
-                       std::string_view encoding, std::optional<std::string_view> reduction,
-                       Threads threads, const std::optional<CastNames>& cast) {
+void construct_options(Options* self, std::string_view checksum, std::string_view encoding,
+                       std::string_view reduction, Threads threads,
+                       const std::optional<CastNames>& cast) {
   new (self) Options{
-      .checksum =
-          static_cast<Checksum>(choose("checksum", checksum.value_or("none"), {"none", "crc32c"})),
+      .checksum = static_cast<Checksum>(choose("checksum", checksum, {"none", "crc32c"})),
       .encoding =
           static_cast<Encoding>(choose("encoding", encoding, {"native", "external32", "swapped"})),
       .reduction = static_cast<Reduction>(
-          choose("reduction", reduction.value_or("none"),
+          choose("reduction", reduction,
                  {"none", "sum", "product", "min", "max", "minloc", "maxloc", "logical_and",
                   "logical_or", "logical_xor", "bitwise_and", "bitwise_or", "bitwise_xor"})),
       .threads = choose_threads(threads, INT64_MAX)};

@@ -1,6 +1,5 @@
 // Memory that is shared with other libraries, through DLPack and the buffer protocol.
 #include <cstdint>
-#include <tuple>
 #include <utility>
 
 #include "datatype/fail.hpp"
@@ -47,11 +46,14 @@ std::optional<View> consume(nb::handle capsule) {
 
 View view_of_capsule(nb::handle capsule) {
   std::optional<View> view = consume<Versioned>(capsule);
-  if (!view) view = consume<Unversioned>(capsule);
+  const bool versioned = view.has_value();
+  if (!versioned) view = consume<Unversioned>(capsule);
   if (!view) detail::fail(ErrorCode::invalid_argument, "__dlpack__ gave no unused DLPack capsule");
   // Throws for memory that the processor can't reach.
-  std::ignore = view->memory();
-  return std::move(*view);
+  const ConstMemory memory = view->memory();
+  if (versioned) return std::move(*view);
+  // Such a capsule can't say that it is read-only, and libraries of immutable arrays give one.
+  return {memory, view->layout(), view->device(), view->owner()};
 }
 
 template <class Managed>

@@ -100,8 +100,11 @@ def test_a_value_that_does_not_fit_is_named() -> None:
 
 
 def test_dtypes_have_the_names_that_numpy_gives_them() -> None:
-    for given, expected in [("i8", "int64"), (float, "f8"), ("bf16", "bfloat16"), (">f4", ">f4")]:
+    names = [("i8", "int64"), (float, "f8"), (">f4", ">f4"), (" double\n", "f8")]
+    for given, expected in [*names, ("BF16", "bfloat16"), ("torch.bfloat16", "bfloat16")]:
         assert stridepack.contiguous(np.arange(3, dtype="u1"), given).dtype == np.dtype(expected)
-    for unknown in ["float7", "float8_e4m3", "bit", "U3", 3]:
+    for unknown in ["float7", "float8_e4m3", "bit", "U3", 3, "\udcff"]:
         with pytest.raises(stridepack.InvalidTypeError):
             stridepack.contiguous(np.zeros(3), unknown)
+    with pytest.raises(stridepack.InvalidTypeError, match="NumPy reads 'f16' as float128"):
+        stridepack.contiguous(np.zeros(3), "f16")

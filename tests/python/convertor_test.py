@@ -158,6 +158,13 @@ def test_refusals() -> None:
         (ValueError, "read-only", lambda: stridepack.unpack(COLUMNS, bytes(32), bytes(96))),
         (ValueError, "read-only", lambda: stridepack.pack(COLUMNS, memory, bytes(32))),
         (stridepack.OverlapError, None, lambda: stridepack.pack(COLUMNS, memory, memory[1:])),
+        (TypeError, "count must be", lambda: stridepack.pack(COLUMNS, memory, count=2 / 2)),
+        (OverflowError, "origin", lambda: stridepack.pack(COLUMNS, memory, origin=2**70)),
+        (TypeError, "position must be", lambda: Packer(COLUMNS, memory).seek(1.5)),
+        (ValueError, "'sum'", lambda: Unpacker(COLUMNS, memory, reduction=np.add)),
+        (TypeError, "None", lambda: Packer(COLUMNS, memory, cast=stridepack.Cast(None))),
+        (TypeError, "number 5", lambda: Unpacker(COLUMNS, memory).unpack(5)),
+        (TypeError, "number 5", lambda: stridepack.pack(Datatype("int32"), 5)),
         (ValueError, "negative", lambda: Packer(COLUMNS, memory).pack(-1)),
         (IndexError, None, lambda: Packer(COLUMNS, memory).seek(33)),
     ]:

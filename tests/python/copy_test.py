@@ -107,6 +107,14 @@ def test_records_with_gaps_may_overlap_at_any_distance() -> None:
     assert memory.tolist() == [0, 1, 0, 3, 2, 3, 6, 5]
 
 
+def test_a_mask_of_bits_may_lie_in_the_records_that_it_selects() -> None:
+    record = np.dtype({"names": ["a", "b"], "formats": ["u1", "u1"], "offsets": [0, 2]})
+    memory = np.array([1, 0, 0, 0, 0, 0], "u1")
+    mask = stridepack.View(memory, "bit", 2)
+    stridepack.copy(memory.view(record), np.full(6, 2, "u1").view(record), where=mask)
+    assert memory.tolist() == [2, 0, 2, 0, 0, 0]
+
+
 def test_refusals_write_nothing() -> None:
     dst, src = np.zeros((2, 3)), np.ones((2, 3))
     frozen = dst.view()
@@ -118,6 +126,9 @@ def test_refusals_write_nothing() -> None:
         (stridepack.OverlapError, None, lambda: stridepack.copy(repeated, src)),
         (ValueError, "'saturate', 'nan'", lambda: stridepack.copy(dst, src, overflow="wrap")),
         (ValueError, "threads", lambda: stridepack.copy(dst, src, threads=0)),
+        (ValueError, "overflow", lambda: stridepack.copy(dst, src, overflow=None)),
+        (TypeError, "threads must be an integer", lambda: stridepack.copy(dst, src, threads=4 / 2)),
+        (TypeError, "axis must be an integer", lambda: stridepack.gather(dst, src, [0, 1], None)),
         (TypeError, "mask", lambda: stridepack.copy(dst, src, where=src)),
         (ValueError, None, lambda: stridepack.copy(dst, src, where=np.ones(2, bool))),
         (TypeError, "no cast", lambda: stridepack.copy(dst, src.astype("S8"))),

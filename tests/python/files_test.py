@@ -75,6 +75,7 @@ def test_parts_of_what_safetensors_saves_are_read_into_any_view(rng: Rng, path: 
             assert_same(part.read(), expected[index].T)
     with pytest.raises(ValueError, match="closed"):
         file["0"]
+    assert "0" in file
     assert_same(np.asarray(part), out)
 
 
@@ -97,7 +98,8 @@ def test_nested_subarrays_and_names_from_arrays_are_saved(npy: Path) -> None:
     title, name = np.array(["title", "name"])
     records = np.ones(2, [((title, name), ("f4", (2,)), (3,)), (np.str_("n"), "i2")])
     stridepack.save(npy, records)
-    assert np.load(npy).dtype == stridepack.load(npy).dtype == records.dtype
+    for loaded in (np.load(npy), stridepack.load(npy)):
+        assert_same(loaded, records)
 
 
 def test_structures_keep_their_fields_and_hide_their_gaps(npy: Path) -> None:
@@ -127,6 +129,25 @@ def test_casts_on_the_way_out_and_in(path: Path, npy: Path, name: str) -> None:
     assert_same(file["w"][1:, 1::2].read("f8"), values.astype(name).astype("f8")[1:, 1::2])
 
 
+def test_one_float_dtype_for_a_checkpoint_spares_its_integers(path: Path, npy: Path) -> None:
+    tensors = {"w": np.linspace(0, 1, 7), "positions": np.arange(512), "mask": np.eye(2) > 0}
+    stridepack.save(path, tensors, dtype="bfloat16")
+    loaded = safetensors.numpy.load_file(path)
+    for name, expected in (tensors | {"w": tensors["w"].astype("bfloat16")}).items():
+        assert_same(loaded[name], expected)
+    stridepack.save(path, tensors, dtype={"positions": "f4"})
+    stridepack.save(npy, tensors["positions"], dtype="f4")
+    for named in (stridepack.load(path)["positions"], np.load(npy)):
+        assert_same(named, np.arange(512, dtype="f4"))
+
+
+def test_the_void_that_numpy_saves_for_bfloat16_is_reinterpreted(npy: Path) -> None:
+    values = np.arange(6).reshape(2, 3).astype("bfloat16")
+    np.save(npy, values.view("V2").T)
+    stored = stridepack.open(npy)["array"].reinterpret("bfloat16")
+    assert_same(stored[1:].read("f4"), values.T[1:].astype("f4"))
+
+
 def test_paths_of_every_kind(tmp_path: Path) -> None:
     odd = os.fsencode(tmp_path) + b"/\xff.NPY"
     for index, path in enumerate([odd, os.fsdecode(odd), Path(os.fsdecode(odd))]):
@@ -152,6 +173,11 @@ def test_a_refused_save_leaves_the_old_file(path: Path, npy: Path) -> None:
         (TypeError, "one array", lambda: stridepack.save(npy, {"w": good})),
         (ValueError, "metadata", lambda: stridepack.save(npy, good, {"a": "b"})),
         (TypeError, "metadata", lambda: stridepack.save(path, {}, {"step": 1})),
+        (TypeError, "metadata is a mapping", lambda: stridepack.save(path, {}, "bfloat16")),
+        (TypeError, "path, not dict", lambda: stridepack.save({"w": good}, path)),
+        (ValueError, "byte order", lambda: stridepack.save(npy, good, dtype=">i8")),
+        (TypeError, "repack", lambda: stridepack.save(npy, good.view("i4,i4")[["f1", "f0"]])),
+        (TypeError, "'w'.*read_into", lambda: stridepack.save(path, stridepack.open(path))),
         (TypeError, "name", lambda: stridepack.save(path, {1: good})),
         (ValueError, "Unicode", lambda: stridepack.save(path, {"\udcff": good})),
         (TypeError, "tensor 'w'.*list", lambda: stridepack.save(path, {"w": [1]})),

@@ -1,9 +1,9 @@
 """Both ranks draw the same random views, so each knows what the other sends."""
 
 import gc
-import resource
 import sys
 import weakref
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -59,8 +59,11 @@ def case_counts_above_int_max_are_split() -> None:
     huge = np.empty(2**31 + 5, "u1")
     for view in (huge, huge[::-1]):
         assert mpi(view).datatype.size == mpi(view).datatype.true_extent == huge.size
-    _mpi_types.MAX_COUNT = 3
-    exchange_random_views(300 * SCALE, 2000)
+    _mpi_types._build.cache_clear()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_mpi_types, "MAX_COUNT", 3)
+        exchange_random_views(300 * SCALE, 2000)
+    _mpi_types._build.cache_clear()
 
 
 def case_collectives() -> None:
@@ -91,6 +94,16 @@ def case_collectives() -> None:
     assert (table.ravel() == 2 * np.arange(8) + 10).all()
 
 
+def case_a_reduction_may_have_a_plain_array_on_either_side() -> None:
+    for dtype in ("?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8", "c8", "c16"):
+        mine, operation = np.array([rank, 0, 1], dtype), MPI.LOR if dtype == "?" else MPI.SUM
+        first, second = np.zeros((2, 3), dtype)
+        comm.Allreduce(mpi(mine), first, operation)
+        comm.Allreduce(mine, mpi(second), operation)
+        for total in (first, second):
+            assert_same(total, np.array([1, 0, 2]).astype(dtype))
+
+
 def case_what_would_go_wrong_is_refused() -> None:
     numbers = np.zeros((4, 4))
     repeated = np.lib.stride_tricks.as_strided(numbers, strides=(8, 8))
@@ -104,9 +117,10 @@ def case_what_would_go_wrong_is_refused() -> None:
         mpi(stridepack.View(bytes(4), "int4")[1:3])
     with pytest.raises(ValueError, match="not a multiple"):
         comm.Allgather(numbers[:2].copy(), mpi(numbers[::-1]))
-    for dtype in (ml_dtypes.bfloat16, ml_dtypes.float8_e5m2):
+    narrow = [np.ones(4, dtype) for dtype in ("float16", "bfloat16", "float8_e5m2")]
+    for view in (*narrow, numbers.T, numbers[0, ::2]):
         with pytest.raises(MPI.Exception):
-            comm.Allreduce(MPI.IN_PLACE, mpi(np.ones(4, dtype)))
+            comm.Allreduce(MPI.IN_PLACE, mpi(view))
 
     message, status = mpi(numbers.T), MPI.Status()
     comm.Sendrecv(mpi(np.ones((4, 4), "f4")), peer, recvbuf=message, status=status)
@@ -149,10 +163,14 @@ def case_requests_keep_the_array_and_the_datatype() -> None:
 
 
 def case_datatypes_do_not_pile_up() -> None:
+    def resident_kib() -> int:
+        return int(Path("/proc/self/status").read_text().split("VmRSS:")[1].split()[0])
+
     use_other_datatypes(2000)
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    before = resident_kib()
     use_other_datatypes(20_000 * SCALE)
-    assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 1024
+    assert resident_kib() - before < 1024
+    assert len(_mpi_types.Committed.live) < 100
 
 
 def case_nothing_is_called_after_finalize() -> None:
@@ -180,5 +198,6 @@ def case_torch_tensors() -> None:
 
 if __name__ == "__main__":
     held_until_exit = mpi(np.zeros((7, 2)).T)
-    globals()[sys.argv[1]]()
-    print("passed")
+    for case in sys.argv[1:]:
+        globals()[case]()
+        print("passed")

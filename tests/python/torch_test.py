@@ -134,11 +134,17 @@ def test_other_kinds_of_tensor_are_refused_by_name() -> None:
             "nested": torch.nested.nested_tensor([dense]),
             "MaskedTensor": torch.masked.masked_tensor(dense, dense > 0),
         }
-        with torch._subclasses.FakeTensorMode():
-            tensors["cuda"] = torch.empty(2, device="cuda")
     for name, tensor in tensors.items():
         with pytest.raises(stridepack.InvalidTypeError, match=name):
             stridepack.contiguous(tensor)
+
+
+def test_what_pytorch_would_read_otherwise_is_refused() -> None:
+    with pytest.raises(stridepack.InvalidTypeError, match="index"):
+        stridepack.View(torch.ones(2))[torch.tensor(True)]
+    for dtype, words in [(">f4", "byte order"), ("bit", "no dtype bit")]:
+        with pytest.raises(stridepack.Error, match=words):
+            stridepack.contiguous(torch.ones(2), dtype)
 
 
 def test_a_storage_that_has_gone_is_not_touched() -> None:

@@ -35,12 +35,20 @@ class OldProducer(Producer):
         return self.source.__dlpack__()
 
 
-@pytest.mark.parametrize("wrap", [Producer, OldProducer, memoryview, View])
+@pytest.mark.parametrize("wrap", [Producer, memoryview, View])
 def test_dlpack_and_buffers_are_read_and_written_in_place(wrap: type) -> None:
     src, dst = np.arange(24.0).reshape(4, 6)[::-1, ::2], np.zeros((3, 4), "f4")
     stridepack.copy(wrap(dst.T), wrap(src))
     assert (src == dst.T).all()
     assert_same(np.asarray(stridepack.contiguous(wrap(src))), src)
+
+
+def test_dlpack_without_a_version_is_only_read() -> None:
+    source = np.arange(6.0).reshape(2, 3)[::-1].T
+    assert_same(stridepack.contiguous(OldProducer(source)), source)
+    assert not np.from_dlpack(OldProducer(source)).flags.writeable
+    with pytest.raises(ValueError, match="read-only"):
+        stridepack.copy(OldProducer(source), np.zeros((3, 2)))
 
 
 def test_the_standard_library_s_buffers_have_their_element_types() -> None:
@@ -119,9 +127,12 @@ def test_bad_indices() -> None:
     for index in (2, (0, -4), (0, 0, 0), (..., ...), 2**70):
         with pytest.raises(IndexError):
             view[index]
-    for index in (True, [0], np.array([0]), 1.0):
-        with pytest.raises(TypeError):
+    for index in (True, np.True_, np.array(True), [0], np.array([0]), 1.0):
+        with pytest.raises(stridepack.InvalidTypeError):
             view[index]
+    assert [row.shape for row in view] == [(3,), (3,)]
+    with pytest.raises(stridepack.InvalidTypeError):
+        list(view[0, 0])
     assert view[-(2**70) : 2**70 : 2**70].shape == (1, 3)
 
 
@@ -151,6 +162,7 @@ def test_packing_bits_and_nibbles() -> None:
     flags = np.arange(11) % 3 == 0
     packed = stridepack.contiguous(View(flags), "bit")
     assert packed.tobytes() == np.packbits(flags, bitorder="little").tobytes()
+    assert_same(np.asarray(packed), flags)
     out = np.zeros(11, int)
     stridepack.copy(out, np.ones(11, int), where=packed)
     assert (out == flags).all()
@@ -158,6 +170,18 @@ def test_packing_bits_and_nibbles() -> None:
     assert np.asarray(View(b"\xe1\x03").reinterpret("uint4")).tolist() == [1, 14, 3, 0]
     assert View(b"abcd", "int4", offset=1).shape == (7,)
     assert View(b"abcd", "u1", [2], strides=[-2], offset=3).tobytes() == b"db"
+
+
+def test_reinterpreting_at_one_width_keeps_the_elements_apart() -> None:
+    nibbles = np.array([1, -2, 7], ml_dtypes.int4)
+    for name in ("int4", "uint4", "float4_e2m1fn", "uint8"):
+        assert_same(np.asarray(View(nibbles).reinterpret(name)), nibbles.view(name))
+    big_endian = View(np.array([1.5], ">f4"))
+    assert np.asarray(big_endian.reinterpret("tf32").reinterpret("float32")).tolist() == [1.5]
+    dates = np.arange(6).astype("M8[s]").reshape(2, 3).T
+    assert_same(np.asarray(View(dates).reinterpret("int64")), dates.view("int64"))
+    with pytest.raises(stridepack.InvalidTypeError, match="width"):
+        View(dates).reinterpret("int32")
 
 
 def test_a_view_must_lie_in_contiguous_memory() -> None:
@@ -169,6 +193,8 @@ def test_a_view_must_lie_in_contiguous_memory() -> None:
             View(memory, "bit")
     with pytest.raises(OverflowError):
         View(bytes(4), "int4", 2**70)
+    with pytest.raises(stridepack.InvalidTypeError, match="not the number 16"):
+        View(16, "uint8")
 
 
 def test_dlpack_export_shares_the_memory_and_keeps_it_alive() -> None:

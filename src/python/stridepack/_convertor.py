@@ -1,16 +1,16 @@
 """Packing and unpacking, at once or in fragments."""
 
-import operator
 from typing import Generic, Literal, NamedTuple, TypeAlias, TypedDict, TypeVar, Unpack, overload
 
 import numpy as np
 
 from . import _core
-from ._copy import Overflow
+from ._copy import Overflow, thread_limit
 from ._datatype import Datatype
-from ._dtypes import DtypeLike, format_of
+from ._dtypes import DtypeLike, format_of, native_name
 from ._errors import BoundsError, InvalidTypeError, InvalidValueError
-from ._view import View
+from ._laid_out import integer
+from ._view import View, refuse_number
 
 Encoding: TypeAlias = Literal["native", "external32", "swapped"]
 Reduction: TypeAlias = Literal[
@@ -59,27 +59,24 @@ class Counts(NamedTuple):
 
 
 def _native_name(dtype: DtypeLike) -> str:
-    element = format_of(dtype)
-    if element.swapped:
-        raise InvalidValueError(f"a cast has no byte order, unlike {dtype}; the encoding sets it")
-    return element.dtype
+    return native_name(format_of(dtype), "the encoding sets that of a cast")
 
 
 def _cast_names(cast: Cast | DtypeLike | None) -> tuple[str, str, str | None] | None:
     if cast is None:
         return None
     stream, overflow, memory = cast if isinstance(cast, Cast) else Cast(cast)
-    return _native_name(stream), overflow, None if memory is None else _native_name(memory)
+    return _native_name(stream), str(overflow), None if memory is None else _native_name(memory)
 
 
 def _options(given: Options) -> _core.Options:
     if unknown := given.keys() - Options.__optional_keys__:
         raise InvalidTypeError(f"there is no option {min(unknown)!r}")
     return _core.Options(
-        given.get("checksum"),
-        given.get("encoding", "native"),
-        given.get("reduction"),
-        given.get("threads"),
+        str(given.get("checksum") or "none"),
+        str(given.get("encoding", "native")),
+        str(given.get("reduction") or "none"),
+        thread_limit(given.get("threads")),
         _cast_names(given.get("cast")),
     )
 
@@ -90,6 +87,11 @@ def _handle_of(datatype: object) -> _core.Datatype:
             f"expected a Datatype, as from Datatype.parse, not {type(datatype).__name__}"
         )
     return datatype._handle
+
+
+def _memory(memory: object) -> View:
+    refuse_number(memory)
+    return View(memory)
 
 
 def _bytes(view: View, writes: bool) -> _core.View:
@@ -111,7 +113,8 @@ class _Convertor(Generic[_Side]):
         origin: int,
         options: Options,
     ) -> None:
-        self._memory = View(memory)
+        count, origin = integer(count, "count"), integer(origin, "origin")
+        self._memory = _memory(memory)
         if self._memory._swapped():
             raise InvalidValueError(
                 "a datatype describes elements in this machine's byte order, unlike the array's; "
@@ -139,7 +142,7 @@ class _Convertor(Generic[_Side]):
 
     def seek(self, position: int) -> None:
         """Goes to any byte from 0 to `size`."""
-        self._side.seek(position)
+        self._side.seek(integer(position, "position"))
 
     def restart(self) -> None:
         """Starts a new message over the same memory."""
@@ -175,8 +178,8 @@ class Packer(_Convertor[_core.Packer]):
         """
         self._memory._use()
         if isinstance(fragment, int | np.integer):
-            return self._side.pack_new(operator.index(fragment))
-        return self._side.pack(_bytes(View(fragment), writes=True))
+            return self._side.pack_new(integer(fragment, "the size of the fragment"))
+        return self._side.pack(_bytes(_memory(fragment), writes=True))
 
 
 class Unpacker(_Convertor[_core.Unpacker]):
@@ -196,16 +199,16 @@ class Unpacker(_Convertor[_core.Unpacker]):
     def unpack(self, fragment: object) -> int:
         """Consumes `fragment`, or its start if the stream ends first. Returns the bytes read."""
         self._memory._use(writes=True)
-        return self._side.unpack(_bytes(View(fragment), writes=False))
+        return self._side.unpack(_bytes(_memory(fragment), writes=False))
 
 
 def packed_size(datatype: Datatype, *, count: int = 1, **options: Unpack[Options]) -> int:
     """The bytes that `count` items take in the packed stream."""
-    return _core.packed_size(_handle_of(datatype), count, _options(options))
+    return _core.packed_size(_handle_of(datatype), integer(count, "count"), _options(options))
 
 
 def _whole_stream(packed: object, size: int) -> View:
-    view = View(packed)
+    view = _memory(packed)
     if view._handle.size_bytes < size:
         raise BoundsError(
             f"the packed stream has {size} bytes, but its buffer only {view._handle.size_bytes}"

@@ -9,10 +9,25 @@ from numpy.typing import NDArray
 from . import _core
 from ._dtypes import FORMATS, DtypeLike
 from ._errors import InvalidTypeError, InvalidValueError
-from ._laid_out import LaidOut
+from ._laid_out import LaidOut, integer
 from ._view import View, allocate, cast_target, empty_array, is_instance, result_format
 
 Overflow: TypeAlias = Literal["saturate", "nan"]
+# The last two arguments of each call of the extension that copies.
+CopyOptions: TypeAlias = tuple[str, int | None]
+
+_INT_MAX = 2**31 - 1
+
+
+def thread_limit(threads: int | None) -> int | None:
+    if threads is None:
+        return None
+    return max(-_INT_MAX, min(integer(threads, "threads"), _INT_MAX))
+
+
+def copy_options(overflow: Overflow, threads: int | None) -> CopyOptions:
+    """In the types that the extension takes. It checks their values."""
+    return str(overflow), thread_limit(threads)
 
 
 def require_cast(source: LaidOut[Any], target: View) -> None:
@@ -63,16 +78,17 @@ def copy(
     type without infinity makes of a value beyond its range. If the two sides share memory, `dst`
     gets the values that `src` had before the call.
     """
+    options = copy_options(overflow, threads)
     if where is None and type(dst) is np.ndarray and type(src) is np.ndarray:
         src_format, dst_format = FORMATS.get(src.dtype), FORMATS.get(dst.dtype)
         if src_format and dst_format and src.shape == dst.shape:
-            _core.copy_arrays(src, src_format, dst, dst_format, overflow, threads)
+            _core.copy_arrays(src, src_format, dst, dst_format, *options)
             return
     source, target = View(src), View(dst)
     require_shape(source, target)
     if where is None:
         for read, written in _pairs(source, target):
-            _core.copy(read, written, overflow, threads)
+            _core.copy(read, written, *options)
         return
     mask = View(where)
     if mask.dtype not in ("bool", "bit"):
@@ -81,14 +97,14 @@ def copy(
     if target._record is not None:
         mask = mask[..., None]
     for read, written in _pairs(source, target):
-        _core.copy_where(read, mask._use().broadcast(written.shape), written, overflow, threads)
+        _core.copy_where(read, mask._use().broadcast(written.shape), written, *options)
 
 
 def _index_list(indices: object) -> _core.View:
     if isinstance(indices, list | tuple | range):
         indices = np.array(indices, None if indices else np.int64)
     given = View(indices)
-    if not given.dtype.startswith(("int", "uint")):
+    if given._record is not None or not given.dtype.startswith(("int", "uint")):
         raise InvalidTypeError(f"indices are integers, not {given.dtype}")
     if given.ndim != 1:
         raise InvalidValueError(f"indices have one axis, unlike shape {given.shape}")
@@ -103,12 +119,11 @@ def _move_indexed(
     source: View,
     indices: object,
     axis: int,
-    overflow: Overflow,
-    threads: int | None,
+    options: CopyOptions,
 ) -> None:
     positions, axis = _index_list(indices), source._axis(axis)
     for read, written in _pairs(source, target):
-        move(read, axis, positions, written, overflow, threads)
+        move(read, axis, positions, written, *options)
 
 
 def gather(
@@ -121,7 +136,8 @@ def gather(
     threads: int | None = None,
 ) -> None:
     """Position i along `axis` of `dst` gets position `indices[i]` of `src`."""
-    _move_indexed(_core.gather, View(dst), View(src), indices, axis, overflow, threads)
+    options = copy_options(overflow, threads)
+    _move_indexed(_core.gather, View(dst), View(src), indices, axis, options)
 
 
 def scatter(
@@ -134,7 +150,8 @@ def scatter(
     threads: int | None = None,
 ) -> None:
     """Position `indices[i]` along `axis` of `dst` gets position i of `src`. No index may repeat."""
-    _move_indexed(_core.scatter, View(dst), View(src), indices, axis, overflow, threads)
+    options = copy_options(overflow, threads)
+    _move_indexed(_core.scatter, View(dst), View(src), indices, axis, options)
 
 
 @overload
@@ -181,8 +198,7 @@ def contiguous(
     else:
         result = empty_array(source, dtype)
     target = cast_target(result, source, dtype)
-    for read, written in _pairs(source, target):
-        _core.copy(read, written, overflow, threads)
+    copy(target, source, overflow=overflow, threads=threads)
     if isinstance(src, View):
         return target
     namespace = getattr(src, "__array_namespace__", None)

@@ -154,9 +154,9 @@ class Datatype:
 class Options:
     def __init__(
         self,
-        checksum: str | None,
+        checksum: str,
         encoding: str,
-        reduction: str | None,
+        reduction: str,
         threads: int | None,
         cast: tuple[str, str, str | None] | None,
         /,

@@ -5,6 +5,7 @@ from typing import Self
 
 from . import _core
 from ._errors import InvalidTypeError
+from ._laid_out import integer
 
 
 class Datatype:
@@ -62,7 +63,7 @@ class Datatype:
 
     def signature(self, count: int = 1) -> int:
         """A hash of the predefined types in `count` items, whatever their layout."""
-        return self._handle.signature(count)
+        return self._handle.signature(integer(count, "count"))
 
     @functools.cached_property
     def _text(self) -> str:

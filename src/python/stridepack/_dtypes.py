@@ -15,14 +15,14 @@ DtypeLike: TypeAlias = object
 
 TORCH_PAIRS = "float4_e2m1fn_x2"
 
-_NUMPY_NAMES = ["bool", "float16", "float32", "float64", "complex64", "complex128"] + [
+NUMPY_NAMES = ["bool", "float16", "float32", "float64", "complex64", "complex128"] + [
     f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
 ]
 _ML_NAMES = [
     *("int4", "uint4", "float4_e2m1fn", "float6_e2m3fn", "float6_e3m2fn", "bfloat16", "complex32"),
     *("float8_e4m3fn", "float8_e5m2", "float8_e4m3fnuz", "float8_e5m2fnuz", "float8_e8m0fnu"),
 ]
-_DTYPES: dict[str, Dtype] = {name: np.dtype(name) for name in _NUMPY_NAMES} | {
+_DTYPES: dict[str, Dtype] = {name: np.dtype(name) for name in NUMPY_NAMES} | {
     name: np.dtype(getattr(ml_dtypes, name)) for name in _ML_NAMES
 }
 
@@ -37,7 +37,11 @@ FORMATS: dict[Dtype, Format] = {
 
 def format_of(dtype: DtypeLike) -> Format:
     """The format that a user means. Elements under 8 bits are packed."""
-    if type(dtype).__module__ == "torch":
+    if dtype is None:
+        raise InvalidTypeError("None is not a dtype")
+    if isinstance(dtype, str):
+        dtype = dtype.strip().encode(errors="backslashreplace").decode()
+    if isinstance(dtype, str) or type(dtype).__module__ == "torch":
         name = str(dtype).removeprefix("torch.")
         dtype = "float4_e2m1fn" if name == TORCH_PAIRS else name
     # NumPy goes first, so that "i8" has 8 bytes as its users expect.
@@ -51,8 +55,21 @@ def format_of(dtype: DtypeLike) -> Format:
         except InvalidValueError as error:
             raise InvalidTypeError(str(error)) from None
     if described not in FORMATS:
-        raise InvalidTypeError(f"stridepack has no dtype {described}, so it can't cast to it")
+        spelled = f"NumPy reads {dtype!r} as {described}, and " if isinstance(dtype, str) else ""
+        raise InvalidTypeError(f"{spelled}stridepack has no dtype {described}")
     return Format(FORMATS[described].dtype, swapped=FORMATS[described].swapped)
+
+
+def native_name(element: Format, reason: str) -> str:
+    """For a use that sets the byte order itself."""
+    if element.swapped:
+        raise InvalidValueError(f"{element.dtype} can't be in the other byte order: {reason}")
+    return element.dtype
+
+
+def is_exact(element: Format) -> bool:
+    """Whether it holds integers or truth values."""
+    return element.dtype.startswith(("int", "uint", "bool", "bit"))
 
 
 def numpy_dtype(element: Format) -> Dtype:
@@ -98,8 +115,15 @@ def npy_descr(dtype: Dtype) -> object:
         if not dtype.isnative:
             raise InvalidTypeError(f".npy can't describe a {dtype.name} in the other byte order")
         return dtype.name
+    try:
+        listed: list[Any] = dtype.descr
+    except ValueError:
+        raise InvalidTypeError(
+            f".npy can't describe fields that overlap or are out of order, as in {dtype}; "
+            "pass numpy.lib.recfunctions.repack_fields(array)"
+        ) from None
     fields = []
-    for label, described, *shape in dtype.descr:
+    for label, described, *shape in listed:
         *title, name = label if isinstance(label, tuple) else (label,)
         # NumPy's own strings don't print as literals.
         parts = tuple(str(part) if isinstance(part, str) else part for part in (*title, name))

@@ -2,15 +2,26 @@
 
 import ast
 import os
+import reprlib
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.lib.format import descr_to_dtype
+from numpy.typing import DTypeLike
 
 from . import _core
-from ._copy import Overflow, require_cast, require_shape
-from ._dtypes import Dtype, DtypeLike, has_gaps, npy_descr, numpy_dtype
+from ._copy import CopyOptions, Overflow, copy_options, require_cast, require_shape
+from ._dtypes import (
+    Dtype,
+    DtypeLike,
+    format_of,
+    has_gaps,
+    is_exact,
+    native_name,
+    npy_descr,
+    numpy_dtype,
+)
 from ._errors import FormatError, InvalidTypeError, InvalidValueError
 from ._laid_out import LaidOut
 from ._view import View, cast_target, empty_array, keeps_records, result_format
@@ -20,6 +31,8 @@ Framework: TypeAlias = Literal["numpy", "torch"]
 
 
 def _encoded(path: Path) -> bytes:
+    if not isinstance(path, str | bytes | os.PathLike):
+        raise InvalidTypeError(f"the first argument is a path, not {type(path).__name__}")
     encoded = os.fsencode(path)
     if b"\0" in encoded:
         raise InvalidValueError(f"the path {path!r} holds a null character")
@@ -37,33 +50,39 @@ def _text(value: object, what: str) -> str:
 
 
 def _stored_dtype(view: View, dtype: DtypeLike | None) -> str | None:
-    name = result_format(view, dtype).dtype
+    name = native_name(result_format(view, dtype), "numbers are saved little-endian")
     return None if dtype is None else name
 
 
-def _save_npy(
-    path: bytes, view: View, dtype: DtypeLike | None, overflow: Overflow, threads: int | None
-) -> None:
+def _dtype_for(name: str, view: View, dtype: DtypeLike | None) -> DtypeLike | None:
+    if isinstance(dtype, Mapping):
+        return dtype.get(name)
+    # A checkpoint holds positions and counters beside its weights, and a float would round them.
+    if dtype is not None and is_exact(view._handle.format) and not is_exact(format_of(dtype)):
+        return None
+    return dtype
+
+
+def _save_npy(path: bytes, view: View, dtype: DtypeLike | None, options: CopyOptions) -> None:
     if view._record is None or not keeps_records(view, dtype):
-        _core.save_npy(path, view._use(), _stored_dtype(view, dtype), overflow, threads)
+        _core.save_npy(path, view._use(), _stored_dtype(view, dtype), *options)
         return
     descr = repr(npy_descr(view._record))
     # Gaps may hold fields that the caller has left out, so a copy with zeros there is saved.
     records = View(np.asarray(view)) if has_gaps(view._record) else view
-    _core.save_records(path, records._use(), descr, threads)
+    _core.save_records(path, records._use(), descr, options[1])
 
 
 def _entries(
     tensors: Mapping[Any, object], dtype: DtypeLike | None
 ) -> list[tuple[str, _core.View, str | None]]:
-    dtypes = dtype if isinstance(dtype, Mapping) else dict.fromkeys(tensors, dtype)
-    if unknown := [name for name in dtypes if name not in tensors]:
+    if isinstance(dtype, Mapping) and (unknown := [name for name in dtype if name not in tensors]):
         raise InvalidValueError(f"dtype names {unknown[0]!r}, which is not among the tensors")
     entries = []
     for name, tensor in tensors.items():
         try:
             view = View(tensor)
-            stored = _stored_dtype(view, dtypes.get(name))
+            stored = _stored_dtype(view, _dtype_for(name, view, dtype))
         except (InvalidTypeError, InvalidValueError) as error:
             raise type(error)(f"tensor {name!r}: {error}") from None
         entries.append((_text(name, "a tensor's name"), view._use(), stored))
@@ -81,26 +100,29 @@ def save(
 ) -> None:
     """Writes a mapping of names to tensors as .safetensors, or one array as .npy, by the suffix.
 
-    `dtype` casts every tensor or, as a mapping of names to dtypes, some. The file is replaced
+    `dtype` casts the tensors, but one float dtype for a whole mapping leaves its integers and
+    bools as they are. A mapping of names to dtypes casts exactly those. The file is replaced
     atomically: after any error the old one is as it was.
     """
-    encoded = _encoded(path)
+    encoded, options = _encoded(path), copy_options(overflow, threads)
+    if not isinstance(metadata, Mapping | None):
+        raise InvalidTypeError(f"metadata is a mapping of str to str, unlike {metadata!r}")
     if encoded.lower().endswith(b".npy"):
         if isinstance(tensors, Mapping):
             raise InvalidTypeError("a .npy file holds one array; save a mapping as .safetensors")
         if metadata:
             raise InvalidValueError("a .npy file holds no metadata")
-        _save_npy(encoded, View(tensors), dtype, overflow, threads)
+        _save_npy(encoded, View(tensors), dtype, options)
     elif encoded.lower().endswith(b".safetensors"):
         if not isinstance(tensors, Mapping):
             raise InvalidTypeError(
                 f"safetensors holds a mapping of names to tensors, not {type(tensors).__name__}"
             )
         texts = {
-            _text(key, "a key of the metadata"): _text(value, "a value of the metadata")
+            _text(key, "a key of the metadata"): _text(value, f"metadata[{key!r}]")
             for key, value in (metadata or {}).items()
         }
-        _core.save_safetensors(encoded, _entries(tensors, dtype), texts, overflow, threads)
+        _core.save_safetensors(encoded, _entries(tensors, dtype), texts, *options)
     else:
         raise InvalidValueError(f"{os.fsdecode(encoded)!r} must end in .safetensors or .npy")
 
@@ -150,12 +172,12 @@ class StoredTensor(LaidOut[_core.StoredTensor]):
         require_shape(self, target)
         require_cast(self, target)
         for stored, written in zip(self._parts(), target._used_parts(writes=True), strict=True):
-            stored.read_into(written, overflow, threads)
+            stored.read_into(written, *copy_options(overflow, threads))
 
-    def __array__(self, dtype: object = None, copy: bool | None = None) -> Any:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Any:
         if copy is False:
             raise InvalidValueError("a stored tensor has to be read into new memory")
-        return StoredTensor(self._handle, self._record, "numpy").read(dtype)
+        return np.asarray(StoredTensor(self._handle, self._record, "numpy").read(), dtype)
 
     def __repr__(self) -> str:
         return f"<stridepack.StoredTensor of {self._element_name()}, shape {self.shape}>"
@@ -189,11 +211,17 @@ class TensorFile(Mapping[str, StoredTensor]):
             raise KeyError(name)
         return StoredTensor(self._file.tensor(name), self._record, self._framework)
 
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
 
     def __len__(self) -> int:
         return len(self._names)
+
+    def __repr__(self) -> str:
+        return f"<stridepack.TensorFile of {self.format}, names {reprlib.repr(list(self))}>"
 
     def close(self) -> None:
         """The file stays open for as long as any tensor that was taken from it lives."""

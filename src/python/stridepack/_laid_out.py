@@ -3,14 +3,12 @@
 import copy
 import math
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from types import EllipsisType
 from typing import Generic, Self, SupportsIndex, TypeAlias, TypeVar
 
-import numpy as np
-
 from . import _core
-from ._dtypes import Dtype, data_spans
+from ._dtypes import Dtype, DtypeLike, data_spans, format_of
 from ._errors import BoundsError, InvalidTypeError, InvalidValueError, SizeError
 
 _Item: TypeAlias = SupportsIndex | slice | EllipsisType | None
@@ -20,7 +18,8 @@ Handle = TypeVar("Handle", _core.View, _core.StoredTensor)
 
 def _position(item: object, axis: int, length: int) -> int:
     # NumPy reads a bool or an array as a list of positions, even if it has only one.
-    basic = not isinstance(item, bool | np.bool_) and getattr(item, "ndim", 0) == 0
+    kind = str(getattr(item, "dtype", type(item).__name__))
+    basic = not kind.endswith("bool") and getattr(item, "ndim", 0) == 0
     if not (basic and isinstance(item, SupportsIndex)):
         raise InvalidTypeError(
             f"an index is an integer, a slice, ... or None, not {type(item).__name__}; "
@@ -32,12 +31,19 @@ def _position(item: object, axis: int, length: int) -> int:
     return position
 
 
-def integers(values: int | Sequence[int]) -> list[int]:
+def integer(value: SupportsIndex, what: str) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise InvalidTypeError(f"{what} must be an integer, unlike {value!r}") from None
+    if number.bit_length() > 63:
+        raise SizeError(f"{what} is {number}, which does not fit in 64 bits")
+    return number
+
+
+def integers(values: int | Sequence[int], what: str) -> list[int]:
     """A shape or strides, of which one may stand alone."""
-    listed = [operator.index(n) for n in (values if isinstance(values, Iterable) else [values])]
-    if any(n.bit_length() > 63 for n in listed):
-        raise SizeError(f"{values} does not fit in 64 bits")
-    return listed
+    return [integer(n, what) for n in (values if isinstance(values, Iterable) else [values])]
 
 
 class LaidOut(Generic[Handle]):
@@ -63,6 +69,9 @@ class LaidOut(Generic[Handle]):
         if not self.shape:
             raise InvalidTypeError("a tensor without axes has no length")
         return self.shape[0]
+
+    def __iter__(self) -> Iterator[Self]:
+        return map(self.__getitem__, range(len(self)))
 
     def __getitem__(self, index: Index) -> Self:
         """NumPy's basic indexing. Nothing is copied or read."""
@@ -108,12 +117,29 @@ class LaidOut(Generic[Handle]):
 
     def broadcast(self, shape: int | Sequence[int]) -> Self:
         """By NumPy's rules: axes are added in front, and those of length 1 are repeated."""
-        return self._with(self._handle.broadcast(integers(shape) + self._handle.shape[self.ndim :]))
+        lengths = integers(shape, "a length") + self._handle.shape[self.ndim :]
+        return self._with(self._handle.broadcast(lengths))
+
+    def reinterpret(self, dtype: DtypeLike) -> Self:
+        """The same bits as other elements. For another width the last axis changes its length."""
+        old, new = self._plain_bytes().format, format_of(dtype)
+        if self._record is not None:
+            if 8 * self._record.itemsize != new.storage_bits:
+                raise InvalidTypeError(f"{self._record} and {new.dtype} are not of one width")
+            numbers = self._with(self._handle.reinterpret(new).select(-1, 0))
+            numbers._record = None
+            return numbers
+        if old.padded and new.storage_bits == _core.Format(old.dtype).storage_bits:
+            new = _core.Format(new.dtype, padded=True)
+        elif {old.dtype, new.dtype} == {"float32", "tfloat32"} and not new.swapped:
+            new = _core.Format(new.dtype, swapped=old.swapped)
+        return self._with(self._handle.reinterpret(new))
 
     def _axis(self, axis: int) -> int:
+        axis = integer(axis, "an axis")
         if not -self.ndim <= axis < self.ndim:
             raise BoundsError(f"there is no axis {axis} in shape {self.shape}")
-        return operator.index(axis) % self.ndim
+        return axis % self.ndim
 
     def _with(self, handle: Handle) -> Self:
         part = copy.copy(self)
@@ -125,6 +151,16 @@ class LaidOut(Generic[Handle]):
         if self._record is None:
             return [self._handle]
         return [self._handle.slice(-1, start, stop, 1) for start, stop in data_spans(self._record)]
+
+    def _plain_bytes(self) -> Handle:
+        """The handle, for a use that looks at stored bits."""
+        element = self._handle.format
+        if element.negated or element.conjugated:
+            raise InvalidValueError(
+                "the memory of a lazily negated or conjugated tensor does not hold its values; "
+                "pass stridepack.contiguous(tensor)"
+            )
+        return self._handle
 
     def _element_name(self) -> str:
         return self._handle.format.dtype if self._record is None else str(self._record)

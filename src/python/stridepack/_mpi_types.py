@@ -13,6 +13,8 @@ from typing import ClassVar
 
 from mpi4py import MPI
 
+from ._core import Format
+from ._dtypes import NUMPY_NAMES, numpy_dtype
 from ._errors import InvalidValueError
 
 # Before MPI 4, a count is an int.
@@ -20,21 +22,11 @@ MAX_COUNT = 2**31 - 1
 # MPICH 4.0 can pack wrongly once a process has held a few hundred types at a time.
 _CACHED_TYPES = 64
 
+# mpi4py lets a reduction have a plain array on its other side only if it picks the very same type.
 _PREDEFINED = {
-    "bool": MPI.C_BOOL,
-    "int8": MPI.INT8_T,
-    "int16": MPI.INT16_T,
-    "int32": MPI.INT32_T,
-    "int64": MPI.INT64_T,
-    "uint8": MPI.UINT8_T,
-    "uint16": MPI.UINT16_T,
-    "uint32": MPI.UINT32_T,
-    "uint64": MPI.UINT64_T,
-    "float32": MPI.FLOAT,
-    "tfloat32": MPI.FLOAT,
-    "float64": MPI.DOUBLE,
-    "complex64": MPI.C_FLOAT_COMPLEX,
-    "complex128": MPI.C_DOUBLE_COMPLEX,
+    name: MPI.Datatype.fromcode(numpy_dtype(Format(name)).char)
+    for name in (*NUMPY_NAMES, "tfloat32")
+    if name != "float16"
 }
 _REAL_PARTS = {"complex64": MPI.FLOAT, "complex128": MPI.DOUBLE}
 

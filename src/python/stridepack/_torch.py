@@ -5,7 +5,7 @@ import functools
 import torch
 
 from . import _core
-from ._dtypes import TORCH_PAIRS
+from ._dtypes import TORCH_PAIRS, native_name
 from ._errors import InvalidTypeError, InvalidValueError
 
 
@@ -86,9 +86,11 @@ def view_of(tensor: torch.Tensor) -> tuple[_core.View, Guard]:
 
 def torch_dtype(element: _core.Format) -> torch.dtype:
     """The dtype of a tensor that holds such values."""
-    name = {"tfloat32": "float32", "float4_e2m1fn": TORCH_PAIRS}.get(element.dtype, element.dtype)
+    name = native_name(element, "PyTorch has only this machine's")
+    name = {"tfloat32": "float32", "float4_e2m1fn": TORCH_PAIRS}.get(name, name)
     dtype = getattr(torch, name, None)
-    if not isinstance(dtype, torch.dtype):
+    # `torch.bit` is another name for uint1, which takes a byte.
+    if not isinstance(dtype, torch.dtype) or name == "bit":
         raise InvalidTypeError(f"PyTorch has no dtype {name}; ask for another")
     return dtype
 

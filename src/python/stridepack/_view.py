@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 from . import _core
 from ._dtypes import FORMATS, DtypeLike, format_of, has_gaps, numpy_dtype
 from ._errors import InvalidTypeError, InvalidValueError
-from ._laid_out import LaidOut, integers
+from ._laid_out import LaidOut, integer, integers
 
 _DLPACK_VERSION = (1, 1)
 _CPU = 1
@@ -22,6 +22,12 @@ _DEVICE_NAMES = {2: "CUDA", 10: "ROCm", 13: "CUDA managed"}
 def is_instance(value: object, module: str, name: str) -> bool:
     """Does not import the module: there can be no instance unless somebody has."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def refuse_number(memory: object) -> None:
+    """Python's numbers have no bytes of their own, and one in this place is meant as a size."""
+    if type(memory) in (bool, int, float, complex):
+        raise InvalidTypeError(f"expected memory, such as a bytearray, not the number {memory}")
 
 
 def _from_dlpack(producer: Any) -> _core.View:
@@ -82,22 +88,26 @@ class View(LaidOut[_core.View]):
         strides: int | Sequence[int] | None = None,
         offset: int = 0,
     ) -> None:
+        if dtype is not None:
+            refuse_number(source)
         self._attach(source)
         if dtype is None:
             if shape is not None or strides is not None or offset:
                 raise InvalidTypeError("a shape, strides or an offset need a dtype")
             return
-        element = format_of(dtype)
+        element, offset = format_of(dtype), integer(offset, "offset")
         memory = self._plain_bytes()
         if shape is None:
             shape = max(memory.size_bytes * 8 // element.storage_bits - offset, 0)
-        steps = None if strides is None else integers(strides)
-        self._handle = memory.laid_over(element, integers(shape), steps, integers(offset)[0])
+        steps = None if strides is None else integers(strides, "a stride")
+        self._handle = memory.laid_over(element, integers(shape, "a length"), steps, offset)
         self._record = None
 
     def _attach(self, source: object) -> None:
         if isinstance(source, View):
             vars(self).update(vars(source))
+        elif isinstance(source, LaidOut):
+            raise InvalidTypeError("a stored tensor is not in memory; call its read or read_into")
         elif is_instance(source, "torch", "Tensor"):
             from ._torch import view_of
 
@@ -122,15 +132,6 @@ class View(LaidOut[_core.View]):
     @property
     def read_only(self) -> bool:
         return self._handle.read_only
-
-    def reinterpret(self, dtype: DtypeLike) -> Self:
-        """The same bits as other elements. For another width the last axis changes its length."""
-        old, new = self._plain_bytes().format, format_of(dtype)
-        if self._record is not None:
-            raise InvalidTypeError(f"elements of {self._record} can't be reinterpreted")
-        if (old.dtype, new.dtype) == ("float32", "tfloat32"):
-            new = _core.Format(new.dtype, swapped=old.swapped)
-        return self._with(self._handle.reinterpret(new))
 
     def tobytes(self) -> bytes:
         """The values in C order and this machine's byte order. Those under 8 bits are packed."""
@@ -193,16 +194,6 @@ class View(LaidOut[_core.View]):
         # `isnative` overlooks the fields that are arrays.
         return self._record != self._record.newbyteorder("=")
 
-    def _plain_bytes(self) -> _core.View:
-        """The handle, for a use that looks at stored bits."""
-        element = self._handle.format
-        if element.negated or element.conjugated:
-            raise InvalidValueError(
-                "the memory of a lazily negated or conjugated tensor does not hold its values; "
-                "pass stridepack.contiguous(tensor)"
-            )
-        return self._handle
-
 
 def allocate(shape: Sequence[int], element: _core.Format) -> tuple[NDArray[np.uint8], View]:
     """New memory, whose spare bits are zero, and a view of it in C order."""
@@ -233,6 +224,8 @@ def keeps_records(source: LaidOut[Any], dtype: DtypeLike | None) -> bool:
 def empty_array(source: LaidOut[Any], dtype: DtypeLike | None) -> NDArray[Any]:
     if source._record is not None and keeps_records(source, dtype):
         return (np.zeros if has_gaps(source._record) else np.empty)(source.shape, source._record)
+    if dtype is None and source._element_name() == "bit":
+        dtype = bool
     return np.empty(source.shape, numpy_dtype(result_format(source, dtype)))
 
 
