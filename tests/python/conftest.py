@@ -1,8 +1,11 @@
 import os
+import sys
 import zlib
 
-import numpy as np
 import pytest
+
+# The tools are installed without bytecode. Unless it is kept, every process compiles them again.
+sys.dont_write_bytecode = False
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -16,7 +19,9 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 @pytest.fixture
-def rng(request: pytest.FixtureRequest) -> np.random.Generator:
-    """Seeded by the name of the test, and by STRIDEPACK_TEST_SEED."""
+def rng(request: pytest.FixtureRequest) -> object:
+    """A NumPy generator, seeded by the name of the test and by STRIDEPACK_TEST_SEED."""
+    import numpy as np  # Only now, so that its bytecode is kept too.
+
     seed = int(os.environ.get("STRIDEPACK_TEST_SEED", "0"))
     return np.random.default_rng([seed, zlib.crc32(request.node.name.encode())])

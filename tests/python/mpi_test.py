@@ -1,4 +1,4 @@
-"""Runs each case of mpi_cases.py on two ranks, with the launcher that MPIRUN names."""
+"""Runs the cases of mpi_cases.py on two ranks, with the launcher that MPIRUN names."""
 
 import ast
 import os
@@ -17,14 +17,21 @@ CASES = [
 ]
 
 
+def kind_of(case: str) -> str:
+    return next((kind for kind in ("finalize", "torch") if kind in case), "numpy")
+
+
+# Starting the ranks takes longer than most cases, so the cases that leave MPI running share them.
 @pytest.mark.skipif("MPIRUN" not in os.environ, reason="MPIRUN names no launcher")
-@pytest.mark.parametrize("case", CASES)
-def test_on_two_ranks(case: str) -> None:
-    if "torch" in case and not find_spec("torch"):
+@pytest.mark.parametrize("kind", ["numpy", "finalize", "torch"])
+def test_on_two_ranks(kind: str) -> None:
+    if kind == "torch" and not find_spec("torch"):
         pytest.skip("PyTorch is not installed")
-    command = [os.environ["MPIRUN"], "-n", "2", sys.executable, "-B", "-m", "mpi4py", SCRIPT, case]
+    cases = [case for case in CASES if kind_of(case) == kind]
+    assert cases
+    command = [os.environ["MPIRUN"], "-n", "2", sys.executable, "-m", "mpi4py", SCRIPT, *cases]
     ended = subprocess.run(command, capture_output=True, text=True, timeout=600)
     assert ended.returncode == 0, ended.stdout + ended.stderr
-    assert ended.stdout.count("passed") == 2
+    assert ended.stdout.count("passed") == 2 * len(cases)
     assert "Exception ignored" not in ended.stderr
     assert "leaked" not in ended.stderr

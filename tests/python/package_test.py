@@ -2,9 +2,6 @@
 
 import ast
 import os
-import re
-import subprocess
-import sys
 from pathlib import Path
 
 import ml_dtypes
@@ -19,6 +16,7 @@ from support import ROOT, Rng, assert_same, run_python, samples
 
 EXAMPLE = ROOT / "examples" / "shard_checkpoint.py"
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+STUBS = ast.parse(Path(_core.__file__).with_name("_core.pyi").read_text())
 
 
 def test_neither_torch_nor_mpi4py_is_imported() -> None:
@@ -33,24 +31,34 @@ def test_the_version_is_the_project_s() -> None:
 
 
 def test_the_stubs_have_the_names_of_the_extension() -> None:
-    # What stubtest says of any class or function of nanobind's, and of any buffer in Python 3.11.
-    harmless = r"disjoint base|metaclass|not a function|staticmethod|__init__.*\*args|__buffer__"
-    command = [sys.executable, "-B", "-m", "mypy.stubtest", "--concise", "stridepack._core"]
-    command += ["--mypy-config-file", "mypy.ini"]
-    ended = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-    assert "metaclass" in ended.stdout, ended.stdout + ended.stderr
-    assert [line for line in ended.stdout.splitlines() if not re.search(harmless, line)] == []
+    classes = {node.name: node for node in STUBS.body if isinstance(node, ast.ClassDef)}
+
+    def declared(scope: ast.Module | ast.ClassDef) -> set[tuple[str, bool]]:
+        """Each name, and whether it is called."""
+        names = set().union(*(declared(classes[base.id]) for base in getattr(scope, "bases", ())))
+        for node in scope.body:
+            if isinstance(node, ast.AnnAssign):
+                names.add((node.target.id, False))
+            elif isinstance(node, ast.FunctionDef | ast.ClassDef):
+                names.add((node.name, "property" not in map(ast.unparse, node.decorator_list)))
+        return {entry for entry in names if not entry[0].startswith("_")}
+
+    def defined(owner: object) -> set[tuple[str, bool]]:
+        return {(name, callable(getattr(owner, name))) for name in dir(owner) if name[0] != "_"}
+
+    assert declared(STUBS) == defined(_core)
+    for name, scope in classes.items():
+        assert name.startswith("_") or declared(scope) == defined(getattr(_core, name))
 
 
 def test_the_stubs_have_the_parameters_of_the_extension() -> None:
     def counts(definition: ast.FunctionDef) -> int:
         return len(definition.args.posonlyargs + definition.args.args)
 
-    stubs = ast.parse(Path(_core.__file__).with_name("_core.pyi").read_text())
     bases = {"_LaidOut": _core.View, "_Convertor": _core.Packer}
     checked = 0
-    for scope in [stubs, *(node for node in stubs.body if isinstance(node, ast.ClassDef))]:
-        owner = _core if scope is stubs else bases.get(scope.name) or getattr(_core, scope.name)
+    for scope in [STUBS, *(node for node in STUBS.body if isinstance(node, ast.ClassDef))]:
+        owner = _core if scope is STUBS else bases.get(scope.name) or getattr(_core, scope.name)
         for node in scope.body:
             bound = getattr(owner, node.name, None) if isinstance(node, ast.FunctionDef) else None
             for signature, *_ in getattr(bound, "__nb_signature__", ()):

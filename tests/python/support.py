@@ -96,7 +96,7 @@ def assert_same(actual: Array, expected: Array) -> None:
 
 
 def run_python(*arguments: object) -> str:
-    command = [sys.executable, "-B", *map(str, arguments)]
+    command = [sys.executable, *map(str, arguments)]
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
