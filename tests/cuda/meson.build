@@ -1,10 +1,9 @@
-gpu_cases = static_library('gpu-cases', 'cases.cpp', dependencies: [gtest_dep, support_dep])
 # These take far longer to compile than to run, and most of that is headers.
 quick_to_compile = ['optimization=1', 'unity=on', 'unity_size=1000']
 
 gpu_cases = static_library(
   'gpu-cases', 'cases.cpp',
-  dependencies: test_dependencies,
+  dependencies: [gtest_dep, support_dep],
   override_options: quick_to_compile,
 )
 
@@ -14,7 +13,6 @@ cuda_simulated_test = executable(
   link_whole: gpu_cases,
   link_with: cuda_host,
   dependencies: [gtest_dep, gtest_main_dep, support_dep, core_dep],
-  dependencies: test_dependencies + fmt_dep,
   override_options: quick_to_compile,
 )
 test('cuda simulated', cuda_simulated_test, kwargs: gtest_options)
