@@ -23,8 +23,8 @@ bool check_notation(std::string_view text, support::Random& random) {
 
 std::vector<std::string> notation_seeds() {
   std::vector<std::string> seeds = {
-      "\uFEFF# Particles\r\np = resized(0, 56, struct([3, 1,], [0, 0x30], [float64, int32]));\r\n"
-      "\tVECTOR(500,\u00A01, \u22122, p,);",
+      "\uFEFF# Pairs\r\np = struct([3, 1,], [0, 0x30], [long, int8]);\r\n\tcontiguous(2, p,);",
+      "VECTOR(5,\u00A01, \u22122, wchar)",
       "darray(6, 4, [9, 10], [cyclic, block], [2, default], [2, 3], fortran, bfloat16)",
       "hvector(1000000000, 3, -5000000000, subarray([64, 64], [8, 8], [4, 4], c, bool))",
       "hindexed([1, 2, 1], [0, 5000000000, -70], int64)",
