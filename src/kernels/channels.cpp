@@ -96,7 +96,7 @@ void shuffle_channels(std::byte* to, const std::byte* from, int64_t plane_pitch,
   const Widest d;
   for (int64_t next = 0; next < plane_bytes; next += widest_bytes) {
     const int64_t at = std::min(next, plane_bytes - widest_bytes);
-    std::array<hn::Vec<Widest>, channels> vectors;
+    std::array<hn::Vec<Widest>, channels> vectors{};
 #pragma GCC unroll 8
     for (int64_t i = 0; i < channels; ++i) {
       vectors[i] = into == Into::planes

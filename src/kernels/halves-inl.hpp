@@ -1,5 +1,8 @@
 // Vectors whose 16-byte halves lie apart in memory. Shuffles stay within a half, so a 32-byte
 // vector does the work of two 16-byte ones. Highway includes this once per target.
+//
+// Declare an array of vectors with `{}`. On NEON, std::array's own constructor lacks the target's
+// attributes, and g++ refuses to inline a vector's into it.
 #if defined(STRIDEPACK_HALVES_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef STRIDEPACK_HALVES_INL
 #undef STRIDEPACK_HALVES_INL

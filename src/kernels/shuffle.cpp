@@ -57,7 +57,7 @@ class Windows {
     }
   }
 
-  std::array<hn::Vec<D>, steps * per_step> indices_;
+  std::array<hn::Vec<D>, steps * per_step> indices_{};
   std::array<int64_t, steps * per_step> from_offsets_;
   std::array<int64_t, max_windows> to_offsets_;
   int64_t next_group_;

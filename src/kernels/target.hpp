@@ -6,9 +6,9 @@
 #include <cstdint>
 
 // The kernels are bound by loads and stores, so these targets would only repeat the code of the one
-// below them. SVE's vectors have no fixed size, and can't be kept in arrays.
-#define HWY_DISABLED_TARGETS \
-  (HWY_SSE4 | (HWY_AVX2 - 1) | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+// below them. SVE's vectors have no fixed size, and can't be kept in arrays. Better targets have
+// lower bits, so the differences cover all above AVX2, and all of Arm's above NEON.
+#define HWY_DISABLED_TARGETS (HWY_SSE4 | (HWY_AVX2 - 1) | (HWY_NEON - HWY_SVE2_128) | HWY_RVV)
 #include <hwy/targets.h>
 
 namespace stridepack::detail {

@@ -25,7 +25,7 @@ template <int64_t width, class D>
 HWY_INLINE void transpose_square(D d, std::byte* to, const std::byte* from, int64_t to_pitch,
                                  int64_t from_pitch) {
   constexpr int64_t n = 16 / width;
-  std::array<hn::Vec<D>, n> rows;
+  std::array<hn::Vec<D>, n> rows{};
 #pragma GCC unroll 16
   for (int64_t i = 0; i < n; ++i) rows[i] = load_halves(d, from + i * from_pitch, n * from_pitch);
   interleave<width>(d, rows);
