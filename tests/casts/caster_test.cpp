@@ -12,6 +12,8 @@
 
 #ifdef __x86_64__
 #include <pmmintrin.h>
+#elif defined(__aarch64__)
+#include <fpu_control.h>
 #endif
 
 #include "numbers.hpp"
@@ -227,6 +229,17 @@ TEST(Caster, IgnoresAndKeepsTheFloatingPointEnvironment) {
                                 ~(_MM_MASK_MASK | _MM_EXCEPT_MASK);
       _mm_setcsr(settings);
       const bool same = cast() == expected && _mm_getcsr() == settings;
+#elif defined(__aarch64__)
+      // Subnormals become zero, and NaNs lose their payloads.
+      fpu_control_t settings = 0;
+      _FPU_GETCW(settings);
+      settings |= 3U << 24;
+      _FPU_SETCW(settings);
+      const bool same_result = cast() == expected;
+      fpu_control_t after = 0;
+      _FPU_GETCW(after);
+      _FPU_SETCW(_FPU_DEFAULT);
+      const bool same = same_result && after == settings;
 #else
       const bool same = cast() == expected && std::fegetround() == mode;
 #endif

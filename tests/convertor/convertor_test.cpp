@@ -1,5 +1,6 @@
 // The convertor's interface: positions, lifetimes, bad input and the choice of instruction set.
 #include <gtest/gtest.h>
+#include <sys/auxv.h>
 
 #include <algorithm>
 #include <array>
@@ -186,6 +187,28 @@ TEST_F(Convertors, RefusePackedBytesWithinTheLayout) {
   EXPECT_EQ(memory, (Words{0, 1, 2, 0, 2, 5}));
   pack(type, {memory, 8}, all);
   EXPECT_EQ(memory, (Words{2, 2, 2, 0, 2, 5}));
+}
+
+/// Empty for a processor or a compiler that leaves the choice open.
+std::string best_instruction_set() {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("aes")) return "avx2";
+#elif defined(__aarch64__) && !defined(__clang__)
+  if ((getauxval(AT_HWCAP) & HWCAP_AES) != 0) return "neon";
+#endif
+  return "";
+}
+
+TEST(InstructionSets, TheBestIsFirstAndInUse) {
+  const std::vector<std::string> names = instruction_sets();
+  RecordProperty("instruction_sets", testing::PrintToString(names));
+  for (const std::string& name : names) EXPECT_EQ(std::ranges::count(names, name), 1) << name;
+  const std::string best = best_instruction_set();
+  if (best.empty()) GTEST_SKIP() << "no instruction set is known to be the best here";
+  EXPECT_EQ(names.at(0), best);
+  if (std::getenv("STRIDEPACK_ISA") == nullptr) {
+    EXPECT_EQ(instruction_set(), best);
+  }
 }
 
 TEST(InstructionSets, AreChosenByNameInAnyCase) {
