@@ -36,7 +36,13 @@ kernels = static_library(
   override_options: ['unity=off'],
   kwargs: core_settings,
 )
-core = static_library('stridepack-core', core_sources, link_whole: kernels, kwargs: core_settings)
+core = static_library(
+  'stridepack-core', core_sources,
+  # Fused multiply-adds would round complex products differently from one processor to the next.
+  cpp_args: '-ffp-contract=off',
+  link_whole: kernels,
+  kwargs: core_settings,
+)
 subdir('c')
 libstridepack = library(
   'stridepack',

@@ -266,6 +266,10 @@ TEST(Reductions, GiveTheseResults) {
             bytes_of(std::uint16_t{1}));
   EXPECT_EQ(reduced(product, complex128, bytes_of(1.0, 2.0), bytes_of(3.0, 4.0)),
             bytes_of(-5.0, 10.0));
+  // A fused multiply-add would leave an imaginary part. 1 + 2^-26 + 2^-54 is rounded.
+  const double x = 1 + 0x1p-27;
+  EXPECT_EQ(reduced(product, complex128, bytes_of(x, x), bytes_of(x, -x)),
+            bytes_of(2 + 0x1p-25, 0.0));
   EXPECT_EQ(reduced(min, int32, bytes_of(1), bytes_of(-1)), bytes_of(-1));
   EXPECT_EQ(reduced(min, uint32, bytes_of(1), bytes_of(-1)), bytes_of(1));
   EXPECT_EQ(reduced(max, contiguous(2, float32), bytes_of(NAN, 1.0F), bytes_of(1.0F, NAN)),
