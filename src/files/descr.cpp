@@ -173,7 +173,9 @@ ElementType parse_structure(Literal& descr) {
     structure.size_bytes = checked_add(structure.size_bytes, field.size_bytes);
     // NumPy takes any void type without a name and fields for a gap, and a subarray is void.
     const bool is_void = !field.subarray.empty() || parts[1].text.find('V') <= 1;
-    if (!titled && field.name.empty() && is_void) continue;
+    const bool is_gap = !titled && field.name.empty() && is_void;
+    structure.has_gaps |= (is_gap || field.has_gaps) && field.size_bytes != 0;
+    if (is_gap) continue;
     add_key(label);
     if (titled) add_key(parts[0].items[0]);
     structure.fields.push_back(std::move(field));
@@ -200,6 +202,27 @@ ElementType parse_descr(Literal& descr) {
     fail(ErrorCode::format, "an element of {} bytes is larger than NumPy allows", type.size_bytes);
   }
   return type;
+}
+
+void clear_gaps(const ElementType& type, std::int64_t start_byte, std::span<std::byte> bytes) {
+  if (!type.has_gaps || bytes.empty()) return;
+  const auto part = [&](std::int64_t begin, std::int64_t end) {
+    const auto inside = [&](std::int64_t at) {
+      return bytes.begin() + std::clamp<std::int64_t>(at, 0, std::ssize(bytes));
+    };
+    return std::span(inside(begin), inside(end));
+  };
+  for (std::int64_t item = -(start_byte % type.item_bytes); item < std::ssize(bytes);
+       item += type.item_bytes) {
+    std::int64_t done = item;
+    for (const ElementType& field : type.fields) {
+      const std::int64_t begin = item + field.offset_bytes;
+      std::ranges::fill(part(done, begin), std::byte{0});
+      done = begin + field.size_bytes;
+      if (field.has_gaps) clear_gaps(field, std::max<std::int64_t>(-begin, 0), part(begin, done));
+    }
+    std::ranges::fill(part(done, item + type.item_bytes), std::byte{0});
+  }
 }
 
 Shape parse_lengths(const Literal& shape) {

@@ -55,15 +55,16 @@ class TensorWriter {
     put(0, std::as_bytes(std::span(header)));
   }
 
-  void append(const Outgoing& tensor, const CopyOptions& options) {
+  /// If its bytes are records, their gaps are saved as zeros.
+  void append(const Outgoing& tensor, const CopyOptions& options, const ElementType& record = {}) {
     if (tensor.stored.elements() == 0) return;
     const Layout stored =
         Layout::in_bits(cast_format(tensor), tensor.stored.shape(), tensor.stored.strides_bits(),
                         checked_multiply(end_byte_, 8));
-    if (is_verbatim(stored, tensor.view->layout())) {
+    if (!record.has_gaps && is_verbatim(stored, tensor.view->layout())) {
       put(end_byte_, spanned_bytes(*tensor.view));
     } else {
-      put_tiles(stored, *tensor.view, options);
+      put_tiles(stored, *tensor.view, options, record);
     }
     end_byte_ += stored.size_bytes();
   }
@@ -86,7 +87,8 @@ class TensorWriter {
     }
   }
 
-  void put_tiles(const Layout& stored, const View& view, const CopyOptions& options) {
+  void put_tiles(const Layout& stored, const View& view, const CopyOptions& options,
+                 const ElementType& record) {
     const int element_bits = stored.format().storage_bits();
     const bool packed = element_bits < 8;
     const auto value_mask = static_cast<std::byte>((1 << std::min(bits(stored.dtype()), 8)) - 1);
@@ -107,6 +109,7 @@ class TensorWriter {
         if (stored.format().padded) {
           for (std::byte& element : run) element &= value_mask;
         }
+        clear_gaps(record, offset - end_byte_, run);
         put(offset, run);
       });
     });
@@ -117,9 +120,9 @@ class TensorWriter {
 };
 
 void save_array(const std::filesystem::path& path, std::string_view header, const Outgoing& array,
-                const CopyOptions& options) {
+                const CopyOptions& options, const ElementType& record = {}) {
   TensorWriter writer(path, header, array.stored.size_bytes());
-  writer.append(array, options);
+  writer.append(array, options, record);
   writer.commit();
 }
 
@@ -180,8 +183,8 @@ void save_records(const std::filesystem::path& path, const View& records, std::s
          element.size_bytes);
   }
   shape.pop_back();
-  save_array(path, npy_header(text, shape), outgoing_array(records, std::nullopt, options),
-             options);
+  save_array(path, npy_header(text, shape), outgoing_array(records, std::nullopt, options), options,
+             element);
 }
 
 }  // namespace stridepack

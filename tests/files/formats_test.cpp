@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <tuple>
 #include <utility>
@@ -315,7 +316,9 @@ TEST_F(Npy, FieldsAreTensors) {
   const View records(data, Layout(Dtype::uint8, {2, 17}));
   save_records(path("saved"), records.slice(0, {.step = -1}), descr);
   EXPECT_EQ(TensorFile(path("saved")).descr(), descr);
-  EXPECT_EQ(read("saved").substr(256), data.substr(17) + data.substr(0, 17));
+  std::string reversed = data.substr(17) + data.substr(0, 17);
+  std::ranges::replace(reversed, '.', '\0');
+  EXPECT_EQ(read("saved").substr(256), reversed);
 }
 
 TEST_F(Npy, NamesOfFieldsStayText) {

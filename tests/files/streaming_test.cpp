@@ -14,6 +14,22 @@ namespace {
 
 using Streaming = TensorFiles;
 
+TEST_F(Streaming, TheGapsOfRecordsAreSavedAsZeros) {
+  const std::string descr =
+      "[('', '|V1'), ('a', [('b', '<u2'), ('', '|V1')], (2,)), ('c', '|S3'), ('', '|V3')]";
+  const std::string saved = std::string("\0xx\0xx\0xxx\0\0\0", 13);
+  // More than one buffer, in tiles of whole records and in tiles that cut them.
+  constexpr std::int64_t count = 400'000;
+  const std::string memory(count * 13, 'x');
+  for (const Order order : {Order::c, Order::fortran}) {
+    save_records(path("f"), View(memory, Layout(Dtype::uint8, {count, 13}, order)), descr);
+    EXPECT_TRUE(bytes_in(TensorFile(path("f")).tensor().read()) == repeated(saved, count));
+  }
+  save_records(path("f"), View(memory, Layout(Dtype::uint8, {count * 13})),
+               fmt::format("[('all', {}, ({},))]", descr, count));
+  EXPECT_TRUE(bytes_in(TensorFile(path("f")).tensor().read()) == repeated(saved, count));
+}
+
 /// With its axes in any order and direction, and perhaps gaps, from byte 0 on.
 Layout random_placement(Random& random, Dtype dtype, const Shape& shape) {
   if (random.one_in(3)) return {dtype, shape};

@@ -3,10 +3,10 @@ if not python.found()
 endif
 
 python_variables = {'PYTHONPATH': meson.project_build_root() / 'src' / 'python'}
-pytest = ['-B', '-m', 'pytest', '--quiet', meson.current_source_dir()]
+pytest = ['-B', '-m', 'pytest', '--quiet']
 test(
   'python', python,
-  args: [pytest, '--ignore', files('mpi_test.py')],
+  args: [pytest, meson.current_source_dir(), '--ignore', files('mpi_test.py')],
   env: python_variables,
   depends: python_package,
   suite: 'python',
@@ -16,7 +16,7 @@ test(
 if have_mpi and mpirun.found()
   test(
     'python with mpi4py', python,
-    args: [pytest, '-k', 'mpi_test.py'],
+    args: [pytest, files('mpi_test.py')],
     env: python_variables + mpi_local_variables + {'MPIRUN': mpirun.full_path()},
     depends: python_package,
     is_parallel: false,

@@ -16,7 +16,6 @@ from ._dtypes import (
     Dtype,
     DtypeLike,
     format_of,
-    has_gaps,
     is_exact,
     native_name,
     npy_descr,
@@ -68,9 +67,7 @@ def _save_npy(path: bytes, view: View, dtype: DtypeLike | None, options: CopyOpt
         _core.save_npy(path, view._use(), _stored_dtype(view, dtype), *options)
         return
     descr = repr(npy_descr(view._record))
-    # Gaps may hold fields that the caller has left out, so a copy with zeros there is saved.
-    records = View(np.asarray(view)) if has_gaps(view._record) else view
-    _core.save_records(path, records._use(), descr, options[1])
+    _core.save_records(path, view._use(), descr, options[1])
 
 
 def _entries(
