@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "stridepack/options.hpp"
+
 namespace stridepack::cli {
 
 struct ExplainArguments {
@@ -21,7 +23,7 @@ struct TransferArguments {
   std::int64_t origin_bytes = 0;
   std::int64_t fragment_bytes = std::int64_t{256} * 1024;
   std::optional<std::string> cast;
-  bool external32 = false;
+  Encoding encoding = Encoding::native;
   bool checksum = false;
 };
 

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <exception>
 #include <iostream>
+#include <map>
 #include <new>
 #include <string>
 #include <string_view>
@@ -77,8 +78,21 @@ void add_transfer(CLI::App& command, TransferArguments& arguments, const char* i
               "How many packed bytes to move at a time");
   command.add_option("--cast", arguments.cast, "The packed file's element type, such as bfloat16")
       ->type_name("DTYPE");
-  command.add_flag("--external32", arguments.external32,
-                   "The packed file is in MPI's portable, big-endian form");
+  static const std::map<std::string, Encoding> encodings = {{"native", Encoding::native},
+                                                            {"external32", Encoding::external32},
+                                                            {"swapped", Encoding::swapped}};
+  command
+      .add_option_function<std::string>(
+          "--encoding", [&](const std::string& name) { arguments.encoding = encodings.at(name); },
+          "How the packed file holds elements. external32 is MPI's portable, big-endian form")
+      ->type_name("NAME")
+      ->check(CLI::IsMember(encodings))
+      ->default_str("native");
+  command
+      .add_flag_callback(
+          "--external32", [&] { arguments.encoding = Encoding::external32; },
+          "Short for --encoding external32")
+      ->excludes("--encoding");
   command.add_flag("--checksum", arguments.checksum, "Print the CRC-32C of the packed bytes");
 }
 

@@ -49,8 +49,7 @@ void run_pack(const TransferArguments& arguments) {
 
   const bool to_standard_output = arguments.out == "-" || is_standard_output(arguments.out);
   Output out = open_output(arguments.out, packer.size(), in);
-  if (out.direct() &&
-      transfer.may_refuse_values({Basic::long_, Basic::unsigned_long, Basic::wchar})) {
+  if (out.direct() && transfer.may_refuse_values(Direction::pack)) {
     // What is written cannot be taken back, so a value that does not fit must show first.
     Packer rehearsal = packer;
     transfer.for_each_fragment("checking", rehearsal, mapping,

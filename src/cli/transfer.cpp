@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <cstdio>
 #include <stdexcept>
-#include <unordered_set>
-#include <variant>
 #include <vector>
 
+#include "convertor/typed_plan.hpp"
+#include "datatype/dtypes.hpp"
+#include "datatype/node.hpp"
 #include "layout.hpp"
 #include "progress.hpp"
 
@@ -21,18 +22,22 @@ __extension__ using Int128 = __int128;
 /// after each one, so they must be far apart for the faults to cost little beside the move.
 constexpr std::int64_t release_interval_bytes = std::int64_t{32} << 20;
 
-/// Looks at each shared type once.
-bool names_any(const Datatype& type, std::initializer_list<Basic> basics,
-               std::unordered_set<const void*>& seen) {
-  if (!seen.insert(&type.node()).second) return false;
-  if (type.constructor() == Constructor::predefined) {
-    return std::ranges::find(basics, type.basic()) != basics.end();
-  }
-  const auto names = [&](const Datatype& part) { return names_any(part, basics, seen); };
-  const Argument& parts = type.arguments().back();
-  return type.constructor() == Constructor::structure
-             ? std::ranges::any_of(std::get<std::vector<Datatype>>(parts), names)
-             : names(std::get<Datatype>(parts));
+/// False only where `to` is sure to take every value. Floats of whole bytes round or saturate.
+bool cast_may_refuse(Dtype to, Dtype from) {
+  using enum detail::NumberKind;
+  const detail::DtypeFacts& target = detail::facts(to);
+  const detail::DtypeFacts& source = detail::facts(from);
+  if (target.kind == real || target.kind == complex) return false;
+  if (target.kind == source.kind) return target.bits < source.bits;
+  return target.kind != signed_integer || source.kind != unsigned_integer ||
+         target.bits <= source.bits;
+}
+
+/// external32 is narrower than memory for the first three, and more precise for the other two.
+bool external32_may_refuse(Direction direction, Basic basic) {
+  return direction == Direction::pack
+             ? basic == Basic::long_ || basic == Basic::unsigned_long || basic == Basic::wchar
+             : basic == Basic::long_double || basic == Basic::long_double_complex;
 }
 
 }  // namespace
@@ -40,7 +45,7 @@ bool names_any(const Datatype& type, std::initializer_list<Basic> basics,
 Transfer::Transfer(const TransferArguments& arguments)
     : type_(read_layout(arguments.layout)),
       options_{.checksum = arguments.checksum ? Checksum::crc32c : Checksum::none,
-               .encoding = arguments.external32 ? Encoding::external32 : Encoding::native,
+               .encoding = arguments.encoding,
                .cast = arguments.cast ? std::optional(Cast{parse_dtype(*arguments.cast)})
                                       : std::nullopt},
       fragment_bytes_(arguments.fragment_bytes),
@@ -67,9 +72,16 @@ void Transfer::require_fits(const File& memory) const {
                                        memory.name(), memory.size(), memory_bytes_));
 }
 
-bool Transfer::may_refuse_values(std::initializer_list<Basic> basics) const {
-  std::unordered_set<const void*> seen;
-  return options_.cast || (options_.encoding != Encoding::native && names_any(type_, basics, seen));
+bool Transfer::may_refuse_values(Direction direction) const {
+  if (packed_bytes_ == 0) return false;
+  if (options_.cast) {
+    const Dtype memory = dtype_of(type_.node().summary.only_basic.value()).value();
+    const auto [to, from] = detail::to_and_from(direction, memory, options_.cast->stream);
+    return cast_may_refuse(to, from);
+  }
+  return options_.encoding == Encoding::external32 &&
+         std::ranges::any_of(detail::TypedPlan::of(type_).basics(),
+                             [&](Basic basic) { return external32_may_refuse(direction, basic); });
 }
 
 void Transfer::for_each_fragment(std::string_view activity, const Convertor& convertor,

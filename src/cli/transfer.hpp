@@ -4,17 +4,19 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <initializer_list>
 #include <span>
 #include <string_view>
 
 #include "commands.hpp"
 #include "file.hpp"
+#include "kernels/direction.hpp"
 #include "mapping.hpp"
 #include "stridepack/convertor.hpp"
 #include "stridepack/datatype.hpp"
 
 namespace stridepack::cli {
+
+using detail::Direction;
 
 /// A layout placed in a memory file.
 class Transfer {
@@ -30,8 +32,8 @@ class Transfer {
 
   void require_fits(const File& memory) const;
 
-  /// Whether the stream is cast, or is encoded and the layout names one of `basics`.
-  [[nodiscard]] bool may_refuse_values(std::initializer_list<Basic> basics) const;
+  /// Whether the move could end in a `value` error. Call once a convertor has taken the options.
+  [[nodiscard]] bool may_refuse_values(Direction direction) const;
 
   /// Calls `move` with a buffer for each fragment of the convertor's stream in turn.
   void for_each_fragment(std::string_view activity, const Convertor& convertor,

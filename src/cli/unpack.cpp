@@ -60,7 +60,7 @@ Unpacker update(const TransferArguments& arguments, const Transfer& transfer, Fi
   };
   Unpacker unpacker = make_unpacker(transfer.options());
 
-  if (transfer.may_refuse_values({Basic::long_double, Basic::long_double_complex})) {
+  if (transfer.may_refuse_values(Direction::unpack)) {
     // With a hook that copies nothing, this only finds the values that do not fit.
     Unpacker rehearsal = make_unpacker({.encoding = transfer.options().encoding,
                                         .copy_hook = [](void*, const void*, std::size_t) {},

@@ -3,8 +3,11 @@ if not cli_enabled
 endif
 
 cli_test = executable(
-  'cli_test', 'cli_test.cpp', 'shell.cpp',
-  cpp_args: '-DCOMMAND_DIRECTORY="@0@"'.format(meson.project_build_root() / 'src' / 'cli'),
+  'cli_test', 'cli_test.cpp', 'shell.cpp', 'transfer_test.cpp',
+  cpp_args: [
+    '-DCOMMAND_DIRECTORY="@0@"'.format(meson.project_build_root() / 'src' / 'cli'),
+    '-DMANUAL_PAGE="@0@"'.format(meson.project_source_root() / 'docs' / 'command-line.md'),
+  ],
   dependencies: [test_dependencies, fmt_dep, json_dep],
 )
 test('cli', cli_test, depends: stridepack_command, kwargs: gtest_options)
