@@ -6,6 +6,7 @@
 #include "mpi/agreement.hpp"
 #include "mpi/communicator.hpp"
 #include "mpi/payload.hpp"
+#include "mpi/type_cache.hpp"
 #include "stridepack/mpi.hpp"
 #include "stridepack/signature.hpp"
 
@@ -29,6 +30,13 @@ std::vector<Transfer> prepare(const std::vector<Face>& faces, const Communicator
     transfers.push_back({face, Payload::fastest(face.type, face.count, mover.size())});
   }
   return transfers;
+}
+
+void stage_all(std::vector<Transfer>& faces) {
+  for (Transfer& face : faces) {
+    if (!face.payload.staging().empty()) continue;
+    face.payload = Payload::staged(packed_size(face.type, face.count));
+  }
 }
 
 FaceSummary summarize(const Face& face, int source, int destination) {
@@ -73,6 +81,10 @@ class Exchange::State {
     if (destination_) fail(ErrorCode::invalid_argument, "the last step has not been waited for");
     for (const Face& face : sends_) const Packer checked(face.type, face.count, from);
     for (const Face& face : receives_) const Unpacker checked(face.type, face.count, to);
+    if (cached_exports_freed()) {
+      stage_all(sends_);
+      stage_all(receives_);
+    }
     destination_ = to;
     MPI_Request* request = requests_.data();
     for (const Transfer& face : receives_) {

@@ -37,22 +37,40 @@ Status deliver(Unpacker& unpacker, const Payload& payload, const MPI_Status& sta
        status.MPI_SOURCE, status.MPI_TAG, capacity_bytes);
 }
 
-/// Probes first, so that the host never sees a message that is too long for its buffer.
+/// For a message of `bytes`, which may be more than the `room_bytes` of `count` items.
+Payload receiving(const Datatype& type, int64_t count, int64_t room_bytes, int64_t bytes) {
+  // MPICH fails, or even crashes, on a message that ends inside an element of its type.
+  const bool whole =
+      bytes == room_bytes || (bytes < room_bytes && counts(type, bytes).ends_on_element);
+  Payload payload = whole ? Payload::fastest(type, count, bytes) : Payload::staged(bytes);
+  payload.prefer_pipeline();
+  return payload;
+}
+
+/// Probes first, so that the host never sees a message that is too long for its buffer. A matched
+/// message can't be put back, so the payload is made before that, as it may run out of memory.
 Status receive(Unpacker& unpacker, const Datatype& type, int64_t count, const Memory& memory,
                int source, int tag, MPI_Comm comm) {
   if (source == MPI_PROC_NULL) return {};
-  MPI_Message message = MPI_MESSAGE_NULL;
   MPI_Status status;
+  int64_t expected_bytes = unpacker.size();
+  if (expected_bytes > StagingPolicy::small_message_bytes) {
+    STRIDEPACK_CALL(Probe, source, tag, comm, &status);
+    expected_bytes = message_bytes(status);
+  } else if (expected_bytes != 0) {
+    counts(type, 1);  // Compiles what the status of a short message needs.
+  }
+  Payload payload = receiving(type, count, unpacker.size(), expected_bytes);
+
+  MPI_Message message = MPI_MESSAGE_NULL;
   STRIDEPACK_CALL(Mprobe, source, tag, comm, &message, &status);
   const int64_t bytes = message_bytes(status);
-  const bool fits = bytes <= unpacker.size();
-  // MPICH fails, or even crashes, on a message that ends inside an element of its type.
-  const bool whole = bytes == unpacker.size() || (fits && counts(type, bytes).ends_on_element);
-  Payload payload = whole ? Payload::fastest(type, count, bytes) : Payload::staged(bytes);
-  payload.prefer_pipeline();
+  if (bytes > expected_bytes || (bytes < expected_bytes && payload.handle() != MPI_PACKED)) {
+    payload = receiving(type, count, unpacker.size(), bytes);
+  }
   STRIDEPACK_CALL(Mrecv, payload.buffer(memory), payload.count(), payload.handle(), &message,
                   MPI_STATUS_IGNORE);
-  if (!fits) refuse_long_message(status, unpacker.size());
+  if (bytes > unpacker.size()) refuse_long_message(status, unpacker.size());
   return deliver(unpacker, payload, status, bytes);
 }
 

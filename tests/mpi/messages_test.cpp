@@ -1,7 +1,10 @@
 // Sends, receives and exchanges, against the oracle and against plain MPI at the other end.
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <deque>
+#include <new>
+#include <optional>
 #include <thread>
 
 #include "mpi/ranks.hpp"
@@ -146,6 +149,34 @@ TEST_F(Messages, ForRecvMayEndInsideAnElement) {
     const auto expected = items.after(message);
     EXPECT_EQ(mpi::recv(type, 1, items.memory(), peer, 0, comm).bytes, 30);
     EXPECT_TRUE(items.bytes == expected) << to_string(type);
+  }
+}
+
+TEST_F(Messages, WaitForARecvThatHasMemory) {
+  for (const auto& [doubles, sent] : {std::pair(512, 512), {512, 3}, {4096, 4096}, {4096, 1000}}) {
+    const std::vector<std::byte> message = Random(1).bytes(8 * sent);
+    for (const int layout : {0, 1, 2}) {
+      bool failed = true;
+      for (int nth = 1; failed; ++nth) {
+        // A new type each time, since each is compiled only once.
+        Items items(layouts(doubles)[layout], 1, 2);
+        const auto expected = items.after(message);
+        Request sending = mpi::isend(byte, std::ssize(message), message, rank, 0, comm);
+        try {
+          failing_allocation = allocations + nth;
+          mpi::recv(items.type, 1, items.memory(), rank, 0, comm);
+          failed = false;
+          failing_allocation = 0;
+        } catch (const std::bad_alloc&) {
+          int waiting = 0;
+          MPI_Iprobe(rank, 0, comm, &waiting, MPI_STATUS_IGNORE);
+          ASSERT_NE(waiting, 0) << nth << ", " << sent << " of " << to_string(items.type);
+          mpi::recv(items.type, 1, items.memory(), rank, 0, comm);
+        }
+        sending.wait();
+        ASSERT_TRUE(items.bytes == expected);
+      }
+    }
   }
 }
 
@@ -344,6 +375,7 @@ TEST(Finalize, MayComeBeforeTheEndOfEverything) {
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   static Items items(layouts(65536)[1], 1, 1);
+  static std::optional<mpi::Exchange> exchange;
   // Set first, so it runs after the library's own callbacks. Its buffer differs from the others.
   const auto send_last = [](MPI_Comm, int, void*, void*) {
     const std::vector<std::byte> zeros(items.type.size());
@@ -352,6 +384,12 @@ TEST(Finalize, MayComeBeforeTheEndOfEverything) {
       std::vector<std::byte> received(zeros.size());
       mpi::recv(byte, std::ssize(received), received, 0, tag, MPI_COMM_SELF);
     }
+    Items ghosts(items.type, 1, 2);
+    const auto expected = ghosts.after(items.packed());
+    exchange->start(items.memory(), ghosts.memory());
+    exchange->wait();
+    // The results of the tests have been reported by now.
+    if (ghosts.bytes != expected) std::abort();
     return MPI_SUCCESS;
   };
   int keyval = MPI_KEYVAL_INVALID;
@@ -359,7 +397,7 @@ TEST(Finalize, MayComeBeforeTheEndOfEverything) {
   MPI_Comm_set_attr(MPI_COMM_SELF, keyval, nullptr);
   MPI_Comm_free_keyval(&keyval);
   static const mpi::Channel channel(MPI_COMM_WORLD);
-  static const mpi::Exchange exchange({{items.type, rank}}, {{items.type, rank}}, MPI_COMM_WORLD);
+  exchange = mpi::Exchange({{items.type, rank}}, {{items.type, rank}}, MPI_COMM_WORLD);
   if (rank % 2 == 0) {
     for (const int tag : {0, 1}) {
       static_cast<void>(mpi::isend(items.type, 1, items.memory(), rank + 1, tag, MPI_COMM_WORLD));

@@ -27,6 +27,7 @@ void show(const void* buffer, int count, MPI_Datatype type) {
 std::function<void(std::span<std::byte>)> tamper;
 thread_local std::int64_t allocations = 0;
 thread_local std::int64_t allocated_bytes = 0;
+thread_local std::int64_t failing_allocation = 0;
 
 Ranks::Ranks() {
   MPI_Comm_dup(MPI_COMM_WORLD, &comm);
@@ -112,7 +113,7 @@ int MPI_Comm_free(MPI_Comm* comm) {
 
 // A sanitizer defines every form itself, so the array forms do not go through the plain ones.
 void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
-  ++allocations;
+  if (++allocations == failing_allocation) return nullptr;
   allocated_bytes += static_cast<std::int64_t>(bytes);
   return std::malloc(bytes);
 }

@@ -75,5 +75,7 @@ extern std::function<void(std::span<std::byte>)> tamper;
 /// This thread's calls of `operator new`, and the bytes that they asked for.
 extern thread_local std::int64_t allocations;
 extern thread_local std::int64_t allocated_bytes;
+/// The call that brings `allocations` to this number fails.
+extern thread_local std::int64_t failing_allocation;
 
 }  // namespace stridepack::support
