@@ -7,7 +7,7 @@
 
 namespace stridepack::detail {
 
-std::uint32_t Ledger::open(std::int64_t begin, std::int64_t end) const {
+std::uint32_t Ledger::open(std::int64_t begin, std::int64_t end) {
   const auto after = later_.upper_bound(begin);
   const Stretch& before = after == later_.begin() ? start_ : std::prev(after)->second;
   if (before.end > begin || (after != later_.end() && after->first < end)) {
@@ -16,19 +16,23 @@ std::uint32_t Ledger::open(std::int64_t begin, std::int64_t end) const {
          "each byte once, until restart()",
          before.end > begin ? begin : after->first);
   }
-  return before.end == begin ? before.remainder : 0;
+  opened_.clear();
+  if (before.end == begin) return before.remainder;
+  opened_.try_emplace(begin);
+  return 0;
 }
 
 void Ledger::close(std::int64_t begin, std::int64_t end, std::uint32_t remainder) {
   const auto after = later_.upper_bound(begin);
   Stretch& before = after == later_.begin() ? start_ : std::prev(after)->second;
-  Stretch& joined = before.end == begin ? before : later_[begin];
+  Stretch& joined = before.end == begin ? before : opened_.begin()->second;
   joined = {end, remainder};
   if (after != later_.end() && after->first == end) {
     const Stretch& next = after->second;
     joined = {next.end, crc_shift(remainder, next.end - end) ^ next.remainder};
     later_.erase(after);
   }
+  later_.merge(opened_);
 }
 
 std::uint32_t Ledger::crc() const {

@@ -14,10 +14,12 @@ namespace stridepack::detail {
 /// Holds back the end of each piece, so that the fragment gets streaming stores of whole lines.
 class Outflow {
  public:
-  Outflow(std::byte* fragment, std::int64_t longest_piece_bytes)
-      : to_(fragment),
-        start_(scratch_.get(2 * cache_line_bytes + longest_piece_bytes)),
-        from_(start_) {}
+  static std::int64_t buffer_bytes(std::int64_t longest_piece_bytes) {
+    return 2 * cache_line_bytes + longest_piece_bytes;
+  }
+
+  Outflow(std::byte* fragment, std::int64_t longest_piece_bytes, Scratch& buffer)
+      : to_(fragment), start_(buffer.get(buffer_bytes(longest_piece_bytes))), from_(start_) {}
   Outflow(const Outflow&) = delete;
   Outflow& operator=(const Outflow&) = delete;
 
@@ -49,7 +51,6 @@ class Outflow {
   }
 
  private:
-  Scratch scratch_;
   RunCopy stream_ = streaming_run_copy();
   std::byte* to_;
   std::byte* start_;

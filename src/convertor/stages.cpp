@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <functional>
+#include <vector>
 
 #include "convertor/crc.hpp"
 #include "convertor/encodings.hpp"
@@ -15,6 +17,12 @@
 namespace stridepack::detail {
 
 using std::int64_t;
+
+namespace {
+
+std::uint64_t bits_below(int64_t bit) { return (std::uint64_t{1} << bit) - 1; }
+
+}  // namespace
 
 Stages::Stages(Direction direction, const Datatype& type, int64_t count, const Job& job,
                const Options& options)
@@ -57,41 +65,69 @@ void Stages::move(std::byte* packed, int64_t begin, int64_t end) {
   require_intact();
   if (begin == end) return;
   const std::uint32_t seed = takes_each_byte_once() ? ledger_.open(begin, end) : 0;
-  interrupted_ = accumulates() || options_.checksum_hook;
+  const bool large =
+      direction_ == Direction::pack && end - begin >= streaming_bytes && looks_at_bytes(options_);
+  // A reduction can't be undone, so all memory is taken before the first byte is moved.
+  SplitAtoms ends = split_ends(begin, end);
+  std::vector<Buffers> others(useful_threads(options_.threads, end - begin) - 1);
+  reserve(buffers_, large);
+  for (Buffers& buffers : others) reserve(buffers, large);
 
-  // The fragment may be tried again, so a failure puts back the split atoms at its ends.
-  const auto first_near = [&] { return split_atoms_.upper_bound(begin - int64_t{max_atom_bytes}); };
-  SplitAtoms waiting(first_near(), split_atoms_.lower_bound(end));
-  try {
-    const std::uint32_t remainder = move_shares(packed, begin, end, seed);
-    if (takes_each_byte_once()) ledger_.close(begin, end, remainder);
-  } catch (...) {
-    split_atoms_.erase(first_near(), split_atoms_.lower_bound(end));
-    split_atoms_.merge(waiting);
-    throw;
+  interrupted_ = accumulates() || options_.checksum_hook;
+  Worker worker{buffers_, ends, large, seed};
+  if (others.empty()) {
+    move_share(worker, packed, begin, end);
+  } else {
+    move_on_threads(worker, others, packed, begin, end);
   }
+  if (takes_each_byte_once()) ledger_.close(begin, end, worker.remainder);
+  for (const auto& atom : ends) split_atoms_.erase(atom.first);
+  std::erase_if(ends, [](const auto& atom) { return atom.second.missing == 0; });
+  split_atoms_.merge(ends);
   interrupted_ = false;
 }
 
-std::uint32_t Stages::move_shares(std::byte* packed, int64_t begin, int64_t end,
-                                  std::uint32_t seed) {
-  std::mutex mutex;
-  const bool large =
-      direction_ == Direction::pack && end - begin >= streaming_bytes && looks_at_bytes(options_);
-  const int shares = useful_threads(options_.threads, end - begin);
-  if (shares == 1) {
-    Worker worker{scratch_, mutex, seed};
-    move_share(worker, packed, begin, end, large);
-    return worker.remainder;
+Stages::SplitAtoms Stages::split_ends(int64_t begin, int64_t end) const {
+  SplitAtoms ends;
+  if (direction_ == Direction::pack || !looks_at_elements()) return ends;
+  for (const int64_t position : {begin, end}) {
+    if (position == 0) continue;
+    const Atom atom = atom_at(scale_, position);
+    const int64_t start = atom.begin.*scale_;
+    if (start == position) continue;
+    const auto waiting = split_atoms_.find(start);
+    ends.emplace(start, waiting != split_atoms_.end()
+                            ? waiting->second
+                            : SplitAtom{.missing = bits_below(atom.end.*scale_ - start)});
   }
+  return ends;
+}
+
+void Stages::reserve(Buffers& buffers, bool large) const {
+  if (looks_at_elements()) {
+    buffers.native.get(scratch_bytes(std::min(longest_native_piece_bytes(), job_.size)));
+  }
+  if (large) buffers.outflow.get(Outflow::buffer_bytes(longest_piece_bytes()));
+}
+
+void Stages::move_on_threads(Worker& first, std::span<Buffers> others, std::byte* packed,
+                             int64_t begin, int64_t end) const {
+  // Shares meet between atoms, so only the fragment's own ends split any.
+  const auto cut_near = [&](int64_t position) {
+    const bool stays = position == begin || position == end || !looks_at_elements();
+    return stays ? position : atom_at(scale_, position).begin.*scale_;
+  };
+  std::atomic<std::size_t> taken = 0;
   std::atomic<std::uint32_t> remainder = 0;
-  in_shares(shares, begin, end, piece_bytes_, [&](int64_t from, int64_t to) {
-    Scratch scratch;
-    Worker worker{scratch, mutex, from == begin ? seed : 0};
-    move_share(worker, packed + (from - begin), from, to, large);
+  const auto share = [&](int64_t from, int64_t to) {
+    Worker worker = from == begin ? first : Worker{others[taken++], first.ends, first.large, 0};
+    from = cut_near(from);
+    to = cut_near(to);
+    move_share(worker, packed + (from - begin), from, to);
     remainder ^= crc_shift(worker.remainder, end - to);
-  });
-  return remainder;
+  };
+  in_shares(static_cast<int>(others.size()) + 1, begin, end, piece_bytes_, std::cref(share));
+  first.remainder = remainder;
 }
 
 void Stages::restart() noexcept {
@@ -111,9 +147,9 @@ void Stages::require_intact() const {
   }
 }
 
-void Stages::move_share(Worker& worker, std::byte* packed, int64_t begin, int64_t end, bool large) {
-  if (large) {
-    Outflow outflow(packed, longest_piece_bytes());
+void Stages::move_share(Worker& worker, std::byte* packed, int64_t begin, int64_t end) const {
+  if (worker.large) {
+    Outflow outflow(packed, longest_piece_bytes(), worker.buffers.outflow);
     while (begin < end) {
       std::byte* const piece = outflow.next_piece();
       const int64_t bytes = move_piece(worker, piece, begin, end) - begin;
@@ -145,7 +181,7 @@ void Stages::digest(Worker& worker, const std::byte* packed, int64_t bytes) cons
   if (options_.checksum_hook) options_.checksum_hook({packed, static_cast<std::size_t>(bytes)});
 }
 
-int64_t Stages::move_piece(Worker& worker, std::byte* packed, int64_t begin, int64_t end) {
+int64_t Stages::move_piece(Worker& worker, std::byte* packed, int64_t begin, int64_t end) const {
   const auto rest_of_piece = [&](int64_t native) { return piece_bytes_ - native % piece_bytes_; };
   if (!looks_at_elements()) {
     end = begin + std::min(end - begin, rest_of_piece(begin));
@@ -170,7 +206,7 @@ int64_t Stages::move_piece(Worker& worker, std::byte* packed, int64_t begin, int
 }
 
 void Stages::move_part(Worker& worker, const Atom& atom, std::byte* packed, int64_t begin,
-                       int64_t end) {
+                       int64_t end) const {
   const int64_t start = atom.begin.*scale_;
   if (direction_ == Direction::pack) {
     std::array<std::byte, max_atom_bytes> whole{};
@@ -179,16 +215,10 @@ void Stages::move_part(Worker& worker, const Atom& atom, std::byte* packed, int6
     return;
   }
 
-  const auto bits_before = [&](int64_t position) {
-    return (std::uint64_t{1} << (position - start)) - 1;
-  };
-  const std::scoped_lock lock(worker.split_atoms_mutex);
-  SplitAtom& split = split_atoms_[start];
+  SplitAtom& split = worker.ends.at(start);
   std::memcpy(&split.bytes[begin - start], packed, end - begin);
-  split.arrived |= bits_before(end) & ~bits_before(begin);
-  if (split.arrived != bits_before(atom.end.*scale_)) return;
-  move_atoms(worker, split.bytes.data(), atom.begin, atom.end);
-  split_atoms_.erase(start);
+  split.missing &= ~(bits_below(end - begin) << (begin - start));
+  if (split.missing == 0) move_atoms(worker, split.bytes.data(), atom.begin, atom.end);
 }
 
 void Stages::move_atoms(Worker& worker, std::byte* packed, const Tally& begin,
@@ -196,7 +226,7 @@ void Stages::move_atoms(Worker& worker, std::byte* packed, const Tally& begin,
   const int64_t bytes = end.native_bytes - begin.native_bytes;
   // Memory that is one block is converted where it lies, unless only a hook may touch it.
   std::byte* const block = options_.copy_hook ? nullptr : single_block(job_);
-  std::byte* const scratch = worker.scratch.get((reducer_ && recodes() ? 2 : 1) * bytes);
+  std::byte* const scratch = worker.buffers.native.get(scratch_bytes(bytes));
   std::byte* const native = block != nullptr ? block + begin.native_bytes : scratch;
   const auto transfer_by = [&](const Job& job) {
     if (block == nullptr) transfer(job, native, begin.native_bytes, end.native_bytes);
@@ -245,7 +275,7 @@ void Stages::transfer(const Job& job, std::byte* native, int64_t begin, int64_t 
 }
 
 int64_t Stages::longest_piece_bytes() const {
-  const int64_t native = piece_bytes_ + int64_t{max_atom_bytes};
+  const int64_t native = longest_native_piece_bytes();
   return cast_ ? element_at(&Tally::native_bytes, native).end.external_bytes : native;
 }
 

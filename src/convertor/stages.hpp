@@ -10,8 +10,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <mutex>
 #include <optional>
+#include <span>
 
 #include "convertor/elementwise.hpp"
 #include "convertor/ledger.hpp"
@@ -39,7 +39,8 @@ class Stages {
   Stages(Direction direction, const Datatype& type, std::int64_t count, const Job& job,
          const Options& options);
 
-  /// Moves the encoded bytes from `begin` to before `end`, which start at `packed`.
+  /// Moves the encoded bytes from `begin` to before `end`, which start at `packed`. A failed
+  /// allocation changes nothing.
   void move(std::byte* packed, std::int64_t begin, std::int64_t end);
 
   /// Forgets what has been moved.
@@ -59,28 +60,37 @@ class Stages {
   /// An atom of which only some encoded bytes have arrived.
   struct SplitAtom {
     std::array<std::byte, max_atom_bytes> bytes{};
-    std::uint64_t arrived = 0;  ///< A bit for each byte.
+    std::uint64_t missing = 0;  ///< A bit for each byte.
   };
   using SplitAtoms = std::map<std::int64_t, SplitAtom>;  ///< By encoded position.
 
-  /// What each thread needs for itself.
+  struct Buffers {
+    Scratch native;
+    Scratch outflow;
+  };
+
+  /// What each thread moves its share of a fragment with.
   struct Worker {
-    Scratch& scratch;
-    std::mutex& split_atoms_mutex;
+    Buffers& buffers;
+    SplitAtoms& ends;
+    bool large;  ///< The fragment is packed past the cache.
     std::uint32_t remainder;
   };
 
-  /// Returns the remainder to which the range leads from `seed`.
-  std::uint32_t move_shares(std::byte* packed, std::int64_t begin, std::int64_t end,
-                            std::uint32_t seed);
-  /// With `large`, the fragment is packed past the cache.
-  void move_share(Worker& worker, std::byte* packed, std::int64_t begin, std::int64_t end,
-                  bool large);
+  /// The atoms that a fragment's ends split. They are copies, since the fragment may fail and be
+  /// tried again.
+  [[nodiscard]] SplitAtoms split_ends(std::int64_t begin, std::int64_t end) const;
+  void reserve(Buffers& buffers, bool large) const;
+  /// As `move_share`, with another thread for each of `others`.
+  void move_on_threads(Worker& first, std::span<Buffers> others, std::byte* packed,
+                       std::int64_t begin, std::int64_t end) const;
+  void move_share(Worker& worker, std::byte* packed, std::int64_t begin, std::int64_t end) const;
   void digest(Worker& worker, const std::byte* packed, std::int64_t bytes) const;
   /// Moves the next piece, or part of an atom, and returns where it ends.
-  std::int64_t move_piece(Worker& worker, std::byte* packed, std::int64_t begin, std::int64_t end);
+  std::int64_t move_piece(Worker& worker, std::byte* packed, std::int64_t begin,
+                          std::int64_t end) const;
   void move_part(Worker& worker, const Atom& atom, std::byte* packed, std::int64_t begin,
-                 std::int64_t end);
+                 std::int64_t end) const;
   void move_atoms(Worker& worker, std::byte* packed, const Tally& begin, const Tally& end) const;
   void recode(std::byte* to, const std::byte* from, const Tally& begin, const Tally& end) const;
   void transfer(const Job& job, std::byte* native, std::int64_t begin, std::int64_t end) const;
@@ -88,6 +98,12 @@ class Stages {
   [[nodiscard]] Atom atom_at(Scale scale, std::int64_t position) const;
   /// The most bytes of the stream that one piece gives.
   [[nodiscard]] std::int64_t longest_piece_bytes() const;
+  [[nodiscard]] std::int64_t longest_native_piece_bytes() const {
+    return piece_bytes_ + std::int64_t{max_atom_bytes};
+  }
+  [[nodiscard]] std::int64_t scratch_bytes(std::int64_t native_bytes) const {
+    return (reducer_ && recodes() ? 2 : 1) * native_bytes;
+  }
   [[nodiscard]] bool recodes() const { return encoding_ || cast_; }
   [[nodiscard]] bool looks_at_elements() const { return recodes() || reducer_; }
   [[nodiscard]] bool accumulates() const {
@@ -112,7 +128,7 @@ class Stages {
 
   Ledger ledger_;
   SplitAtoms split_atoms_;
-  Scratch scratch_;
+  Buffers buffers_;
   bool interrupted_ = false;
 };
 
