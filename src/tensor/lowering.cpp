@@ -89,7 +89,7 @@ bool copy_stored_bytes(const View& from, const View& to, int threads) {
 }
 
 void copy_in_tiles(const View& from, const View& to, const std::optional<Caster>& caster,
-                   const Selection& selection, int threads) {
+                   const Selection& selection, int threads, bool overwrites_input) {
   Format from_format = from.layout().format();
   Format to_format = to.layout().format();
   const int leading_side = choose_leading_side(from_format, to_format, selection);
@@ -104,9 +104,13 @@ void copy_in_tiles(const View& from, const View& to, const std::optional<Caster>
     if (selection.mask == nullptr && axes.element_bits[source_side] < 8) axes.widen_to_bytes();
   }
 
-  TiledCopy tiled{axes,        {{{from.origin()}, {to.origin()}}},
-                  from_format, to_format,
-                  caster,      bounds_meet(from, to)};
+  TiledCopy tiled{axes,
+                  {{{from.origin()}, {to.origin()}}},
+                  from_format,
+                  to_format,
+                  caster,
+                  bounds_meet(from, to),
+                  overwrites_input};
   if (selection.mask != nullptr) tiled.places[mask_side].origin = selection.mask->origin();
   if (selection.indices != nullptr) {
     Place& listed = tiled.places[selection.listed_side];

@@ -23,6 +23,6 @@ bool copy_stored_bytes(const View& from, const View& to, int threads);
 
 /// The two views are apart, or each element is written where it is read.
 void copy_in_tiles(const View& from, const View& to, const std::optional<Caster>& caster,
-                   const Selection& selection, int threads);
+                   const Selection& selection, int threads, bool overwrites_input);
 
 }  // namespace stridepack::detail

@@ -49,6 +49,11 @@ void Port::enter(const Tile& tile) {
   }
 }
 
+void Port::reserve() {
+  offsets_.reserve(tile_->elements);
+  compiled();
+}
+
 std::span<int64_t> Port::offsets(int axes) {
   int64_t count = 1;
   for (int axis = 0; axis < axes; ++axis) count *= tile_->lengths[axis];
@@ -88,7 +93,7 @@ std::span<int64_t> Port::offsets(int axes) {
 void Port::move_tile(std::byte* buffer) {
   if (packed()) {
     move_bit_rows(buffer);
-  } else if (const Compiled* inner = outer_axes_ > listed_axis_ + 1 ? compiled() : nullptr) {
+  } else if (const Compiled* inner = compiled()) {
     Job job = inner->job;
     for (const int64_t offset : offsets(listed_axis_ + 1)) {
       job.origin = reinterpret_cast<std::uintptr_t>(at(offset));
@@ -129,6 +134,7 @@ void Port::move_blocks(std::span<const int64_t> offsets, int64_t block_bytes,
 }
 
 const Port::Compiled* Port::compiled() {
+  if (packed() || outer_axes_ <= listed_axis_ + 1) return nullptr;
   const auto [entry, is_new] = compiled_.try_emplace(tile_->kind);
   std::optional<Compiled>& known = entry->second;
   if (is_new) {

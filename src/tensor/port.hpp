@@ -40,6 +40,9 @@ class Port {
   /// The tile must stay as it is until the next call.
   void enter(const Tile& tile);
 
+  /// Allocates all that tiles of the entered kind need.
+  void reserve();
+
   /// In a buffer.
   [[nodiscard]] std::int64_t element_bytes() const { return element_bytes_; }
   /// The elements within each trip through the first `outer_axes` are adjacent in memory, unless
@@ -73,7 +76,7 @@ class Port {
   void move_bit_rows(std::byte* buffer);
   void move_blocks(std::span<const std::int64_t> offsets, std::int64_t block_bytes,
                    std::byte* buffer) const;
-  /// Null unless the tile `suits_program`.
+  /// Null unless the tile has strided rows of whole bytes, and `suits_program`.
   const Compiled* compiled();
 
   const Axes& axes_;

@@ -1,6 +1,9 @@
 #include "tensor/tiled_copy.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <map>
+#include <memory>
 #include <vector>
 
 #include "convertor/scratch.hpp"
@@ -65,10 +68,22 @@ class TileWorker {
     if (large_) finish_streaming();
   }
 
+  /// Allocates all that tiles of the same kind as this one may need.
+  void reserve(int64_t number) {
+    enter(number);
+    from_.reserve();
+    to_.reserve();
+    const int64_t bytes = tiling_.elements() * std::max(from_.element_bytes(), to_.element_bytes());
+    for (Scratch* scratch : {&loaded_, &converted_, &stored_}) scratch->get(bytes);
+    if (!mask_) return;
+    mask_->enter(tile_);
+    mask_->reserve();
+    flags_.get(tiling_.elements());
+    selected_.reserve(tiling_.elements());
+  }
+
   void copy_tile(int64_t number) {
-    tiling_.locate(number, tile_);
-    from_.enter(tile_);
-    to_.enter(tile_);
+    enter(number);
     const bool reads_direct = !copy_.in_place && is_direct(from_, copy_.from);
     const bool writes_direct = is_direct(to_, copy_.to);
     if (mask_ && copy_selected(reads_direct && writes_direct)) return;
@@ -109,6 +124,12 @@ class TileWorker {
   }
 
  private:
+  void enter(int64_t number) {
+    tiling_.locate(number, tile_);
+    from_.enter(tile_);
+    to_.enter(tile_);
+  }
+
   [[nodiscard]] static bool is_direct(const Port& port, const Format& format) {
     return !port.packed() && stores_values(format) &&
            (port.outer_axes() == 0 ||
@@ -247,6 +268,17 @@ class TileWorker {
   std::vector<std::int32_t> selected_;
 };
 
+/// The number of one tile for each kind.
+std::map<std::uint64_t, int64_t> sample_tiles(const Tiling& tiling) {
+  std::map<std::uint64_t, int64_t> samples;
+  Tile tile;
+  for (int64_t number = 0; number < tiling.count(); ++number) {
+    tiling.locate(number, tile);
+    samples.try_emplace(tile.kind, number);
+  }
+  return samples;
+}
+
 }  // namespace
 
 void run(const TiledCopy& copy, int threads) {
@@ -258,11 +290,23 @@ void run(const TiledCopy& copy, int threads) {
   const int64_t read_bytes = elements * copy.axes.element_bits[source_side] / 8;
   const int64_t written_bytes = elements * copy.axes.element_bits[destination_side] / 8;
 
-  const auto copy_tiles = [&](int64_t first, int64_t last) {
-    TileWorker worker(copy, tiling, read_bytes + written_bytes);
-    for (int64_t number = first; number < last; ++number) worker.copy_tile(number);
-  };
   const int shares = useful_threads(threads, std::max(read_bytes, written_bytes));
+  std::vector<std::unique_ptr<TileWorker>> workers(shares);
+  for (auto& worker : workers) {
+    worker = std::make_unique<TileWorker>(copy, tiling, read_bytes + written_bytes);
+  }
+  if (copy.overwrites_input) {
+    for (const auto& [kind, number] : sample_tiles(tiling)) {
+      for (const auto& worker : workers) worker->reserve(number);
+    }
+  }
+
+  std::atomic<std::size_t> taken = 0;
+  const auto copy_tiles = [&](int64_t first, int64_t last) {
+    // It has to end on the thread whose stores it finishes.
+    const std::unique_ptr<TileWorker> worker = std::move(workers[taken++]);
+    for (int64_t number = first; number < last; ++number) worker->copy_tile(number);
+  };
   if (shares == 1) {
     copy_tiles(0, tiling.count());
   } else {

@@ -19,6 +19,9 @@ struct TiledCopy {
   std::optional<Caster> caster;
   /// Each element is written where it was read. Otherwise the sides do not overlap.
   bool in_place = false;
+  /// The destination holds some of the caller's input, so a copy that stopped halfway could not be
+  /// repeated. All memory is then taken before the first byte is written.
+  bool overwrites_input = false;
 };
 
 /// Throws `Misfit`.

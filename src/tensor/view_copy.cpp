@@ -111,9 +111,9 @@ void copy(const View& from, const View& to, const CopyOptions& options) {
     return;
   }
   if (meet && !in_place) {
-    copy_in_tiles(snapshot(from, options), to, caster, {}, options.threads);
+    copy_in_tiles(snapshot(from, options), to, caster, {}, options.threads, true);
   } else {
-    copy_in_tiles(from, to, caster, {}, options.threads);
+    copy_in_tiles(from, to, caster, {}, options.threads, in_place);
   }
 }
 
@@ -125,8 +125,10 @@ void gather(const View& from, int axis, const Integers& indices, const View& to,
   // The source may be far larger than what is taken from it, so it is the result that is held.
   const bool meet = bounds_meet(from, to);
   const View result = meet ? View::allocate(to.layout().format(), to.shape()) : to;
-  copy_in_tiles(from, result, caster, selection, options.threads);
-  if (meet) copy(result, to, options);
+  copy_in_tiles(from, result, caster, selection, options.threads, false);
+  if (meet && !copy_stored_bytes(result, to, options.threads)) {
+    copy_in_tiles(result, to, std::nullopt, {}, options.threads, true);
+  }
 }
 
 void scatter(const View& from, int axis, const Integers& indices, const View& to,
@@ -135,8 +137,9 @@ void scatter(const View& from, int axis, const Integers& indices, const View& to
   const std::optional<Caster> caster = check_copy(from, to, options);
   if (from.elements() == 0) return;
   require_distinct(indices, to.shape()[selection.axis]);
-  copy_in_tiles(bounds_meet(from, to) ? snapshot(from, options) : from, to, caster, selection,
-                options.threads);
+  const bool meet = bounds_meet(from, to);
+  copy_in_tiles(meet ? snapshot(from, options) : from, to, caster, selection, options.threads,
+                meet);
 }
 
 void copy_where(const View& from, const View& mask, const View& to, const CopyOptions& options) {
@@ -160,7 +163,8 @@ void copy_where(const View& from, const View& mask, const View& to, const CopyOp
              Layout::in_bits(Dtype::bit, bytes.shape(), bytes.strides_bits(), bytes.offset_bits()),
              {}, flags.owner());
   }
-  copy_in_tiles(safe(from), to, caster, {.mask = &flags}, options.threads);
+  copy_in_tiles(safe(from), to, caster, {.mask = &flags}, options.threads,
+                bounds_meet(from, to) || bounds_meet(mask, to));
 }
 
 int64_t pack(const View& from, Bytes packed, std::optional<Dtype> dtype,
