@@ -109,6 +109,13 @@ class STRIDEPACK_API StagesHandle {
 /// memory. A copy goes on independently. One convertor serves one thread at a time.
 class STRIDEPACK_API Convertor {
  public:
+  Convertor(const Convertor&) = default;
+  Convertor(Convertor&&) noexcept = default;
+  /// Changes nothing if it throws.
+  Convertor& operator=(const Convertor& other) { return *this = Convertor(other); }
+  Convertor& operator=(Convertor&&) noexcept = default;
+  ~Convertor() = default;
+
   /// The length of the whole stream, in bytes.
   [[nodiscard]] std::int64_t size() const noexcept { return size_; }
   [[nodiscard]] std::int64_t position() const noexcept { return position_; }

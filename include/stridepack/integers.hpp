@@ -41,6 +41,13 @@ class STRIDEPACK_API Integers {
     assign(values);
   }
 
+  Integers(const Integers&) = default;
+  Integers(Integers&&) noexcept = default;
+  /// Changes nothing if it throws.
+  Integers& operator=(const Integers& other) { return *this = Integers(other); }
+  Integers& operator=(Integers&&) noexcept = default;
+  ~Integers() = default;
+
   [[nodiscard]] std::int64_t size() const noexcept {
     return std::ssize(narrow_) + std::ssize(wide_) + repeats_;
   }

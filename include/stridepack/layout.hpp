@@ -38,6 +38,13 @@ class STRIDEPACK_API Layout {
   static Layout in_bytes(Format format, Shape shape, Shape strides, std::int64_t offset = 0);
   static Layout in_bits(Format format, Shape shape, Shape strides, std::int64_t offset = 0);
 
+  Layout(const Layout&) = default;
+  Layout(Layout&&) noexcept = default;
+  /// Changes nothing if it throws.
+  Layout& operator=(const Layout& other) { return *this = Layout(other); }
+  Layout& operator=(Layout&&) noexcept = default;
+  ~Layout() = default;
+
   [[nodiscard]] const Format& format() const noexcept { return format_; }
   [[nodiscard]] Dtype dtype() const noexcept { return format_.dtype; }
   [[nodiscard]] int rank() const noexcept { return static_cast<int>(shape_.size()); }

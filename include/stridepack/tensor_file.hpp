@@ -62,6 +62,13 @@ STRIDEPACK_API void save_records(const std::filesystem::path& path, const View& 
 /// file's first byte. Any number of threads may read at once.
 class STRIDEPACK_API StoredTensor : public LaidOut<StoredTensor> {
  public:
+  StoredTensor(const StoredTensor&) = default;
+  StoredTensor(StoredTensor&&) noexcept = default;
+  /// Changes nothing if it throws.
+  StoredTensor& operator=(const StoredTensor& other) { return *this = StoredTensor(other); }
+  StoredTensor& operator=(StoredTensor&&) noexcept = default;
+  ~StoredTensor() = default;
+
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
 
   /// As `copy`, reading only what this part needs. An error of the file, like a `value` error, may
