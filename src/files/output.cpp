@@ -81,7 +81,7 @@ Output::Output(const std::string& path, std::int64_t size_bytes, Watcher watcher
   if (!direct()) reserve(file_, size_bytes);
 }
 
-File Output::open(const FileName& name) {
+File Output::open(FileName name) {
   const std::string& path = name.path;
   struct stat status{};
   const bool exists = stat(path.c_str(), &status) == 0;
@@ -90,7 +90,7 @@ File Output::open(const FileName& name) {
   target_ = follow_links(path);
   if (exists && !S_ISDIR(status.st_mode) && names_descriptor(target_)) {
     // Opening it anew would lose the position, and the append mode of `>>`.
-    return {fcntl(std::stoi(target_.filename()), F_DUPFD_CLOEXEC, 0), "wb", name};
+    return {fcntl(std::stoi(target_.filename()), F_DUPFD_CLOEXEC, 0), "wb", std::move(name)};
   }
   if (exists && !S_ISREG(status.st_mode)) return File::open(path, O_WRONLY);
   if (exists && access(path.c_str(), W_OK) != 0) name.fail_to("write");
@@ -98,7 +98,7 @@ File Output::open(const FileName& name) {
 
   const int descriptor = create();
   if (descriptor < 0) name.fail_to(replaces_ ? "create a file beside" : "create");
-  return {descriptor, "wb", name};
+  return {descriptor, "wb", std::move(name)};
 }
 
 int Output::create() {

@@ -47,7 +47,8 @@ class Output {
     std::string temporary;  ///< The name that the destructor removes, if any.
   };
 
-  File open(const FileName& name);
+  /// By value, so that nothing is allocated between opening a descriptor and owning it.
+  File open(FileName name);
   /// Returns as open(2) does.
   int create();
   const char* choose_temporary();
