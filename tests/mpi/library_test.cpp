@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "faults/shortage.hpp"
 #include "mpi/contents.hpp"
 #include "mpi/export.hpp"
 #include "mpi/host_types.hpp"
@@ -322,6 +323,20 @@ TEST(Type, FreesItsHandleOnce) {
   first = Type(MPI_INT);
   first = Type();
   EXPECT_EQ(open_handles, 0);
+}
+
+// The handles that a failed export leaks would be found by the leak checker.
+TEST(Shortage, ExportAndImport) {
+  const auto scenario = [] {
+    const Datatype part = indexed({1, 2}, {0, 3}, vector(2, 1, 2, int32));
+    const Datatype type = structure({1, 2}, {0, 400}, {part, region(2, 9, 3, 2, part)});
+    const Type exported = support::retried([&] { return export_type(type); });
+    open_handles = 0;
+    const Datatype imported = support::retried([&] { return import_type(exported.get()); });
+    EXPECT_EQ(open_handles, 0);
+    return to_string(imported);
+  };
+  EXPECT_EQ(support::check_shortages(scenario), "");
 }
 
 // Last, because MPICH 4.0 packs too little of a contiguous type once it has had hundreds of types.

@@ -62,7 +62,7 @@ foreach host : mpi_hosts
   )
 
   mpi_library_test = executable(
-    'library_test' + suffix, 'library_test.cpp',
+    'library_test' + suffix, 'library_test.cpp', shortage_sources,
     include_directories: internal_includes,
     link_with: host['objects'],
     dependencies: [mpi_test_support, stridepack_dep],

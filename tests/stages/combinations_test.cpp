@@ -128,7 +128,7 @@ TEST(Stages, PairsNeedNotFollowTheNestingOfTheType) {
 }
 
 // These span many of the pieces that stages work on, and are long enough for threads.
-TEST(Stages, LargeMessagesMatchTheNaiveOnes) {
+TEST(Stages, LargeMessagesOnThreadsMatchTheNaiveOnes) {
   const Datatype record = structure({1, 3, 1, 1}, {0, 16, 40, 44}, {int128, long_, uint8, int16});
   const Datatype pair = structure({1, 1}, {0, 8}, {float64, long_});
   const Datatype column = resized(0, 8, vector(701, 1, 1100, float64));

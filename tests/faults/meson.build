@@ -1,0 +1,37 @@
+# Their speed matters less than the time that they take to build.
+faults_settings = {
+  'include_directories': internal_includes,
+  'dependencies': [test_dependencies, fmt_dep],
+  'override_options': ['optimization=1'],
+}
+
+shortage_sources = files('shortage.cpp')
+shortage_test = executable(
+  'shortage_test', 'datatype_shortage_test.cpp', 'tensor_shortage_test.cpp', shortage_sources,
+  kwargs: faults_settings,
+)
+# It saves a thousand files, each of which would wait for a disk.
+test('shortage', shortage_test, env: {'TMPDIR': '/dev/shm'}, kwargs: gtest_options)
+
+races_test = executable('races_test', 'races_test.cpp', kwargs: faults_settings)
+test('races', races_test, suite: 'threads', kwargs: gtest_options)
+
+# ThreadSanitizer is slow, so of the other tests it runs only those with "Thread" in their names.
+if get_option('b_sanitize') == 'thread'
+  threaded_test = executable(
+    'threaded_test',
+    '../casts/numbers.cpp', '../casts/stream_cast_test.cpp',
+    '../convertor/scale_test.cpp',
+    '../files/streaming_test.cpp',
+    '../kernels/families.cpp', '../kernels/kernels_test.cpp',
+    '../stages/combinations_test.cpp', '../stages/trial.cpp',
+    '../tensor/copy_test.cpp', '../tensor/large_test.cpp', '../tensor/model.cpp',
+    kwargs: faults_settings + {'override_options': ['unity=off']},
+  )
+  test(
+    'threaded', threaded_test,
+    args: '--gtest_filter=*Thread*',
+    suite: 'threads',
+    kwargs: gtest_options,
+  )
+endif
