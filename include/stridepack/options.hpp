@@ -63,6 +63,8 @@ struct Options {
   Checksum checksum = Checksum::none;
   /// Unless it is native, each byte of the stream may be unpacked only once.
   Encoding encoding = Encoding::native;
+  /// Each byte of the stream may then be unpacked only once.
+  std::optional<Cast> cast = std::nullopt;
   /// For unpacking. Each byte of the stream may then be unpacked only once.
   Reduction reduction = Reduction::none;
   /// The most threads that one call may use. Small moves, and any with a hook, stay on the calling
@@ -72,8 +74,6 @@ struct Options {
   CopyHook copy_hook = nullptr;
   /// A checksum of your own. It needs the stream in order, so `seek` is refused.
   ChecksumHook checksum_hook = nullptr;
-  /// Each byte of the stream may then be unpacked only once.
-  std::optional<Cast> cast = std::nullopt;
 };
 
 }  // namespace stridepack

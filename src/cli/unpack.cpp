@@ -63,8 +63,8 @@ Unpacker update(const TransferArguments& arguments, const Transfer& transfer, Fi
   if (transfer.may_refuse_values(Direction::unpack)) {
     // With a hook that copies nothing, this only finds the values that do not fit.
     Unpacker rehearsal = make_unpacker({.encoding = transfer.options().encoding,
-                                        .copy_hook = [](void*, const void*, std::size_t) {},
-                                        .cast = transfer.options().cast});
+                                        .cast = transfer.options().cast,
+                                        .copy_hook = [](void*, const void*, std::size_t) {}});
     feed("checking", rehearsal, "unchanged");
     in.rewind();
   }

@@ -65,12 +65,12 @@ void construct_options(Options* self, std::string_view checksum, std::string_vie
       .checksum = static_cast<Checksum>(choose("checksum", checksum, {"none", "crc32c"})),
       .encoding =
           static_cast<Encoding>(choose("encoding", encoding, {"native", "external32", "swapped"})),
+      .cast = cast_named(cast),
       .reduction = static_cast<Reduction>(
           choose("reduction", reduction,
                  {"none", "sum", "product", "min", "max", "minloc", "maxloc", "logical_and",
                   "logical_or", "logical_xor", "bitwise_and", "bitwise_or", "bitwise_xor"})),
       .threads = choose_threads(threads, INT64_MAX)};
-  self->cast = cast_named(cast);
 }
 
 nb::bytes pack_new_bytes(Packer& packer, int64_t max_bytes) {

@@ -132,7 +132,7 @@ TEST(StreamCast, LongStreamsOnThreads) {
     expected[i] = memory[2 * i] = static_cast<std::uint8_t>(i % 251);
   const Datatype type = vector(count, 1, 2, uint8);
   for (const int threads : {1, 3}) {
-    const Options options{.threads = threads, .cast = Cast{Dtype::float64}};
+    const Options options{.cast = Cast{Dtype::float64}, .threads = threads};
     std::vector<double> packed(count);
     EXPECT_EQ(pack(type, memory, packed, options), 8 * count);
     EXPECT_TRUE(packed == expected);
@@ -159,7 +159,7 @@ TEST(StreamCast, PairsAndComplexNumbersSurviveSingleBytes) {
   };
   std::array<double, 4> pairs = {5, 1, 5, 1};
   bytewise(contiguous(2, float64), std::array<std::int16_t, 4>{4, 7, 6, 0}, pairs,
-           {.reduction = Reduction::minloc, .cast = Cast{Dtype::int16}});
+           {.cast = Cast{Dtype::int16}, .reduction = Reduction::minloc});
   EXPECT_EQ(pairs, (std::array<double, 4>{4, 7, 5, 1}));
 
   std::array<std::complex<double>, 2> values;
@@ -191,7 +191,7 @@ TEST(StreamCast, Refusals) {
                  "whole bytes");
   const Cast small{.stream = Dtype::float32, .memory = Dtype::float8_e5m2};
   EXPECT_REFUSED(pack(int32, memory, packed, {.cast = small}), invalid_argument, "can't hold");
-  EXPECT_REFUSED(unpack(uint8, packed, memory, {.reduction = Reduction::sum, .cast = small}),
+  EXPECT_REFUSED(unpack(uint8, packed, memory, {.cast = small, .reduction = Reduction::sum}),
                  invalid_argument, "would combine uint8");
   EXPECT_REFUSED(pack(byte, 17, memory, packed, {.cast = small}), out_of_bounds, "68");
   EXPECT_REFUSED(packed_size(byte, INT64_MAX / 2, {.cast = small}), overflow, "");

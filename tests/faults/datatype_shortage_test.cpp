@@ -177,15 +177,16 @@ TEST(Shortage, EachStage) {
       {.checksum = crc},
       {.encoding = Encoding::external32},
       {.reduction = Reduction::sum},
-      {crc, Encoding::swapped, Reduction::sum},
-      {.checksum = crc, .reduction = Reduction::sum, .cast = Cast{Dtype::float32}},
+      {.checksum = crc, .encoding = Encoding::swapped, .reduction = Reduction::sum},
+      {.checksum = crc, .cast = Cast{Dtype::float32}, .reduction = Reduction::sum},
       {.reduction = Reduction::sum,
        .copy_hook = [](void* to, const void* from, std::size_t n) { std::memcpy(to, from, n); },
        .checksum_hook = [](std::span<const std::byte>) {}},
   };
   for (const Options& options : stages) expect_fragments_survive(numbers, 1001, options);
-  expect_fragments_survive(structure({1, 1}, {0, 8}, {float64, int32}), 1001,
-                           {crc, Encoding::external32, Reduction::maxloc});
+  expect_fragments_survive(
+      structure({1, 1}, {0, 8}, {float64, int32}), 1001,
+      {.checksum = crc, .encoding = Encoding::external32, .reduction = Reduction::maxloc});
 }
 
 TEST(Shortage, FragmentsOnThreads) {
@@ -197,7 +198,11 @@ TEST(Shortage, FragmentsOnThreads) {
     target = memory;
     std::ranges::fill(packed, std::byte{});
     retried([&] { pack(type, memory, packed, {.threads = 3}); });
-    Unpacker unpacker(type, 1, target, {Checksum::crc32c, Encoding::swapped, Reduction::sum, 3});
+    Unpacker unpacker(type, 1, target,
+                      {.checksum = Checksum::crc32c,
+                       .encoding = Encoding::swapped,
+                       .reduction = Reduction::sum,
+                       .threads = 3});
     unpacker.seek(5);
     retried([&] { unpacker.unpack(std::span(packed).subspan(5)); });
     unpacker.seek(0);

@@ -69,7 +69,10 @@ std::string use(const Datatype& type, int64_t count, int way) {
   std::string memory(oracle.high() - oracle.low(), '\1');
   const std::string packed(oracle.size(), '\2');
   Options options;
-  if (way == 3) options = {Checksum::crc32c, Encoding::swapped, Reduction::sum};
+  if (way == 3) {
+    options = {
+        .checksum = Checksum::crc32c, .encoding = Encoding::swapped, .reduction = Reduction::sum};
+  }
   const Refusal refused =
       refusal([&] { Unpacker(type, count, {memory, -oracle.low()}, options).unpack(packed); });
   return memory + (refused.is(ErrorCode::overlap) ? "overlap" : "");

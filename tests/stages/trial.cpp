@@ -119,8 +119,10 @@ class Trial {
   }
 
   Options options() {
-    Options options{features_.checksum, features_.encoding,
-                    packs_ ? Reduction::none : features_.reduction, features_.threads};
+    Options options{.checksum = features_.checksum,
+                    .encoding = features_.encoding,
+                    .reduction = packs_ ? Reduction::none : features_.reduction,
+                    .threads = features_.threads};
     if (features_.copy_hook) {
       options.copy_hook = [this](void* to, const void* from, std::size_t bytes) {
         require(std::this_thread::get_id() == thread_, "a hook ran on another thread");

@@ -223,8 +223,9 @@ TEST(External32, GivesTheFirstBadValueOfALargeMessageOnAnyThreads) {
   memory[1'200'001] = memory[2'000'000] = 1L << 40;
   Buffer packed(4 * memory.size());
   for (const int threads : {1, 4}) {
-    Packer packer(long_, std::ssize(memory), memory,
-                  {Checksum::crc32c, Encoding::external32, Reduction::none, threads});
+    Packer packer(
+        long_, std::ssize(memory), memory,
+        {.checksum = Checksum::crc32c, .encoding = Encoding::external32, .threads = threads});
     EXPECT_REFUSED(packer.pack(packed), value, "byte 4800004");
     EXPECT_REFUSED(packer.pack(std::span(packed).first(4)), invalid_argument, "");
     EXPECT_REFUSED(packer.checksum(), invalid_argument, "");
