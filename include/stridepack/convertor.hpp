@@ -158,6 +158,7 @@ class STRIDEPACK_API Packer : public Convertor {
   Packer(const Datatype& type, std::int64_t count, const ConstMemory& memory,
          const Options& options = {})
       : Convertor(type, count, memory, options, true) {}
+  Packer(const Datatype&, std::int64_t, detail::TemporaryMemory, const Options& = {}) = delete;
 
   /// Fills `fragment`, or its start if the stream ends first. Returns the bytes written.
   std::size_t pack(Bytes fragment) { return advance(fragment.data(), fragment.size()); }

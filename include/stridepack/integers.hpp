@@ -11,6 +11,13 @@
 #include "stridepack/api.h"
 
 namespace stridepack {
+namespace detail {
+
+/// Not `bool`: a list of those is a mask, for `masked` or `copy_where`, and not of 0s and 1s.
+template <class T>
+concept Integer = std::integral<T> && !std::same_as<T, bool>;
+
+}  // namespace detail
 
 /// A list of 64-bit integers that converts from a braced list or any container of integers.
 /// It takes no memory while all values are equal, and 4 bytes a value while they fit in 32 bits.
@@ -20,7 +27,7 @@ class STRIDEPACK_API Integers {
   /// one above INT64_MAX.
   class Value {
    public:
-    template <std::integral T>
+    template <detail::Integer T>
     Value(T value) : value_(static_cast<std::int64_t>(value)) {
       if constexpr (std::unsigned_integral<T> && sizeof(T) == sizeof(value_)) {
         if (value > INT64_MAX) refuse(value);
@@ -36,7 +43,7 @@ class STRIDEPACK_API Integers {
   Integers(std::initializer_list<Value> values) { assign(values); }
 
   template <std::ranges::sized_range Range>
-    requires std::integral<std::ranges::range_value_t<Range>>
+    requires detail::Integer<std::ranges::range_value_t<Range>>
   Integers(const Range& values) {
     assign(values);
   }

@@ -21,6 +21,15 @@ concept ViewableAs = std::ranges::contiguous_range<Range> && std::ranges::sized_
                      (std::is_const_v<Byte> ||
                       (!std::is_const_v<ElementOf<Range>> && std::ranges::borrowed_range<Range>));
 
+/// A temporary container, alone or with an origin. Whatever keeps a pointer to its memory has a
+/// deleted overload for this, since the pointer would dangle.
+struct TemporaryMemory {
+  template <ViewableAs<const std::byte> Range>
+    requires(!std::ranges::borrowed_range<Range>)
+  // NOLINTNEXTLINE(bugprone-forwarding-reference-overload)
+  TemporaryMemory(Range&& /*range*/, std::int64_t /*origin_bytes*/ = 0) noexcept {}
+};
+
 }  // namespace detail
 
 /// The bytes of any contiguous container or span. It does not own them.

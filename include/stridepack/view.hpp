@@ -48,14 +48,16 @@ class STRIDEPACK_API View : public LaidOut<View> {
        std::shared_ptr<const void> owner = nullptr)
       : View(memory, std::move(layout), device, std::move(owner), true) {}
 
-  /// Over a container or a span. A temporary container is refused, since it would dangle.
+  /// Over a container or a span.
   template <detail::ViewableAs<const std::byte> Range>
+    requires std::ranges::borrowed_range<Range>
   View(Range&& range, Layout layout, Device device = {},
        std::shared_ptr<const void> owner = nullptr)
       : View(range, std::move(layout), device, std::move(owner),
-             std::is_const_v<detail::ElementOf<Range>>) {
-    static_assert(std::ranges::borrowed_range<Range>, "the container must outlive the view");
-  }
+             std::is_const_v<detail::ElementOf<Range>>) {}
+
+  View(detail::TemporaryMemory, Layout, Device = {},
+       std::shared_ptr<const void> = nullptr) = delete;
 
   /// The start of a container of numbers, as a tensor of their type.
   template <detail::ViewableAs<const std::byte> Range>

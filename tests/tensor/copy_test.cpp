@@ -256,6 +256,19 @@ TEST(ViewCopy, IgnoresAStrideThatIsNeverTaken) {
   }
 }
 
+template <class Range>
+constexpr bool kept_by_packer = requires { Packer(byte, 1, std::declval<Range>()); } ||
+                                requires { Packer(byte, 1, {std::declval<Range>(), 0}); };
+template <class Range>
+constexpr bool kept_by_view = requires(Layout layout) { View(std::declval<Range>(), layout); } ||
+                              requires(Layout layout) { View({std::declval<Range>(), 0}, layout); };
+
+static_assert(kept_by_packer<const std::vector<int>&> && kept_by_packer<std::span<int>>);
+static_assert(kept_by_view<const std::vector<int>&> && kept_by_view<std::span<int>>);
+static_assert(!kept_by_packer<std::vector<int>> && !kept_by_view<std::vector<int>>);
+static_assert(!std::convertible_to<std::vector<bool>, Integers>);
+static_assert(!std::convertible_to<bool, Integers::Value>);
+
 TEST(ViewCopy, AValueErrorNamesTheIndex) {
   Random random(2);
   for (int trial = 0; trial < 150; ++trial) {
