@@ -135,8 +135,8 @@ void scatter(const View& from, int axis, const Integers& indices, const View& to
              const CopyOptions& options) {
   const Selection selection = select_listed(to, from, destination_side, axis, indices);
   const std::optional<Caster> caster = check_copy(from, to, options);
-  if (from.elements() == 0) return;
   require_distinct(indices, to.shape()[selection.axis]);
+  if (from.elements() == 0) return;
   const bool meet = bounds_meet(from, to);
   copy_in_tiles(meet ? snapshot(from, options) : from, to, caster, selection, options.threads,
                 meet);

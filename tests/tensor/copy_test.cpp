@@ -238,6 +238,8 @@ TEST(ViewCopy, RefusesBadArgumentsAndWritesNothing) {
   EXPECT_REFUSED(scatter(from, 1, {2, 0, -1}, to), overlap, "index 2 is listed twice");
   EXPECT_REFUSED(scatter(from.select(0, 0), 0, {7, 0, 7}, View::allocate(Dtype::float32, {1000})),
                  overlap, "index 7 is listed twice");
+  EXPECT_REFUSED(scatter(from.slice(0, {0, 0}), 1, {2, 0, -1}, to.slice(0, {0, 0})), overlap,
+                 "index 2 is listed twice");
   EXPECT_REFUSED(copy_where(from, from, to), invalid_argument, "not of bool or bit");
   EXPECT_REFUSED(copy_where(from, View::allocate(Dtype::bit, {3}), to), mismatch, "the mask");
   EXPECT_REFUSED(pack(from, std::span(memory).first(5)), out_of_bounds, "20 bytes");
