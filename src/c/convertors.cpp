@@ -3,6 +3,7 @@
 #include <variant>
 
 #include "c/boundary.hpp"
+#include "datatype/arithmetic.hpp"
 #include "stridepack/convertor.hpp"
 #include "stridepack/copy.hpp"
 
@@ -27,8 +28,7 @@ template <class CMemory>
 auto memory_of(const CMemory& memory, const char* what = "memory.data") {
   using Void = std::remove_pointer_t<decltype(memory.data)>;
   if (memory.unchecked) {
-    return sp::unchecked(
-        reinterpret_cast<Void*>(reinterpret_cast<uintptr_t>(memory.data) + memory.origin_bytes));
+    return sp::unchecked(sp::detail::displaced(memory.data, memory.origin_bytes));
   }
   return sp::BasicMemory<ByteLike<Void>>(bytes_of(memory.data, memory.size, what),
                                          memory.origin_bytes);

@@ -10,8 +10,7 @@ Interval unit_reach(const ProgramView& program, const Descriptor& d) {
   if (d.op == Op::elem) return {0, d.unit_bytes};
   Interval all;
   for (const Descriptor* member = d.body(); member != d.end_loop(); member = member->next()) {
-    const Interval one = member_reach(program, *member);
-    all = {std::min(all.low, one.low), std::max(all.high, one.high)};
+    all = hull(all, member_reach(program, *member));
   }
   return all;
 }

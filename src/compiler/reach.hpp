@@ -8,8 +8,6 @@
 
 namespace stridepack::detail {
 
-inline std::int64_t length(Interval interval) { return interval.high - interval.low; }
-
 /// The true bounds of one block or trip, relative to its first packed byte.
 Interval unit_reach(const ProgramView& program, const Descriptor& d);
 

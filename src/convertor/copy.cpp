@@ -8,6 +8,7 @@
 #include "convertor/job.hpp"
 #include "convertor/scratch.hpp"
 #include "convertor/typed_plan.hpp"
+#include "datatype/arithmetic.hpp"
 #include "program/seek.hpp"
 #include "stridepack/constructors.hpp"
 #include "stridepack/signature.hpp"
@@ -107,7 +108,7 @@ struct Schedule {
   /// Calls `visit(begin, end)` for each piece in turn, until it returns false.
   template <class Visit>
   bool for_each_piece(int64_t size, const Visit& visit) const {
-    const int64_t pieces = (size - 1) / piece_bytes + 1;
+    const int64_t pieces = divide_up(size, piece_bytes);
     for (int64_t i = 0; i < pieces; ++i) {
       const int64_t begin = (backwards ? pieces - 1 - i : i) * piece_bytes;
       if (!visit(begin, begin + std::min(piece_bytes, size - begin))) return false;

@@ -4,6 +4,7 @@
 
 #include "compiler/reach.hpp"
 #include "convertor/plan.hpp"
+#include "datatype/arithmetic.hpp"
 #include "datatype/fail.hpp"
 #include "program/walk.hpp"
 
@@ -33,7 +34,7 @@ void add_block(Coverage& coverage, int64_t offset, int64_t bytes) {
 /// One byte stands for each equal share of the stream. Its place in the share varies, so that the
 /// sample does not fall in step with the layout.
 void sample(Coverage& coverage, const ProgramView& program, int64_t size) {
-  const int64_t share = (size - 1) / max_visits + 1;
+  const int64_t share = divide_up(size, max_visits);
   std::uint64_t phase = 0;
   for (int64_t begin = 0; begin < size;) {
     const int64_t bytes = std::min(share, size - begin);
@@ -78,14 +79,14 @@ int64_t mean_block_bytes(const Datatype& type, int64_t count) {
 }
 
 Coverage coverage(const Datatype& type, int64_t count, int max_cells) {
-  if (max_cells < 1) fail(ErrorCode::invalid_argument, "max_cells is not positive: {}", max_cells);
+  require_positive(max_cells, "max_cells");
   const auto [size, data] = footprint(type, count);
   Coverage result;
   if (size == 0) return result;
   result.first_offset = data.low;
   result.span_bytes = length(data);
-  result.cell_bytes = (result.span_bytes - 1) / max_cells + 1;
-  result.used_bytes.resize((result.span_bytes - 1) / result.cell_bytes + 1);
+  result.cell_bytes = divide_up(result.span_bytes, max_cells);
+  result.used_bytes.resize(divide_up(result.span_bytes, result.cell_bytes));
 
   const ProgramView program = Plan::of(type, count).program().view();
   int64_t visits = 0;

@@ -26,7 +26,7 @@ inline void require_inside(Interval data, const ConstMemory& memory) {
 template <Direction direction>
 [[gnu::always_inline]] inline Job prepare(const Datatype& type, std::int64_t count,
                                           const ConstMemory& memory, int threads = 1) {
-  if (threads < 1) fail(ErrorCode::invalid_argument, "threads is not positive: {}", threads);
+  require_positive(threads, "threads");
   const auto [size, data] = footprint(type, count);
   if (size == 0) return {};
   if (memory.checked()) require_inside(data, memory);
@@ -55,12 +55,16 @@ inline bool meets(const Job& job, std::uintptr_t address, std::int64_t bytes) {
   }
 }
 
-[[gnu::always_inline]] inline void require_room(const Job& job, const std::byte* packed,
-                                                std::int64_t capacity, std::int64_t size) {
+[[gnu::always_inline]] inline void require_capacity(std::int64_t capacity, std::int64_t size) {
   if (capacity < size) {
     fail(ErrorCode::out_of_bounds, "the packed buffer has {} bytes, but the stream has {}",
          capacity, size);
   }
+}
+
+[[gnu::always_inline]] inline void require_room(const Job& job, const std::byte* packed,
+                                                std::int64_t capacity, std::int64_t size) {
+  require_capacity(capacity, size);
   require_apart(job, packed, size);
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "convertor/kernel.hpp"
+#include "datatype/arithmetic.hpp"
 #include "kernels/list.hpp"
 #include "kernels/record.hpp"
 #include "program/walk.hpp"
@@ -35,7 +36,7 @@ class RecordKernel final : public Kernel {
       }
     }
     for (std::span<const Field> rest = pieces; !rest.empty();) {
-      const std::size_t passes_left = (rest.size() - 1) / RecordPass::max_pieces + 1;
+      const std::size_t passes_left = divide_up(std::ssize(rest), RecordPass::max_pieces);
       const std::size_t share = rest.size() / passes_left;
       passes_.emplace_back(binding.direction, rest.first(share));
       rest = rest.subspan(share);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "convertor/kernel.hpp"
+#include "datatype/arithmetic.hpp"
 #include "stridepack/convertor.hpp"
 
 namespace stridepack::detail {
@@ -69,7 +70,7 @@ class Route {
   }
   /// The length of piece, from `wanted` up, that suits the kernels.
   [[nodiscard]] std::int64_t piece_bytes(std::int64_t wanted) const {
-    return std::min(((wanted - 1) / grain_bytes_ + 1) * grain_bytes_, max_piece_bytes);
+    return std::min(divide_up(wanted, grain_bytes_) * grain_bytes_, max_piece_bytes);
   }
   /// Whether some units of `d`, with unit 0 at `offset`, lie within the job's true bounds.
   [[nodiscard]] bool within_bounds(const Job& job, const Descriptor& d, std::int64_t offset,

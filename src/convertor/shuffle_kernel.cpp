@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "convertor/kernel.hpp"
+#include "datatype/arithmetic.hpp"
 #include "kernels/shuffle.hpp"
 
 namespace stridepack::detail {
@@ -129,7 +130,7 @@ class ShuffledRowsKernel final : public Kernel {
       : row_(*d.body()),
         direction_(binding.direction),
         pitch_{d.stride_bytes, d.unit_bytes},
-        batch_rows_((cached_piece_bytes - 1) / d.unit_bytes + 1),
+        batch_rows_(divide_up(cached_piece_bytes, d.unit_bytes)),
         shuffler_(shuffler),
         grid_(make_grid(direction_, row_.unit_bytes, {row_.stride_bytes, row_.unit_bytes}, pitch_)),
         exact_(grid_copies(grid_).rows) {}

@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <vector>
 
+#include "datatype/arithmetic.hpp"
 #include "datatype/fail.hpp"
 
 namespace stridepack::detail {
@@ -45,7 +46,7 @@ void require_one_rank(std::initializer_list<std::int64_t> lengths) {
 /// The length of the runs that are dealt to the processes in turn.
 std::int64_t run_length(std::int64_t dimension, std::int64_t size, Distribution distribution,
                         std::int64_t darg, std::int64_t processes) {
-  const std::int64_t even_share = size == 0 ? 1 : (size - 1) / processes + 1;
+  const std::int64_t even_share = size == 0 ? 1 : divide_up(size, processes);
   if (distribution == Distribution::none) {
     if (processes != 1) {
       fail(ErrorCode::invalid_argument, "dimension {} is not distributed, but has {} processes",

@@ -11,8 +11,6 @@ namespace {
 
 bool is_empty(const Summary& summary) { return summary.size == 0 && !summary.markers; }
 
-Interval hull(Interval a, Interval b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
-
 /// The summary of `count` copies whose displacements range over `reach`, both ends included.
 Summary spread(Summary summary, std::int64_t count, Interval reach) {
   const auto widen = [&](Interval& bounds) {

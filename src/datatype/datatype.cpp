@@ -10,7 +10,7 @@ std::int64_t Datatype::elements() const noexcept { return node().summary.element
 std::int64_t Datatype::lb() const noexcept { return node().lb; }
 std::int64_t Datatype::extent() const noexcept { return node().extent; }
 std::int64_t Datatype::true_lb() const noexcept { return node().summary.data.low; }
-std::int64_t Datatype::true_extent() const noexcept { return node().summary.data.high - true_lb(); }
+std::int64_t Datatype::true_extent() const noexcept { return length(node().summary.data); }
 std::int64_t Datatype::alignment() const noexcept { return node().summary.alignment; }
 Constructor Datatype::constructor() const noexcept { return node().constructor; }
 std::span<const Argument> Datatype::arguments() const noexcept { return node().arguments; }

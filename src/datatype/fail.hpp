@@ -45,4 +45,8 @@ inline void require_not_negative(std::int64_t value, const char* what) {
   if (value < 0) fail(ErrorCode::invalid_argument, "{} is negative: {}", what, value);
 }
 
+[[gnu::always_inline]] inline void require_positive(int value, const char* what) {
+  if (value < 1) fail(ErrorCode::invalid_argument, "{} is not positive: {}", what, value);
+}
+
 }  // namespace stridepack::detail

@@ -2,6 +2,7 @@
 // lowering and export need not know the constructors.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -58,6 +59,12 @@ struct Interval {
   std::int64_t low = 0;
   std::int64_t high = 0;
 };
+
+inline std::int64_t length(Interval interval) { return interval.high - interval.low; }
+
+inline Interval hull(Interval a, Interval b) {
+  return {std::min(a.low, b.low), std::max(a.high, b.high)};
+}
 
 /// What the standard's formulas need to know of a typemap.
 struct Summary {

@@ -3,14 +3,13 @@
 #include <cstdlib>
 #include <vector>
 
+#include "datatype/arithmetic.hpp"
 #include "kernels/shuffle.hpp"
 
 namespace stridepack::detail {
 namespace {
 
 using std::int64_t;
-
-int64_t divide_up(int64_t amount, int64_t by) { return amount <= 0 ? 0 : (amount - 1) / by + 1; }
 
 /// Whether the units, one after the other, leave only gaps that may be read.
 bool has_short_gaps(std::span<const int64_t> sources, int64_t stride_bytes) {

@@ -5,13 +5,13 @@
 #include <cstdint>
 #include <string_view>
 
+#include "datatype/arithmetic.hpp"
 #include "stridepack/view.hpp"
 
 namespace stridepack::detail {
 
-/// By way of an integer, since an origin may be null or lie outside the memory.
 inline std::byte* byte_at(const View& view, std::int64_t offset) {
-  return reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(view.origin()) + offset);
+  return displaced(view.origin(), offset);
 }
 
 /// Throws `invalid_argument` unless the processor can reach the view. `role` names it.

@@ -5,10 +5,12 @@
 #include <memory>
 #include <utility>
 
+#include "datatype/arithmetic.hpp"
 #include "datatype/dtypes.hpp"
 #include "datatype/fail.hpp"
 #include "tensor/checks.hpp"
 #include "tensor/dlpack_abi.hpp"
+#include "tensor/shapes.hpp"
 #include "tensor/storage.hpp"
 
 namespace stridepack {
@@ -42,9 +44,7 @@ Dtype dtype_from_dlpack(dlpack::Type type) {
 
 Layout layout_from_dlpack(const dlpack::Tensor& tensor, bool padded) {
   require_not_negative(tensor.rank, "the rank of the DLPack tensor");
-  if (tensor.rank > max_rank) {
-    fail(ErrorCode::limit, "a rank of {} is over the limit of {}", tensor.rank, max_rank);
-  }
+  require_rank_in_limit(tensor.rank);
   const int lanes = tensor.type.lanes;
   if (lanes == 0 || (tensor.rank != 0 && tensor.shape == nullptr)) {
     fail(ErrorCode::invalid_argument, "the DLPack tensor has no {}",
@@ -97,8 +97,8 @@ View view_from_dlpack(const dlpack::Tensor& tensor, std::uint64_t flags,
     fail(ErrorCode::invalid_argument, "the DLPack tensor has elements, but no data");
   }
   const Device device{static_cast<Device::Kind>(tensor.device_kind), tensor.device_index};
-  const Memory memory = unchecked(
-      reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(tensor.data) + tensor.offset_bytes));
+  const Memory memory =
+      unchecked(displaced(tensor.data, static_cast<int64_t>(tensor.offset_bytes)));
   if ((flags & dlpack::read_only_flag) != 0) {
     return {ConstMemory(memory), std::move(layout), device, std::move(owner)};
   }

@@ -9,6 +9,7 @@
 #include "stridepack/constructors.hpp"
 #include "stridepack/native.hpp"
 #include "tensor/shapes.hpp"
+#include "tensor/storage.hpp"
 
 namespace stridepack {
 namespace {
@@ -32,9 +33,7 @@ Format canonical(Format format) {
 }
 
 void require_shape(const Shape& shape) {
-  if (shape.size() > max_rank) {
-    fail(ErrorCode::limit, "a rank of {} is over the limit of {}", shape.size(), max_rank);
-  }
+  require_rank_in_limit(std::ssize(shape));
   if (std::ranges::any_of(shape, [](int64_t length) { return length < 0; })) {
     fail(ErrorCode::invalid_argument, "the shape {} has a negative length", shape_text(shape));
   }
@@ -142,7 +141,7 @@ Datatype Layout::datatype() const {
   if (format_.storage_bits() < 8) {
     fail(ErrorCode::invalid_argument, "a datatype can't address packed {}", name(dtype()));
   }
-  if (format_.swapped || format_.negated || format_.conjugated) {
+  if (!stores_values(format_)) {
     fail(ErrorCode::invalid_argument, "a datatype can't say that the elements are {}",
          format_.swapped ? "in the other byte order" : "negated or conjugated");
   }

@@ -10,6 +10,7 @@
 
 #include "compiler/compiler.hpp"
 #include "convertor/route.hpp"
+#include "datatype/arithmetic.hpp"
 #include "kernels/direction.hpp"
 #include "stridepack/integers.hpp"
 #include "tensor/axes.hpp"
@@ -51,7 +52,7 @@ class Port {
   [[nodiscard]] std::int64_t row_elements() const { return row_elements_; }
   [[nodiscard]] bool packed() const { return unit_bits_ == 1; }
   [[nodiscard]] std::byte* at(std::int64_t offset) const {
-    return reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(place_.origin) + offset);
+    return displaced(place_.origin, offset);
   }
 
   /// Of each trip through the first `axes` axes. Valid until the next call of any function.

@@ -16,6 +16,11 @@ inline std::string shape_text(const Shape& shape) {
   return fmt::format("[{}]", fmt::join(shape, ", "));
 }
 
+inline void require_rank_in_limit(std::int64_t rank) {
+  if (rank > max_rank)
+    fail(ErrorCode::limit, "a rank of {} is over the limit of {}", rank, max_rank);
+}
+
 /// Counts a negative axis from the end. Throws `invalid_argument`.
 inline int resolve_axis(int axis, int rank) {
   if (axis < -rank || axis >= rank) {

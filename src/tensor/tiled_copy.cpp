@@ -8,6 +8,7 @@
 
 #include "convertor/scratch.hpp"
 #include "convertor/shares.hpp"
+#include "datatype/arithmetic.hpp"
 #include "kernels/cache.hpp"
 #include "kernels/flags.hpp"
 #include "kernels/strided.hpp"
@@ -30,7 +31,7 @@ constexpr int64_t min_masked_run_elements = 16;
 [[gnu::always_inline]] inline void prefetch_run(const std::byte* base, int64_t offset,
                                                 int64_t bytes) {
   for (int64_t at = offset; at <= offset + bytes; at += cache_line_bytes) {
-    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + at));
+    __builtin_prefetch(displaced(base, at));
   }
 }
 

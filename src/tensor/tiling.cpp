@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "datatype/arithmetic.hpp"
 #include "kernels/cache.hpp"
 
 namespace stridepack::detail {
@@ -17,8 +18,6 @@ constexpr int64_t max_tile_run_elements = 256;
 /// With a mask, three orders may differ, and each element has an entry in two tables.
 constexpr int64_t masked_run_elements = 32;
 constexpr int64_t masked_element_bytes = 8;
-
-int64_t divide_up(int64_t a, int64_t b) { return (a - 1) / b + 1; }
 
 }  // namespace
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "convertor/job.hpp"
+#include "datatype/arithmetic.hpp"
 #include "datatype/fail.hpp"
 #include "kernels/cache.hpp"
 #include "stridepack/notation.hpp"
@@ -41,8 +42,7 @@ Dtype detail::required_dtype(const Datatype& type) {
 View::View(const ConstMemory& memory, Layout layout, Device device,
            std::shared_ptr<const void> owner, bool read_only)
     : LaidOut(std::move(layout)),
-      origin_(reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(memory.data()) +
-                                           memory.origin_bytes())),
+      origin_(displaced(const_cast<std::byte*>(memory.data()), memory.origin_bytes())),
       device_(device),
       read_only_(read_only),
       owner_(std::move(owner)) {

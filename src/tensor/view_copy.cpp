@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "convertor/job.hpp"
 #include "datatype/fail.hpp"
 #include "tensor/axes.hpp"
 #include "tensor/checks.hpp"
@@ -17,9 +18,7 @@ using namespace detail;
 using std::int64_t;
 
 std::optional<Caster> check_copy(const View& from, const View& to, const CopyOptions& options) {
-  if (options.threads < 1) {
-    fail(ErrorCode::invalid_argument, "threads is not positive: {}", options.threads);
-  }
+  require_positive(options.threads, "threads");
   require_host(from, "the source");
   require_destination(to);
   if (from.dtype() == to.dtype()) return std::nullopt;
@@ -91,10 +90,7 @@ void require_distinct(const Integers& indices, int64_t length) {
 
 Layout stream_layout(const View& view, std::optional<Dtype> dtype, int64_t capacity) {
   Layout layout(dtype.value_or(view.dtype()), view.shape());
-  if (capacity < layout.size_bytes()) {
-    fail(ErrorCode::out_of_bounds, "the packed buffer has {} bytes, but the stream has {}",
-         capacity, layout.size_bytes());
-  }
+  require_capacity(capacity, layout.size_bytes());
   return layout;
 }
 
