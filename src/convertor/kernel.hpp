@@ -58,7 +58,8 @@ KernelPointer bind_blocks(const Binding& binding, const Descriptor& d);
 KernelPointer bind_rows(const Binding& binding, const Descriptor& d);
 /// Small units that lie close together.
 KernelPointer bind_shuffle(const Binding& binding, const Descriptor& d);
-KernelPointer bind_shuffled_rows(const Binding& binding, const Descriptor& d);
+/// A loop over such units. `row` is the kernel of its body, whose plan it shares.
+KernelPointer bind_shuffled_rows(const Binding& binding, const Descriptor& d, const Kernel* row);
 /// A loop with few blocks in its body.
 KernelPointer bind_records(const Binding& binding, const Descriptor& d);
 /// The same, for any loop whose `fields_of` are given.

@@ -16,11 +16,15 @@ using std::int64_t;
 /// From this many blocks on, a row's loop outweighs its start.
 constexpr int64_t long_row_blocks = 8;
 
-KernelPointer choose_kernel(const Binding& binding, const Descriptor& d) {
+/// The body of a loop has its kernels in `route` already.
+KernelPointer choose_kernel(const Route& route, const Descriptor& d) {
+  const Binding& binding = route.binding();
   if (KernelPointer kernel = bind_shuffle(binding, d)) return kernel;
   if (d.op == Op::elem) return bind_blocks(binding, d);
   if (KernelPointer kernel = bind_tiles(binding, d)) return kernel;
-  if (KernelPointer kernel = bind_shuffled_rows(binding, d)) return kernel;
+  if (KernelPointer kernel = bind_shuffled_rows(binding, d, route.kernel(*d.body()))) {
+    return kernel;
+  }
   KernelPointer rows = bind_rows(binding, d);
   if (rows && (d.body()->units >= long_row_blocks || d.units < 2 * long_row_blocks)) return rows;
   KernelPointer records = bind_records(binding, d);
@@ -61,10 +65,12 @@ Route::Route(const Binding& binding, int64_t item_bytes)
     : binding_(binding), kernels_(binding.program.root->length) {
   const Descriptor& root = *binding.program.root;
   if (root.unit_bytes <= cached_piece_bytes) grain_bytes_ = root.unit_bytes;
-  for (std::size_t i = 0; i < kernels_.size(); ++i) {
+  // A loop with a kernel needs those of its body too, for fragments that end inside a trip. They
+  // are bound now, so that a move allocates nothing.
+  for (int64_t i = std::ssize(kernels_) - 1; i >= 0; --i) {
     const Descriptor& d = binding.program.root[i];
     if (d.op == Op::end_loop) continue;
-    kernels_[i] = choose_kernel(binding, d);
+    kernels_[i] = choose_kernel(*this, d);
     if (kernels_[i]) grain_bytes_ = std::max(grain_bytes_, kernels_[i]->grain_bytes());
   }
 

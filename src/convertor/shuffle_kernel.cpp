@@ -117,6 +117,8 @@ class ShuffleKernel final : public Kernel {
   }
   [[nodiscard]] const char* name() const override { return "shuffle"; }
 
+  [[nodiscard]] const Shuffler& shuffler() const { return shuffler_; }
+
  private:
   const Descriptor& d_;
   Shuffler shuffler_;
@@ -166,10 +168,10 @@ KernelPointer bind_shuffle(const Binding& binding, const Descriptor& d) {
   return shuffler ? std::make_unique<ShuffleKernel>(binding, d, *shuffler) : nullptr;
 }
 
-KernelPointer bind_shuffled_rows(const Binding& binding, const Descriptor& d) {
-  if (!is_loop_over_row(d)) return nullptr;
-  const std::optional<Shuffler> shuffler = Shuffler::of(binding, *d.body());
-  return shuffler ? std::make_unique<ShuffledRowsKernel>(binding, d, *shuffler) : nullptr;
+KernelPointer bind_shuffled_rows(const Binding& binding, const Descriptor& d, const Kernel* row) {
+  const auto* shuffled = is_loop_over_row(d) ? dynamic_cast<const ShuffleKernel*>(row) : nullptr;
+  if (shuffled == nullptr) return nullptr;
+  return std::make_unique<ShuffledRowsKernel>(binding, d, shuffled->shuffler());
 }
 
 }  // namespace stridepack::detail
