@@ -42,7 +42,7 @@ class GridKernel final : public Kernel {
     copy(to, from, grid_, rows ? count : 1, rows ? columns_ : count);
     return true;
   }
-  [[nodiscard]] const char* name() const override {
+  [[nodiscard]] const char* name(int64_t /*count*/) const override {
     if (rows) return "rows";
     return columns_ == 1 ? "copy" : "strided";
   }
@@ -75,7 +75,7 @@ class ListKernel final : public Kernel {
     move_(memory, packed, table_at(program_, d_, first), count, d_.unit_bytes, d_.unit_bytes);
     return true;
   }
-  [[nodiscard]] const char* name() const override { return "list"; }
+  [[nodiscard]] const char* name(int64_t /*count*/) const override { return "list"; }
 
  private:
   ProgramView program_;
@@ -100,7 +100,7 @@ class RaggedKernel final : public Kernel {
           first, first + count, d_.unit_bytes);
     return true;
   }
-  [[nodiscard]] const char* name() const override {
+  [[nodiscard]] const char* name(int64_t /*count*/) const override {
     return order_ == RaggedOrder::listed ? "ragged" : "ragged by length";
   }
 

@@ -17,9 +17,9 @@ using std::int64_t;
 /// Coverage visits this many blocks, or else samples as many bytes.
 constexpr int64_t max_visits = int64_t{1} << 20;
 
-std::string kernel_name(const Route& route, const Descriptor& d) {
+std::string kernel_name(const Route& route, const Descriptor& d, int64_t units) {
   const Kernel* kernel = route.kernel(d);
-  return kernel != nullptr ? kernel->name() : "";
+  return kernel != nullptr ? kernel->name(units) : "";
 }
 
 void add_block(Coverage& coverage, int64_t offset, int64_t bytes) {
@@ -66,8 +66,9 @@ std::vector<ExplainedDescriptor> explain(const Datatype& type, int64_t count) {
       shown.units = size / shown.unit_bytes;
     }
     depth -= d.op == Op::end_loop ? 1 : 0;
-    lines.push_back({depth, dump(program.view(), shown), kernel_name(plan.pack_route(), d),
-                     kernel_name(plan.plain_unpack_route(), d)});
+    lines.push_back({depth, dump(program.view(), shown),
+                     kernel_name(plan.pack_route(), d, shown.units),
+                     kernel_name(plan.plain_unpack_route(), d, shown.units)});
     depth += d.op == Op::loop ? 1 : 0;
   }
   return lines;

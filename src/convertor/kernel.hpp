@@ -29,7 +29,8 @@ class Kernel {
   virtual bool move(std::byte* memory, std::byte* packed, std::int64_t first,
                     std::int64_t count) const = 0;
 
-  [[nodiscard]] virtual const char* name() const = 0;
+  /// Of the method by which it moves `count` units.
+  [[nodiscard]] virtual const char* name(std::int64_t count) const = 0;
   /// How many bytes of the stream it needs in one call to work well.
   [[nodiscard]] virtual std::int64_t grain_bytes() const { return 1; }
 };

@@ -63,7 +63,7 @@ class RecordKernel final : public Kernel {
     }
     return true;
   }
-  [[nodiscard]] const char* name() const override { return "records"; }
+  [[nodiscard]] const char* name(int64_t /*count*/) const override { return "records"; }
 
  private:
   struct LongField {

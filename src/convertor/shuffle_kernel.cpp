@@ -115,7 +115,7 @@ class ShuffleKernel final : public Kernel {
     return spare.count == 0 || exact_->move(memory, packed + spare.first * d_.unit_bytes,
                                             first + spare.first, spare.count);
   }
-  [[nodiscard]] const char* name() const override { return "shuffle"; }
+  [[nodiscard]] const char* name(int64_t /*count*/) const override { return "shuffle"; }
 
   [[nodiscard]] const Shuffler& shuffler() const { return shuffler_; }
 
@@ -149,7 +149,7 @@ class ShuffledRowsKernel final : public Kernel {
     }
     return true;
   }
-  [[nodiscard]] const char* name() const override { return "shuffled rows"; }
+  [[nodiscard]] const char* name(int64_t /*count*/) const override { return "shuffled rows"; }
 
  private:
   const Descriptor& row_;

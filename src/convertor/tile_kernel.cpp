@@ -2,6 +2,7 @@
 // lines, while the blocks of the innermost elem do not.
 #include <algorithm>
 #include <cstdlib>
+#include <tuple>
 
 #include "convertor/kernel.hpp"
 #include "kernels/cache.hpp"
@@ -36,7 +37,8 @@ class TileKernel final : public Kernel {
     move_within(*d_.body(), memory + first * d_.stride_bytes, packed, count);
     return true;
   }
-  [[nodiscard]] const char* name() const override {
+  [[nodiscard]] const char* name(int64_t count) const override {
+    if (channels_ != nullptr && has_channels(shape(count), elem_.unit_bytes)) return "channels";
     return tiles_ != nullptr ? "transpose" : "tiles";
   }
   [[nodiscard]] int64_t grain_bytes() const override {
@@ -56,18 +58,22 @@ class TileKernel final : public Kernel {
     }
   }
 
-  bool move_by_vectors(std::byte* memory, std::byte* packed, int64_t trips) const {
-    if (tiles_ == nullptr) return false;
-    int64_t packed_pitch = d_.unit_bytes;
-    if (d_.stride_bytes < 0) {
-      memory += (trips - 1) * d_.stride_bytes;
-      packed += (trips - 1) * packed_pitch;
-      packed_pitch = -packed_pitch;
-    }
-    const auto [to, from] = to_and_from(direction_, memory, packed);
+  /// The matrix of some trips, without its addresses. Trips that descend are taken from the last.
+  [[nodiscard]] Matrix shape(int64_t trips) const {
+    const int64_t packed_pitch = d_.stride_bytes < 0 ? -d_.unit_bytes : d_.unit_bytes;
     const auto [to_pitch, from_pitch] = to_and_from(direction_, elem_.stride_bytes, packed_pitch);
     const auto [columns, rows] = to_and_from(direction_, elem_.units, trips);
-    const Matrix matrix{to, from, to_pitch, from_pitch, rows, columns};
+    return {nullptr, nullptr, to_pitch, from_pitch, rows, columns};
+  }
+
+  bool move_by_vectors(std::byte* memory, std::byte* packed, int64_t trips) const {
+    if (tiles_ == nullptr) return false;
+    if (d_.stride_bytes < 0) {
+      memory += (trips - 1) * d_.stride_bytes;
+      packed += (trips - 1) * d_.unit_bytes;
+    }
+    Matrix matrix = shape(trips);
+    std::tie(matrix.to, matrix.from) = to_and_from(direction_, memory, packed);
     const bool large = trips * elem_.bytes() >= streamed_bytes_;
     return (channels_ != nullptr && channels_(matrix, large)) || tiles_(matrix, large);
   }

@@ -20,8 +20,6 @@ namespace {
 Transpose choose_channel_transpose(int64_t /*element_bytes*/) { return nullptr; }
 #else
 
-constexpr int64_t max_channels = 8;
-
 enum class Into : std::uint8_t { planes, pixels };
 
 // With n channels, n vectors of pixels hold the same bytes as one vector of each plane. Each output

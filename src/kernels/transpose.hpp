@@ -25,8 +25,18 @@ using Transpose = bool (*)(const Matrix& matrix, bool may_stream);
 /// Null for other elements than 1, 2, 4, 8 and 16 bytes, and without vectors.
 Transpose tile_transpose(std::int64_t element_bytes);
 
-/// Interleaves or de-interleaves by shuffles. It serves 2 to 8 channels without gaps. Null for
-/// other elements than 1, 2, 4 and 8 bytes, and without vectors.
+inline constexpr std::int64_t max_channels = 8;
+
+/// Whether the rows of one side are pixels of 2 to `max_channels` elements, without gaps.
+inline bool has_channels(const Matrix& matrix, std::int64_t element_bytes) {
+  const auto are_pixels = [&](std::int64_t channels, std::int64_t pitch) {
+    return channels >= 2 && channels <= max_channels && pitch == channels * element_bytes;
+  };
+  return are_pixels(matrix.columns, matrix.from_pitch) || are_pixels(matrix.rows, matrix.to_pitch);
+}
+
+/// Interleaves or de-interleaves by shuffles. It serves a matrix that `has_channels`, if each
+/// channel fills a vector. Null for other elements than 1, 2, 4 and 8 bytes, and without vectors.
 Transpose channel_transpose(std::int64_t element_bytes);
 
 }  // namespace stridepack::detail

@@ -40,7 +40,7 @@ std::vector<Family> families() {
       {"Nests", nests, {"rows", "records", "shuffled rows"}},
       {"Transposes", transposes, {"transpose", "tiles"}},
       {"Permutations", permutations, {"transpose", "tiles", "rows"}},
-      {"Channels", channels, {"transpose"}},
+      {"Channels", channels, {"channels", "transpose"}},
       {"Reversals", reversals, {"shuffle"}},
       {"Records", records, {"records", "shuffle"}},
       {"IndexLists", index_lists, {"list"}},
