@@ -252,10 +252,10 @@ typedef struct stridepack_options {
 
 STRIDEPACK_API stridepack_status stridepack_pack(const stridepack_datatype* type, int64_t count,
                                                  stridepack_const_memory memory, void* packed,
-                                                 size_t packed_size,
-                                                 const stridepack_options* options, int64_t* bytes);
+                                                 size_t capacity, const stridepack_options* options,
+                                                 int64_t* bytes);
 STRIDEPACK_API stridepack_status stridepack_unpack(const stridepack_datatype* type, int64_t count,
-                                                   const void* packed, size_t packed_size,
+                                                   const void* packed, size_t capacity,
                                                    stridepack_memory memory,
                                                    const stridepack_options* options,
                                                    int64_t* bytes);

@@ -92,21 +92,20 @@ stridepack_item_counts counts_for_c(const sp::Counts& counts) {
 }  // namespace
 
 stridepack_status stridepack_pack(const stridepack_datatype* type, int64_t count,
-                                  stridepack_const_memory memory, void* packed, size_t packed_size,
+                                  stridepack_const_memory memory, void* packed, size_t capacity,
                                   const stridepack_options* options, int64_t* bytes) {
   return count_moved(bytes, [&] {
-    return sp::pack(type_of(type), count, memory_of(memory),
-                    bytes_of(packed, packed_size, "packed"), options_of(options));
+    return sp::pack(type_of(type), count, memory_of(memory), bytes_of(packed, capacity, "packed"),
+                    options_of(options));
   });
 }
 
 stridepack_status stridepack_unpack(const stridepack_datatype* type, int64_t count,
-                                    const void* packed, size_t packed_size,
-                                    stridepack_memory memory, const stridepack_options* options,
-                                    int64_t* bytes) {
+                                    const void* packed, size_t capacity, stridepack_memory memory,
+                                    const stridepack_options* options, int64_t* bytes) {
   return count_moved(bytes, [&] {
-    return sp::unpack(type_of(type), count, bytes_of(packed, packed_size, "packed"),
-                      memory_of(memory), options_of(options));
+    return sp::unpack(type_of(type), count, bytes_of(packed, capacity, "packed"), memory_of(memory),
+                      options_of(options));
   });
 }
 

@@ -62,7 +62,7 @@ constexpr int64_t scalar_size<Complex<Part>> = sizeof(Part);
 template <bool swap>
 Rule same_format_rule(Basic basic) {
   return with_scalar(basic, []<class T>() -> Rule {
-    return reverse_elements < swap ? scalar_size<T> : 1, sizeof(T) > ;
+    return reverse_elements<(swap ? scalar_size<T> : 1), sizeof(T)>;
   });
 }
 

@@ -86,7 +86,7 @@ bool reduce(std::byte* to, const std::byte* from) {
   const auto a = widen(load<T>(to));
   const auto b = widen(load<T>(from));
   if constexpr (reduction == min || reduction == max) {
-    store_as<T>(to, beats < reduction == min > (b, a) ? b : a);
+    store_as<T>(to, beats<(reduction == min)>(b, a) ? b : a);
   } else if constexpr (reduction == sum) {
     store_as<T>(to, a + b);
   } else if constexpr (reduction == product && is_integer<T>) {

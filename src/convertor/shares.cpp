@@ -19,8 +19,8 @@ int useful_threads(int threads, std::int64_t bytes) {
 
 void in_shares(int shares, std::int64_t begin, std::int64_t end, std::int64_t grain,
                const std::function<void(std::int64_t, std::int64_t)>& work) {
-  std::vector<std::future<void>>
-      later;  // From the last share backwards. Each waits when destroyed.
+  // From the last share backwards. Each waits when destroyed.
+  std::vector<std::future<void>> later;
   try {
     later.reserve(shares);
     for (; shares > 1; --shares) {

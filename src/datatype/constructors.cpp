@@ -140,7 +140,7 @@ Outline call(Outline (*lay)(const Parameters&...), std::span<const Argument> arg
   }(std::index_sequence_for<Parameters...>());
 }
 
-/// The layout may point into `arguments`.
+/// The outline may point into `arguments`.
 Outline lay_out(Constructor constructor, std::span<const Argument> arguments) {
   switch (constructor) {
     case Constructor::contiguous:
@@ -195,15 +195,15 @@ Datatype construct(Constructor constructor, std::vector<Argument> arguments) try
   auto node = std::make_shared<detail::Node>();
   node->constructor = constructor;
   node->arguments = std::move(arguments);
-  Outline layout = lay_out(constructor, node->arguments);
-  node->shape = std::move(layout.shape);
+  Outline outline = lay_out(constructor, node->arguments);
+  node->shape = std::move(outline.shape);
   for (const Datatype& child : children(node->shape)) {
     node->depth = std::max(node->depth, child.node().depth);
   }
   if (++node->depth > max_depth) {
     fail(ErrorCode::limit, "the type is nested deeper than the limit of {}", max_depth);
   }
-  set_bounds(*node, layout.markers);
+  set_bounds(*node, outline.markers);
   return Datatype(std::move(node));
 } catch (const Error& error) {
   fail(error.code(), "{}: {}", name(constructor), error.what());

@@ -22,8 +22,8 @@ struct Tile {
 class Tiling {
  public:
   /// The axes must outlive it. Side `listed_side` is scattered along a listed axis. `destination`
-  /// is the origin of that side, whose cache lines are not split between tiles if that can be
-  /// helped.
+  /// is the origin of the side that is written, whose cache lines are not split between tiles if
+  /// that can be helped.
   Tiling(const Axes& axes, int listed_side, const std::byte* destination);
 
   [[nodiscard]] std::int64_t count() const { return count_; }
