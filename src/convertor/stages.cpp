@@ -81,9 +81,11 @@ void Stages::move(std::byte* packed, int64_t begin, int64_t end) {
     move_on_threads(worker, others, packed, begin, end);
   }
   if (takes_each_byte_once()) ledger_.close(begin, end, worker.remainder);
-  for (const auto& atom : ends) split_atoms_.erase(atom.first);
-  std::erase_if(ends, [](const auto& atom) { return atom.second.missing == 0; });
-  split_atoms_.merge(ends);
+  while (!ends.empty()) {
+    SplitAtoms::node_type atom = ends.extract(ends.begin());
+    split_atoms_.erase(atom.key());
+    if (atom.mapped().missing != 0) split_atoms_.insert(std::move(atom));
+  }
   interrupted_ = false;
 }
 

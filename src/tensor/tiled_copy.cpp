@@ -291,28 +291,33 @@ void run(const TiledCopy& copy, int threads) {
   const int64_t read_bytes = elements * copy.axes.element_bits[source_side] / 8;
   const int64_t written_bytes = elements * copy.axes.element_bits[destination_side] / 8;
 
+  std::map<std::uint64_t, int64_t> samples;
+  if (copy.overwrites_input) samples = sample_tiles(tiling);
+  const auto reserve = [&](TileWorker& worker) {
+    for (const auto& [kind, number] : samples) worker.reserve(number);
+  };
+  const auto copy_tiles = [](TileWorker& worker, int64_t first, int64_t last) {
+    for (int64_t number = first; number < last; ++number) worker.copy_tile(number);
+  };
+
   const int shares = useful_threads(threads, std::max(read_bytes, written_bytes));
+  if (shares == 1) {
+    TileWorker worker(copy, tiling, read_bytes + written_bytes);
+    reserve(worker);
+    copy_tiles(worker, 0, tiling.count());
+    return;
+  }
   std::vector<std::unique_ptr<TileWorker>> workers(shares);
   for (auto& worker : workers) {
     worker = std::make_unique<TileWorker>(copy, tiling, read_bytes + written_bytes);
+    reserve(*worker);
   }
-  if (copy.overwrites_input) {
-    for (const auto& [kind, number] : sample_tiles(tiling)) {
-      for (const auto& worker : workers) worker->reserve(number);
-    }
-  }
-
   std::atomic<std::size_t> taken = 0;
-  const auto copy_tiles = [&](int64_t first, int64_t last) {
+  in_shares(shares, 0, tiling.count(), 1, [&](int64_t first, int64_t last) {
     // It has to end on the thread whose stores it finishes.
     const std::unique_ptr<TileWorker> worker = std::move(workers[taken++]);
-    for (int64_t number = first; number < last; ++number) worker->copy_tile(number);
-  };
-  if (shares == 1) {
-    copy_tiles(0, tiling.count());
-  } else {
-    in_shares(shares, 0, tiling.count(), 1, copy_tiles);
-  }
+    copy_tiles(*worker, first, last);
+  });
 }
 
 }  // namespace stridepack::detail
