@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <string>
+#include <vector>
 
 #include "datatype/fail.hpp"
 #include "datatype/letters.hpp"
@@ -21,8 +22,16 @@ using detail::lower_case;
 
 std::string target_name(std::int64_t target) { return lower_case(hwy::TargetName(target)); }
 
+/// Best first. The compiler's baseline always runs, though Highway 1.0.3 denies NEON to a
+/// processor without AES, which no kernel uses.
+std::vector<std::int64_t> usable_targets() {
+  std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
+  if (targets.empty()) targets.push_back(HWY_STATIC_TARGET);
+  return targets;
+}
+
 std::int64_t named_target(std::string_view name, const char* source) {
-  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+  for (const std::int64_t target : usable_targets()) {
     if (target_name(target) == lower_case(name)) return target;
   }
   detail::fail(ErrorCode::invalid_argument, "{} \"{}\" is not available here; choose from {}",
@@ -37,14 +46,13 @@ std::int64_t detail::chosen_target() {
   const char* name = std::getenv("STRIDEPACK_ISA");
   const std::int64_t initial = name != nullptr && *name != '\0'
                                    ? named_target(name, "STRIDEPACK_ISA: the instruction set")
-                                   : hwy::SupportedAndGeneratedTargets().front();
+                                   : usable_targets().front();
   return current_target.compare_exchange_strong(current, initial) ? initial : current;
 }
 
 std::vector<std::string> instruction_sets() {
   std::vector<std::string> names;
-  std::ranges::transform(hwy::SupportedAndGeneratedTargets(), std::back_inserter(names),
-                         target_name);
+  std::ranges::transform(usable_targets(), std::back_inserter(names), target_name);
   return names;
 }
 

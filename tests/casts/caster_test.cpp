@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
+#include <hwy/targets.h>
 
 #include <algorithm>
 #include <array>
@@ -248,6 +249,14 @@ TEST(Caster, IgnoresAndKeepsTheFloatingPointEnvironment) {
     }
   };
   for (const Dtype source : real_dtypes()) for_each_cast(source, check);
+}
+
+TEST(InstructionSets, TheBaselineIsLeftIfHighwayDetectsNone) {
+  const std::vector<std::string> baseline = {instruction_sets().back()};
+  hwy::SetSupportedTargetsForTest(HWY_WASM);
+  const std::vector<std::string> left = instruction_sets();
+  hwy::SetSupportedTargetsForTest(0);
+  EXPECT_EQ(left, baseline);
 }
 
 TEST(Caster, ComplexNumbersAreCastByParts) {

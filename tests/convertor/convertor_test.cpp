@@ -1,6 +1,5 @@
 // The convertor's interface: positions, lifetimes, bad input and the choice of instruction set.
 #include <gtest/gtest.h>
-#include <sys/auxv.h>
 
 #include <algorithm>
 #include <array>
@@ -189,14 +188,15 @@ TEST_F(Convertors, RefusePackedBytesWithinTheLayout) {
   EXPECT_EQ(memory, (Words{2, 2, 2, 0, 2, 5}));
 }
 
-/// Empty for a processor or a compiler that leaves the choice open.
+/// Empty for a processor that leaves the choice open.
 std::string best_instruction_set() {
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("aes")) return "avx2";
-#elif defined(__aarch64__) && !defined(__clang__)
-  if ((getauxval(AT_HWCAP) & HWCAP_AES) != 0) return "neon";
-#endif
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("aes") ? "avx2" : "";
+#elif defined(__aarch64__)
+  return "neon";
+#else
   return "";
+#endif
 }
 
 TEST(InstructionSets, TheBestIsFirstAndInUse) {
@@ -205,9 +205,9 @@ TEST(InstructionSets, TheBestIsFirstAndInUse) {
   for (const std::string& name : names) EXPECT_EQ(std::ranges::count(names, name), 1) << name;
   const std::string best = best_instruction_set();
   if (best.empty()) GTEST_SKIP() << "no instruction set is known to be the best here";
-  EXPECT_EQ(names.at(0), best);
+  EXPECT_TRUE(names.at(0).starts_with(best)) << names[0];
   if (std::getenv("STRIDEPACK_ISA") == nullptr) {
-    EXPECT_EQ(instruction_set(), best);
+    EXPECT_EQ(instruction_set(), names[0]);
   }
 }
 
