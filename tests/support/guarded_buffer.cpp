@@ -17,7 +17,8 @@ GuardedBuffer::GuardedBuffer(std::int64_t capacity_bytes) {
   if (start == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "mmap");
   mapping_ = {static_cast<std::byte*>(start), usable + 2 * page};
   usable_ = mapping_.subspan(page, usable);
-  if (mprotect(usable_.data(), usable, PROT_READ | PROT_WRITE) != 0) {
+  // qemu-user refuses an empty range.
+  if (usable != 0 && mprotect(usable_.data(), usable, PROT_READ | PROT_WRITE) != 0) {
     throw std::system_error(errno, std::generic_category(), "mprotect");
   }
 }
