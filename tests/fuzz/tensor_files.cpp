@@ -135,7 +135,7 @@ bool check_npy(std::string_view input, Random& random) {
 }
 
 std::vector<std::string> safetensors_seeds() {
-  const auto one = [](const char* dtype, const char* shape, int64_t bytes) {
+  const auto one = [](const char* dtype, const std::string& shape, int64_t bytes) {
     return fmt::format(R"({{"t":{{"dtype":"{}","shape":{},"data_offsets":[0,{}]}}}})", dtype, shape,
                        bytes);
   };
@@ -145,6 +145,10 @@ std::vector<std::string> safetensors_seeds() {
           "b":{"data_offsets":[24,25],"shape":[],"dtype":"BOOL","x":[{"y":null},-1.5e3,true]},
           "c":{"dtype":"I64","shape":[0,7],"data_offsets":[25,25]}}  )",
       R"({"__metadata__":null})",
+      R"({"a":{"dtype":"U8","shape":[1],"data_offsets":[0,1]},
+          "b":{"dtype":"U8","shape":[1],"data_offsets":[1,2]}})",
+      one("I8", "[" + repeated("1,", 63) + "2]", 2),
+      one("I8", R"([],"x":)" + repeated("[", 126) + repeated("]", 126), 1),
       one("BF16", "[5,7,3]", 210),
       one("F4", "[4,9001]", 18002),
       one("F6_E2M3", "[4,3,3001]", 27009),
@@ -169,6 +173,8 @@ std::vector<std::string> npy_seeds() {
       '\3' + npy_dict("[(('T', '\u20AC'), '>u2'), ('', '|V3'), (u\"\\x41\\u00e4\\101\", '|S1'), "
                       "('n', [('x', '?', (2,)), ('', '|V5000'), ('y', 'float8_e5m2')], (2, 3))]",
                       "(2, 2)", true),
+      '\1' + npy_dict(repeated("[('a',", 63) + "'<u2'" + repeated(",1)]", 63), "(2,)"),
+      '\1' + npy_dict("'?'", "(" + repeated("1,", 63) + "2)"),
       '\0' + scalar + scalar,
   };
 }
