@@ -7,6 +7,7 @@
 #include <optional>
 #include <ranges>
 
+#include "datatype/arithmetic.hpp"
 #include "datatype/fail.hpp"
 
 namespace stridepack::detail::gpu {
@@ -21,8 +22,6 @@ constexpr int64_t max_blocks = INT32_MAX;
 constexpr int64_t max_tiled_stride_bytes = 32;
 /// A smaller matrix would leave most of a block idle, and its words are near each other anyway.
 constexpr int64_t min_tiled_cells = block_items / 4;
-
-int64_t divide_up(int64_t number, int64_t divisor) { return (number - 1) / divisor + 1; }
 
 uint32_t widest_word(uint64_t alignment_bits) {
   return uint32_t{1} << std::countr_zero(alignment_bits | max_word_bytes);

@@ -43,7 +43,7 @@ constexpr std::array region_form{integer("rows"), integer("vstride"), integer("w
                                  integer("hstride"), type};
 constexpr std::array resized_form{integer("lb"), integer("extent"), type};
 
-constexpr auto table = std::to_array<Signature>({
+constexpr auto table = std::to_array<Usage>({
     {Constructor::contiguous, contiguous_form},
     {Constructor::vector, vector_form},
     {Constructor::hvector, hvector_form},
@@ -60,16 +60,16 @@ constexpr auto table = std::to_array<Signature>({
 
 }  // namespace
 
-std::span<const Signature> signatures() { return table; }
+std::span<const Usage> usages() { return table; }
 
-const Signature& signature_of(Constructor constructor) {
-  return *std::ranges::find(table, constructor, &Signature::constructor);
+const Usage& usage_of(Constructor constructor) {
+  return *std::ranges::find(table, constructor, &Usage::constructor);
 }
 
-std::string synopsis(const Signature& signature) {
-  std::vector<std::string_view> labels(signature.parameters.size());
-  std::ranges::transform(signature.parameters, labels.begin(), &Parameter::label);
-  return fmt::format("{}({})", name(signature.constructor), fmt::join(labels, ", "));
+std::string synopsis(const Usage& usage) {
+  std::vector<std::string_view> labels(usage.parameters.size());
+  std::ranges::transform(usage.parameters, labels.begin(), &Parameter::label);
+  return fmt::format("{}({})", name(usage.constructor), fmt::join(labels, ", "));
 }
 
 }  // namespace stridepack::detail

@@ -1,4 +1,5 @@
-// The words and signatures of the notation, shared by the parser and the printer.
+// The words of the notation and the usage of each constructor, shared by the parser and the
+// printer.
 #pragma once
 
 #include <array>
@@ -24,18 +25,18 @@ struct Parameter {
   std::string_view label;
 };
 
-struct Signature {
+struct Usage {
   Constructor constructor;
   std::span<const Parameter> parameters;
 };
 
 /// One for each constructor of derived types.
-std::span<const Signature> signatures();
+std::span<const Usage> usages();
 
 /// `constructor` is not `predefined`.
-const Signature& signature_of(Constructor constructor);
+const Usage& usage_of(Constructor constructor);
 
 /// Such as "contiguous(count, T)".
-std::string synopsis(const Signature& signature);
+std::string synopsis(const Usage& usage);
 
 }  // namespace stridepack::detail

@@ -1,5 +1,5 @@
 // text = {name "=" type ";"} type [";"]
-// type = name | constructor "(" arguments ")", where the signature decides how each one is read
+// type = name | constructor "(" arguments ")", where the usage decides how each one is read
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -28,10 +28,10 @@ std::optional<Datatype> find_predefined(std::string_view word) {
   return Datatype(static_cast<Basic>(found - basic_facts.begin()));
 }
 
-const Signature* find_signature(std::string_view word) {
-  const auto found = std::ranges::find(
-      signatures(), word, [](const Signature& signature) { return name(signature.constructor); });
-  return found == signatures().end() ? nullptr : &*found;
+const Usage* find_usage(std::string_view word) {
+  const auto found =
+      std::ranges::find(usages(), word, [](const Usage& usage) { return name(usage.constructor); });
+  return found == usages().end() ? nullptr : &*found;
 }
 
 class Parser {
@@ -60,7 +60,7 @@ class Parser {
   void read_definition() {
     const Token token = lexer_.take();
     std::string word = token.folded();
-    if (find_predefined(word) || find_signature(word) != nullptr) {
+    if (find_predefined(word) || find_usage(word) != nullptr) {
       lexer_.refuse(token.text, token.quoted() + " is built in: choose another name");
     }
     if (defined_.contains(word)) lexer_.refuse(token.text, token.quoted() + " is defined twice");
@@ -75,22 +75,22 @@ class Parser {
     if (next_is(Token::Kind::name)) refuse_if_spaced(token);
     const std::string word = token.folded();
     if (const auto predefined = find_predefined(word)) return *predefined;
-    if (const Signature* signature = find_signature(word)) return read_call(token, *signature);
+    if (const Usage* usage = find_usage(word)) return read_call(token, *usage);
     const auto found = defined_.find(word);
     if (found == defined_.end()) refuse_unknown(token);
     return found->second;
   }
 
-  Datatype read_call(const Token& token, const Signature& signature) {
+  Datatype read_call(const Token& token, const Usage& usage) {
     if (std::ssize(open_calls_) == max_depth) {
       lexer_.refuse(token.text,
                     fmt::format("the type is nested deeper than the limit of {}", max_depth),
                     ErrorCode::limit);
     }
-    open_calls_.push_back(&signature);
+    open_calls_.push_back(&usage);
     std::vector<Argument> arguments;
-    arguments.reserve(signature.parameters.size());
-    for (const Parameter& parameter : signature.parameters) {
+    arguments.reserve(usage.parameters.size());
+    for (const Parameter& parameter : usage.parameters) {
       expect(arguments.empty() ? '(' : ',');
       arguments.push_back(read_argument(parameter.kind));
     }
@@ -98,7 +98,7 @@ class Parser {
     expect(')');
     open_calls_.pop_back();
     try {
-      return construct(signature.constructor, std::move(arguments));
+      return construct(usage.constructor, std::move(arguments));
     } catch (const Error& error) {
       lexer_.refuse(token.text, error.what(), error.code());
     }
@@ -183,7 +183,7 @@ class Parser {
   [[noreturn, gnu::noinline]] void refuse_unknown(const Token& token) const {
     std::vector<std::string_view> known;
     if (lexer_.peek().is('(')) {
-      for (const Signature& signature : signatures()) known.push_back(name(signature.constructor));
+      for (const Usage& usage : usages()) known.push_back(name(usage.constructor));
     } else {
       for (const BasicFacts& basic : basic_facts) known.push_back(basic.name);
       for (const auto& [word, type] : defined_) known.emplace_back(word);
@@ -197,7 +197,7 @@ class Parser {
 
   Lexer lexer_;
   std::map<std::string, Datatype> defined_;
-  std::vector<const Signature*> open_calls_;
+  std::vector<const Usage*> open_calls_;
 };
 
 }  // namespace

@@ -50,7 +50,7 @@ class Printer {
   }
 
   void write_call(const Datatype& type) {
-    const auto parameters = signature_of(type.constructor()).parameters;
+    const auto parameters = usage_of(type.constructor()).parameters;
     text_ += name(type.constructor());
     for (std::size_t i = 0; i < parameters.size(); ++i) {
       text_ += i == 0 ? "(" : ", ";

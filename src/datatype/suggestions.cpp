@@ -69,8 +69,8 @@ std::optional<std::string_view> translation(std::string_view word) {
   for (const BasicFacts& basic : basic_facts) {
     if (word == basic.name) return basic.name;
   }
-  for (const Signature& signature : signatures()) {
-    if (word == name(signature.constructor)) return name(signature.constructor);
+  for (const Usage& usage : usages()) {
+    if (word == name(usage.constructor)) return name(usage.constructor);
   }
   return std::nullopt;
 }

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "convertor/shares.hpp"
+#include "datatype/arithmetic.hpp"
 #include "tensor/checks.hpp"
 #include "tensor/misfit.hpp"
 
@@ -33,8 +34,6 @@ std::vector<int> moving_axes(const Layout& layout) {
   std::ranges::sort(axes, {}, [&](int axis) { return std::abs(layout.strides_bits()[axis]); });
   return axes;
 }
-
-std::int64_t parts_of(std::int64_t whole, std::int64_t part) { return ((whole - 1) / part) + 1; }
 
 /// The shape of a tile. It is first made wide enough along the view's fastest axes to use whole
 /// cache lines, and then as long along the file's as the buffer allows. An axis that the file
@@ -66,7 +65,7 @@ Shape file_tile_shape(const Layout& stored, const Layout& memory, FileAccess acc
     if (stored.strides_bits()[axis] == 0 || std::abs(memory.strides_bits()[axis]) >= near_bits)
       continue;
     grow(axis, std::min(whole[axis], wanted));
-    wanted = parts_of(wanted, tile[axis]);
+    wanted = divide_up(wanted, tile[axis]);
   }
   for (const int axis : file_axes) {
     grow(axis, whole[axis]);
@@ -92,7 +91,7 @@ FileRuns::FileRuns(const Layout& stored, std::int64_t max_gap_bytes)
       run_bits_ += last * file_bits;
     } else {
       // Runs are read as whole bytes, so packed ones are kept a byte apart.
-      buffer_bits = packed ? (parts_of(span_bits, 8) * 8) + 8 + (file_bits % 8) : span_bits;
+      buffer_bits = packed ? (divide_up(span_bits, 8) * 8) + 8 + (file_bits % 8) : span_bits;
       between_runs_.push_back({shape_[axis], file_bits, buffer_bits});
     }
     span_bits += last * buffer_bits;
@@ -105,7 +104,7 @@ FileRuns::FileRuns(const Layout& stored, std::int64_t max_gap_bytes)
   }
   buffer_offset_bits_ += lowest_file_bit_ % 8;
   // This does not depend on the first bit, so that no tile needs more than the first.
-  buffer_bytes_ = parts_of(span_bits, 8) + (packed ? 1 : 0);
+  buffer_bytes_ = divide_up(span_bits, 8) + (packed ? 1 : 0);
 }
 
 View FileRuns::in(std::span<std::byte> buffer, Format format) const {
@@ -119,7 +118,7 @@ void FileRuns::for_each(
                         std::int64_t buffer_bit) -> void {
     if (steps == 0) {
       return visit(file_bit / 8,
-                   buffer.subspan(buffer_bit / 8, parts_of((file_bit % 8) + run_bits_, 8)));
+                   buffer.subspan(buffer_bit / 8, divide_up((file_bit % 8) + run_bits_, 8)));
     }
     const Step& step = between_runs_[steps - 1];
     for (std::int64_t i = 0; i < step.length; ++i) {
@@ -149,7 +148,7 @@ void for_each_file_tile(const Layout& stored, const View& view, FileAccess acces
       FileRuns(stored.region(Shape(whole.size(), 0), largest), max_gap_bytes).buffer_bytes();
   const std::vector<int> file_axes = moving_axes(stored);
   std::int64_t tiles = 1;
-  for (const int axis : file_axes) tiles *= parts_of(whole[axis], largest[axis]);
+  for (const int axis : file_axes) tiles *= divide_up(whole[axis], largest[axis]);
 
   const int most_shares =
       access == FileAccess::append ? 1 : std::min(options.threads, max_file_buffers);
@@ -164,7 +163,7 @@ void for_each_file_tile(const Layout& stored, const View& view, FileAccess acces
       Shape shape = largest;
       std::int64_t rest = number;
       for (const int axis : file_axes) {
-        const std::int64_t along = parts_of(whole[axis], largest[axis]);
+        const std::int64_t along = divide_up(whole[axis], largest[axis]);
         // Forwards through the file, which the system reads ahead.
         const bool reversed = stored.strides_bits()[axis] < 0;
         starts[axis] = (reversed ? along - 1 - (rest % along) : rest % along) * largest[axis];

@@ -23,15 +23,15 @@ class Calls {
   std::vector<Datatype> types() && {
     constexpr int max_calls = 16;
     for (int i = 0; i < max_calls && !rest_.empty(); ++i) {
-      const detail::Signature& signature = detail::signatures()[below(detail::signatures().size())];
+      const detail::Usage& usage = detail::usages()[below(detail::usages().size())];
       const std::size_t length = below(4) == 3 ? below(256) : below(6);
       std::vector<Argument> arguments;
-      arguments.reserve(signature.parameters.size());
-      for (const detail::Parameter& parameter : signature.parameters) {
+      arguments.reserve(usage.parameters.size());
+      for (const detail::Parameter& parameter : usage.parameters) {
         arguments.push_back(argument(parameter.kind, length));
       }
       const support::Refusal thrown = support::refusal(
-          [&] { made_.push_back(construct(signature.constructor, std::move(arguments))); });
+          [&] { made_.push_back(construct(usage.constructor, std::move(arguments))); });
       if (thrown.code) check_refusal(thrown, {ErrorCode::invalid_argument, ErrorCode::overflow});
     }
     return std::move(made_);

@@ -74,6 +74,13 @@ def test_the_samples_of_the_manual(tmp_path: Path, monkeypatch: pytest.MonkeyPat
     exec(samples(), {})
 
 
+def test_the_sample_of_the_readme(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec((ROOT / "README.md").read_text().split("```python\n")[1].split("```")[0], names)
+    assert_same(names["shard"], np.ones((1024, 768), np.float16))
+
+
 def test_the_example_cuts_columns(rng: Rng, tmp_path: Path) -> None:
     tensors = {
         "matrix": rng.random((5, 6), "f4"),

@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "kernels/direction.hpp"
 #include "mpi/host.hpp"
 #include "mpi/preload/handle_table.hpp"
 #include "mpi/preload/report.hpp"
@@ -15,7 +16,7 @@
 
 namespace stridepack::mpi::preload {
 
-enum class Direction : std::uint8_t { pack, unpack };
+using stridepack::detail::Direction;
 enum class Use : std::uint8_t { packing, transfer };
 
 enum class Role : std::uint8_t {
