@@ -12,7 +12,12 @@ gtest_dep = dependency(
 if not gtest_dep.found()
   subdir_done()
 endif
-gtest_main_dep = dependency('gtest_main', include_type: 'system')
+# GoogleTest's macros take longer to optimise than to run. The oracle and the library are optimised.
+gtest_dep = declare_dependency(
+  compile_args: get_option('b_sanitize') == 'none' ? '-O1' : '-O0',
+  dependencies: gtest_dep,
+)
+gtest_main_dep = declare_dependency(dependencies: [gtest_dep, dependency('gtest_main', kwargs: system)])
 
 subdir('support')
 

@@ -17,7 +17,7 @@ using namespace stridepack::c;
 namespace {
 
 template <class Make>
-stridepack_status new_datatype(stridepack_datatype** result, const Make& make) noexcept {
+stridepack_status new_datatype(stridepack_datatype** result, const Make& make) {
   return produce(result, [&] { return new stridepack_datatype{make()}; });
 }
 

@@ -27,7 +27,8 @@ stridepack_command = executable(
     'transfer.cpp',
     'unpack.cpp',
   ),
-  cpp_args: version_argument,
+  # With sanitizers, CLI11 takes far longer to optimise than to run.
+  cpp_args: [version_argument, get_option('b_sanitize') == 'none' ? [] : '-O0'],
   dependencies: [core_dep, cli11_dep],
   install: true,
 )

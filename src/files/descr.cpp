@@ -206,11 +206,11 @@ ElementType parse_descr(Literal& descr) {
 
 void clear_gaps(const ElementType& type, std::int64_t start_byte, std::span<std::byte> bytes) {
   if (!type.has_gaps || bytes.empty()) return;
-  const auto part = [&](std::int64_t begin, std::int64_t end) {
+  const auto part = [&](std::int64_t low, std::int64_t high) {
     const auto inside = [&](std::int64_t at) {
       return bytes.begin() + std::clamp<std::int64_t>(at, 0, std::ssize(bytes));
     };
-    return std::span(inside(begin), inside(end));
+    return std::span(inside(low), inside(high));
   };
   for (std::int64_t item = -(start_byte % type.item_bytes); item < std::ssize(bytes);
        item += type.item_bytes) {

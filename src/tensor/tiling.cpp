@@ -33,7 +33,8 @@ Tiling::Tiling(const Axes& axes, int listed_side, const std::byte* destination) 
   for (int axis = rank - 1; axis >= 0; --axis) lengthen(axis, wanted / elements_ * lengths_[axis]);
   align(destination);
   for (int axis = 0; axis < rank; ++axis) {
-    count_ *= divide_up(axes.axes[axis].length + early(axis), lengths_[axis]);
+    counts_[axis] = divide_up(axes.axes[axis].length + early(axis), lengths_[axis]);
+    count_ *= counts_[axis];
   }
 }
 
@@ -91,7 +92,7 @@ void Tiling::locate(int64_t number, Tile& tile) const {
   tile.kind = 0;
   for (int64_t axis = std::ssize(axes_.axes) - 1; axis >= 0; --axis) {
     const int64_t whole = axes_.axes[axis].length;
-    const int64_t tiles = divide_up(whole + early(axis), lengths_[axis]);
+    const int64_t tiles = counts_[axis];
     const int64_t start = number % tiles * lengths_[axis] - early(axis);
     tile.starts[axis] = std::max<int64_t>(start, 0);
     tile.lengths[axis] = std::min(start + lengths_[axis], whole) - tile.starts[axis];

@@ -43,6 +43,7 @@ class Tiling {
 
   const Axes& axes_;
   std::array<std::int64_t, max_rank> lengths_;
+  std::array<std::int64_t, max_rank> counts_;  ///< Of the tiles along each axis.
   /// The tiles along this axis start some elements early, so the first is short.
   int aligned_axis_ = -1;
   std::int64_t early_ = 0;

@@ -1,5 +1,5 @@
 # These take far longer to compile than to run, and most of that is headers.
-quick_to_compile = ['optimization=1', 'unity=on', 'unity_size=1000']
+quick_to_compile = ['unity=on', 'unity_size=1000']
 
 gpu_cases = static_library(
   'gpu-cases', 'cases.cpp',
@@ -12,6 +12,7 @@ cuda_simulated_test = executable(
   'calls_test.cpp', 'grid_test.cpp', 'mock_runtime.cpp', 'simulator.cpp',
   link_whole: gpu_cases,
   link_with: cuda_host,
+  cpp_args: '-O1',  # The simulated grid is slow without, under sanitizers too.
   dependencies: [gtest_dep, gtest_main_dep, support_dep, core_dep],
   override_options: quick_to_compile,
 )
@@ -26,7 +27,6 @@ cuda_gpu_test = executable(
   link_whole: gpu_cases,
   dependencies: test_dependencies + [stridepack_cuda_dep, cudart_dep],
   link_language: 'cpp',
-  override_options: ['optimization=0'],
 )
 test('cuda on a GPU', cuda_gpu_test, kwargs: gtest_options)
 

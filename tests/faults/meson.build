@@ -1,8 +1,6 @@
-# Their speed matters less than the time that they take to build.
 faults_settings = {
   'include_directories': internal_includes,
   'dependencies': [test_dependencies, fmt_dep],
-  'override_options': ['optimization=1'],
 }
 
 shortage_sources = files('shortage.cpp')

@@ -11,7 +11,6 @@ seeds_test = executable(
   'seeds_test', 'seeds_test.cpp',
   link_with: fuzz_targets,
   dependencies: [gtest_dep, gtest_main_dep, fuzz_dependencies],
-  override_options: ['optimization=0'],
 )
 test('fuzz seeds', seeds_test, kwargs: gtest_options)
 

@@ -6,6 +6,5 @@ endif
 limits_test = executable(
   'limits_test', 'limits_test.cpp',
   dependencies: [test_dependencies, fmt_dep],
-  override_options: ['optimization=1'],
 )
 test('limits', limits_test, kwargs: gtest_options)
