@@ -160,6 +160,11 @@ class TileWorker {
 
   void convert_rows(const Rows& to, const Rows& from, int64_t row_elements) {
     const int64_t rows = tile_.elements / row_elements;
+    if (rows == 1 && copy_.caster) {
+      // One stream is fastest left to the cast's own prefetching, and without a relay.
+      convert(to[0], from[0], row_elements, 0);
+      return;
+    }
     const bool streams = large_ && to.port != nullptr;
     std::byte* const relay = streams && copy_.caster ? converted_.get(to.bytes) : nullptr;
     const int64_t from_bytes = from_.element_bytes();
