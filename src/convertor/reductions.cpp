@@ -33,7 +33,7 @@ template <class T>
 constexpr bool is_integer =
     (std::is_integral_v<T> && !is_one_of<T, char, wchar_t>) || is_one_of<T, Int128, Uint128>;
 template <class T>
-constexpr bool is_half = is_one_of<T, Half<7>, Half<10>>;
+constexpr bool is_half = is_one_of<T, Half<Dtype::bfloat16>, Half<Dtype::float16>>;
 template <class T>
 constexpr bool is_ordered =
     is_integer<T> || is_half<T> || is_one_of<T, float, double, long double, Float128>;

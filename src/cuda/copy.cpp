@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "cuda/call.hpp"
-#include "cuda/floats.hpp"
 #include "cuda/planner.hpp"
 #include "cuda/sharing.hpp"
 #include "datatype/fail.hpp"
@@ -29,7 +28,7 @@ std::optional<FloatCast> required_cast(const Format& from, const Format& to, Ove
     }
   }
   if (from == to) return {};
-  const std::optional<FloatCast> cast = find_cast(from.dtype, to.dtype, overflow);
+  const std::optional<FloatCast> cast = float_cast(from.dtype, to.dtype, overflow);
   if (!cast || from != from.dtype || to != to.dtype) {
     fail(ErrorCode::invalid_argument, "a GPU can't cast {} to {}", format_text(from),
          format_text(to));

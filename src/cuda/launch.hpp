@@ -50,8 +50,7 @@ void with_kernel(const TileLaunch& p, const Visit& visit) {
 
 template <class Map, class Visit>
 void with_kernel(const CastLaunch<Map>& p, const Visit& visit) {
-  const auto& [from, to] = p.cast.formats;
-  if (from.bytes == 8 || to.bytes == 8) return visit(CastKernel<uint64_t, Map>(), p);
+  if (p.cast.from.bytes == 8 || p.cast.to.bytes == 8) return visit(CastKernel<uint64_t, Map>(), p);
   visit(CastKernel<uint32_t, Map>(), p);
 }
 

@@ -4,7 +4,6 @@ cuda_host = static_library(
   'call.cpp',
   'copy.cpp',
   'device_program.cpp',
-  'floats.cpp',
   'pack.cpp',
   'planner.cpp',
   'sharing.cpp',

@@ -262,8 +262,8 @@ Launch plan_program(const ProgramMap& map, Sides<Address> origins, uint64_t alig
 }
 
 Launch plan_cast(const StrideNest& nest, const FloatCast& cast) {
-  if ((nest.origins.from | stride_bits(nest.axes, source)) % cast.formats.from.bytes != 0 ||
-      (nest.origins.to | stride_bits(nest.axes, destination)) % cast.formats.to.bytes != 0) {
+  if ((nest.origins.from | stride_bits(nest.axes, source)) % cast.from.bytes != 0 ||
+      (nest.origins.to | stride_bits(nest.axes, destination)) % cast.to.bytes != 0) {
     fail(ErrorCode::invalid_argument, "a cast on a GPU needs elements aligned to their size");
   }
   return is_narrow(nest.axes) ? cast_launch<NarrowMap>(nest, cast)

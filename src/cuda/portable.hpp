@@ -44,16 +44,6 @@ struct WithoutSharedMemory {
   static constexpr uint32_t shared_slots = 0;
 };
 
-/// `bits` is not zero.
-template <class Bits>
-STRIDEPACK_PORTABLE int highest_bit(Bits bits) {
-#ifdef __CUDACC__
-  return sizeof(Bits) == 8 ? 63 - __clzll(bits) : 31 - __clz(bits);
-#else
-  return static_cast<int>(std::bit_width(bits)) - 1;
-#endif
-}
-
 /// Division by a multiplication, exact for numbers whose highest bit is clear.
 template <class Index>
 class Divisor {

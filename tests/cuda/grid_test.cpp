@@ -4,7 +4,6 @@
 #include <functional>
 #include <utility>
 
-#include "cuda/floats.hpp"
 #include "cuda/mock_runtime.hpp"
 #include "cuda/planner.hpp"
 #include "stridepack/stridepack.hpp"
@@ -144,7 +143,7 @@ TEST(LargeGrids, CastPast32Bits) {
   constexpr int64_t elements = (int64_t{1} << 33) + 5;
   // It widens tfloat32, which keeps every bit.
   const Launch launch = detail::gpu::plan_cast(
-      {{}, {{elements, {8, 4}}}, 4}, *detail::gpu::find_cast(Dtype::tfloat32, Dtype::float32, {}));
+      {{}, {{elements, {8, 4}}}, 4}, *detail::float_cast(Dtype::tfloat32, Dtype::float32));
   expect_sources(launch, 4 * elements, [](uint64_t at) { return at / 4 * 8 + at % 4; });
 }
 
