@@ -46,3 +46,5 @@ Address Call::reach(Address origin, int64_t low, int64_t high, const char* role)
 }
 
 }  // namespace stridepack::detail::gpu
+
+bool stridepack::cuda::available() noexcept { return detail::gpu::runtime::has_device(); }

@@ -1,10 +1,11 @@
 // Copying between views.
+#include <algorithm>
 #include <string>
 #include <utility>
 
 #include "cuda/call.hpp"
 #include "cuda/planner.hpp"
-#include "cuda/sharing.hpp"
+#include "cuda/view_overlap.hpp"
 #include "datatype/fail.hpp"
 #include "stridepack/cuda.hpp"
 #include "tensor/axes.hpp"
@@ -51,10 +52,13 @@ Address first_element(const Call& call, const View& view, int64_t offset_bits, c
          offset_bits / 8;
 }
 
-bool same_places(const View& from, const View& to) {
-  return byte_at(from, from.layout().offset_bits() / 8) ==
-             byte_at(to, to.layout().offset_bits() / 8) &&
-         from.layout().strides_bits() == to.layout().strides_bits();
+/// Whether each element is copied onto itself.
+bool stays_in_place(const View& from, const View& to, const Axes& order) {
+  return byte_at(from, order.offsets_bits[source_side] / 8) ==
+             byte_at(to, order.offsets_bits[destination_side] / 8) &&
+         std::ranges::all_of(order.axes, [](const Axis& axis) {
+           return axis.strides_bits[source_side] == axis.strides_bits[destination_side];
+         });
 }
 
 void copy_on_device(const View& from, const View& to, cuda::Stream stream, Overflow overflow) {
@@ -62,18 +66,21 @@ void copy_on_device(const View& from, const View& to, cuda::Stream stream, Overf
   require_writable(to);
   const std::optional<FloatCast> cast =
       required_cast(from.layout().format(), to.layout().format(), overflow);
-  if (to.elements() == 0 || (!cast && same_places(from, to))) return;
+  if (to.elements() == 0) return;
+  // In the destination's order, since a scattered store costs more than a scattered load.
+  const Axes order(to.shape(), {&from.layout(), &to.layout()}, destination_side);
+  if (!cast && stays_in_place(from, to, order)) return;
   require_no_shared_byte(from, to);
 
-  // In the destination's order, since a scattered store costs more than a scattered load.
-  const Axes order(to.shape(), {&from.layout(), &to.layout()}, 1);
   const Call call(stream);
-  StrideNest nest{{first_element(call, from, order.offsets_bits[0], "the source"),
-                   first_element(call, to, order.offsets_bits[1], "the destination")},
-                  {},
-                  order.element_bits[1] / 8};
+  StrideNest nest{
+      {first_element(call, from, order.offsets_bits[source_side], "the source"),
+       first_element(call, to, order.offsets_bits[destination_side], "the destination")},
+      {},
+      order.element_bits[destination_side] / 8};
   for (const Axis& axis : order.axes) {
-    nest.axes.push_back({axis.length, {axis.strides_bits[0] / 8, axis.strides_bits[1] / 8}});
+    const PerSide& strides = axis.strides_bits;
+    nest.axes.push_back({axis.length, {strides[source_side] / 8, strides[destination_side] / 8}});
   }
   if (cast) return runtime::launch(plan_cast(nest, *cast), stream);
   const auto [length, stride] = nest.axes.back();

@@ -95,7 +95,7 @@ std::shared_ptr<Upload> DeviceProgram::current_upload() const {
   return uploads_.emplace_back(Upload::make(image));
 }
 
-void DeviceProgram::launch(bool packs, Sides<Address> origins, Range range,
+void DeviceProgram::launch(Direction direction, Sides<Address> origins, Range range,
                            const Call& call) const {
   const std::shared_ptr<Upload> upload = current_upload();
   const std::byte* next = upload->data();
@@ -105,7 +105,7 @@ void DeviceProgram::launch(bool packs, Sides<Address> origins, Range range,
   map.guides = take_copy(next, guides_);
   map.program.wide = take_copy(next, program_.wide);
   map.program.narrow = take_copy(next, program_.narrow);
-  map.packs = packs;
+  map.direction = direction;
   Upload::launch(upload, plan_program(map, origins, alignment_bits_, range), call);
 }
 

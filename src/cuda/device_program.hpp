@@ -17,7 +17,7 @@ class DeviceProgram {
   explicit DeviceProgram(const Program& program);
 
   /// `origins` are where the stream's position 0 lies. The first call in a context uploads.
-  void launch(bool packs, Sides<Address> origins, Range range, const Call& call) const;
+  void launch(Direction direction, Sides<Address> origins, Range range, const Call& call) const;
 
  private:
   [[nodiscard]] std::shared_ptr<Upload> current_upload() const;

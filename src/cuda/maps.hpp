@@ -1,7 +1,12 @@
 // Maps from the number of a word, in stream order, to its place in the source and the destination.
+//
+// A map has the types `Index` and `Offset`, and `locate(words, places)`. The places start at zero,
+// and become offsets in bytes.
 #pragma once
 
+#include "cuda/divisor.hpp"
 #include "cuda/portable.hpp"
+#include "kernels/direction.hpp"
 #include "program/seek.hpp"
 
 namespace stridepack::detail::gpu {
@@ -12,6 +17,12 @@ struct Sides {
   Value from{};
   Value to{};
 };
+
+template <class Value>
+constexpr Sides<Value> as_sides(Direction direction, Value memory, Value packed) {
+  const auto [to, from] = to_and_from(direction, memory, packed);
+  return {from, to};
+}
 
 /// Nested strides on both sides. It travels in the kernel's parameters. Each axis has at least two
 /// positions unless it is the only one, so no more of them can fit in an index.
@@ -73,15 +84,14 @@ struct ProgramMap {
   const Shortcut* shortcuts = nullptr;  ///< One for each descriptor.
   const int64_t* guides = nullptr;
   int word_shift = 0;
-  bool packs = true;
+  Direction direction = Direction::pack;
 
   template <int n>
   STRIDEPACK_PORTABLE void locate(const Index (&words)[n], Sides<Offset> (&places)[n]) const {
     STRIDEPACK_UNROLL
     for (int i = 0; i < n; ++i) {
       const auto position = static_cast<int64_t>(words[i] << word_shift);
-      const int64_t offset = seek(position);
-      places[i] = {packs ? offset : position, packs ? position : offset};
+      places[i] = as_sides(direction, seek(position), position);
     }
   }
 

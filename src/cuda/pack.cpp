@@ -14,12 +14,6 @@ namespace {
 /// At this many blocks it takes seconds, and up to 2 GiB.
 constexpr int64_t device_overlap_budget_blocks = int64_t{1} << 27;
 
-template <class Value>
-Sides<Value> as_sides(Direction direction, Value memory, Value packed) {
-  const auto [to, from] = to_and_from(direction, memory, packed);
-  return {from, to};
-}
-
 /// Empty unless the program is nested strides.
 std::optional<StrideNest> as_strides(const Program& program, Direction direction,
                                      Sides<Address> origins) {
@@ -47,8 +41,9 @@ int64_t move_on_device(Direction direction, const Datatype& type, int64_t count,
   }
   if (plan == nullptr) return 0;
   if (memory.checked()) require_inside(all.data, memory);
-  if (direction == Direction::unpack)
+  if (direction == Direction::unpack) {
     plan->require_disjoint(all.size, device_overlap_budget_blocks);
+  }
   const Job job{.origin = reinterpret_cast<Address>(memory.data()) + memory.origin_bytes(),
                 .low = all.data.low,
                 .high = all.data.high,
@@ -70,7 +65,7 @@ int64_t move_on_device(Direction direction, const Datatype& type, int64_t count,
   } else {
     plan->device_slot()
         .get<DeviceProgram>([&] { return DeviceProgram(program); })
-        .launch(direction == Direction::pack, origins, range, call);
+        .launch(direction, origins, range, call);
   }
   return bytes;
 }
@@ -83,8 +78,6 @@ namespace stridepack::cuda {
 using detail::Direction;
 using detail::gpu::move_on_device;
 using std::int64_t;
-
-bool available() noexcept { return detail::gpu::runtime::has_device(); }
 
 int64_t pack(const Datatype& type, int64_t count, const ConstMemory& memory, Bytes packed,
              Stream stream) {
@@ -109,7 +102,5 @@ int64_t unpack_fragment(const Datatype& type, int64_t count, int64_t position, C
   return move_on_device(Direction::unpack, type, count, memory, position, fragment.data(),
                         fragment.size(), stream);
 }
-
-void trim() { detail::gpu::Upload::trim(); }
 
 }  // namespace stridepack::cuda

@@ -17,7 +17,7 @@ using Stride = int64_t Sides<int64_t>::*;
 constexpr Stride source = &Sides<int64_t>::from;
 constexpr Stride destination = &Sides<int64_t>::to;
 
-constexpr int64_t max_blocks = INT32_MAX;
+constexpr int64_t max_grid_blocks = INT32_MAX;
 /// Elements further apart than a sector of memory gain nothing from a tile.
 constexpr int64_t max_tiled_stride_bytes = 32;
 /// A smaller matrix would leave most of a block idle, and its words are near each other anyway.
@@ -29,7 +29,7 @@ uint32_t widest_word(uint64_t alignment_bits) {
 
 uint32_t grid_blocks(int64_t items) {
   const int64_t blocks = items == 0 ? 1 : divide_up(items, block_items);
-  if (blocks > max_blocks) {
+  if (blocks > max_grid_blocks) {
     fail(ErrorCode::limit, "{} words are too many for one launch", items);
   }
   return static_cast<uint32_t>(blocks);
@@ -222,7 +222,7 @@ std::optional<Launch> plan_tiles(StrideNest nest) {
     axis->tiles = static_cast<uint32_t>(tiles);
     axis->tiles_divisor = Divisor<uint32_t>(tiles);
   }
-  if (blocks > max_blocks) return {};
+  if (blocks > max_grid_blocks) return {};
   launch.blocks = static_cast<uint32_t>(blocks);
   fill_map(p.matrices, nest.axes);
   return launch;
@@ -254,7 +254,7 @@ Launch plan_strides(StrideNest nest, Range range) {
 Launch plan_program(const ProgramMap& map, Sides<Address> origins, uint64_t alignment_bits,
                     Range range) {
   Launch launch;
-  alignment_bits |= map.packs ? origins.from : origins.to;
+  alignment_bits |= map.direction == Direction::pack ? origins.from : origins.to;
   auto& p = start_words<ProgramMap>(launch, origins, widest_word(alignment_bits), range);
   p.map = map;
   p.map.word_shift = std::countr_zero(p.word_bytes);

@@ -26,6 +26,7 @@ struct Range {
   int64_t end = 0;
 };
 
+/// Tiles for a transpose, and words otherwise.
 Launch plan_strides(StrideNest nest, Range range);
 
 /// `origins` are where the stream's position 0 lies on each side. The lowest set bit of

@@ -8,10 +8,7 @@
 //     Slot load_shared(index)         void store_shared(index, Slot)
 #pragma once
 
-#include <bit>
 #include <cstdint>
-#include <limits>
-#include <type_traits>
 
 #ifdef __CUDACC__
 #define STRIDEPACK_PORTABLE __device__ __forceinline__
@@ -42,33 +39,6 @@ struct WithoutSharedMemory {
   using Slot = uint32_t;
   static constexpr int phases = 1;
   static constexpr uint32_t shared_slots = 0;
-};
-
-/// Division by a multiplication, exact for numbers whose highest bit is clear.
-template <class Index>
-class Divisor {
- public:
-  static constexpr int bits = std::numeric_limits<Index>::digits;
-  static constexpr uint64_t limit = uint64_t{1} << (bits - 1);
-
-  Divisor() = default;
-  /// `divisor` is positive. From `limit` up, every quotient is 0.
-  explicit Divisor(uint64_t divisor) {
-    if (divisor >= limit) return;
-    shift_ = static_cast<uint32_t>(std::bit_width(divisor - 1));
-    multiplier_ = static_cast<Index>(((Product{limit} << shift_) + (divisor - 1)) / divisor);
-  }
-
-  STRIDEPACK_PORTABLE Index quotient(Index number) const {
-    return static_cast<Index>(Product{static_cast<Index>(2 * number)} * multiplier_ >> bits) >>
-           shift_;
-  }
-
- private:
-  using Product = std::conditional_t<bits == 32, uint64_t, __uint128_t>;
-
-  Index multiplier_ = 0;
-  uint32_t shift_ = 0;
 };
 
 }  // namespace stridepack::detail::gpu

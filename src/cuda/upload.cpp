@@ -18,7 +18,13 @@ std::shared_ptr<Upload> Upload::make(std::span<const std::byte> bytes) {
   std::shared_ptr<Upload> upload(new Upload, retire);
   upload->context_ = runtime::context_id();
   upload->memory_ = runtime::upload(bytes);
-  upload->allocation_ = runtime::allocation_id(upload->memory_);
+  try {
+    upload->allocation_ = runtime::allocation_id(upload->memory_);
+  } catch (...) {
+    // Without its id, a later trim would take it for lost.
+    runtime::release(std::exchange(upload->memory_, nullptr));
+    throw;
+  }
   return upload;
 }
 
@@ -81,3 +87,5 @@ runtime::Event Upload::event_for(cuda::Stream stream) {
 }
 
 }  // namespace stridepack::detail::gpu
+
+void stridepack::cuda::trim() { detail::gpu::Upload::trim(); }

@@ -16,6 +16,7 @@ class Upload {
  public:
   /// Trims, then copies the bytes into the current context and waits for them to arrive.
   static std::shared_ptr<Upload> make(std::span<const std::byte> bytes);
+  /// Frees what the current context no longer needs.
   static void trim();
 
   /// Launches a kernel that reads `upload`.

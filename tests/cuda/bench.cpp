@@ -9,7 +9,7 @@
 #include <optional>
 #include <vector>
 
-#include "cuda/checked.hpp"
+#include "cuda/real_cuda.hpp"
 #include "stridepack/cuda.hpp"
 #include "stridepack/stridepack.hpp"
 #include "support/random.hpp"
@@ -96,16 +96,11 @@ class Bench {
 
  private:
   struct Side {
-    Side(int64_t size, int seed) : host(Random(seed).bytes(size)) {
-      void* memory = nullptr;
-      check_cuda(cudaMalloc(&memory, size));
-      owner.reset(memory, cudaFree);
-      device = {static_cast<std::byte*>(memory), host.size()};
-    }
+    Side(int64_t size, int seed) : host(Random(seed).bytes(size)), owner(new_device_memory(size)) {}
 
     std::vector<std::byte> host;
-    std::shared_ptr<void> owner;
-    std::span<std::byte> device;
+    std::shared_ptr<std::byte> owner;
+    std::span<std::byte> device{owner.get(), host.size()};
   };
 
   /// Against the host's convertor, gaps included.

@@ -13,17 +13,15 @@ namespace stridepack::support {
 namespace {
 
 using Kind = MockCuda::Location::Kind;
+using rig::irregular;
 using std::int64_t;
-
-/// A new type each time, which needs an upload.
-Datatype irregular() { return indexed({1, 3, 2}, {9, 0, 5}, int32); }
 
 class Calls : public testing::Test {
  protected:
   Calls() {
     Random(1).fill(memory);
-    cuda::trim();
     mock.reset_device();
+    cuda::trim();
     mock.destroyed.clear();
     mock.calls = mock.launches = mock.uploads = 0;
   }
@@ -176,6 +174,15 @@ TEST_F(Calls, AFailedCallIsReportedAndLeavesTheTypeUsable) {
   }
 }
 
+TEST_F(Calls, AnUploadThatFailsHalfwayIsFreed) {
+  mock.failing = "allocation_id";
+  EXPECT_REFUSED(pack_on(irregular(), stream), cuda, "allocation_id");
+  mock.failing.clear();
+  cuda::trim();
+  EXPECT_EQ(mock.uploads, 1);
+  EXPECT_EQ(mock.live_uploads(), 0);
+}
+
 TEST_F(Calls, AKernelThatNoEventFollowsKeepsItsUpload) {
   mock.failing = "record";
   EXPECT_REFUSED(pack_on(irregular(), stream), cuda, "record");
@@ -298,6 +305,14 @@ TEST_F(Calls, ViewsAreRefusedExactlyIfTheyShareAByte) {
   }
   EXPECT_GT(refusals, 500);
   EXPECT_GT(mock.launches, 500);
+}
+
+TEST_F(Calls, AViewIsItselfWhateverTheStridesOfItsSingleAxes) {
+  for (const Shape& shape : {Shape{1, 8}, Shape{1, 1}}) {
+    cuda::copy(view(Layout::in_elements(Dtype::int32, shape, {8, 1})),
+               view(Layout::in_elements(Dtype::int32, shape, {100, 1})), &stream);
+  }
+  EXPECT_EQ(mock.calls, 0);
 }
 
 TEST_F(Calls, AFaceOfALargeGridIsCopiedToItsHalo) {

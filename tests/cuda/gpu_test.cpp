@@ -1,9 +1,9 @@
-// The rig for a real GPU, and the tests of what the mock can only imitate.
+// What the mock runtime can only imitate.
 #include <algorithm>
 #include <future>
 #include <utility>
 
-#include "cuda/checked.hpp"
+#include "cuda/real_cuda.hpp"
 #include "cuda/rig.hpp"
 #include "stridepack/stridepack.hpp"
 #include "support/errors.hpp"
@@ -11,43 +11,13 @@
 
 namespace stridepack::support {
 
-// compute-sanitizer knows the exact ends of an allocation, so it stands in for the guard pages.
-rig::Buffer rig::allocate(std::int64_t bytes, Flush /*flush*/) {
-  constexpr std::int64_t spare_bytes = std::int64_t{1} << 30;
-  if (bytes > spare_bytes) {
-    std::size_t free = 0;
-    std::size_t total = 0;
-    check_cuda(cudaMemGetInfo(&free, &total));
-    if (std::cmp_less(free, bytes + spare_bytes)) return {};
-  }
-  void* memory = nullptr;
-  check_cuda(cudaMalloc(&memory, bytes));
-  return {{static_cast<std::byte*>(memory), static_cast<std::size_t>(bytes)}, {memory, cudaFree}};
-}
-
-void rig::write(std::byte* to, std::span<const std::byte> bytes) { copy_now(to, bytes); }
-
-std::vector<std::byte> rig::read(std::span<const std::byte> bytes) {
-  std::vector<std::byte> copy(bytes.size());
-  copy_now(copy.data(), bytes);
-  return copy;
-}
-
-void rig::run(const std::function<void(cuda::Stream)>& call, const Spans& /*readable*/,
-              const Spans& /*written*/) {
-  const auto stream = new_stream();
-  call(stream.get());
-  check_cuda(cudaStreamSynchronize(stream.get()));
-}
-
 namespace {
 
+using rig::irregular;
 using rig::OnDevice;
 using std::int64_t;
 
-Datatype listed() { return indexed({1, 3, 2}, {9, 0, 5}, int32); }
-
-/// Device memory for one pack of `listed()`.
+/// Device memory for one pack of `irregular()`.
 struct Packing {
   Packing() {
     rig::write(memory.bytes.data(), source);
@@ -59,7 +29,7 @@ struct Packing {
   [[nodiscard]] bool right() const {
     check_cuda(cudaDeviceSynchronize());
     std::vector<std::byte> expected(24);
-    pack(listed(), source, expected);
+    pack(irregular(), source, expected);
     return rig::read(packed.bytes) == expected;
   }
 
@@ -71,7 +41,7 @@ struct Packing {
 TEST(HostMemory, IsAClearErrorWithOrWithoutAGpu) {
   std::vector<std::byte> memory(40);
   std::vector<std::byte> packed(24);
-  const Refusal thrown = refusal([&] { cuda::pack(listed(), 1, memory, packed, nullptr); });
+  const Refusal thrown = refusal([&] { cuda::pack(irregular(), 1, memory, packed, nullptr); });
   EXPECT_TRUE(cuda::available() ? thrown.is(ErrorCode::invalid_argument, "pageable")
                                 : thrown.is(ErrorCode::cuda, "cudaError"))
       << thrown.message;
@@ -99,9 +69,9 @@ TEST_F(OnDevice, PinnedAndManagedMemoryAreMoved) {
   check_cuda(cudaMallocManaged(&managed, 40));
   const std::span wire(static_cast<std::byte*>(pinned), 24);
   const std::span landed(static_cast<std::byte*>(managed), 40);
-  cuda::pack(listed(), 1, packing.memory.bytes, wire, nullptr);
-  cuda::unpack(listed(), 1, wire, landed, nullptr);
-  cuda::pack(listed(), 1, landed, packing.packed.bytes, nullptr);
+  cuda::pack(irregular(), 1, packing.memory.bytes, wire, nullptr);
+  cuda::unpack(irregular(), 1, wire, landed, nullptr);
+  cuda::pack(irregular(), 1, landed, packing.packed.bytes, nullptr);
   EXPECT_TRUE(packing.right());
   check_cuda(cudaFreeHost(pinned));
   check_cuda(cudaFree(managed));
@@ -115,9 +85,9 @@ TEST_F(OnDevice, RegisteredAndStreamOrderedMemoryAreMoved) {
   check_cuda(cudaHostRegister(wire.data(), wire.size(), cudaHostRegisterDefault));
   check_cuda(cudaMallocAsync(&pooled, 40, stream.get()));
   const std::span landed(static_cast<std::byte*>(pooled), 40);
-  cuda::pack(listed(), 1, packing.memory.bytes, wire, stream.get());
-  cuda::unpack(listed(), 1, wire, landed, stream.get());
-  cuda::pack(listed(), 1, landed, packing.packed.bytes, stream.get());
+  cuda::pack(irregular(), 1, packing.memory.bytes, wire, stream.get());
+  cuda::unpack(irregular(), 1, wire, landed, stream.get());
+  cuda::pack(irregular(), 1, landed, packing.packed.bytes, stream.get());
   check_cuda(cudaFreeAsync(pooled, stream.get()));
   EXPECT_TRUE(packing.right());
   check_cuda(cudaHostUnregister(wire.data()));
@@ -125,7 +95,7 @@ TEST_F(OnDevice, RegisteredAndStreamOrderedMemoryAreMoved) {
 
 // Each thread starts without a context.
 TEST_F(OnDevice, NewThreadsShareAType) {
-  const Datatype type = listed();
+  const Datatype type = irregular();
   const auto shared = new_stream();
   const cuda::Stream streams[] = {cudaStreamPerThread, cudaStreamPerThread, shared.get(), nullptr};
   const Packing packings[std::size(streams)];
@@ -143,11 +113,11 @@ TEST_F(OnDevice, AFirstUseIsCapturedAsOneNodeThatOutlivesItsType) {
   const auto stream = new_stream();
   // This leaves an upload to be freed during the capture.
   const Packing earlier;
-  earlier.start(listed(), stream.get());
+  earlier.start(irregular(), stream.get());
   EXPECT_TRUE(earlier.right());
   cudaGraph_t graph = nullptr;
   check_cuda(cudaStreamBeginCapture(stream.get(), cudaStreamCaptureModeGlobal));
-  packing.start(listed(), stream.get());
+  packing.start(irregular(), stream.get());
   check_cuda(cudaStreamEndCapture(stream.get(), &graph));
   std::size_t nodes = 0;
   check_cuda(cudaGraphGetNodes(graph, nullptr, &nodes));
@@ -163,7 +133,7 @@ TEST_F(OnDevice, AFirstUseIsCapturedAsOneNodeThatOutlivesItsType) {
 
 TEST_F(OnDevice, ATypeSurvivesAReset) {
   // Static, so that it is also destroyed during the exit.
-  static const Datatype type = listed();
+  static const Datatype type = irregular();
   for (int round = 0; round < 2; ++round) {
     check_cuda(cudaDeviceReset());
     const Packing packing;

@@ -2,14 +2,14 @@
 quick_to_compile = ['unity=on', 'unity_size=1000']
 
 gpu_cases = static_library(
-  'gpu-cases', 'cases.cpp',
+  'gpu-cases', 'datatype_cases.cpp', 'view_cases.cpp',
   dependencies: [gtest_dep, support_dep],
   override_options: quick_to_compile,
 )
 
 cuda_simulated_test = executable(
   'cuda_simulated_test',
-  'calls_test.cpp', 'grid_test.cpp', 'mock_runtime.cpp', 'simulator.cpp',
+  'calls_test.cpp', 'grid_test.cpp', 'mock_runtime.cpp', 'simulated_rig.cpp', 'simulator.cpp',
   link_whole: gpu_cases,
   link_with: cuda_host,
   cpp_args: '-O1',  # The simulated grid is slow without, under sanitizers too.
@@ -23,10 +23,11 @@ if not have_cuda
 endif
 
 cuda_gpu_test = executable(
-  'cuda_gpu_test', 'gpu_test.cpp',
+  'cuda_gpu_test', 'gpu_rig.cpp', 'gpu_test.cpp',
   link_whole: gpu_cases,
   dependencies: test_dependencies + [stridepack_cuda_dep, cudart_dep],
   link_language: 'cpp',
+  override_options: quick_to_compile,
 )
 test('cuda on a GPU', cuda_gpu_test, kwargs: gtest_options)
 

@@ -20,6 +20,10 @@ struct CUstream_st {
 
 namespace stridepack::support {
 
+inline std::uint64_t address_of(const void* pointer) {
+  return reinterpret_cast<std::uint64_t>(pointer);
+}
+
 struct MockCuda {
   using Launch = detail::gpu::Launch;
   using Location = detail::gpu::runtime::Location;

@@ -1,4 +1,4 @@
-// What the shared cases need of a GPU. There is a simulated one and a real one.
+// What the tests need of a GPU. There is a simulated one and a real one.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -11,6 +11,7 @@
 #include <span>
 #include <vector>
 
+#include "stridepack/constructors.hpp"
 #include "stridepack/cuda.hpp"
 #include "support/guarded_buffer.hpp"
 
@@ -33,6 +34,9 @@ using Spans = std::vector<std::span<const std::byte>>;
 /// only `readable` and writes each byte of `written` once.
 void run(const std::function<void(cuda::Stream)>& call, const Spans& readable,
          const Spans& written);
+
+/// A new type each time, which needs an upload. It packs 24 of 40 bytes.
+inline Datatype irregular() { return indexed({1, 3, 2}, {9, 0, 5}, int32); }
 
 class OnDevice : public testing::Test {
  protected:

@@ -25,6 +25,12 @@ inline std::shared_ptr<CUstream_st> new_stream() {
   return {stream, cudaStreamDestroy};
 }
 
+inline std::shared_ptr<std::byte> new_device_memory(std::int64_t bytes) {
+  void* memory = nullptr;
+  check_cuda(cudaMalloc(&memory, bytes));
+  return {static_cast<std::byte*>(memory), cudaFree};
+}
+
 /// cudaMemcpy may return before the bytes have arrived.
 inline void copy_now(void* to, std::span<const std::byte> from) {
   check_cuda(cudaMemcpy(to, from.data(), from.size(), cudaMemcpyDefault));

@@ -1,6 +1,6 @@
 // Go up from the lowest byte of one view, and down from the highest byte of the other. They share a
 // byte if steps along their axes, and within their elements, add up to the distance between those.
-#include "cuda/sharing.hpp"
+#include "cuda/view_overlap.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -17,7 +17,7 @@ namespace {
 using std::int64_t;
 
 /// Some tens of milliseconds. Slices of one array take a few for each axis.
-constexpr int64_t max_sharing_tries = int64_t{1} << 20;
+constexpr int64_t max_overlap_tries = int64_t{1} << 20;
 
 class StepSearch {
  public:
@@ -52,7 +52,7 @@ class StepSearch {
 
   bool covers(int64_t distance, int64_t levels) {
     if (levels == 0) return distance <= slack_;
-    if (++tries_ > max_sharing_tries) {
+    if (++tries_ > max_overlap_tries) {
       fail(ErrorCode::limit,
            "the source and the destination interleave too much to rule out overlap");
     }
