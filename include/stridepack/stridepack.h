@@ -1,4 +1,4 @@
-// The C API, for C11 and later. Each name is that of the C++ API, whose headers have the details.
+// The C API, for C11 and later. Names follow the C++ API, whose headers have the details.
 //
 // A function that can fail returns a status, and sets its outputs only on success. A pointer may be
 // null only where that is said, or where its count or size is zero.
@@ -146,6 +146,7 @@ STRIDEPACK_API stridepack_status stridepack_datatype_clone(const stridepack_data
 /// Does nothing for null or a predefined handle.
 STRIDEPACK_API void stridepack_datatype_free(stridepack_datatype* type);
 
+/// Of one item, and in bytes apart from `elements`.
 typedef struct stridepack_properties {
   int64_t size;
   int64_t elements;
@@ -158,6 +159,10 @@ typedef struct stridepack_properties {
 
 STRIDEPACK_API stridepack_status stridepack_datatype_properties(const stridepack_datatype* type,
                                                                 stridepack_properties* result);
+
+/// The mean length of the contiguous blocks of `count` items. Long ones favour segments.
+STRIDEPACK_API stridepack_status stridepack_mean_block_bytes(const stridepack_datatype* type,
+                                                             int64_t count, int64_t* result);
 
 STRIDEPACK_API stridepack_status stridepack_signature(const stridepack_datatype* type,
                                                       int64_t count, uint64_t* result);
@@ -230,7 +235,7 @@ typedef struct stridepack_cast {
 } stridepack_cast;
 
 /// A hook returns 0. Any other value stops the call, which returns `STRIDEPACK_ERROR_HOOK`. A hook
-/// must not leave by `longjmp`.
+/// may end its thread, but must not leave by `longjmp`.
 typedef int (*stridepack_copy_hook)(void* to, const void* from, size_t bytes, void* context);
 typedef int (*stridepack_checksum_hook)(const void* piece, size_t bytes, void* context);
 
@@ -241,7 +246,7 @@ typedef struct stridepack_options {
   stridepack_encoding encoding;
   stridepack_cast cast;
   stridepack_reduction reduction;
-  int threads;
+  int threads;  ///< The most that a call may use. 0 is 1.
   stridepack_copy_hook copy_hook;
   void* copy_context;
   stridepack_checksum_hook checksum_hook;
@@ -282,7 +287,19 @@ STRIDEPACK_API stridepack_status stridepack_counts(const stridepack_datatype* ty
                                                    const stridepack_options* options,
                                                    stridepack_item_counts* result);
 
-// Fragments
+// Fragments. `bytes`, which may be null, gets how much of one was used: 0 at the end of the stream.
+
+/// These two move the stream's bytes from `position`, with no options and no convertor.
+STRIDEPACK_API stridepack_status stridepack_pack_fragment(const stridepack_datatype* type,
+                                                          int64_t count,
+                                                          stridepack_const_memory memory,
+                                                          int64_t position, void* fragment,
+                                                          size_t size, size_t* bytes);
+STRIDEPACK_API stridepack_status stridepack_unpack_fragment(const stridepack_datatype* type,
+                                                            int64_t count, int64_t position,
+                                                            const void* fragment, size_t size,
+                                                            stridepack_memory memory,
+                                                            size_t* bytes);
 
 /// A packer or an unpacker. It serves one thread at a time, and does not keep the memory alive.
 typedef struct stridepack_convertor stridepack_convertor;
@@ -301,14 +318,14 @@ STRIDEPACK_API stridepack_status stridepack_convertor_clone(const stridepack_con
 /// Does nothing for null.
 STRIDEPACK_API void stridepack_convertor_free(stridepack_convertor* convertor);
 
-/// `bytes`, which may be null, gets how much of the fragment was used: 0 at the end of the stream.
 STRIDEPACK_API stridepack_status stridepack_convertor_pack(stridepack_convertor* packer,
                                                            void* fragment, size_t size,
                                                            size_t* bytes);
 STRIDEPACK_API stridepack_status stridepack_convertor_unpack(stridepack_convertor* unpacker,
                                                              const void* fragment, size_t size,
                                                              size_t* bytes);
-/// Moves nothing, but lists the memory of the next `max_bytes` or fewer in the start of `batch`.
+/// Moves nothing, but lists the memory of the next `max_bytes` or fewer in the start of `batch`,
+/// and advances past them.
 STRIDEPACK_API stridepack_status stridepack_convertor_segments(stridepack_convertor* convertor,
                                                                struct iovec* batch, size_t capacity,
                                                                int64_t max_bytes, size_t* filled);

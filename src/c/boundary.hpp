@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <span>
 
 #include "datatype/fail.hpp"
@@ -25,11 +26,13 @@ struct HookFailure {
 stridepack_status report_exception() noexcept;
 
 template <class Work>
-stridepack_status guarded(const Work& work) noexcept {
+stridepack_status guarded(const Work& work) {
   try {
     work();
     return STRIDEPACK_OK;
   } catch (...) {
+    // A thread that exits or is cancelled in a hook unwinds with no C++ exception, and must go on.
+    if (!std::current_exception()) throw;
     return report_exception();
   }
 }
@@ -42,7 +45,7 @@ T& required(T* pointer, const char* what) {
 
 /// Stores what `make()` returns.
 template <class Result, class Make>
-stridepack_status produce(Result* result, const Make& make) noexcept {
+stridepack_status produce(Result* result, const Make& make) {
   return guarded([&] {
     Result& place = required(result, "result");
     place = make();
@@ -51,10 +54,19 @@ stridepack_status produce(Result* result, const Make& make) noexcept {
 
 template <class T>
 std::span<T> array_of(T* values, std::int64_t count, const char* what) {
-  if (count < 0)
+  if (count < 0) {
     detail::fail(ErrorCode::invalid_argument, "the length of {} is negative: {}", what, count);
+  }
   if (count != 0) required(values, what);
   return {values, static_cast<std::size_t>(count)};
+}
+
+template <class T>
+std::span<T> array_of(T* values, std::size_t count, const char* what) {
+  if (count > INT64_MAX) {
+    detail::fail(ErrorCode::invalid_argument, "the length of {} is too large: {}", what, count);
+  }
+  return array_of(values, static_cast<std::int64_t>(count), what);
 }
 
 /// The C constants of each enumeration count from zero, in the C++ order.

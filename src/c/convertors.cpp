@@ -12,6 +12,7 @@ using namespace stridepack::c;
 
 struct stridepack_convertor {
   std::variant<sp::Packer, sp::Unpacker> either;
+  bool touches_null;  ///< It can then only list segments.
 };
 
 namespace {
@@ -21,7 +22,7 @@ using ByteLike = std::conditional_t<std::is_const_v<Void>, const std::byte, std:
 
 template <class Void>
 std::span<ByteLike<Void>> bytes_of(Void* data, size_t size, const char* what) {
-  return array_of(static_cast<ByteLike<Void>*>(data), static_cast<int64_t>(size), what);
+  return array_of(static_cast<ByteLike<Void>*>(data), size, what);
 }
 
 template <class CMemory>
@@ -33,6 +34,35 @@ auto memory_of(const CMemory& memory, const char* what = "memory.data") {
   return sp::BasicMemory<ByteLike<Void>>(bytes_of(memory.data, memory.size, what),
                                          memory.origin_bytes);
 }
+
+/// Whether a move would load or store in the first page. Null data is right only where
+/// displacements are addresses, or where a copy hook gives them a meaning.
+template <class CMemory>
+bool touches_null(const sp::Datatype& type, int64_t count, const CMemory& memory,
+                  const stridepack_options* options) {
+  constexpr int64_t page_bytes = 4096;
+  return memory.data == nullptr && memory.unchecked && memory.origin_bytes == 0 && count > 0 &&
+         type.true_lb() < page_bytes && type.true_ub() > 0 &&
+         (options == nullptr || options->copy_hook == nullptr);
+}
+
+[[noreturn]] void refuse_null(const char* what) {
+  sp::detail::fail(sp::ErrorCode::invalid_argument,
+                   "{} is null, and the displacements are not addresses", what);
+}
+
+/// `memory_of`, for a call that moves bytes itself.
+template <class CMemory>
+auto moved_memory(const sp::Datatype& type, int64_t count, const CMemory& memory,
+                  const stridepack_options* options = nullptr, const char* what = "memory.data") {
+  if (touches_null(type, count, memory, options)) refuse_null(what);
+  return memory_of(memory, what);
+}
+
+static_assert(STRIDEPACK_CHECKSUM_CRC32C == static_cast<int>(sp::Checksum::crc32c));
+static_assert(STRIDEPACK_ENCODING_SWAPPED == static_cast<int>(sp::Encoding::swapped));
+static_assert(STRIDEPACK_OVERFLOW_NAN == static_cast<int>(sp::Overflow::nan));
+static_assert(STRIDEPACK_REDUCTION_BITWISE_XOR == static_cast<int>(sp::Reduction::bitwise_xor));
 
 sp::Options options_of(const stridepack_options* given) {
   sp::Options options;
@@ -65,7 +95,7 @@ sp::Options options_of(const stridepack_options* given) {
 
 /// Like `produce`, for a length that the caller may not want.
 template <class Length, class Move>
-stridepack_status count_moved(Length* bytes, const Move& move) noexcept {
+stridepack_status count_moved(Length* bytes, const Move& move) {
   Length unwanted = 0;
   return produce(bytes != nullptr ? bytes : &unwanted, move);
 }
@@ -76,13 +106,26 @@ auto& convertor_of(Handle* handle) {
   return std::visit([](auto& one) -> Base& { return one; }, required(handle, "convertor").either);
 }
 
+/// For a call that moves bytes.
 template <class Wanted>
 Wanted& directed(stridepack_convertor* handle, const char* what) {
   Wanted* const convertor = std::get_if<Wanted>(&required(handle, what).either);
   if (convertor == nullptr) {
     sp::detail::fail(sp::ErrorCode::invalid_argument, "the convertor is no {}", what);
   }
+  if (handle->touches_null) refuse_null("memory.data");
   return *convertor;
+}
+
+template <class Convertor, class CMemory>
+stridepack_status new_convertor(const stridepack_datatype* type, int64_t count,
+                                const CMemory& memory, const stridepack_options* options,
+                                stridepack_convertor** result) {
+  return produce(result, [&] {
+    const sp::Datatype& of = type_of(type);
+    return new stridepack_convertor{Convertor(of, count, memory_of(memory), options_of(options)),
+                                    touches_null(of, count, memory, options)};
+  });
 }
 
 stridepack_item_counts counts_for_c(const sp::Counts& counts) {
@@ -95,8 +138,9 @@ stridepack_status stridepack_pack(const stridepack_datatype* type, int64_t count
                                   stridepack_const_memory memory, void* packed, size_t capacity,
                                   const stridepack_options* options, int64_t* bytes) {
   return count_moved(bytes, [&] {
-    return sp::pack(type_of(type), count, memory_of(memory), bytes_of(packed, capacity, "packed"),
-                    options_of(options));
+    const sp::Datatype& of = type_of(type);
+    return sp::pack(of, count, moved_memory(of, count, memory, options),
+                    bytes_of(packed, capacity, "packed"), options_of(options));
   });
 }
 
@@ -104,8 +148,9 @@ stridepack_status stridepack_unpack(const stridepack_datatype* type, int64_t cou
                                     const void* packed, size_t capacity, stridepack_memory memory,
                                     const stridepack_options* options, int64_t* bytes) {
   return count_moved(bytes, [&] {
-    return sp::unpack(type_of(type), count, bytes_of(packed, capacity, "packed"), memory_of(memory),
-                      options_of(options));
+    const sp::Datatype& of = type_of(type);
+    return sp::unpack(of, count, bytes_of(packed, capacity, "packed"),
+                      moved_memory(of, count, memory, options), options_of(options));
   });
 }
 
@@ -113,8 +158,11 @@ stridepack_status stridepack_copy(const stridepack_datatype* from_type, int64_t 
                                   stridepack_const_memory from, const stridepack_datatype* to_type,
                                   int64_t to_count, stridepack_memory to, int64_t* bytes) {
   return count_moved(bytes, [&] {
-    return sp::copy(type_of(from_type, "from_type"), from_count, memory_of(from, "from.data"),
-                    type_of(to_type, "to_type"), to_count, memory_of(to, "to.data"));
+    const sp::Datatype& source = type_of(from_type, "from_type");
+    const sp::Datatype& destination = type_of(to_type, "to_type");
+    return sp::copy(source, from_count,
+                    moved_memory(source, from_count, from, nullptr, "from.data"), destination,
+                    to_count, moved_memory(destination, to_count, to, nullptr, "to.data"));
   });
 }
 
@@ -131,23 +179,39 @@ stridepack_status stridepack_counts(const stridepack_datatype* type, int64_t byt
       result, [&] { return counts_for_c(sp::counts(type_of(type), bytes, options_of(options))); });
 }
 
+stridepack_status stridepack_pack_fragment(const stridepack_datatype* type, int64_t count,
+                                           stridepack_const_memory memory, int64_t position,
+                                           void* fragment, size_t size, size_t* bytes) {
+  return count_moved(bytes, [&] {
+    const sp::Datatype& of = type_of(type);
+    sp::Packer packer(of, count, moved_memory(of, count, memory));
+    packer.seek(position);
+    return packer.pack(bytes_of(fragment, size, "fragment"));
+  });
+}
+
+stridepack_status stridepack_unpack_fragment(const stridepack_datatype* type, int64_t count,
+                                             int64_t position, const void* fragment, size_t size,
+                                             stridepack_memory memory, size_t* bytes) {
+  return count_moved(bytes, [&] {
+    const sp::Datatype& of = type_of(type);
+    sp::Unpacker unpacker(of, count, moved_memory(of, count, memory));
+    unpacker.seek(position);
+    return unpacker.unpack(bytes_of(fragment, size, "fragment"));
+  });
+}
+
 stridepack_status stridepack_packer(const stridepack_datatype* type, int64_t count,
                                     stridepack_const_memory memory,
                                     const stridepack_options* options,
                                     stridepack_convertor** result) {
-  return produce(result, [&] {
-    return new stridepack_convertor{
-        sp::Packer(type_of(type), count, memory_of(memory), options_of(options))};
-  });
+  return new_convertor<sp::Packer>(type, count, memory, options, result);
 }
 
 stridepack_status stridepack_unpacker(const stridepack_datatype* type, int64_t count,
                                       stridepack_memory memory, const stridepack_options* options,
                                       stridepack_convertor** result) {
-  return produce(result, [&] {
-    return new stridepack_convertor{
-        sp::Unpacker(type_of(type), count, memory_of(memory), options_of(options))};
-  });
+  return new_convertor<sp::Unpacker>(type, count, memory, options, result);
 }
 
 stridepack_status stridepack_convertor_clone(const stridepack_convertor* convertor,
@@ -178,7 +242,7 @@ stridepack_status stridepack_convertor_segments(stridepack_convertor* convertor,
                                                 size_t* filled) {
   return guarded([&] {
     size_t& count = required(filled, "filled");
-    const std::span room = array_of(batch, static_cast<int64_t>(capacity), "batch");
+    const std::span room = array_of(batch, capacity, "batch");
     count = convertor_of(convertor).segments(room, max_bytes).size();
   });
 }

@@ -8,6 +8,7 @@
 
 #include "c/boundary.hpp"
 #include "stridepack/constructors.hpp"
+#include "stridepack/explain.hpp"
 #include "stridepack/notation.hpp"
 #include "stridepack/signature.hpp"
 
@@ -108,8 +109,9 @@ stridepack_status stridepack_structure(int64_t count, const int64_t* blocklens,
     const std::span handles = array_of(types, count, "types");
     std::vector<sp::Datatype> members;
     members.reserve(handles.size());
-    for (const stridepack_datatype* member : handles)
+    for (const stridepack_datatype* member : handles) {
       members.push_back(type_of(member, "one of types"));
+    }
     return sp::structure(array_of(blocklens, count, "blocklens"),
                          array_of(displacements_bytes, count, "displacements_bytes"),
                          std::move(members));
@@ -180,6 +182,11 @@ stridepack_status stridepack_datatype_properties(const stridepack_datatype* type
   });
 }
 
+stridepack_status stridepack_mean_block_bytes(const stridepack_datatype* type, int64_t count,
+                                              int64_t* result) {
+  return produce(result, [&] { return sp::mean_block_bytes(type_of(type), count); });
+}
+
 stridepack_status stridepack_signature(const stridepack_datatype* type, int64_t count,
                                        uint64_t* result) {
   return produce(result, [&] { return sp::signature(type_of(type), count); });
@@ -192,7 +199,7 @@ stridepack_status stridepack_signature_of_elements(const stridepack_datatype* ty
 
 stridepack_status stridepack_parse(const char* text, size_t length, stridepack_datatype** result) {
   return new_datatype(result, [&] {
-    const std::span letters = array_of(text, static_cast<int64_t>(length), "text");
+    const std::span letters = array_of(text, length, "text");
     return sp::parse({letters.begin(), letters.end()});
   });
 }

@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <pthread.h>
 
 #include <array>
 #include <cstring>
@@ -6,7 +7,7 @@
 #include <string>
 #include <string_view>
 #include <thread>
-#include <vector>
+#include <utility>
 
 #include "stridepack/stridepack.h"
 
@@ -29,7 +30,7 @@ struct Owned {
   T* handle = nullptr;
 };
 using Type = Owned<stridepack_datatype, stridepack_datatype_free>;
-using Cursor = Owned<stridepack_convertor, stridepack_convertor_free>;
+using Convertor = Owned<stridepack_convertor, stridepack_convertor_free>;
 
 const stridepack_datatype* const letter = stridepack_predefined(STRIDEPACK_CHAR);
 const stridepack_datatype* const int32 = stridepack_predefined(STRIDEPACK_INT32);
@@ -61,20 +62,26 @@ stridepack_memory writable(Range& range) {
 }
 
 TEST(C, ConstantsNameThePredefinedTypes) {
-  const std::vector<std::pair<int, std::string>> names = {{STRIDEPACK_INT8, "int8"},
-                                                          {STRIDEPACK_INT128, "int128"},
-                                                          {STRIDEPACK_UINT8, "uint8"},
-                                                          {STRIDEPACK_UINT128, "uint128"},
-                                                          {STRIDEPACK_FLOAT16, "float16"},
-                                                          {STRIDEPACK_BFLOAT16, "bfloat16"},
-                                                          {STRIDEPACK_FLOAT64, "float64"},
-                                                          {STRIDEPACK_LONG_DOUBLE, "long_double"},
-                                                          {STRIDEPACK_COMPLEX64, "complex64"},
-                                                          {STRIDEPACK_BOOL, "bool"},
-                                                          {STRIDEPACK_BYTE, "byte"},
-                                                          {STRIDEPACK_WCHAR, "wchar"},
-                                                          {STRIDEPACK_LONG, "long"}};
-  for (const auto& [basic, name] : names) EXPECT_EQ(text_of(stridepack_predefined(basic)), name);
+  std::string names;
+  for (const int basic : {STRIDEPACK_INT8,       STRIDEPACK_INT16,
+                          STRIDEPACK_INT32,      STRIDEPACK_INT64,
+                          STRIDEPACK_INT128,     STRIDEPACK_UINT8,
+                          STRIDEPACK_UINT16,     STRIDEPACK_UINT32,
+                          STRIDEPACK_UINT64,     STRIDEPACK_UINT128,
+                          STRIDEPACK_FLOAT16,    STRIDEPACK_BFLOAT16,
+                          STRIDEPACK_FLOAT32,    STRIDEPACK_FLOAT64,
+                          STRIDEPACK_FLOAT128,   STRIDEPACK_LONG_DOUBLE,
+                          STRIDEPACK_COMPLEX32,  STRIDEPACK_COMPLEX64,
+                          STRIDEPACK_COMPLEX128, STRIDEPACK_LONG_DOUBLE_COMPLEX,
+                          STRIDEPACK_BOOL,       STRIDEPACK_CHAR,
+                          STRIDEPACK_BYTE,       STRIDEPACK_WCHAR,
+                          STRIDEPACK_LONG,       STRIDEPACK_UNSIGNED_LONG}) {
+    names += text_of(stridepack_predefined(basic)) + ' ';
+  }
+  EXPECT_EQ(names,
+            "int8 int16 int32 int64 int128 uint8 uint16 uint32 uint64 uint128 float16 bfloat16 "
+            "float32 float64 float128 long_double complex32 complex64 complex128 "
+            "long_double_complex bool char byte wchar long unsigned_long ");
   EXPECT_EQ(stridepack_predefined(-1), nullptr);
   EXPECT_EQ(stridepack_predefined(STRIDEPACK_UNSIGNED_LONG + 1), nullptr);
   stridepack_datatype_free(const_cast<stridepack_datatype*>(letter));
@@ -153,6 +160,66 @@ TEST(C, PacksUnpacksAndCopies) {
   EXPECT_EQ(bytes, 0);
 }
 
+TEST(C, FragmentsNeedNoConvertor) {
+  Type type;
+  parse("vector(3, 3, 4, char)", type);
+  const std::string source = "123-456-789";
+  std::string fragment = "......";
+  size_t bytes = 0;
+  ASSERT_OK(stridepack_pack_fragment(type, 1, readable(source), 4, fragment.data(), 6, &bytes));
+  EXPECT_EQ(bytes, 5U);
+  EXPECT_EQ(fragment, "56789.");
+  std::string memory(11, '.');
+  ASSERT_OK(stridepack_unpack_fragment(type, 1, 2, "abc", 3, writable(memory), &bytes));
+  EXPECT_EQ(bytes, 3U);
+  EXPECT_EQ(memory, "..a.bc.....");
+  EXPECT_FAILS(stridepack_unpack_fragment(type, 1, 10, "a", 1, writable(memory), nullptr),
+               OUT_OF_BOUNDS, "position 10");
+  int64_t mean = 0;
+  ASSERT_OK(stridepack_mean_block_bytes(type, 1, &mean));
+  EXPECT_EQ(mean, 3);
+}
+
+TEST(C, NullMemoryIsForAddressesHooksAndSegments) {
+  const stridepack_const_memory from{nullptr, 0, 0, true};
+  const stridepack_memory to{nullptr, 0, 0, true};
+  const std::string source = "ab";
+  std::string packed = "..";
+  const int64_t addresses[] = {reinterpret_cast<int64_t>(&source[1]),
+                               reinterpret_cast<int64_t>(source.data())};
+  Type type;
+  ASSERT_OK(stridepack_hindexed_block(2, 1, addresses, letter, type.out()));
+  ASSERT_OK(stridepack_pack(type, 1, from, packed.data(), 2, nullptr, nullptr));
+  EXPECT_EQ(packed, "ba");
+
+  parse("hindexed([2], [7], char)", type);
+  ASSERT_OK(stridepack_pack(type, 0, from, nullptr, 0, nullptr, nullptr));
+  Convertor packer;
+  ASSERT_OK(stridepack_packer(type, 1, from, nullptr, packer.out()));
+  for (const stridepack_status status :
+       {stridepack_pack(type, 1, from, packed.data(), 2, nullptr, nullptr),
+        stridepack_unpack(type, 1, "xy", 2, to, nullptr, nullptr),
+        stridepack_pack_fragment(type, 1, from, 0, packed.data(), 2, nullptr),
+        stridepack_unpack_fragment(type, 1, 0, "xy", 2, to, nullptr),
+        stridepack_copy(type, 1, from, letter, 2, writable(packed), nullptr),
+        stridepack_copy(letter, 2, readable(source), type, 1, to, nullptr),
+        stridepack_convertor_pack(packer, packed.data(), 2, nullptr)}) {
+    EXPECT_EQ(status, STRIDEPACK_ERROR_INVALID_ARGUMENT);
+  }
+  EXPECT_STREQ(stridepack_last_error(),
+               "memory.data is null, and the displacements are not addresses");
+
+  iovec run{};
+  size_t filled = 0;
+  ASSERT_OK(stridepack_convertor_segments(packer, &run, 1, 2, &filled));
+  EXPECT_EQ(reinterpret_cast<int64_t>(run.iov_base), 7);
+  stridepack_options options{};
+  options.copy_hook = [](void*, const void* at, size_t, void*) {
+    return reinterpret_cast<int64_t>(at) == 7 ? 0 : 1;
+  };
+  ASSERT_OK(stridepack_pack(type, 1, from, packed.data(), 2, &options, nullptr));
+}
+
 TEST(C, OptionsReachTheStages) {
   std::array<int32_t, 2> values = {1, 258};
   std::array<uint8_t, 8> packed{};
@@ -186,8 +253,8 @@ TEST(C, ConvertorsResumeCloneAndListSegments) {
   const std::string source = "123-456-789";
   stridepack_options options{};
   options.checksum = STRIDEPACK_CHECKSUM_CRC32C;
-  Cursor packer;
-  Cursor clone;
+  Convertor packer;
+  Convertor clone;
   ASSERT_OK(stridepack_packer(type, 1, readable(source), &options, packer.out()));
   std::string packed(12, '.');
   size_t bytes = 0;
@@ -207,7 +274,7 @@ TEST(C, ConvertorsResumeCloneAndListSegments) {
                "no unpacker");
 
   std::string memory(11, '.');
-  Cursor unpacker;
+  Convertor unpacker;
   ASSERT_OK(stridepack_unpacker(type, 1, writable(memory), nullptr, unpacker.out()));
   ASSERT_OK(stridepack_convertor_seek(unpacker, 2));
   ASSERT_OK(stridepack_convertor_unpack(unpacker, "ab", 2, nullptr));
@@ -256,6 +323,25 @@ TEST(C, HooksGetTheirContextsAndCanStopACall) {
   EXPECT_FAILS(pack(), UNKNOWN, "exception");
 }
 
+TEST(C, AHookMayEndItsThread) {
+  const auto pack = [](void* given) -> void* {
+    stridepack_options options{};
+    options.copy_context = given;
+    options.copy_hook = [](void*, const void*, size_t, void* context) -> int {
+      pthread_exit(context);
+    };
+    char packed = 0;
+    stridepack_pack(letter, 1, {"a", 1, 0, false}, &packed, 1, &options, nullptr);
+    return nullptr;
+  };
+  pthread_t thread{};
+  int mark = 0;
+  void* result = nullptr;
+  ASSERT_EQ(pthread_create(&thread, nullptr, pack, &mark), 0);
+  ASSERT_EQ(pthread_join(thread, &result), 0);
+  EXPECT_EQ(result, &mark);
+}
+
 TEST(C, EachErrorHasItsStatusAndLeavesOutputsAlone) {
   stridepack_datatype* type = nullptr;
   int64_t bytes = -7;
@@ -272,7 +358,7 @@ TEST(C, EachErrorHasItsStatusAndLeavesOutputsAlone) {
                OUT_OF_BOUNDS, "4 bytes");
   EXPECT_FAILS(
       stridepack_pack(int32, 1, readable(memory), packed.data(), SIZE_MAX, nullptr, &bytes),
-      INVALID_ARGUMENT, "packed");
+      INVALID_ARGUMENT, "packed is too large");
   EXPECT_FAILS(stridepack_pack(int32, 1, readable(memory), memory.data(), 4, nullptr, &bytes),
                OVERLAP, "within");
   EXPECT_FAILS(stridepack_copy(int32, 1, readable(memory), letter, 4, writable(packed), &bytes),
@@ -285,7 +371,7 @@ TEST(C, EachErrorHasItsStatusAndLeavesOutputsAlone) {
 
 TEST(C, NullArgumentsAreReportedByName) {
   Type type;
-  Cursor packer;
+  Convertor packer;
   const int64_t one[] = {1};
   const stridepack_datatype* const missing[] = {nullptr};
   std::string memory = "abcd";
