@@ -14,11 +14,17 @@ private_libraries += ['-pthread', '-lstdc++', '-lm']
 
 pkgconfig = import('pkgconfig')
 only_static = get_option('default_library') == 'static'
+# Given a library rather than its flags, Meson would list those packages. So two variables say where
+# things are, once installed and in the build directory.
+built = meson.project_build_root() / 'src'
 pkgconfig.generate(
   name: 'stridepack',
   description: 'Packs, unpacks and copies data that is not contiguous',
-  libraries: ['-L${libdir}', '-lstridepack'] + (only_static ? private_libraries : []),
+  libraries: ['-L${linkdir}', '-lstridepack'] + (only_static ? private_libraries : []),
   libraries_private: private_libraries,
+  extra_cflags: '-I${headerdir}',
+  variables: {'linkdir': '${libdir}', 'headerdir': '${includedir}'},
+  uninstalled_variables: {'linkdir': built, 'headerdir': meson.project_source_root() / 'include'},
 )
 same_core = 'stridepack = ' + meson.project_version()
 
@@ -27,7 +33,9 @@ if have_mpi
   pkgconfig.generate(
     name: 'stridepack-mpi',
     description: 'MPI datatypes and messages with stridepack',
-    libraries: ['-L${libdir}', '-lstridepack-mpi'],
+    libraries: ['-L${linkdir}', '-lstridepack-mpi'],
+    variables: {'linkdir': '${libdir}'},
+    uninstalled_variables: {'linkdir': built / 'mpi'},
     requires: [same_core, mpi_package],
     extra_cflags: without_mpi_cxx,
   )
@@ -38,7 +46,9 @@ if have_cuda
   pkgconfig.generate(
     name: 'stridepack-cuda',
     description: 'Packs, unpacks and copies GPU memory with stridepack',
-    libraries: ['-L${libdir}', '-lstridepack-cuda'],
+    libraries: ['-L${linkdir}', '-lstridepack-cuda'],
+    variables: {'linkdir': '${libdir}'},
+    uninstalled_variables: {'linkdir': built / 'cuda'},
     requires: same_core,
   )
 endif

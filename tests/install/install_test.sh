@@ -8,6 +8,13 @@ trap 'rm -rf "$root"' EXIT
 # Meson points it at the build directory.
 unset LD_LIBRARY_PATH
 
+# Without an installation, pkg-config finds the libraries where they were built.
+for package in "$BUILD_DIRECTORY"/meson-uninstalled/*.pc; do
+  $CC -std=c11 "$here/../../examples/fragments.c" -o "$root/uninstalled" \
+    $(PKG_CONFIG_PATH=${package%/*}${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH} \
+      pkg-config --cflags --libs "$(basename "$package" -uninstalled.pc)")
+done
+
 meson install -C "$BUILD_DIRECTORY" --no-rebuild --destdir "$root"
 libraries=$root$LIBRARY_DIRECTORY
 for library in $LIBRARY_FILES; do test -f "$libraries/$library"; done

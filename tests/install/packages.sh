@@ -16,6 +16,7 @@ export OMPI_MCA_btl=self OMPI_MCA_pml=ob1 OMPI_MCA_ess_singleton_isolated=1 OMPI
 
 git clone --quiet "$url" clone
 git -C clone checkout --quiet "$commit"
+"$here/missing_dependencies.sh" clone
 rm -rf "$packages"
 meson setup clone/build clone -Dtests=disabled -Dbenchmarks=disabled --prefix "$work/from-git"
 meson dist -C clone/build --no-tests
