@@ -8,6 +8,7 @@ core_sources += files(
   'port.cpp',
   'slicing.cpp',
   'storage.cpp',
+  'tile_mask.cpp',
   'tiled_copy.cpp',
   'tiling.cpp',
   'view.cpp',

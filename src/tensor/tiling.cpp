@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "datatype/arithmetic.hpp"
 #include "kernels/cache.hpp"
@@ -102,6 +103,20 @@ void Tiling::locate(int64_t number, Tile& tile) const {
       tile.kind |= std::uint64_t{1} << (start < 0 ? 63 : axis);
     number /= tiles;
   }
+}
+
+std::vector<int64_t> Tiling::samples() const {
+  std::vector<int64_t> numbers = {0};
+  for (int64_t axis = 0; axis < std::ssize(axes_.axes); ++axis) {
+    // Only the first and the last tile along an axis can be short.
+    const int64_t tiles = counts_[axis];
+    for (const int64_t outer : std::exchange(numbers, {})) {
+      numbers.push_back(outer * tiles);
+      if (tiles > 2 && early(axis) != 0) numbers.push_back(outer * tiles + 1);
+      if (tiles > 1) numbers.push_back(outer * tiles + tiles - 1);
+    }
+  }
+  return numbers;
 }
 
 int64_t Tiling::position(const Tile& tile, int64_t element) const {

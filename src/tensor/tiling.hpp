@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "tensor/axes.hpp"
 
@@ -30,6 +31,8 @@ class Tiling {
   /// Of the largest tile.
   [[nodiscard]] std::int64_t elements() const { return elements_; }
   void locate(std::int64_t number, Tile& tile) const;
+  /// The numbers of some tiles, among which is one of each kind.
+  [[nodiscard]] std::vector<std::int64_t> samples() const;
   /// Where an element of a tile comes among those of the whole copy.
   [[nodiscard]] std::int64_t position(const Tile& tile, std::int64_t element) const;
 
