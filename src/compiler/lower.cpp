@@ -6,6 +6,7 @@
 
 #include "compiler/compiler.hpp"
 #include "compiler/part.hpp"
+#include "datatype/fail.hpp"
 #include "datatype/node.hpp"
 #include "datatype/predefined.hpp"
 
@@ -13,6 +14,11 @@ namespace stridepack::detail {
 namespace {
 
 using std::int64_t;
+
+/// A part is written out wherever it is used, so a short type can have a very long program. Past
+/// this many descriptors, a program may grow only in step with its type.
+constexpr int64_t free_descriptors = int64_t{1} << 20;
+constexpr int64_t descriptors_per_member = 16;
 
 [[gnu::noinline]] Part lower_level(const Part& item, const Level& level) {
   const auto run = [&](int64_t items) {
@@ -54,6 +60,9 @@ class Lowering {
     return repeat(item(type), count, kind_ == ProgramKind::typed ? type.size() : type.extent());
   }
 
+  /// Of all the distinct structs so far.
+  [[nodiscard]] int64_t members() const { return members_; }
+
  private:
   const Part& item(const Datatype& type) {
     const Node& node = type.node();
@@ -77,6 +86,7 @@ class Lowering {
   }
 
   Part lower_members(const Blocks& blocks) {
+    members_ += blocks.count();
     std::vector<Part> members;
     int64_t position = 0;
     for (int64_t i = 0; i < blocks.count(); ++i) {
@@ -91,13 +101,21 @@ class Lowering {
   }
 
   ProgramKind kind_;
+  int64_t members_ = 0;
   std::unordered_map<const Node*, Part> lowered_;
 };
 
 }  // namespace
 
 Program compile(const Datatype& type, int64_t count, ProgramKind kind) {
-  const Part root = Lowering(kind).items(type, count);
+  Lowering lowering(kind);
+  const Part root = lowering.items(type, count);
+  const int64_t allowed = free_descriptors + descriptors_per_member * lowering.members();
+  if (root.descriptors() > allowed) {
+    fail(ErrorCode::limit,
+         "the program needs {} descriptors, over the limit of {} for a type of {} struct members",
+         root.descriptors(), allowed, lowering.members());
+  }
   Program program = emit(root);
 #ifndef NDEBUG
   verify(program);

@@ -145,6 +145,45 @@ TEST_P(TypeThatDoubles40Times, IsCompiledOrRefused) {
   });
 }
 
+// Each irregular level doubles the program, so some of these come just under each limit.
+TEST(TypeLimits, DoublingIrregularlyAtSomeOf40Levels) {
+  capped([] {
+    const Doubling& parted = doublings[3];
+    int refusals = 0;
+    Datatype inner = int8;
+    for (int irregular = 0; irregular <= 40; inner = parted.step(inner, irregular++)) {
+      const Datatype type = contiguous(int64_t{1} << (40 - irregular), inner);
+      const Refusal thrown = refusal([&] {
+        Packer(type, 1, unchecked(nullptr));
+        Unpacker(type, 1, unchecked(nullptr));
+        EXPECT_EQ(counts(type, type.size() - 1).elements, type.elements() - 1);
+      });
+      refusals += thrown.code ? 1 : 0;
+      EXPECT_TRUE(refusals == 0 || thrown.is(ErrorCode::limit, "descriptors")) << irregular;
+    }
+    EXPECT_GT(refusals, 0);
+    EXPECT_LT(refusals, 24);
+  });
+}
+
+TEST(TypeLimits, AProgramMayGrowWithItsType) {
+  capped([] {
+    // No two neighbours, and no two groups of them, are alike.
+    constexpr int64_t members = 1'100'000;
+    std::vector<int64_t> lengths;
+    std::vector<int64_t> displacements;
+    std::vector<Datatype> types;
+    const std::array kinds = {resized(0, 2, int8), resized(0, 3, int8)};
+    for (int64_t i = 0; i < members; ++i) {
+      lengths.push_back(2 + i);
+      displacements.push_back(i << 24);
+      types.push_back(kinds[i % 2]);
+    }
+    const Datatype type = structure(lengths, displacements, types);
+    EXPECT_NO_THROW(Packer(type, 1, unchecked(nullptr)));
+  });
+}
+
 TEST(ViewLimits, RankAndSpan) {
   capped([] {
     EXPECT_REFUSED(Layout(Dtype::int8, Shape(million, 1)), limit, "64");
