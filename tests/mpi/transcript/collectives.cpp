@@ -91,6 +91,8 @@ void errors() {
   run("negative count", MPI_Alltoallw, out.field.data(), out, in.field.data(), in, world);
   run("receive in place", MPI_Alltoallw, out.field.data(), out, MPI_IN_PLACE, in, world);
 
+  // The host completes the call's messages with its own `MPI_Waitall`.
+  if (!waitall_may_fail) return;
   // Among more ranks, which messages arrive before the error ends the call is a race.
   MPI_Comm pair = MPI_COMM_NULL;
   MPI_Comm_split(world, rank / 2, rank, &pair);
