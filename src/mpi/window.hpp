@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <span>
 
+#include "datatype/arithmetic.hpp"
 #include "datatype/fail.hpp"
 #include "mpi/operation.hpp"
 #include "mpi/shared_ring.hpp"
@@ -35,7 +36,7 @@ class Window {
     }
     bytes_ = bytes;
     fragment_bytes_ = fragment_bytes;
-    fragments_ = bytes == 0 ? 0 : (bytes - 1) / fragment_bytes + 1;
+    fragments_ = detail::divide_up(bytes, fragment_bytes);
     for (std::int64_t i = 0; i < std::min(slots, fragments_); ++i) {
       slots_[i].payload = Payload::staged(std::min(bytes, fragment_bytes));
     }
