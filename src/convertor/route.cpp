@@ -65,19 +65,33 @@ Route::Route(const Binding& binding, int64_t item_bytes)
     : binding_(binding), kernels_(binding.program.root->length) {
   const Descriptor& root = *binding.program.root;
   if (root.unit_bytes <= cached_piece_bytes) grain_bytes_ = root.unit_bytes;
-  // A loop with a kernel needs those of its body too, for fragments that end inside a trip. They
-  // are bound now, so that a move allocates nothing.
-  for (int64_t i = std::ssize(kernels_) - 1; i >= 0; --i) {
-    const Descriptor& d = binding.program.root[i];
-    if (d.op == Op::end_loop) continue;
-    kernels_[i] = choose_kernel(*this, d);
-    if (kernels_[i]) grain_bytes_ = std::max(grain_bytes_, kernels_[i]->grain_bytes());
-  }
+  std::map<int64_t, const Descriptor*> bound;
+  bind(root, bound);
 
   if (item_bytes % root.unit_bytes != 0) return;
   item_kernel_ = kernel(root);
   units_per_item_ = item_bytes / root.unit_bytes;
   first_offset_ = root.displacement_bytes;
+}
+
+void Route::bind(const Descriptor& d, std::map<int64_t, const Descriptor*>& bound) {
+  const auto kernel_of = [this](const Descriptor* each) {
+    return kernels_.begin() + (each - binding_.program.root);
+  };
+  // A loop with a kernel needs those of its body too, for fragments that end inside a trip. They
+  // are bound now, so that a move allocates nothing. The copies of a body share theirs.
+  if (d.op == Op::loop) {
+    if (const auto [first, fresh] = bound.try_emplace(d.end_loop()->table, &d); fresh) {
+      for (const Descriptor* member = d.body(); member != d.end_loop(); member = member->next()) {
+        bind(*member, bound);
+      }
+    } else {
+      std::copy_n(kernel_of(first->second->body()), d.length - 2, kernel_of(d.body()));
+    }
+  }
+  if (const auto& kernel = *kernel_of(&d) = choose_kernel(*this, d)) {
+    grain_bytes_ = std::max(grain_bytes_, kernel->grain_bytes());
+  }
 }
 
 void Route::move_piece(const Job& job, std::byte* packed, int64_t begin, int64_t end) const {

@@ -5,6 +5,8 @@
 #include <cassert>
 #include <cstddef>
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <vector>
 
 #include "convertor/kernel.hpp"
@@ -82,6 +84,8 @@ class Route {
   [[nodiscard]] const Binding& binding() const { return binding_; }
 
  private:
+  /// `bound` has the first loop over each body so far, by the table of its members.
+  void bind(const Descriptor& d, std::map<std::int64_t, const Descriptor*>& bound);
   void move_on_threads(const Job& job, std::byte* packed, std::int64_t begin,
                        std::int64_t end) const;
 
@@ -92,7 +96,7 @@ class Route {
   Binding binding_;
   RunCopy run_copy_ = detail::run_copy();
   RunCopy streaming_run_copy_ = streaming_run_copy();
-  std::vector<KernelPointer> kernels_;
+  std::vector<std::shared_ptr<const Kernel>> kernels_;
 };
 
 /// The memory of a job if it is one block in stream order, and otherwise null.

@@ -134,6 +134,18 @@ TEST(Limits, TheDeepestTypeMoves) {
   EXPECT_EQ(check_moves(type, 2, random), "");
 }
 
+TEST(SharedParts, MoveWhereverTheyAreUsed) {
+  Random random(1);
+  for (Datatype type : {vector(100, 1, 2, int8), indexed({1, 9, 2}, {30, 0, 14}, int32),
+                        region(9, 1, 11, 10, float32)}) {
+    for (int level = 0; level < 7; ++level) {
+      const int64_t end = type.true_ub();
+      type = structure({1, 1, 1 + level % 2}, {0, end + 1, end + 4 + level}, {type, int16, type});
+    }
+    EXPECT_EQ(check_moves(type, 2, random), "");
+  }
+}
+
 // Expanding either type would take hours, so ending at all shows that the work is bounded.
 TEST(Limits, ATypeThatDoublesRegularlyIsCompiled) {
   Datatype type = byte;

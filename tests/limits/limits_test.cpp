@@ -150,7 +150,8 @@ TEST(TypeLimits, DoublingIrregularlyAtSomeOf40Levels) {
   capped([] {
     const Doubling& parted = doublings[3];
     int refusals = 0;
-    Datatype inner = int8;
+    // It gets the kernel that takes longest to bind.
+    Datatype inner = vector(100, 1, 2, int8);
     for (int irregular = 0; irregular <= 40; inner = parted.step(inner, irregular++)) {
       const Datatype type = contiguous(int64_t{1} << (40 - irregular), inner);
       const Refusal thrown = refusal([&] {
@@ -173,10 +174,10 @@ TEST(TypeLimits, AProgramMayGrowWithItsType) {
     std::vector<int64_t> lengths;
     std::vector<int64_t> displacements;
     std::vector<Datatype> types;
-    const std::array kinds = {resized(0, 2, int8), resized(0, 3, int8)};
+    const std::array kinds = {resized(0, 100, int8), resized(0, 101, int8)};
     for (int64_t i = 0; i < members; ++i) {
       lengths.push_back(2 + i);
-      displacements.push_back(i << 24);
+      displacements.push_back(i << 28);
       types.push_back(kinds[i % 2]);
     }
     const Datatype type = structure(lengths, displacements, types);
