@@ -80,10 +80,7 @@ Counts Convertor::counts() const {
 }
 
 void Convertor::seek(int64_t position) {
-  if (position < 0 || position > size_) {
-    fail(ErrorCode::out_of_bounds, "position {} lies outside the stream of {} bytes", position,
-         size_);
-  }
+  require_in_stream(position, size_);
   if (position != position_ && stages_.get() != nullptr && stages_.get()->options().checksum_hook) {
     fail(ErrorCode::invalid_argument,
          "a checksum hook needs the stream in order, so it can't seek from byte {} to {}",

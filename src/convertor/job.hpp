@@ -55,6 +55,13 @@ inline bool meets(const Job& job, std::uintptr_t address, std::int64_t bytes) {
   }
 }
 
+inline void require_in_stream(std::int64_t position, std::int64_t size) {
+  if (position < 0 || position > size) {
+    fail(ErrorCode::out_of_bounds, "position {} lies outside the stream of {} bytes", position,
+         size);
+  }
+}
+
 [[gnu::always_inline]] inline void require_capacity(std::int64_t capacity, std::int64_t size) {
   if (capacity < size) {
     fail(ErrorCode::out_of_bounds, "the packed buffer has {} bytes, but the stream has {}",

@@ -1,5 +1,4 @@
 // Copying between views.
-#include <algorithm>
 #include <string>
 #include <utility>
 
@@ -52,24 +51,14 @@ Address first_element(const Call& call, const View& view, int64_t offset_bits, c
          offset_bits / 8;
 }
 
-/// Whether each element is copied onto itself.
-bool stays_in_place(const View& from, const View& to, const Axes& order) {
-  return byte_at(from, order.offsets_bits[source_side] / 8) ==
-             byte_at(to, order.offsets_bits[destination_side] / 8) &&
-         std::ranges::all_of(order.axes, [](const Axis& axis) {
-           return axis.strides_bits[source_side] == axis.strides_bits[destination_side];
-         });
-}
-
 void copy_on_device(const View& from, const View& to, cuda::Stream stream, Overflow overflow) {
   require_same_shape(from.shape(), to.shape());
   require_writable(to);
   const std::optional<FloatCast> cast =
       required_cast(from.layout().format(), to.layout().format(), overflow);
-  if (to.elements() == 0) return;
+  if (to.elements() == 0 || (!cast && coincide(from, to))) return;
   // In the destination's order, since a scattered store costs more than a scattered load.
   const Axes order(to.shape(), {&from.layout(), &to.layout()}, destination_side);
-  if (!cast && stays_in_place(from, to, order)) return;
   require_no_shared_byte(from, to);
 
   const Call call(stream);

@@ -35,10 +35,7 @@ int64_t move_on_device(Direction direction, const Datatype& type, int64_t count,
                        const std::byte* packed, int64_t capacity, cuda::Stream stream) {
   const auto [all, plan] = plan_items(type, count);
   const int64_t begin = position.value_or(0);
-  if (begin < 0 || begin > all.size) {
-    fail(ErrorCode::out_of_bounds, "position {} lies outside the stream of {} bytes", begin,
-         all.size);
-  }
+  require_in_stream(begin, all.size);
   if (plan == nullptr) return 0;
   if (memory.checked()) require_inside(all.data, memory);
   if (direction == Direction::unpack) {

@@ -121,4 +121,17 @@ bool bounds_meet(const View& a, const View& b) {
          starts_before_end(b, a);
 }
 
+bool coincide(const View& a, const View& b) {
+  const Layout& first = a.layout();
+  const Layout& second = b.layout();
+  for (int axis = 0; axis < a.rank(); ++axis) {
+    if (a.shape()[axis] > 1 && first.strides_bits()[axis] != second.strides_bits()[axis]) {
+      return false;
+    }
+  }
+  return first.format().storage_bits() == second.format().storage_bits() &&
+         byte_at(a, first.offset_bits() >> 3) == byte_at(b, second.offset_bits() >> 3) &&
+         (first.offset_bits() & 7) == (second.offset_bits() & 7);
+}
+
 }  // namespace stridepack::detail

@@ -31,4 +31,8 @@ void require_destination(const View& view);
 /// Whether the bounds of two views have a byte in common.
 bool bounds_meet(const View& a, const View& b);
 
+/// Whether each element of one view takes exactly the bits of that of the other, which has its
+/// shape.
+bool coincide(const View& a, const View& b);
+
 }  // namespace stridepack::detail

@@ -36,20 +36,6 @@ View snapshot(const View& view, const CopyOptions& options) {
   return held.broadcast(view.shape());
 }
 
-/// Whether each element of one view takes exactly the bits of that of the other.
-bool coincide(const View& a, const View& b) {
-  const Layout& first = a.layout();
-  const Layout& second = b.layout();
-  for (int axis = 0; axis < a.rank(); ++axis) {
-    if (a.shape()[axis] > 1 && first.strides_bits()[axis] != second.strides_bits()[axis]) {
-      return false;
-    }
-  }
-  return first.format().storage_bits() == second.format().storage_bits() &&
-         byte_at(a, first.offset_bits() >> 3) == byte_at(b, second.offset_bits() >> 3) &&
-         (first.offset_bits() & 7) == (second.offset_bits() & 7);
-}
-
 /// Checks the shapes of a gather or a scatter, and each index.
 Selection select_listed(const View& listed, const View& other, int listed_side, int axis,
                         const Integers& indices) {
