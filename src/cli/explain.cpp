@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <nlohmann/json.hpp>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -13,6 +12,7 @@
 #include <vector>
 
 #include "commands.hpp"
+#include "json_report.hpp"
 #include "layout.hpp"
 #include "listing.hpp"
 #include "stridepack/convertor.hpp"
@@ -22,8 +22,6 @@
 
 namespace stridepack::cli {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr int cells_per_row = 64;
 constexpr int picture_rows = 4;
@@ -137,34 +135,26 @@ void print_text(const Report& report) {
   if (report.packed_size != 0) print_picture(report.coverage);
 }
 
-/// One value at a time: as a tree, a long program would take many times its own memory.
 void print_json(const Report& report) {
-  const auto member = [](const char* name, const Json& value) {
-    fmt::print("  \"{}\": {},\n", name, value.dump());
-  };
-  fmt::print("{{\n");
-  member("layout", report.layout);
-  for (const auto& [name, value] : report.item) member(name, value);
-  member("count", report.count);
-  member("packed_size", report.packed_size);
-  member("instruction_set", report.instruction_set);
-  member("coverage", {{"first_offset", report.coverage.first_offset},
-                      {"span_bytes", report.coverage.span_bytes},
-                      {"cell_bytes", report.coverage.cell_bytes},
-                      {"exact", report.coverage.exact},
-                      {"used_bytes", report.coverage.used_bytes}});
-  member("descriptors", report.program.size());
-
-  fmt::print("  \"program\": [");
-  const char* separator = "";
-  for (const ExplainedDescriptor& descriptor : report.program) {
-    const Json entry = {{"depth", descriptor.depth},
-                        {"text", descriptor.text},
-                        {"pack_kernel", descriptor.pack_kernel},
-                        {"unpack_kernel", descriptor.unpack_kernel}};
-    fmt::print("{}\n    {}", std::exchange(separator, ","), entry.dump());
-  }
-  fmt::print("\n  ]\n}}\n");
+  JsonReport json;
+  json.add("layout", report.layout);
+  for (const auto& [name, value] : report.item) json.add(name, value);
+  json.add("count", report.count);
+  json.add("packed_size", report.packed_size);
+  json.add("instruction_set", report.instruction_set);
+  json.add("coverage", {{"first_offset", report.coverage.first_offset},
+                        {"span_bytes", report.coverage.span_bytes},
+                        {"cell_bytes", report.coverage.cell_bytes},
+                        {"exact", report.coverage.exact},
+                        {"used_bytes", report.coverage.used_bytes}});
+  json.add("descriptors", report.program.size());
+  json.add_list("program", report.program, [](const ExplainedDescriptor& descriptor) {
+    return Json{{"depth", descriptor.depth},
+                {"text", descriptor.text},
+                {"pack_kernel", descriptor.pack_kernel},
+                {"unpack_kernel", descriptor.unpack_kernel}};
+  });
+  JsonReport::finish();
 }
 
 }  // namespace

@@ -43,7 +43,7 @@ std::string layout_file_hint(const std::string& path) {
 
 Datatype read_layout(const std::string& argument) {
   if (argument.starts_with('@')) {
-    File file = File::open_input(argument.substr(1));
+    File file = open_input(argument.substr(1));
     return parse_from(file.name(), read_text(file));
   }
   std::error_code ignored;

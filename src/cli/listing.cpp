@@ -9,14 +9,13 @@
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
-#include <nlohmann/json.hpp>
 #include <span>
 #include <string_view>
 #include <system_error>
-#include <utility>
 #include <vector>
 
 #include "file.hpp"
+#include "json_report.hpp"
 #include "layout.hpp"
 #include "stridepack/error.hpp"
 #include "stridepack/notation.hpp"
@@ -135,26 +134,24 @@ void print_listing(const TensorFile& file, const Listing& listing) {
 }
 
 void print_listing_json(const TensorFile& file, const Listing& listing) {
-  const auto ascii = [](const nlohmann::json& value) { return value.dump(-1, ' ', true); };
-  const auto print_list = [&](const char* key, const std::vector<Listed>& entries) {
-    fmt::print(",\n  \"{}\": [", key);
-    const char* separator = "";
-    for (const Listed& entry : entries) {
-      fmt::print("{}\n    {{\"name\":{},\"dtype\":\"{}\",\"shape\":[{}],\"bytes\":{}}}",
-                 std::exchange(separator, ","), ascii(entry.name), entry.dtype,
-                 fmt::join(entry.shape, ","), entry.bytes);
-    }
-    fmt::print("\n  ]");
+  const auto describe = [](const Listed& entry) {
+    return Json{{"name", entry.name},
+                {"dtype", entry.dtype},
+                {"shape", entry.shape},
+                {"bytes", entry.bytes}};
   };
-  fmt::print("{{\n  \"format\": \"{}\",\n  \"elements\": {},\n  \"bytes\": {},\n  \"metadata\": {}",
-             format_name(file), listing.elements, listing.bytes, ascii(file.metadata()));
-  print_list("tensors", listing.tensors);
+  JsonReport json;
+  json.add("format", format_name(file));
+  json.add("elements", listing.elements);
+  json.add("bytes", listing.bytes);
+  json.add("metadata", file.metadata());
+  json.add_list("tensors", listing.tensors, describe);
   if (file.format() == FileFormat::npy) {
-    fmt::print(",\n  \"descr\": {},\n  \"fortran_order\": {}", ascii(file.descr()),
-               file.fortran_order());
-    print_list("fields", listing.fields);
+    json.add("descr", file.descr());
+    json.add("fortran_order", file.fortran_order());
+    json.add_list("fields", listing.fields, describe);
   }
-  fmt::print("\n}}\n");
+  JsonReport::finish();
 }
 
 }  // namespace

@@ -17,6 +17,7 @@ stridepack_command = executable(
     'available_memory.cpp',
     'bench.cpp',
     'explain.cpp',
+    'file.cpp',
     'layout.cpp',
     'listing.cpp',
     'main.cpp',

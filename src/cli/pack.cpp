@@ -26,7 +26,7 @@ Output open_output(const std::string& path, std::int64_t size_bytes, const File&
   const FileName name = standard ? FileName{"standard output"} : FileName::of(path);
   struct stat status{};
   if ((standard ? fstat(STDOUT_FILENO, &status) : stat(path.c_str(), &status)) == 0 &&
-      source.is(status)) {
+      is_same_store(source, status)) {
     throw std::runtime_error(
         fmt::format("{} and {} are the same file: pack into another", source.name(), name.text));
   }
@@ -38,8 +38,8 @@ Output open_output(const std::string& path, std::int64_t size_bytes, const File&
 
 void run_pack(const TransferArguments& arguments) {
   const Transfer transfer(arguments);
-  File in = File::open_input(arguments.in);
-  if (!in.random_access()) in = in.spool(transfer.memory_bytes());
+  File in = open_input(arguments.in);
+  if (!in.random_access()) in = spool(in, transfer.memory_bytes());
   transfer.require_fits(in);
 
   const Mapping mapping(in, Mapping::Access::read);

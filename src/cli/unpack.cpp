@@ -22,7 +22,7 @@ namespace {
 /// Makes sure that `in` holds exactly `packed_bytes`, which for a pipe takes reading it first.
 void require_size(File& in, std::int64_t packed_bytes) {
   const bool piped = !in.random_access();
-  if (piped) in = in.spool(std::min(packed_bytes, INT64_MAX - 1) + 1);
+  if (piped) in = spool(in, std::min(packed_bytes, INT64_MAX - 1) + 1);
   const std::int64_t size = in.size();
   if (size == packed_bytes) return;
   const bool too_long = size > packed_bytes;
@@ -91,13 +91,13 @@ Unpacker update(const TransferArguments& arguments, const Transfer& transfer, Fi
 
 void run_unpack(const TransferArguments& arguments) {
   const Transfer transfer(arguments);
-  File in = File::open_input(arguments.in);
+  File in = open_input(arguments.in);
   File out = File::open(arguments.out, O_RDWR);
   if (!out.random_access()) {
     throw std::runtime_error(out.name() +
                              " is not a regular file, so it cannot be updated in place");
   }
-  if (in.is(out.status())) {
+  if (is_same_store(in, out.status())) {
     throw std::runtime_error(
         fmt::format("{} and {} are the same file: unpack from a copy", in.name(), out.name()));
   }

@@ -1,77 +1,62 @@
 #include "files/catalogue.hpp"
 
-#include <fmt/format.h>
+#include <algorithm>
+#include <span>
+#include <string_view>
 
-#include <ranges>
-
-#include "datatype/dtypes.hpp"
 #include "datatype/fail.hpp"
-#include "datatype/utf8.hpp"
+#include "files/foreign.hpp"
 #include "files/npy.hpp"
 #include "files/safetensors.hpp"
+#include "files/wording.hpp"
 
 namespace stridepack::detail {
+namespace {
 
-std::int64_t header_size(std::string_view start, std::int64_t file_bytes) {
-  if (starts_as_npy(start)) return npy_header_size(start, file_bytes);
-  if (starts_as_safetensors(start)) return safetensors_header_size(start, file_bytes);
-  refuse_foreign(start, file_bytes);
-}
+/// How much of a file's start tells its kind and the size of its header.
+constexpr std::int64_t file_start_bytes = 256;
 
-Catalogue parse_catalogue(std::string_view start, std::int64_t file_bytes) {
-  const std::string_view header = start.substr(0, header_size(start, file_bytes));
-  try {
-    return starts_as_npy(header) ? parse_npy(header, file_bytes)
-                                 : parse_safetensors(header, file_bytes);
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::overflow) throw;
-    fail(ErrorCode::format, "its header gives a size that no file has: {}", error.what());
+}  // namespace
+
+Catalogue read_catalogue(const File& file) try {
+  if (!file.random_access()) {
+    fail(ErrorCode::format, "it is a pipe or a device, which cannot be read in any order");
   }
+  const std::int64_t file_bytes = file.size();
+  const auto text_at = [&](std::int64_t offset, std::int64_t most_bytes) {
+    std::string text(std::min(most_bytes, file_bytes - offset), '\0');
+    file.read_at(offset, std::as_writable_bytes(std::span(text)));
+    return text;
+  };
+  const std::string start = text_at(0, file_start_bytes);
+  const bool npy = starts_as_npy(start);
+  if (!npy && !starts_as_safetensors(start)) refuse_foreign(start, file_bytes);
+  Catalogue catalogue =
+      npy ? parse_npy(text_at(0, npy_header_size(start, file_bytes)))
+          : parse_safetensors(text_at(0, safetensors_header_size(start, file_bytes)));
+
+  const std::int64_t end_byte = catalogue.end_byte;
+  require_not_truncated("data", end_byte, file_bytes);
+  // NumPy can append one array after another, and then loads the first.
+  const bool appended = npy && starts_as_npy(text_at(end_byte, npy_magic.size()));
+  if (end_byte < file_bytes && !appended) {
+    fail(ErrorCode::format, "it has {} trailing bytes after its data", file_bytes - end_byte);
+  }
+  return catalogue;
+} catch (const Error& error) {
+  if (error.code() != ErrorCode::overflow) throw;
+  fail(ErrorCode::format, "its header gives a size that no file has: {}", error.what());
 }
 
 Layout layout_of(const Catalogue& catalogue, std::size_t index) {
-  const CatalogueEntry& entry = catalogue.entries[index];
   if (catalogue.format == FileFormat::npy) return npy_layout(catalogue);
-  return Layout::in_bits(entry.format, entry.shape,
-                         Layout(entry.format, entry.shape).strides_bits(),
-                         checked_multiply(entry.offset_bytes, 8));
+  const CatalogueEntry& entry = catalogue.entries[index];
+  return stored_at(entry.offset_bytes, entry.format, entry.shape);
 }
 
-void require_not_truncated(std::string_view what, std::int64_t end_byte, std::int64_t file_bytes) {
-  if (end_byte <= file_bytes) return;
-  fail(ErrorCode::format,
-       "it is truncated, as by an unfinished download or copy: it has {} bytes, but its {} ends at "
-       "byte {}",
-       file_bytes, what, end_byte);
-}
-
-std::uint64_t from_little_endian(std::string_view bytes) {
-  std::uint64_t value = 0;
-  for (const char byte : std::views::reverse(bytes)) {
-    value = value << 8 | static_cast<std::uint8_t>(byte);
-  }
-  return value;
-}
-
-std::string to_little_endian(std::uint64_t value, std::size_t width) {
-  std::string bytes;
-  for (; bytes.size() < width; value >>= 8) bytes += static_cast<char>(value);
-  return bytes;
-}
-
-Format in_byte_order(Dtype dtype, std::endian order) {
-  Format format(dtype);
-  format.swapped = order != std::endian::native && facts(dtype).scalar_bits() > 8;
-  return format;
-}
-
-std::string excerpt(std::string_view text) {
-  constexpr std::size_t most_bytes = 200;
-  std::string_view rest = text;
-  while (!rest.empty() && text.size() - rest.size() < most_bytes && take_code_point(rest)) {
-  }
-  return fmt::format("{:?}{}", text.substr(0, text.size() - rest.size()),
-                     rest.empty() ? "" : "...");
+Layout stored_at(std::int64_t offset_bytes, Format format, const Shape& shape) {
+  return Layout::in_bits(format, shape, Layout(format, shape).strides_bits(),
+                         checked_multiply(offset_bytes, 8));
 }
 
 }  // namespace stridepack::detail

@@ -13,7 +13,8 @@
 
 #include "datatype/dtypes.hpp"
 #include "datatype/fail.hpp"
-#include "files/catalogue.hpp"
+#include "files/byte_order.hpp"
+#include "files/wording.hpp"
 
 namespace stridepack::detail {
 namespace {

@@ -4,28 +4,13 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
-#include <cstdlib>
-#include <filesystem>
 #include <system_error>
 #include <utility>
-#include <vector>
 
 #include "datatype/fail.hpp"
 
 namespace stridepack::detail {
-namespace {
-
-bool stores_bytes(const struct stat& status) {
-  return S_ISREG(status.st_mode) || S_ISBLK(status.st_mode);
-}
-
-bool same_file(const struct stat& a, const struct stat& b) {
-  return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
-}  // namespace
 
 FileName FileName::of(const std::string& path) {
   if (path.find('\0') != std::string::npos) {
@@ -40,13 +25,6 @@ void FileName::fail_to(std::string_view verb) const {
                 cause, path);
 }
 
-bool is_standard_output(const std::string& path) {
-  struct stat named{};
-  struct stat standard{};
-  return stat(path.c_str(), &named) == 0 && fstat(STDOUT_FILENO, &standard) == 0 &&
-         same_file(named, standard);
-}
-
 File File::open(const std::string& path, int flags) {
   FileName name = FileName::of(path);
   const char* const mode = (flags & O_ACCMODE) == O_RDONLY ? "rb" : "wb";
@@ -56,10 +34,6 @@ File File::open(const std::string& path, int flags) {
     file.fail_to("open");
   }
   return file;
-}
-
-File File::open_input(const std::string& path) {
-  return path == "-" ? File(dup(STDIN_FILENO), "rb", {"standard input"}) : open(path, O_RDONLY);
 }
 
 File::File(int descriptor, const char* mode, FileName name)
@@ -77,14 +51,12 @@ struct stat File::status() const {
   return status;
 }
 
-bool File::is(const struct stat& other) const {
-  const struct stat own = status();
-  return stores_bytes(own) && same_file(own, other);
+bool File::stores_bytes() const {
+  const mode_t mode = status().st_mode;
+  return S_ISREG(mode) || S_ISBLK(mode);
 }
 
-bool File::random_access() const {
-  return stores_bytes(status()) && lseek(descriptor(), 0, SEEK_CUR) == 0;
-}
+bool File::random_access() const { return stores_bytes() && lseek(descriptor(), 0, SEEK_CUR) == 0; }
 
 std::int64_t File::size() const {
   // A disk's status gives no size.
@@ -92,24 +64,6 @@ std::int64_t File::size() const {
   const off_t end = lseek(descriptor(), 0, SEEK_END);
   if (end < 0 || lseek(descriptor(), position, SEEK_SET) < 0) fail_to("find the size of");
   return end;
-}
-
-File File::spool(std::int64_t most_bytes) {
-  std::string path = std::filesystem::temp_directory_path() / "stridepack-XXXXXX";
-  FileName copy_name{fmt::format("a copy of {} at '{}'", name(), path), path};
-  File copy(mkstemp(path.data()), "w+b", std::move(copy_name));
-  unlink(path.c_str());
-
-  std::vector<std::byte> buffer(std::size_t{1} << 16);
-  for (std::int64_t left = most_bytes; left > 0;) {
-    const std::size_t got = read(std::span(buffer).first(std::min(left, std::ssize(buffer))));
-    if (got == 0) break;
-    copy.write(std::span(buffer).first(got));
-    left -= static_cast<std::int64_t>(got);
-  }
-  if (std::fseek(copy.stream_.get(), 0, SEEK_SET) != 0) copy.fail_to("write");
-  copy.name_ = name_;
-  return copy;
 }
 
 std::size_t File::read(std::span<std::byte> buffer) {

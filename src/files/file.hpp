@@ -25,15 +25,10 @@ struct FileName {
   std::string path = {};  ///< Empty if it has none.
 };
 
-/// Whether `path` leads to the file or pipe that standard output writes to.
-bool is_standard_output(const std::string& path);
-
 class File {
  public:
   /// `flags` are those of open(2). A directory is refused.
   static File open(const std::string& path, int flags);
-  /// For reading. The path "-" is standard input.
-  static File open_input(const std::string& path);
   /// Takes over `descriptor`. If that is negative, throws the cause that `errno` holds.
   File(int descriptor, const char* mode, FileName name);
 
@@ -42,15 +37,13 @@ class File {
   [[noreturn]] void fail_to(std::string_view verb) const { name_.fail_to(verb); }
   [[nodiscard]] int descriptor() const { return fileno(stream_.get()); }
   [[nodiscard]] struct stat status() const;
-  /// Whether `other` is the status of this very file, and that stores its bytes.
-  [[nodiscard]] bool is(const struct stat& other) const;
+  /// Whether it is a regular file or a disk.
+  [[nodiscard]] bool stores_bytes() const;
 
-  /// Whether it has a size and can be mapped: a regular file or a disk, read from its start.
+  /// Whether it has a size and can be mapped: it stores bytes, and is read from its start.
   [[nodiscard]] bool random_access() const;
   /// Needs `random_access`.
   [[nodiscard]] std::int64_t size() const;
-  /// A nameless temporary file, with random access, that holds the next `most_bytes` or fewer.
-  File spool(std::int64_t most_bytes);
 
   /// Fills `buffer` unless the file ends first. Returns the bytes read.
   std::size_t read(std::span<std::byte> buffer);

@@ -1,11 +1,11 @@
-// The files that users find where they expect tensors.
+#include "files/foreign.hpp"
+
 #include <algorithm>
 #include <array>
-#include <string_view>
 
 #include "datatype/fail.hpp"
-#include "files/catalogue.hpp"
 #include "files/safetensors.hpp"
+#include "files/wording.hpp"
 
 namespace stridepack::detail {
 namespace {
@@ -17,8 +17,6 @@ struct ForeignKind {
 
 constexpr std::string_view pickle_description =
     "a Python pickle, such as an old PyTorch checkpoint, which cannot be read without running it";
-constexpr std::string_view annex_description =
-    "a git-annex pointer: fetch its contents with `git annex get`";
 
 constexpr auto binary_kinds = std::to_array<ForeignKind>({
     {"PK\x03\x04",
@@ -38,7 +36,7 @@ constexpr auto binary_kinds = std::to_array<ForeignKind>({
 
 constexpr auto text_kinds = std::to_array<ForeignKind>({
     {"version https://git-lfs", "a Git LFS pointer: fetch its contents with `git lfs pull`"},
-    {"/annex/objects/", annex_description},
+    {"/annex/objects/", "a git-annex pointer: fetch its contents with `git annex get`"},
     {"<", "an HTML or XML page, probably the error or login page of a failed download"},
     {"{", "JSON, such as a server's error or the index of a sharded checkpoint"},
     {"", "text"},
@@ -53,7 +51,6 @@ bool looks_like_text(std::string_view start) {
 
 void refuse_foreign(std::string_view start, std::int64_t file_bytes) {
   constexpr std::string_view neither = "it is neither safetensors nor .npy";
-  start = start.substr(0, file_start_bytes);
   if (file_bytes == 0) fail(ErrorCode::format, "it is empty");
   for (const auto& [magic, description] : binary_kinds) {
     if (start.starts_with(magic)) fail(ErrorCode::format, "{}, but {}", neither, description);

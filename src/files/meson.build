@@ -12,4 +12,5 @@ core_sources += files(
   'save.cpp',
   'tensor_file.cpp',
   'tiles.cpp',
+  'wording.cpp',
 )

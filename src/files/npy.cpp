@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "datatype/fail.hpp"
+#include "files/byte_order.hpp"
+#include "files/wording.hpp"
 
 namespace stridepack::detail {
 namespace {
@@ -122,7 +124,7 @@ std::int64_t npy_header_size(std::string_view start, std::int64_t file_bytes) {
   return prefix_bytes + text_bytes;
 }
 
-Catalogue parse_npy(std::string_view header, std::int64_t file_bytes) {
+Catalogue parse_npy(std::string_view header) {
   Catalogue catalogue;
   catalogue.format = FileFormat::npy;
   catalogue.names = {"array"};
@@ -143,7 +145,6 @@ Catalogue parse_npy(std::string_view header, std::int64_t file_bytes) {
   about([] { return std::string("in its header"); }, parse);
 
   catalogue.end_byte = checked_add(std::ssize(header), npy_layout(catalogue).size_bytes());
-  require_not_truncated("data", catalogue.end_byte, file_bytes);
   return catalogue;
 }
 

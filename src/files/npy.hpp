@@ -15,8 +15,9 @@ inline constexpr std::string_view npy_magic = "\x93NUMPY";
 inline constexpr std::int64_t max_npy_header_bytes = std::int64_t{4} << 20;
 
 inline bool starts_as_npy(std::string_view start) { return start.starts_with(npy_magic); }
+/// The bytes before the data. Throws unless they all lie in the file.
 std::int64_t npy_header_size(std::string_view start, std::int64_t file_bytes);
-Catalogue parse_npy(std::string_view header, std::int64_t file_bytes);
+Catalogue parse_npy(std::string_view header);
 
 /// The place of the array in the file. An element without a dtype is an axis of bytes.
 Layout npy_layout(const Catalogue& catalogue);

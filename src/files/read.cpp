@@ -1,9 +1,8 @@
-#include <fmt/core.h>
-
+// Reading a stored tensor into a view.
 #include "convertor/shares.hpp"
-#include "files/catalogue.hpp"
 #include "files/file.hpp"
 #include "files/tiles.hpp"
+#include "files/wording.hpp"
 #include "stridepack/tensor_file.hpp"
 #include "tensor/checks.hpp"
 

@@ -55,8 +55,9 @@ inline bool fills_bytes(const Layout& layout) {
 }
 
 bool starts_as_safetensors(std::string_view start);
+/// The bytes before the data. Throws unless they all lie in the file.
 std::int64_t safetensors_header_size(std::string_view start, std::int64_t file_bytes);
-Catalogue parse_safetensors(std::string_view header, std::int64_t file_bytes);
+Catalogue parse_safetensors(std::string_view header);
 
 /// Throws `invalid_argument` if the format lacks the dtype, or the elements end inside a byte.
 Layout safetensors_layout(Dtype dtype, const Shape& shape);

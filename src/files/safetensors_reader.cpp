@@ -7,7 +7,9 @@
 #include <utility>
 
 #include "datatype/fail.hpp"
+#include "files/byte_order.hpp"
 #include "files/safetensors.hpp"
+#include "files/wording.hpp"
 
 namespace stridepack::detail {
 namespace {
@@ -276,7 +278,7 @@ std::int64_t safetensors_header_size(std::string_view start, std::int64_t file_b
   return size;
 }
 
-Catalogue parse_safetensors(std::string_view header, std::int64_t file_bytes) {
+Catalogue parse_safetensors(std::string_view header) {
   std::string_view json = header.substr(json_length_bytes);
   json = json.substr(0, json.find_last_not_of(" \t\r\n") + 1);
   require_tame(json);
@@ -292,11 +294,6 @@ Catalogue parse_safetensors(std::string_view header, std::int64_t file_bytes) {
 
   Catalogue catalogue;
   catalogue.end_byte = checked_add(std::ssize(header), require_gapless(tensors));
-  require_not_truncated("data", catalogue.end_byte, file_bytes);
-  if (catalogue.end_byte < file_bytes) {
-    fail(ErrorCode::format, "it has {} trailing bytes after its last tensor",
-         file_bytes - catalogue.end_byte);
-  }
   catalogue.metadata = std::move(reader.metadata);
   catalogue.names.reserve(tensors.size());
   catalogue.entries.reserve(tensors.size());

@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "datatype/fail.hpp"
+#include "files/byte_order.hpp"
 #include "files/safetensors.hpp"
+#include "files/wording.hpp"
 
 namespace stridepack::detail {
 namespace {
@@ -59,6 +61,7 @@ std::string safetensors_header(std::vector<Outgoing>& tensors, const Metadata& m
     fail(ErrorCode::limit, "the metadata has more than {} entries", max_metadata_entries);
   }
 
+  // As a tree that keeps this order, the header would take quadratic time.
   std::string json = "{";
   const auto out = std::back_inserter(json);
   if (!metadata.empty()) {

@@ -1,3 +1,4 @@
+// Writing views to a file of either format.
 #include <fcntl.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include "files/output.hpp"
 #include "files/safetensors.hpp"
 #include "files/tiles.hpp"
+#include "files/wording.hpp"
 #include "stridepack/tensor_file.hpp"
 #include "tensor/checks.hpp"
 
@@ -58,9 +60,7 @@ class TensorWriter {
   /// If its bytes are records, their gaps are saved as zeros.
   void append(const Outgoing& tensor, const CopyOptions& options, const ElementType& record = {}) {
     if (tensor.stored.elements() == 0) return;
-    const Layout stored =
-        Layout::in_bits(cast_format(tensor), tensor.stored.shape(), tensor.stored.strides_bits(),
-                        checked_multiply(end_byte_, 8));
+    const Layout stored = stored_at(end_byte_, cast_format(tensor), tensor.stored.shape());
     if (!record.has_gaps && is_verbatim(stored, tensor.view->layout())) {
       put(end_byte_, spanned_bytes(*tensor.view));
     } else {

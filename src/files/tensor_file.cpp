@@ -4,41 +4,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <span>
 
 #include "datatype/fail.hpp"
 #include "files/catalogue.hpp"
 #include "files/file.hpp"
 #include "files/npy.hpp"
+#include "files/wording.hpp"
 
 namespace stridepack {
-namespace detail {
-namespace {
-
-Catalogue read_catalogue(const File& file) {
-  if (!file.random_access()) {
-    fail(ErrorCode::format, "it is a pipe or a device, which cannot be read in any order");
-  }
-  const std::int64_t file_bytes = file.size();
-  const auto text_at = [&](std::int64_t offset, std::int64_t most_bytes) {
-    std::string text(std::min(most_bytes, file_bytes - offset), '\0');
-    file.read_at(offset, std::as_writable_bytes(std::span(text)));
-    return text;
-  };
-  const std::int64_t header_bytes = header_size(text_at(0, file_start_bytes), file_bytes);
-  Catalogue catalogue =
-      parse_catalogue(text_at(0, std::max(header_bytes, file_start_bytes)), file_bytes);
-  // NumPy can append one array after another, and then loads the first.
-  if (catalogue.end_byte < file_bytes &&
-      !starts_as_npy(text_at(catalogue.end_byte, npy_magic.size()))) {
-    fail(ErrorCode::format, "it has {} trailing bytes after its data",
-         file_bytes - catalogue.end_byte);
-  }
-  return catalogue;
-}
-
-}  // namespace
-}  // namespace detail
 
 TensorFile::TensorFile(const std::filesystem::path& path)
     // Opening a pipe would otherwise wait for a writer.

@@ -1,0 +1,13 @@
+// The files that users find where they expect tensors.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace stridepack::detail {
+
+/// Throws `format` with what a file that has neither format seems to be, or `limit` if that is
+/// safetensors with a header of many gigabytes. `start` is its first few hundred bytes.
+[[noreturn]] void refuse_foreign(std::string_view start, std::int64_t file_bytes);
+
+}  // namespace stridepack::detail
