@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
-#include <iterator>
+#include <cmath>
 #include <optional>
 #include <system_error>
 #include <utility>
@@ -60,9 +60,11 @@ class LiteralParser {
     if (take("None")) return {};
     if (take("True")) return {Kind::boolean, 1};
     if (take("False")) return {Kind::boolean, 0};
-    if (take("'") || take("u'")) return string("'");
-    if (take("\"") || take("u\"")) return string("\"");
-    return integer();
+    if (take("'") || take("u'")) return quoted(Kind::string, "'");
+    if (take("\"") || take("u\"")) return quoted(Kind::string, "\"");
+    if (take("b'")) return quoted(Kind::bytes, "'");
+    if (take("b\"")) return quoted(Kind::bytes, "\"");
+    return number();
   }
 
   Literal items(Kind kind, std::string_view closer, int depth) {
@@ -96,6 +98,19 @@ class LiteralParser {
     return stop - begin;
   }
 
+  Literal number() {
+    double real = 0;
+    const char* const begin = rest_.data();
+    const auto [stop, error] = std::from_chars(begin, begin + rest_.size(), real);
+    const std::string_view spelling(begin, stop);
+    if (error != std::errc() || !std::isfinite(real) ||
+        spelling.find_first_of(".eE") == std::string_view::npos) {
+      return integer();
+    }
+    take(spelling);
+    return {.kind = Kind::real, .text = {spelling.begin(), spelling.end()}};
+  }
+
   Literal integer() {
     Literal result{Kind::integer};
     const bool zero_first = rest_.starts_with('0');
@@ -106,12 +121,13 @@ class LiteralParser {
     return result;
   }
 
-  Literal string(std::string_view quote) {
-    Literal result{Kind::string};
+  Literal quoted(Kind kind, std::string_view quote) {
+    Literal result{kind};
     while (!take(quote)) {
       if (rest_.empty() || rest_.starts_with('\n')) expected("a closing quote");
       if (take("\\\n")) continue;
-      result.text += take("\\") ? escape() : character();
+      result.text += take("\\") ? escape(kind) : character();
+      if (kind == Kind::bytes && result.text.back() > 0xFF) expected("a byte");
     }
     return result;
   }
@@ -127,11 +143,13 @@ class LiteralParser {
     return byte;
   }
 
-  char32_t escape() {
+  char32_t escape(Kind kind) {
     if (take("x")) return hexadecimal(2);
-    if (take("u")) return hexadecimal(4);
-    if (take("U")) return hexadecimal(8);
-    if (rest_.starts_with('N')) expected("a character by its number, not its name,");
+    if (kind == Kind::string) {
+      if (take("u")) return hexadecimal(4);
+      if (take("U")) return hexadecimal(8);
+      if (rest_.starts_with('N')) expected("a character by its number, not its name,");
+    }
     if (std::uint32_t octal = 0; digits(octal, 8, 3) != 0) return octal;
     constexpr std::string_view letters = "\\'\"abfnrtv";
     constexpr std::string_view meanings = "\\'\"\a\b\f\n\r\t\v";
@@ -190,6 +208,12 @@ void append_python(std::string& out, const Literal& literal) {
     case integer:
       out += std::to_string(literal.number);
       break;
+    case real:
+      out += to_utf8(literal.text);
+      break;
+    case bytes:
+      out += 'b';
+      [[fallthrough]];
     case string:
       return append_python_string(out, literal.text);
     case tuple:

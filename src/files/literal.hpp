@@ -9,13 +9,14 @@
 namespace stridepack::detail {
 
 struct Literal {
-  enum class Kind : std::uint8_t { none, boolean, integer, string, tuple, list, dict };
+  enum class Kind : std::uint8_t { none, boolean, integer, real, string, bytes, tuple, list, dict };
 
   [[nodiscard]] bool is_sequence() const { return kind == Kind::tuple || kind == Kind::list; }
 
   Kind kind = Kind::none;
   std::int64_t number = 0;
-  std::u32string text = {};         ///< Python's strings may hold surrogates, which UTF-8 cannot.
+  /// Of a string, which may hold surrogates as UTF-8 cannot, of bytes, or the spelling of a real.
+  std::u32string text = {};
   std::vector<Literal> items = {};  ///< Those of a dict are keys and values in turn.
 };
 

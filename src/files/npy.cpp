@@ -31,7 +31,7 @@ std::array<Literal*, 3> header_values(Literal& dict) {
   std::array<Literal*, 3> values{};
   for (std::size_t i = 0; i < dict.items.size(); i += 2) {
     const auto* const key = std::ranges::find(keys, to_utf8(dict.items[i].text));
-    if (key == keys.end()) {
+    if (key == keys.end() || dict.items[i].kind != Literal::Kind::string) {
       fail(ErrorCode::format, "the key {} is unknown", excerpt(to_python(dict.items[i])));
     }
     if (std::exchange(values[key - keys.begin()], &dict.items[i + 1]) != nullptr) {

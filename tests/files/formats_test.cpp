@@ -344,6 +344,20 @@ TEST_F(Npy, NamesOfFieldsStayText) {
   EXPECT_REFUSED(save_records(path("f"), record, "'<u2'"), invalid_argument, "2 bytes");
 }
 
+TEST_F(Npy, TitlesMayBeNumbersOrBytes) {
+  const auto titled = [](const std::string& title) { return "[((" + title + ", 'a'), '|u1')]"; };
+  const auto descr = [&](const std::string& title) {
+    return open(npy_file(npy_dict(titled(title), "()"), "x")).descr();
+  };
+  for (const char* title : {"7", "1.5", "-0.0", "1e+20", "5e-324", "b'a'", R"(b'\x00\xff')"}) {
+    EXPECT_EQ(descr(title), titled(title));
+  }
+  EXPECT_EQ(descr(R"(b"'\n\u0041")"), titled(R"(b'\'\x0a\\u0041')"));
+  for (const char* title : {"inf", "nan(e)", "1e999", "1.5.", R"(b'\777')"}) {
+    EXPECT_REFUSED(descr(title), format, "expected");
+  }
+}
+
 TEST_F(Npy, BadHeadersNameTheCause) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {npy_dict("'|O'", "(1,)"), "Python objects"},
@@ -356,6 +370,10 @@ TEST_F(Npy, BadHeadersNameTheCause) {
       {npy_dict("7", "(1,)"), "not an element type"},
       {npy_dict("'|u1'", "(2)"), "not a shape"},
       {npy_dict("'|u1'", "(-2,)"), "not a shape"},
+      {npy_dict("'|u1'", "(2.0,)"), "not a shape"},
+      {npy_dict("b'|u1'", "(2,)"), "not an element type"},
+      {npy_dict("[(b'a', '|u1')]", "(2,)"), "not the name of a field"},
+      {"{b'descr': '|u1', 'fortran_order': False, 'shape': (2,)}", "is unknown"},
       {npy_dict("'|u1'", "(02,)"), "leading zero"},
       {npy_dict("'|u1'", "(99999999999999999999,)"), "64 bits"},
       {npy_dict("'|u1'", "(4294967296, 4294967296)"), "no file has"},

@@ -145,15 +145,13 @@ std::vector<std::string> safetensors_seeds() {
           "b":{"data_offsets":[24,25],"shape":[],"dtype":"BOOL","x":[{"y":null},-1.5e3,true]},
           "c":{"dtype":"I64","shape":[0,7],"data_offsets":[25,25]}}  )",
       R"({"__metadata__":null})",
+      // One word of the dictionary in the right place makes an overlap, a hole or a repeated name.
       R"({"a":{"dtype":"U8","shape":[1],"data_offsets":[0,1]},
           "b":{"dtype":"U8","shape":[1],"data_offsets":[1,2]}})",
       one("I8", "[" + repeated("1,", 63) + "2]", 2),
       one("I8", R"([],"x":)" + repeated("[", 126) + repeated("]", 126), 1),
-      one("BF16", "[5,7,3]", 210),
-      one("F4", "[4,9001]", 18002),
-      one("F6_E2M3", "[4,3,3001]", 27009),
-      one("F8_E4M3", "[64]", 64),
-      one("C64", "[9,600]", 43200),
+      one("BF16", "[5,7,3]", 210), one("F4", "[4,9001]", 18002),
+      one("F6_E2M3", "[4,3,3001]", 27009), one("F8_E4M3", "[64]", 64), one("C64", "[9,600]", 43200),
       one("F4", "[3000,3001]", 4501500)};
   for (std::string& seed : seeds) seed.insert(0, 1, 1);
   seeds.push_back('\0' + safetensors_file(one("U16", "[2]", 4), "abcd"));
@@ -174,6 +172,7 @@ std::vector<std::string> npy_seeds() {
                       "('n', [('x', '?', (2,)), ('', '|V5000'), ('y', 'float8_e5m2')], (2, 3))]",
                       "(2, 2)", true),
       '\1' + npy_dict(repeated("[('a',", 63) + "'<u2'" + repeated(",1)]", 63), "(2,)"),
+      '\1' + npy_dict(R"([((-1.5e+20, 'a'), '|u1'), ((b'\xff', 'b'), '|u1')])", "(2,)"),
       '\1' + npy_dict("'?'", "(" + repeated("1,", 63) + "2)"),
       '\0' + scalar + scalar,
   };
