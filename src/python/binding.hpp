@@ -11,7 +11,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <cstdint>
-#include <initializer_list>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -41,18 +41,16 @@ using Threads = std::optional<int>;
 using DtypeName = std::optional<std::string>;
 
 void bind_views(nb::module_& module);
-void bind_sharing(nb::module_& module);
+void bind_dlpack(nb::module_& module);
+void bind_message_buffer(nb::module_& module);
 void bind_copies(nb::module_& module);
 void bind_files(nb::module_& module);
+void bind_options(nb::module_& module);
+void bind_datatypes(nb::module_& module);
 void bind_convertors(nb::module_& module);
 
-/// The place of `text` among `names`. Throws `invalid_argument`, naming `option`.
-int choose(std::string_view option, std::string_view text,
-           std::initializer_list<std::string_view> names);
 std::optional<Dtype> dtype_named(const DtypeName& text);
-Overflow choose_overflow(std::string_view text);
-/// The most threads for a job of this many elements or bytes.
-int choose_threads(Threads threads, std::int64_t size);
+/// The default for `threads` suits a copy of so many elements.
 CopyOptions copy_options(std::string_view overflow, Threads threads, std::int64_t elements);
 
 /// The elements of a NumPy array, valid while `owner` or the array lives. Without a format they are

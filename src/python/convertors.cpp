@@ -1,16 +1,13 @@
-// Datatypes, and the convertors that pack and unpack them.
+// Packers and unpackers.
 #include <algorithm>
 #include <mutex>
 #include <span>
-#include <string>
 #include <type_traits>
 #include <utility>
 
 #include "datatype/fail.hpp"
 #include "python/binding.hpp"
 #include "stridepack/convertor.hpp"
-#include "stridepack/notation.hpp"
-#include "stridepack/signature.hpp"
 
 namespace stridepack::python {
 namespace {
@@ -21,8 +18,9 @@ using std::int64_t;
 template <class Side>
 class Shared {
  public:
-  Shared(const Datatype& type, int64_t count, View memory, int64_t origin, const Options& options)
-      : memory_(std::move(memory)), side_(type, count, {bytes(), origin}, options) {}
+  Shared(const Datatype& type, int64_t count, View memory, int64_t origin_bytes,
+         const Options& options)
+      : memory_(std::move(memory)), side_(type, count, {bytes(), origin_bytes}, options) {}
 
   /// Never waits with the GIL, which the thread whose turn it is may need.
   template <class Function>
@@ -48,30 +46,6 @@ class Shared {
   Side side_;
   std::mutex mutex_;
 };
-
-/// The dtype of the stream, the choice on overflow, and the dtype of memory.
-using CastNames = std::tuple<std::string, std::string, DtypeName>;
-
-std::optional<Cast> cast_named(const std::optional<CastNames>& names) {
-  if (!names) return std::nullopt;
-  const auto& [stream, overflow, memory] = *names;
-  return Cast{parse_dtype(stream), choose_overflow(overflow), dtype_named(memory)};
-}
-
-void construct_options(Options* self, std::string_view checksum, std::string_view encoding,
-                       std::string_view reduction, Threads threads,
-                       const std::optional<CastNames>& cast) {
-  new (self) Options{
-      .checksum = static_cast<Checksum>(choose("checksum", checksum, {"none", "crc32c"})),
-      .encoding =
-          static_cast<Encoding>(choose("encoding", encoding, {"native", "external32", "swapped"})),
-      .cast = cast_named(cast),
-      .reduction = static_cast<Reduction>(
-          choose("reduction", reduction,
-                 {"none", "sum", "product", "min", "max", "minloc", "maxloc", "logical_and",
-                  "logical_or", "logical_xor", "bitwise_and", "bitwise_or", "bitwise_xor"})),
-      .threads = choose_threads(threads, INT64_MAX)};
-}
 
 nb::bytes pack_new_bytes(Packer& packer, int64_t max_bytes) {
   detail::require_not_negative(max_bytes, "the size of the fragment");
@@ -103,25 +77,9 @@ nb::class_<Shared<Side>> bind_convertor(nb::module_& module, const char* name) {
   });
 }
 
-void bind_datatype(nb::module_& module) {
-  nb::class_<Datatype>(module, "Datatype")
-      .def_static("parse", parse, WithoutGil())
-      .def("to_string", [](const Datatype& self) { return to_string(self); })
-      .def("signature", [](const Datatype& self, int64_t count) { return signature(self, count); })
-      .def_prop_ro("size", &Datatype::size)
-      .def_prop_ro("elements", &Datatype::elements)
-      .def_prop_ro("lb", &Datatype::lb)
-      .def_prop_ro("extent", &Datatype::extent)
-      .def_prop_ro("true_lb", &Datatype::true_lb)
-      .def_prop_ro("true_extent", &Datatype::true_extent)
-      .def_prop_ro("alignment", &Datatype::alignment);
-}
-
 }  // namespace
 
 void bind_convertors(nb::module_& module) {
-  bind_datatype(module);
-  nb::class_<Options>(module, "Options").def("__init__", construct_options);
   module.def("packed_size", [](const Datatype& type, int64_t count, const Options& options) {
     return packed_size(type, count, options);
   });

@@ -28,8 +28,8 @@ void save_npy(const Path& path, const View& view, const DtypeName& dtype, std::s
 }
 
 void save_npy_records(const Path& path, const View& records, std::string_view descr,
-                      Threads threads) {
-  save_records(path, records, descr, {.threads = choose_threads(threads, records.elements())});
+                      std::string_view overflow, Threads threads) {
+  save_records(path, records, descr, copy_options(overflow, threads, records.elements()));
 }
 
 }  // namespace

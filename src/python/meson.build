@@ -36,9 +36,12 @@ nanobind = static_library(
 binding_sources = files(
   'convertors.cpp',
   'copies.cpp',
+  'datatypes.cpp',
+  'dlpack.cpp',
   'files.cpp',
+  'message_buffer.cpp',
   'module.cpp',
-  'sharing.cpp',
+  'options.cpp',
   'views.cpp',
 )
 subdir('stridepack')

@@ -9,6 +9,7 @@
 #include <span>
 
 #include "datatype/dtypes.hpp"
+#include "files/byte_order.hpp"
 #include "files/file.hpp"
 #include "files/handmade.hpp"
 #include "files/parts.hpp"
@@ -86,6 +87,28 @@ void check_saving(const TensorFile& file) {
   }
 }
 
+/// Adds tensors that clash with those of a valid safetensors file. Mutations rarely do, since an
+/// entry's offsets must change together.
+void check_clashes(const std::string& contents, const TensorFile& file, Random& random) {
+  if (file.names().empty() || file.contains("added")) return;
+  const std::string json = contents.substr(8, detail::from_little_endian(contents.substr(0, 8)));
+  const int64_t data_bytes = std::ssize(contents) - 8 - std::ssize(json);
+  const auto entry = [](int64_t offset) {
+    return fmt::format(R"(,"added":{{"dtype":"U8","shape":[1],"data_offsets":[{},{}]}})", offset,
+                       offset + 1);
+  };
+  const auto require_refused = [&](const std::string& entries, const char* cause) {
+    const std::string header = safetensors_file(json.substr(0, json.rfind('}')) + entries + '}');
+    const MemoryFile given;
+    given.file.write_at(0, std::as_bytes(std::span(header)));
+    require(refusal([&] { const TensorFile opened(given.path); }).is(ErrorCode::format, cause),
+            "a clash is not named");
+  };
+  require_refused(entry(data_bytes) + entry(data_bytes + 1), "is listed twice");
+  require_refused(entry(data_bytes + random.between(1, 9)), "follows a hole");
+  if (data_bytes != 0) require_refused(entry(random.between(0, data_bytes - 1)), "overlaps");
+}
+
 /// The size that the error says a file should have, or 0.
 int64_t wanted_bytes(const Refusal& thrown) {
   const std::size_t number = thrown.message.find_last_not_of("0123456789") + 1;
@@ -118,6 +141,7 @@ bool check_file(std::string_view input, Random& random,
   const Refusal thrown = refusal([&] { fields = file->fields(); });
   if (thrown.code) check_refusal(thrown, {ErrorCode::limit});
   for (const StoredField& field : fields) check_part(contents, field.tensor, random);
+  if (file->format() == FileFormat::safetensors) check_clashes(contents, *file, random);
   if (contents.size() < 1 << 16) check_saving(*file);
   return true;
 }
@@ -145,13 +169,15 @@ std::vector<std::string> safetensors_seeds() {
           "b":{"data_offsets":[24,25],"shape":[],"dtype":"BOOL","x":[{"y":null},-1.5e3,true]},
           "c":{"dtype":"I64","shape":[0,7],"data_offsets":[25,25]}}  )",
       R"({"__metadata__":null})",
-      // One word of the dictionary in the right place makes an overlap, a hole or a repeated name.
       R"({"a":{"dtype":"U8","shape":[1],"data_offsets":[0,1]},
           "b":{"dtype":"U8","shape":[1],"data_offsets":[1,2]}})",
       one("I8", "[" + repeated("1,", 63) + "2]", 2),
       one("I8", R"([],"x":)" + repeated("[", 126) + repeated("]", 126), 1),
-      one("BF16", "[5,7,3]", 210), one("F4", "[4,9001]", 18002),
-      one("F6_E2M3", "[4,3,3001]", 27009), one("F8_E4M3", "[64]", 64), one("C64", "[9,600]", 43200),
+      one("BF16", "[5,7,3]", 210),
+      one("F4", "[4,9001]", 18002),
+      one("F6_E2M3", "[4,3,3001]", 27009),
+      one("F8_E4M3", "[64]", 64),
+      one("C64", "[9,600]", 43200),
       one("F4", "[3000,3001]", 4501500)};
   for (std::string& seed : seeds) seed.insert(0, 1, 1);
   seeds.push_back('\0' + safetensors_file(one("U16", "[2]", 4), "abcd"));

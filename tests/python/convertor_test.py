@@ -49,18 +49,18 @@ def test_pack_and_unpack() -> None:
     assert stridepack.pack(COLUMNS, matrix(), packed) == stridepack.packed_size(COLUMNS) == 32
     assert packed == expected + bytes(8)
     out = np.zeros((4, 6), "f4")
-    assert stridepack.unpack(COLUMNS, packed, out, origin=12) == 32
+    assert stridepack.unpack(COLUMNS, packed, out, origin_bytes=12) == 32
     assert_same(out, np.pad(matrix()[:, :2], [(0, 0), (3, 1)]))
     assert stridepack.pack(COLUMNS, b"", count=0) == b""
 
 
 def test_negative_displacements_count_from_the_origin() -> None:
     backwards = Datatype.parse("resized(0, -1, char)")
-    assert stridepack.pack(backwards, b"abcd", count=3, origin=3) == b"dcb"
+    assert stridepack.pack(backwards, b"abcd", count=3, origin_bytes=3) == b"dcb"
     with pytest.raises(stridepack.BoundsError):
         stridepack.pack(backwards, b"abcd", count=3)
     with pytest.raises(stridepack.BoundsError):
-        stridepack.pack(backwards, memoryview(b"abcd")[2:], count=3, origin=1)
+        stridepack.pack(backwards, memoryview(b"abcd")[2:], count=3, origin_bytes=1)
 
 
 def test_encodings() -> None:
@@ -152,6 +152,7 @@ def test_refusals() -> None:
     for error, words, call in [
         (TypeError, "Datatype.parse", lambda: stridepack.pack("float32", memory)),
         (TypeError, "'treads'", lambda: stridepack.pack(COLUMNS, memory, treads=2)),
+        (ValueError, "threads", lambda: stridepack.pack(COLUMNS, memory, threads=0)),
         (ValueError, "external32", lambda: stridepack.pack(COLUMNS, memory, encoding="xdr")),
         (ValueError, "Packer", lambda: stridepack.pack(COLUMNS, memory, checksum="crc32c")),
         (ValueError, "only 31", lambda: stridepack.unpack(COLUMNS, bytes(31), memory)),
@@ -159,7 +160,7 @@ def test_refusals() -> None:
         (ValueError, "read-only", lambda: stridepack.pack(COLUMNS, memory, bytes(32))),
         (stridepack.OverlapError, None, lambda: stridepack.pack(COLUMNS, memory, memory[1:])),
         (TypeError, "count must be", lambda: stridepack.pack(COLUMNS, memory, count=2 / 2)),
-        (OverflowError, "origin", lambda: stridepack.pack(COLUMNS, memory, origin=2**70)),
+        (OverflowError, "origin_bytes", lambda: stridepack.pack(COLUMNS, memory, origin_bytes=2**70)),
         (TypeError, "position must be", lambda: Packer(COLUMNS, memory).seek(1.5)),
         (ValueError, "'sum'", lambda: Unpacker(COLUMNS, memory, reduction=np.add)),
         (TypeError, "None", lambda: Packer(COLUMNS, memory, cast=stridepack.Cast(None))),

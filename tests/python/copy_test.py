@@ -126,6 +126,7 @@ def test_refusals_write_nothing() -> None:
         (stridepack.OverlapError, None, lambda: stridepack.copy(repeated, src)),
         (ValueError, "'saturate', 'nan'", lambda: stridepack.copy(dst, src, overflow="wrap")),
         (ValueError, "threads", lambda: stridepack.copy(dst, src, threads=0)),
+        (ValueError, "threads", lambda: stridepack.gather(dst, src, [0, 1], threads=-1)),
         (ValueError, "overflow", lambda: stridepack.copy(dst, src, overflow=None)),
         (TypeError, "threads must be an integer", lambda: stridepack.copy(dst, src, threads=4 / 2)),
         (TypeError, "axis must be an integer", lambda: stridepack.gather(dst, src, [0, 1], None)),

@@ -102,6 +102,15 @@ def test_nested_subarrays_and_names_from_arrays_are_saved(npy: Path) -> None:
         assert_same(loaded, records)
 
 
+@pytest.mark.parametrize("title", [7, -1.5, 1e20, np.float64(0.1), b"'\0\xff", np.bytes_(b"t")])
+def test_titles_that_are_no_strings(npy: Path, title: object) -> None:
+    records = np.ones(2, [((title, "name"), "f4"), ("n", "i2")])
+    stridepack.save(npy, records)
+    assert_same(np.load(npy), records)
+    np.save(npy, np.load(npy))
+    assert_same(stridepack.load(npy), records)
+
+
 def test_structures_keep_their_fields_and_hide_their_gaps(npy: Path) -> None:
     inner = [("w", ml_dtypes.bfloat16, 2), ("n", ">i2")]
     records = np.zeros(3, [("é", "u1"), ("secret", "S6"), (("title", "inner"), inner)])
@@ -183,6 +192,7 @@ def test_a_refused_save_leaves_the_old_file(path: Path, npy: Path) -> None:
         (TypeError, "tensor 'w'.*list", lambda: stridepack.save(path, {"w": [1]})),
         (TypeError, "tensor 'w'.*S1", lambda: stridepack.save(path, {"w": np.zeros(1, "S1")})),
         (ValueError, "complex128", lambda: stridepack.save(path, {"w": good * 1j})),
+        (ValueError, "threads", lambda: stridepack.save(path, {"w": good}, threads=0)),
         (ValueError, "300", lambda: stridepack.save(path, {"w": good}, dtype="int8")),
         (ValueError, "'v'", lambda: stridepack.save(path, {"w": good}, dtype={"v": "f4"})),
     ]:
@@ -201,6 +211,8 @@ def test_bad_files_and_bad_requests(path: Path, npy: Path) -> None:
             file["v"]
         with pytest.raises(ValueError, match="shape"):
             file["w"].read_into(np.zeros(3))
+        with pytest.raises(ValueError, match="threads"):
+            file["w"].read(threads=0)
     with pytest.raises(ValueError, match="'torch'"):
         stridepack.load(path, "jax")
     path.write_bytes(path.read_bytes()[:-1])

@@ -1,6 +1,7 @@
 """Both ranks draw the same random views, so each knows what the other sends."""
 
 import gc
+import io
 import sys
 import weakref
 from pathlib import Path
@@ -126,6 +127,21 @@ def case_what_would_go_wrong_is_refused() -> None:
     comm.Sendrecv(mpi(np.ones((4, 4), "f4")), peer, recvbuf=message, status=status)
     with pytest.raises(ValueError, match="64 bytes came for a view of 128"):
         message.check(status)
+
+
+def case_a_buffer_without_its_datatype_is_refused() -> None:
+    buffer, _ = mpi(np.zeros((4, 4))[:, 3])
+    for use in (
+        memoryview,
+        bytes,
+        np.frombuffer,
+        MPI.buffer,
+        io.BytesIO().write,
+        lambda alone: comm.Isend(alone, peer),
+        lambda alone: comm.Irecv([alone, 128], peer),
+    ):
+        with pytest.raises(BufferError, match="without its datatype"):
+            use(buffer)
 
 
 def use_other_datatypes(count: int) -> None:

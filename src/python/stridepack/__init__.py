@@ -13,7 +13,8 @@ from ._errors import (
     OverlapError,
     SizeError,
 )
-from ._files import StoredTensor, TensorFile, load, open, save
+from ._save import save
+from ._tensor_file import StoredTensor, TensorFile, load, open
 from ._mpi import Message, mpi
 from ._view import View
 

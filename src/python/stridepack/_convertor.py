@@ -5,12 +5,11 @@ from typing import Generic, Literal, NamedTuple, TypeAlias, TypedDict, TypeVar, 
 import numpy as np
 
 from . import _core
-from ._copy import Overflow, thread_limit
+from ._arguments import Overflow, integer, refuse_number, thread_limit
 from ._datatype import Datatype
 from ._dtypes import DtypeLike, format_of, native_name
 from ._errors import BoundsError, InvalidTypeError, InvalidValueError
-from ._laid_out import integer
-from ._view import View, refuse_number
+from ._view import View
 
 Encoding: TypeAlias = Literal["native", "external32", "swapped"]
 Reduction: TypeAlias = Literal[
@@ -110,10 +109,10 @@ class _Convertor(Generic[_Side]):
         datatype: Datatype,
         memory: object,
         count: int,
-        origin: int,
+        origin_bytes: int,
         options: Options,
     ) -> None:
-        count, origin = integer(count, "count"), integer(origin, "origin")
+        count, origin_bytes = integer(count, "count"), integer(origin_bytes, "origin_bytes")
         self._memory = _memory(memory)
         if self._memory._swapped():
             raise InvalidValueError(
@@ -121,7 +120,7 @@ class _Convertor(Generic[_Side]):
                 "view it as uint8 to take its bytes as they are"
             )
         handle = _bytes(self._memory, writes=side is _core.Unpacker)
-        self._side = side(_handle_of(datatype), count, handle, origin, _options(options))
+        self._side = side(_handle_of(datatype), count, handle, origin_bytes, _options(options))
 
     @property
     def size(self) -> int:
@@ -154,7 +153,7 @@ class _Convertor(Generic[_Side]):
 
 
 class Packer(_Convertor[_core.Packer]):
-    """Packs `count` items from contiguous `memory`, in which offset 0 is byte `origin`."""
+    """Packs `count` items from contiguous `memory`, with offset 0 at `origin_bytes`."""
 
     def __init__(
         self,
@@ -162,10 +161,10 @@ class Packer(_Convertor[_core.Packer]):
         memory: object,
         *,
         count: int = 1,
-        origin: int = 0,
+        origin_bytes: int = 0,
         **options: Unpack[Options],
     ) -> None:
-        self._start(_core.Packer, datatype, memory, count, origin, options)
+        self._start(_core.Packer, datatype, memory, count, origin_bytes, options)
 
     @overload
     def pack(self, fragment: int) -> bytes: ...  # type: ignore[overload-overlap]
@@ -183,7 +182,7 @@ class Packer(_Convertor[_core.Packer]):
 
 
 class Unpacker(_Convertor[_core.Unpacker]):
-    """Unpacks `count` items into contiguous `memory`, in which offset 0 is byte `origin`."""
+    """Unpacks `count` items into contiguous `memory`, with offset 0 at `origin_bytes`."""
 
     def __init__(
         self,
@@ -191,10 +190,10 @@ class Unpacker(_Convertor[_core.Unpacker]):
         memory: object,
         *,
         count: int = 1,
-        origin: int = 0,
+        origin_bytes: int = 0,
         **options: Unpack[Options],
     ) -> None:
-        self._start(_core.Unpacker, datatype, memory, count, origin, options)
+        self._start(_core.Unpacker, datatype, memory, count, origin_bytes, options)
 
     def unpack(self, fragment: object) -> int:
         """Consumes `fragment`, or its start if the stream ends first. Returns the bytes read."""
@@ -228,7 +227,7 @@ def pack(
     packed: None = None,
     *,
     count: int = 1,
-    origin: int = 0,
+    origin_bytes: int = 0,
     **options: Unpack[Options],
 ) -> bytes: ...
 @overload
@@ -238,7 +237,7 @@ def pack(
     packed: object,
     *,
     count: int = 1,
-    origin: int = 0,
+    origin_bytes: int = 0,
     **options: Unpack[Options],
 ) -> int: ...
 def pack(
@@ -247,12 +246,12 @@ def pack(
     packed: object = None,
     *,
     count: int = 1,
-    origin: int = 0,
+    origin_bytes: int = 0,
     **options: Unpack[Options],
 ) -> bytes | int:
     """Returns the packed items, or writes them to the start of `packed` and returns their size."""
     _refuse_checksum(options)
-    packer = Packer(datatype, memory, count=count, origin=origin, **options)
+    packer = Packer(datatype, memory, count=count, origin_bytes=origin_bytes, **options)
     if packed is None:
         return packer.pack(packer.size)
     return packer.pack(_whole_stream(packed, packer.size))
@@ -264,10 +263,10 @@ def unpack(
     memory: object,
     *,
     count: int = 1,
-    origin: int = 0,
+    origin_bytes: int = 0,
     **options: Unpack[Options],
 ) -> int:
     """Unpacks from the start of `packed`, and returns the bytes read. Gaps are never written."""
     _refuse_checksum(options)
-    unpacker = Unpacker(datatype, memory, count=count, origin=origin, **options)
+    unpacker = Unpacker(datatype, memory, count=count, origin_bytes=origin_bytes, **options)
     return unpacker.unpack(_whole_stream(packed, unpacker.size))

@@ -9,25 +9,11 @@ from numpy.typing import NDArray
 from . import _core
 from ._dtypes import FORMATS, DtypeLike
 from ._errors import InvalidTypeError, InvalidValueError
-from ._laid_out import LaidOut, integer
-from ._view import View, allocate, cast_target, empty_array, is_instance, result_format
-
-Overflow: TypeAlias = Literal["saturate", "nan"]
-# The last two arguments of each call of the extension that copies.
-CopyOptions: TypeAlias = tuple[str, int | None]
-
-_INT_MAX = 2**31 - 1
-
-
-def thread_limit(threads: int | None) -> int | None:
-    if threads is None:
-        return None
-    return max(-_INT_MAX, min(integer(threads, "threads"), _INT_MAX))
-
-
-def copy_options(overflow: Overflow, threads: int | None) -> CopyOptions:
-    """In the types that the extension takes. It checks their values."""
-    return str(overflow), thread_limit(threads)
+from ._arguments import CopyOptions, Overflow, copy_options
+from ._laid_out import LaidOut
+from ._results import Framework, allocate, empty_result, result_format
+from ._sources import is_instance
+from ._view import View, cast_target
 
 
 def require_cast(source: LaidOut[Any], target: View) -> None:
@@ -188,15 +174,12 @@ def contiguous(
         copy(array, src, overflow=overflow, threads=threads)
         return array
     source = View(src)
-    result: object
     if isinstance(src, View) and source._record is None:
-        result = allocate(source.shape, result_format(source, dtype))[1]
-    elif is_instance(src, "torch", "Tensor"):
-        from ._torch import empty
-
-        result = empty(source.shape, result_format(source, dtype))
+        memory, handle = allocate(source.shape, result_format(source, dtype))
+        result = View(memory)._with(handle)
     else:
-        result = empty_array(source, dtype)
+        framework: Framework = "torch" if is_instance(src, "torch", "Tensor") else "numpy"
+        result = empty_result(source, dtype, framework)
     target = cast_target(result, source, dtype)
     copy(target, source, overflow=overflow, threads=threads)
     if isinstance(src, View):

@@ -5,7 +5,7 @@ from typing import Self
 
 from . import _core
 from ._errors import InvalidTypeError
-from ._laid_out import integer
+from ._arguments import integer
 
 
 class Datatype:

@@ -105,28 +105,3 @@ def has_gaps(record: Dtype) -> bool:
     return data_spans(record) != ((0, record.itemsize),)
 
 
-def npy_descr(dtype: Dtype) -> object:
-    """As NumPy describes a dtype in .npy, except that the types of ml_dtypes keep their names."""
-    if dtype.subdtype is not None:
-        return npy_descr(dtype.subdtype[0]), dtype.subdtype[1]
-    if dtype.names is None:
-        if dtype.type.__module__ != ml_dtypes.__name__:
-            return dtype.str
-        if not dtype.isnative:
-            raise InvalidTypeError(f".npy can't describe a {dtype.name} in the other byte order")
-        return dtype.name
-    try:
-        listed: list[Any] = dtype.descr
-    except ValueError:
-        raise InvalidTypeError(
-            f".npy can't describe fields that overlap or are out of order, as in {dtype}; "
-            "pass numpy.lib.recfunctions.repack_fields(array)"
-        ) from None
-    fields = []
-    for label, described, *shape in listed:
-        *title, name = label if isinstance(label, tuple) else (label,)
-        # NumPy's own strings don't print as literals.
-        parts = tuple(str(part) if isinstance(part, str) else part for part in (*title, name))
-        element = npy_descr(dtype[name].base) if name else described
-        fields.append((parts if title else parts[0], element, *shape))
-    return fields

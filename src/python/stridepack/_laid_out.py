@@ -8,6 +8,7 @@ from types import EllipsisType
 from typing import Generic, Self, SupportsIndex, TypeAlias, TypeVar
 
 from . import _core
+from ._arguments import integer, integers
 from ._dtypes import Dtype, DtypeLike, data_spans, format_of
 from ._errors import BoundsError, InvalidTypeError, InvalidValueError, SizeError
 
@@ -29,21 +30,6 @@ def _position(item: object, axis: int, length: int) -> int:
     if not -length <= position < length:
         raise BoundsError(f"index {position} is out of bounds for axis {axis} of length {length}")
     return position
-
-
-def integer(value: SupportsIndex, what: str) -> int:
-    try:
-        number = operator.index(value)
-    except TypeError:
-        raise InvalidTypeError(f"{what} must be an integer, unlike {value!r}") from None
-    if number.bit_length() > 63:
-        raise SizeError(f"{what} is {number}, which does not fit in 64 bits")
-    return number
-
-
-def integers(values: int | Sequence[int], what: str) -> list[int]:
-    """A shape or strides, of which one may stand alone."""
-    return [integer(n, what) for n in (values if isinstance(values, Iterable) else [values])]
 
 
 class LaidOut(Generic[Handle]):

@@ -14,11 +14,14 @@ if TYPE_CHECKING:
     from ._mpi_types import Committed
 
 
-class Message(NamedTuple):
-    """What mpi4py takes as a buffer. The two parts mean something only together."""
+class Message(tuple[_core.MessageBuffer, "MPI.Datatype"]):
+    """What mpi4py takes as a buffer specification. Its first part is of no use alone."""
 
-    buffer: _core.Buffer
-    datatype: "MPI.Datatype"
+    __slots__ = ()
+
+    @property
+    def datatype(self) -> "MPI.Datatype":
+        return self[1]
 
     def check(self, status: "MPI.Status") -> None:
         """Raises unless the receive that set `status` filled the whole view.
@@ -27,7 +30,7 @@ class Message(NamedTuple):
         """
         from mpi4py import MPI
 
-        count = self.buffer.size_bytes // self.datatype.extent
+        count = self[0].nominal_bytes // self.datatype.extent
         if status.Get_count(self.datatype) != count:
             received = status.Get_elements(MPI.BYTE)
             raise InvalidValueError(
@@ -80,5 +83,5 @@ def mpi(array: object) -> Message:
     spans = ((0, handle.format.storage_bits // 8),) if record is None else data_spans(record)
     committed = describe(handle.format.dtype if record is None else "", spans, shape, strides_bytes)
     first = handle.origin + handle.offset_bits // 8
-    buffer = _core.Buffer(first, committed.nominal_bytes, _Lease(view, committed))
-    return Message(buffer, committed.datatype)
+    buffer = _core.MessageBuffer(first, committed.nominal_bytes, _Lease(view, committed))
+    return Message((buffer, committed.datatype))

@@ -11,61 +11,12 @@ from numpy.typing import DTypeLike, NDArray
 from . import _core
 from ._dtypes import FORMATS, DtypeLike, format_of, has_gaps, numpy_dtype
 from ._errors import InvalidTypeError, InvalidValueError
-from ._laid_out import LaidOut, integer, integers
+from ._arguments import copy_options, integer, integers, refuse_number
+from ._laid_out import LaidOut
+from ._results import allocate, empty_result, result_format
+from ._sources import DLPACK_CPU, as_array, is_instance, view_of_dlpack
 
-_DLPACK_VERSION = (1, 1)
-_CPU = 1
-_HOST_DEVICES = (_CPU, 3)  # The second is pinned by CUDA.
-_DEVICE_NAMES = {2: "CUDA", 10: "ROCm", 13: "CUDA managed"}
-
-
-def is_instance(value: object, module: str, name: str) -> bool:
-    """Does not import the module: there can be no instance unless somebody has."""
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
-
-
-def refuse_number(memory: object) -> None:
-    """Python's numbers have no bytes of their own, and one in this place is meant as a size."""
-    if type(memory) in (bool, int, float, complex):
-        raise InvalidTypeError(f"expected memory, such as a bytearray, not the number {memory}")
-
-
-def _from_dlpack(producer: Any) -> _core.View:
-    device = int(producer.__dlpack_device__()[0])
-    if device not in _HOST_DEVICES:
-        name = _DEVICE_NAMES.get(device, f"DLPack's device type {device}")
-        raise InvalidTypeError(f"stridepack works on the processor's memory, not that of {name}")
-    try:
-        capsule = producer.__dlpack__(max_version=_DLPACK_VERSION, copy=False)
-    except TypeError:
-        capsule = producer.__dlpack__()
-    return _core.from_dlpack(capsule)
-
-
-def _as_array(source: Any) -> NDArray[Any]:
-    """A NumPy array over the same memory, which can't be resized while the array lives."""
-    if isinstance(source, np.generic | int | float | complex):
-        scalar = np.array(source)
-        scalar.flags.writeable = False
-        return scalar
-    if isinstance(source, np.ndarray):
-        if is_instance(source, "numpy.ma", "MaskedArray"):
-            raise InvalidTypeError(
-                "a masked array would lose its mask; pass its filled(), or its data and its mask"
-            )
-        return np.asarray(source)
-    try:
-        return np.asarray(memoryview(source))
-    except TypeError:
-        if hasattr(source, "__array_interface__"):
-            array = np.asarray(source).view()
-            # It may be a copy, in which a write would be lost.
-            array.flags.writeable = False
-            return array
-        raise InvalidTypeError(
-            "stridepack takes an array, a tensor, or an object with DLPack or the buffer protocol, "
-            f"not {type(source).__name__}"
-        ) from None
+_DEFAULTS = copy_options("saturate", None)
 
 
 class View(LaidOut[_core.View]):
@@ -113,9 +64,9 @@ class View(LaidOut[_core.View]):
 
             self._handle, self._guard = view_of(source)
         elif not isinstance(source, np.ndarray | np.generic) and hasattr(source, "__dlpack__"):
-            self._handle = _from_dlpack(source)
+            self._handle = view_of_dlpack(source)
         else:
-            array = _as_array(source)
+            array = as_array(source)
             if array.dtype.hasobject:
                 raise InvalidTypeError(
                     f"an array of dtype {array.dtype} holds references to objects, not values"
@@ -137,17 +88,15 @@ class View(LaidOut[_core.View]):
         """The values in C order and this machine's byte order. Those under 8 bits are packed."""
         if self._record is not None:
             return np.asarray(self).tobytes()
-        memory, target = allocate(self.shape, _core.Format(self.dtype))
-        _core.copy(self._use(), target._handle, "saturate", None)
-        return memory.tobytes()
+        return self._packed()[0].tobytes()
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         """A copy of the values. `numpy.from_dlpack` shares the memory."""
         if copy is False:
             raise InvalidValueError("numpy.asarray copies a View; numpy.from_dlpack does not")
-        array = empty_array(self, None)
+        array = empty_result(self, None, "numpy")
         for source, target in zip(self._used_parts(), View(array)._parts(), strict=True):
-            _core.copy(source, target, "saturate", None)
+            _core.copy(source, target, *_DEFAULTS)
         return np.asarray(array, dtype)
 
     def __dlpack__(
@@ -158,21 +107,18 @@ class View(LaidOut[_core.View]):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        if stream is not None or dl_device not in (None, (_CPU, 0)):
+        if stream is not None or dl_device not in (None, (DLPACK_CPU, 0)):
             raise BufferError("a View is in the processor's memory, which has no streams")
         if self._record is not None:
             raise BufferError(f"DLPack has no dtype {self._record}")
-        handle = self._use()
-        if copy:
-            handle = allocate(self.shape, _core.Format(self.dtype))[1]._handle
-            _core.copy(self._handle, handle, "saturate", None)
+        handle = self._packed()[1] if copy else self._use()
         try:
             return _core.to_dlpack(handle, max_version is not None and max_version[0] >= 1)
         except InvalidValueError as error:
             raise BufferError(str(error)) from None
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return (_CPU, 0)
+        return (DLPACK_CPU, 0)
 
     def __repr__(self) -> str:
         return f"<stridepack.View of {self.dtype}, shape {self.shape}>"
@@ -187,46 +133,18 @@ class View(LaidOut[_core.View]):
         self._use(writes)
         return self._parts()
 
+    def _packed(self) -> tuple[NDArray[np.uint8], _core.View]:
+        """A copy of the values without gaps, as bytes and as a view."""
+        memory, handle = allocate(self.shape, _core.Format(self.dtype))
+        _core.copy(self._use(), handle, *_DEFAULTS)
+        return memory, handle
+
     def _swapped(self) -> bool:
         """Whether any of an element is in the other byte order."""
         if self._record is None:
             return self._handle.format.swapped
         # `isnative` overlooks the fields that are arrays.
         return self._record != self._record.newbyteorder("=")
-
-
-def allocate(shape: Sequence[int], element: _core.Format) -> tuple[NDArray[np.uint8], View]:
-    """New memory, whose spare bits are zero, and a view of it in C order."""
-    memory = np.empty(-(-math.prod(shape) * element.storage_bits // 8), np.uint8)
-    memory[-1:] = 0
-    view = View(memory)
-    view._handle = view._handle.laid_over(element, shape, None, 0)
-    return memory, view
-
-
-def result_format(source: LaidOut[Any], dtype: DtypeLike | None) -> _core.Format:
-    """How a new array stores the values of `source`, cast to `dtype`."""
-    if source._record is not None:
-        raise InvalidTypeError(
-            f"elements of {source._record} are only bytes to stridepack, so they go only into a "
-            "NumPy array or a .npy file of the same dtype"
-        )
-    return _core.Format(source._handle.format.dtype) if dtype is None else format_of(dtype)
-
-
-def keeps_records(source: LaidOut[Any], dtype: DtypeLike | None) -> bool:
-    try:
-        return source._record is not None and (dtype is None or source._record == dtype)
-    except TypeError:
-        return False
-
-
-def empty_array(source: LaidOut[Any], dtype: DtypeLike | None) -> NDArray[Any]:
-    if source._record is not None and keeps_records(source, dtype):
-        return (np.zeros if has_gaps(source._record) else np.empty)(source.shape, source._record)
-    if dtype is None and source._element_name() == "bit":
-        dtype = bool
-    return np.empty(source.shape, numpy_dtype(result_format(source, dtype)))
 
 
 def cast_target(result: object, source: LaidOut[Any], dtype: DtypeLike | None) -> View:

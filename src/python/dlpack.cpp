@@ -1,5 +1,4 @@
-// Memory that is shared with other libraries, through DLPack and the buffer protocol.
-#include <cstdint>
+// Views from and to DLPack's capsules.
 #include <utility>
 
 #include "datatype/fail.hpp"
@@ -83,38 +82,11 @@ nb::object capsule_of_view(const View& view, bool versioned) {
                                }});
 }
 
-/// An address and a length for a consumer that takes the layout from elsewhere. Each request first
-/// calls `lease(writes)`, which may raise.
-struct Buffer {
-  std::uintptr_t address;
-  std::int64_t size_bytes;
-  nb::object lease;
-};
-
-int get_buffer(PyObject* self, Py_buffer* request, int flags) noexcept {
-  const Buffer& buffer = *nb::inst_ptr<Buffer>(self);
-  const bool writes = (flags & PyBUF_WRITABLE) != 0;
-  request->obj = nullptr;
-  if (!nb::inst_ready(self)) {
-    PyErr_SetString(PyExc_BufferError, "the buffer is not initialised");
-    return -1;
-  }
-  if (!nb::steal(PyObject_CallOneArg(buffer.lease.ptr(), writes ? Py_True : Py_False))) return -1;
-  return PyBuffer_FillInfo(request, self, reinterpret_cast<void*>(buffer.address),
-                           buffer.size_bytes, writes ? 0 : 1, flags);
-}
-
 }  // namespace
 
-void bind_sharing(nb::module_& module) {
+void bind_dlpack(nb::module_& module) {
   module.def("from_dlpack", view_of_capsule);
   module.def("to_dlpack", capsule_of_view);
-
-  static const PyType_Slot slots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(get_buffer)},
-                                      {0, nullptr}};
-  nb::class_<Buffer>(module, "Buffer", nb::type_slots(slots))
-      .def(nb::init<std::uintptr_t, std::int64_t, nb::object>())
-      .def_ro("size_bytes", &Buffer::size_bytes);
 }
 
 }  // namespace stridepack::python

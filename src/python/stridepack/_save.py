@@ -1,0 +1,136 @@
+"""Writing tensors to safetensors and .npy files."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from . import _core
+from ._arguments import CopyOptions, Overflow, Path, copy_options, encoded_path
+from ._dtypes import Dtype, DtypeLike, format_of, is_exact, native_name
+from ._errors import InvalidTypeError, InvalidValueError
+from ._results import keeps_records, result_format
+from ._view import View
+
+
+def _text(value: object, what: str) -> str:
+    if not isinstance(value, str):
+        raise InvalidTypeError(f"{what} must be str, unlike {value!r}")
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        raise InvalidValueError(f"{what} must be valid Unicode, unlike {value!r}") from None
+    return value
+
+
+def _stored_dtype(view: View, dtype: DtypeLike | None) -> str | None:
+    name = native_name(result_format(view, dtype), "numbers are saved little-endian")
+    return None if dtype is None else name
+
+
+def _dtype_for(name: str, view: View, dtype: DtypeLike | None) -> DtypeLike | None:
+    if isinstance(dtype, Mapping):
+        return dtype.get(name)
+    # A checkpoint holds positions and counters beside its weights, and a float would round them.
+    if dtype is not None and is_exact(view._handle.format) and not is_exact(format_of(dtype)):
+        return None
+    return dtype
+
+
+def _literal(value: object) -> object:
+    """NumPy's own scalars and strings don't print as Python's literals."""
+    if isinstance(value, str):
+        return str(value)
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _npy_descr(dtype: Dtype) -> object:
+    """As NumPy describes a dtype in .npy, except that the types of ml_dtypes keep their names."""
+    if dtype.subdtype is not None:
+        return _npy_descr(dtype.subdtype[0]), dtype.subdtype[1]
+    if dtype.names is None:
+        if dtype.type.__module__ != ml_dtypes.__name__:
+            return dtype.str
+        if not dtype.isnative:
+            raise InvalidTypeError(f".npy can't describe a {dtype.name} in the other byte order")
+        return dtype.name
+    try:
+        listed: list[Any] = dtype.descr
+    except ValueError:
+        raise InvalidTypeError(
+            f".npy can't describe fields that overlap or are out of order, as in {dtype}; "
+            "pass numpy.lib.recfunctions.repack_fields(array)"
+        ) from None
+    fields = []
+    for label, described, *shape in listed:
+        *title, name = label if isinstance(label, tuple) else (label,)
+        parts = tuple(map(_literal, (*title, name)))
+        element = _npy_descr(dtype[name].base) if name else described
+        fields.append((parts if title else parts[0], element, *shape))
+    return fields
+
+
+def _save_npy(path: bytes, view: View, dtype: DtypeLike | None, options: CopyOptions) -> None:
+    if view._record is None or not keeps_records(view, dtype):
+        _core.save_npy(path, view._use(), _stored_dtype(view, dtype), *options)
+        return
+    descr = repr(_npy_descr(view._record))
+    _core.save_records(path, view._use(), descr, *options)
+
+
+def _entries(
+    tensors: Mapping[Any, object], dtype: DtypeLike | None
+) -> list[tuple[str, _core.View, str | None]]:
+    if isinstance(dtype, Mapping) and (unknown := [name for name in dtype if name not in tensors]):
+        raise InvalidValueError(f"dtype names {unknown[0]!r}, which is not among the tensors")
+    entries = []
+    for name, tensor in tensors.items():
+        try:
+            view = View(tensor)
+            stored = _stored_dtype(view, _dtype_for(name, view, dtype))
+        except (InvalidTypeError, InvalidValueError) as error:
+            raise type(error)(f"tensor {name!r}: {error}") from None
+        entries.append((_text(name, "a tensor's name"), view._use(), stored))
+    return entries
+
+
+def save(
+    path: Path,
+    tensors: object,
+    metadata: Mapping[str, str] | None = None,
+    *,
+    dtype: DtypeLike | None = None,
+    overflow: Overflow = "saturate",
+    threads: int | None = None,
+) -> None:
+    """Writes a mapping of names to tensors as .safetensors, or one array as .npy, by the suffix.
+
+    `dtype` casts the tensors, but one float dtype for a whole mapping leaves its integers and
+    bools as they are. A mapping of names to dtypes casts exactly those. The file is replaced
+    atomically: after any error the old one is as it was.
+    """
+    encoded, options = encoded_path(path), copy_options(overflow, threads)
+    if not isinstance(metadata, Mapping | None):
+        raise InvalidTypeError(f"metadata is a mapping of str to str, unlike {metadata!r}")
+    if encoded.lower().endswith(b".npy"):
+        if isinstance(tensors, Mapping):
+            raise InvalidTypeError("a .npy file holds one array; save a mapping as .safetensors")
+        if metadata:
+            raise InvalidValueError("a .npy file holds no metadata")
+        _save_npy(encoded, View(tensors), dtype, options)
+    elif encoded.lower().endswith(b".safetensors"):
+        if not isinstance(tensors, Mapping):
+            raise InvalidTypeError(
+                f"safetensors holds a mapping of names to tensors, not {type(tensors).__name__}"
+            )
+        texts = {
+            _text(key, "a key of the metadata"): _text(value, f"metadata[{key!r}]")
+            for key, value in (metadata or {}).items()
+        }
+        _core.save_safetensors(encoded, _entries(tensors, dtype), texts, *options)
+    else:
+        raise InvalidValueError(f"{os.fsdecode(encoded)!r} must end in .safetensors or .npy")
+
+

@@ -1,0 +1,60 @@
+"""The memory of other libraries' objects. PyTorch has a module of its own."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._errors import InvalidTypeError
+
+_DLPACK_VERSION = (1, 1)
+DLPACK_CPU = 1
+_HOST_DEVICES = (DLPACK_CPU, 3)  # The second is pinned by CUDA.
+_DEVICE_NAMES = {2: "CUDA", 10: "ROCm", 13: "CUDA managed"}
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    """Does not import the module: there can be no instance unless somebody has."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def view_of_dlpack(producer: Any) -> _core.View:
+    device = int(producer.__dlpack_device__()[0])
+    if device not in _HOST_DEVICES:
+        name = _DEVICE_NAMES.get(device, f"DLPack's device type {device}")
+        raise InvalidTypeError(f"stridepack works on the processor's memory, not that of {name}")
+    try:
+        capsule = producer.__dlpack__(max_version=_DLPACK_VERSION, copy=False)
+    except TypeError:
+        capsule = producer.__dlpack__()
+    return _core.from_dlpack(capsule)
+
+
+def as_array(source: Any) -> NDArray[Any]:
+    """A NumPy array over the same memory, which can't be resized while the array lives."""
+    if isinstance(source, np.generic | int | float | complex):
+        scalar = np.array(source)
+        scalar.flags.writeable = False
+        return scalar
+    if isinstance(source, np.ndarray):
+        if is_instance(source, "numpy.ma", "MaskedArray"):
+            raise InvalidTypeError(
+                "a masked array would lose its mask; pass its filled(), or its data and its mask"
+            )
+        return np.asarray(source)
+    try:
+        return np.asarray(memoryview(source))
+    except TypeError:
+        if hasattr(source, "__array_interface__"):
+            array = np.asarray(source).view()
+            # It may be a copy, in which a write would be lost.
+            array.flags.writeable = False
+            return array
+        raise InvalidTypeError(
+            "stridepack takes an array, a tensor, or an object with DLPack or the buffer protocol, "
+            f"not {type(source).__name__}"
+        ) from None
+
+
