@@ -160,7 +160,11 @@ def test_refusals() -> None:
         (ValueError, "read-only", lambda: stridepack.pack(COLUMNS, memory, bytes(32))),
         (stridepack.OverlapError, None, lambda: stridepack.pack(COLUMNS, memory, memory[1:])),
         (TypeError, "count must be", lambda: stridepack.pack(COLUMNS, memory, count=2 / 2)),
-        (OverflowError, "origin_bytes", lambda: stridepack.pack(COLUMNS, memory, origin_bytes=2**70)),
+        (
+            OverflowError,
+            "origin_bytes",
+            lambda: stridepack.pack(COLUMNS, memory, origin_bytes=2**70),
+        ),
         (TypeError, "position must be", lambda: Packer(COLUMNS, memory).seek(1.5)),
         (ValueError, "'sum'", lambda: Unpacker(COLUMNS, memory, reduction=np.add)),
         (TypeError, "None", lambda: Packer(COLUMNS, memory, cast=stridepack.Cast(None))),

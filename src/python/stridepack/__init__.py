@@ -13,9 +13,9 @@ from ._errors import (
     OverlapError,
     SizeError,
 )
+from ._mpi import Message, mpi
 from ._save import save
 from ._tensor_file import StoredTensor, TensorFile, load, open
-from ._mpi import Message, mpi
 from ._view import View
 
 __version__: str = _core.version

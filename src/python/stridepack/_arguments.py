@@ -54,5 +54,3 @@ def thread_limit(threads: int | None) -> int | None:
 def copy_options(overflow: Overflow, threads: int | None) -> CopyOptions:
     """The extension checks their values."""
     return str(overflow), thread_limit(threads)
-
-

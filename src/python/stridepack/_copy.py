@@ -1,15 +1,15 @@
 """Copies between views."""
 
 from collections.abc import Callable
-from typing import Any, Literal, TypeAlias, overload
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._arguments import CopyOptions, Overflow, copy_options
 from ._dtypes import FORMATS, DtypeLike
 from ._errors import InvalidTypeError, InvalidValueError
-from ._arguments import CopyOptions, Overflow, copy_options
 from ._laid_out import LaidOut
 from ._results import Framework, allocate, empty_result, result_format
 from ._sources import is_instance

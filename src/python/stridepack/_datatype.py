@@ -4,8 +4,8 @@ import functools
 from typing import Self
 
 from . import _core
-from ._errors import InvalidTypeError
 from ._arguments import integer
+from ._errors import InvalidTypeError
 
 
 class Datatype:

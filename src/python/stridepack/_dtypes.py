@@ -103,5 +103,3 @@ def data_spans(record: Dtype) -> tuple[tuple[int, int], ...]:
 
 def has_gaps(record: Dtype) -> bool:
     return data_spans(record) != ((0, record.itemsize),)
-
-

@@ -3,14 +3,14 @@
 import copy
 import math
 import operator
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from types import EllipsisType
 from typing import Generic, Self, SupportsIndex, TypeAlias, TypeVar
 
 from . import _core
 from ._arguments import integer, integers
 from ._dtypes import Dtype, DtypeLike, data_spans, format_of
-from ._errors import BoundsError, InvalidTypeError, InvalidValueError, SizeError
+from ._errors import BoundsError, InvalidTypeError, InvalidValueError
 
 _Item: TypeAlias = SupportsIndex | slice | EllipsisType | None
 Index: TypeAlias = _Item | tuple[_Item, ...]

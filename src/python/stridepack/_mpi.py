@@ -1,7 +1,7 @@
 """Views as buffer specifications for mpi4py."""
 
 import dataclasses
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from . import _core
 from ._dtypes import data_spans

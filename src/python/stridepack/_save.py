@@ -132,5 +132,3 @@ def save(
         _core.save_safetensors(encoded, _entries(tensors, dtype), texts, *options)
     else:
         raise InvalidValueError(f"{os.fsdecode(encoded)!r} must end in .safetensors or .npy")
-
-

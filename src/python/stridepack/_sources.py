@@ -56,5 +56,3 @@ def as_array(source: Any) -> NDArray[Any]:
             "stridepack takes an array, a tensor, or an object with DLPack or the buffer protocol, "
             f"not {type(source).__name__}"
         ) from None
-
-

@@ -4,7 +4,7 @@ import ast
 import os
 import reprlib
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.lib.format import descr_to_dtype

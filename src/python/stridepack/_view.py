@@ -1,7 +1,5 @@
 """Views of whatever holds a tensor in memory."""
 
-import math
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,9 +7,9 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _core
-from ._dtypes import FORMATS, DtypeLike, format_of, has_gaps, numpy_dtype
-from ._errors import InvalidTypeError, InvalidValueError
 from ._arguments import copy_options, integer, integers, refuse_number
+from ._dtypes import FORMATS, DtypeLike, format_of
+from ._errors import InvalidTypeError, InvalidValueError
 from ._laid_out import LaidOut
 from ._results import allocate, empty_result, result_format
 from ._sources import DLPACK_CPU, as_array, is_instance, view_of_dlpack
