@@ -61,7 +61,7 @@ void check_part(const std::string& contents, StoredTensor tensor, Random& random
   require(reading.code == copying.code && direct == by_copy, "the cast elements differ");
 }
 
-void check_saving(const TensorFile& file) {
+void check_saving(const TensorFile& file, const std::vector<StoredField>& fields) {
   std::vector<NamedTensor> tensors;
   tensors.reserve(file.names().size());
   for (const std::string& name : file.names()) tensors.push_back({name, file[name].read()});
@@ -79,12 +79,22 @@ void check_saving(const TensorFile& file) {
   require(again.names() == file.names() && again.metadata() == file.metadata() &&
               (!file.holds_records() || again.descr() == file.descr()),
           "the saved header differs");
+  const bool structured = file.descr().starts_with('[');
+  const auto kept_or_gap = [&](char now, char old) {
+    return now == old || (structured && now == 0);
+  };
   for (const NamedTensor& tensor : tensors) {
     const View view = again[tensor.name].read();
     require(view.dtype() == tensor.view.dtype() && view.shape() == tensor.view.shape() &&
-                bytes_in(view) == bytes_in(tensor.view),
+                std::ranges::equal(bytes_in(view), bytes_in(tensor.view), kept_or_gap),
             "a saved tensor differs");
   }
+  require(fields.empty() || std::ranges::equal(again.fields(), fields,
+                                               [](const auto& now, const auto& old) {
+                                                 return bytes_in(now.tensor.read()) ==
+                                                        bytes_in(old.tensor.read());
+                                               }),
+          "a saved field differs");
 }
 
 /// Adds tensors that clash with those of a valid safetensors file. Mutations rarely do, since an
@@ -142,7 +152,7 @@ bool check_file(std::string_view input, Random& random,
   if (thrown.code) check_refusal(thrown, {ErrorCode::limit});
   for (const StoredField& field : fields) check_part(contents, field.tensor, random);
   if (file->format() == FileFormat::safetensors) check_clashes(contents, *file, random);
-  if (contents.size() < 1 << 16) check_saving(*file);
+  if (contents.size() < 1 << 16) check_saving(*file, fields);
   return true;
 }
 
@@ -198,7 +208,8 @@ std::vector<std::string> npy_seeds() {
                       "('n', [('x', '?', (2,)), ('', '|V5000'), ('y', 'float8_e5m2')], (2, 3))]",
                       "(2, 2)", true),
       '\1' + npy_dict(repeated("[('a',", 63) + "'<u2'" + repeated(",1)]", 63), "(2,)"),
-      '\1' + npy_dict(R"([((-1.5e+20, 'a'), '|u1'), ((b'\xff', 'b'), '|u1')])", "(2,)"),
+      '\1' +
+          npy_dict(R"([((-1.5e+20, 'a'), '|u1'), ('', '|V3'), ((b'\xff', 'b'), '|u1')])", "(2,)"),
       '\1' + npy_dict("'?'", "(" + repeated("1,", 63) + "2)"),
       '\0' + scalar + scalar,
   };
