@@ -147,8 +147,12 @@ void for_each_file_tile(const Layout& stored, const View& view, FileAccess acces
   const std::int64_t buffer_bytes =
       FileRuns(stored.region(Shape(whole.size(), 0), largest), max_gap_bytes).buffer_bytes();
   const std::vector<int> file_axes = moving_axes(stored);
+  Shape tiles_along(whole.size(), 1);
   std::int64_t tiles = 1;
-  for (const int axis : file_axes) tiles *= divide_up(whole[axis], largest[axis]);
+  for (const int axis : file_axes) {
+    tiles_along[axis] = divide_up(whole[axis], largest[axis]);
+    tiles *= tiles_along[axis];
+  }
 
   const int most_shares =
       access == FileAccess::append ? 1 : std::min(options.threads, max_file_buffers);
@@ -163,7 +167,7 @@ void for_each_file_tile(const Layout& stored, const View& view, FileAccess acces
       Shape shape = largest;
       std::int64_t rest = number;
       for (const int axis : file_axes) {
-        const std::int64_t along = divide_up(whole[axis], largest[axis]);
+        const std::int64_t along = tiles_along[axis];
         // Forwards through the file, which the system reads ahead.
         const bool reversed = stored.strides_bits()[axis] < 0;
         starts[axis] = (reversed ? along - 1 - (rest % along) : rest % along) * largest[axis];
