@@ -103,10 +103,7 @@ bool cast_blocks(std::byte* to, const std::byte* from, int64_t count) {
   for (int64_t next = 0; next < count; next += cast_block_elements) {
     const int64_t at = std::min(next, count - cast_block_elements);
     const std::byte* const source = from + at * from_bytes;
-    // Casting 64 MiB of float32 to bfloat16 takes a fifth less time with this, on an AVX2 EPYC.
-    for (int64_t i = 0; i < cast_block_elements * from_bytes; i += cache_line_bytes) {
-      __builtin_prefetch(source + prefetch_ahead_bytes + i);
-    }
+    prefetch_after_block<typename From::Storage>(source);
     cast_block<To, From>(to + at * sizeof(typename To::Storage), source, refused);
   }
   return hn::AllTrue(WordTag(), hn::Eq(refused, words(0)));

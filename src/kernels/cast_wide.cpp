@@ -21,13 +21,20 @@ namespace {
 /// `each` returns whether the element fitted.
 template <class To, class From, bool (*each)(From, To&)>
 bool cast_each(std::byte* __restrict to, const std::byte* __restrict from, int64_t count) {
-  std::uint32_t refused = 0;
-  for (int64_t at = 0; at < count; ++at) {
-    From value;
-    To result;
-    std::memcpy(&value, from + at * sizeof value, sizeof value);
-    refused |= each(value, result) ? 0 : 1;
-    std::memcpy(to + at * sizeof result, &result, sizeof result);
+  hwy::UnsignedFromSize<std::max(sizeof(From), sizeof(int))> refused = 0;
+  for (int64_t next = 0; next < count; next += cast_block_elements) {
+    const int64_t first = std::min(next, count - cast_block_elements);
+    const std::byte* const source = from + first * sizeof(From);
+    std::byte* const destination = to + first * sizeof(To);
+    prefetch_after_block<From>(source);
+#pragma GCC unroll 4
+    for (int64_t at = 0; at < cast_block_elements; ++at) {
+      From value;
+      To result;
+      std::memcpy(&value, source + at * sizeof value, sizeof value);
+      refused |= each(value, result) ? 0 : 1;
+      std::memcpy(destination + at * sizeof result, &result, sizeof result);
+    }
   }
   return refused == 0;
 }
@@ -43,10 +50,15 @@ inline bool convert(From value, To& result) {
   } else {
     constexpr auto least = static_cast<From>(std::numeric_limits<To>::min());
     constexpr From beyond = 2 * static_cast<From>(To{1} << (std::numeric_limits<To>::digits - 1));
-    // A mask, since compilers don't vectorise a branch around a conversion.
-    using Bits = hwy::MakeUnsigned<From>;
-    const Bits inside = -(Bits{value >= least} & Bits{value < beyond});
-    result = static_cast<To>(std::bit_cast<From>(std::bit_cast<Bits>(value) & inside));
+    if constexpr (sizeof(To) == 8) {
+      // AVX2 has no such conversion, and in scalar code a branch is several times as fast.
+      result = value >= least && value < beyond ? static_cast<To>(value) : 0;
+    } else {
+      // A mask, since compilers don't vectorise a branch around a conversion.
+      using Bits = hwy::MakeUnsigned<From>;
+      const Bits inside = -(Bits{value >= least} & Bits{value < beyond});
+      result = static_cast<To>(std::bit_cast<From>(std::bit_cast<Bits>(value) & inside));
+    }
     return static_cast<From>(result) == value;
   }
 }
