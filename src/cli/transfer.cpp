@@ -7,9 +7,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "convertor/typed_plan.hpp"
-#include "datatype/dtypes.hpp"
-#include "datatype/node.hpp"
+#include "convertor/refusals.hpp"
 #include "layout.hpp"
 #include "progress.hpp"
 
@@ -21,24 +19,6 @@ __extension__ using Int128 = __int128;
 /// The packed bytes between releases of mapped pages. A transpose needs all of its pages again
 /// after each one, so they must be far apart for the faults to cost little beside the move.
 constexpr std::int64_t release_interval_bytes = std::int64_t{32} << 20;
-
-/// False only where `to` is sure to take every value. Floats of whole bytes round or saturate.
-bool cast_may_refuse(Dtype to, Dtype from) {
-  using enum detail::NumberKind;
-  const detail::DtypeFacts& target = detail::facts(to);
-  const detail::DtypeFacts& source = detail::facts(from);
-  if (target.kind == real || target.kind == complex) return false;
-  if (target.kind == source.kind) return target.bits < source.bits;
-  return target.kind != signed_integer || source.kind != unsigned_integer ||
-         target.bits <= source.bits;
-}
-
-/// external32 is narrower than memory for the first three, and more precise for the other two.
-bool external32_may_refuse(Direction direction, Basic basic) {
-  return direction == Direction::pack
-             ? basic == Basic::long_ || basic == Basic::unsigned_long || basic == Basic::wchar
-             : basic == Basic::long_double || basic == Basic::long_double_complex;
-}
 
 }  // namespace
 
@@ -73,15 +53,7 @@ void Transfer::require_fits(const File& memory) const {
 }
 
 bool Transfer::may_refuse_values(Direction direction) const {
-  if (packed_bytes_ == 0) return false;
-  if (options_.cast) {
-    const Dtype memory = dtype_of(type_.node().summary.only_basic.value()).value();
-    const auto [to, from] = detail::to_and_from(direction, memory, options_.cast->stream);
-    return cast_may_refuse(to, from);
-  }
-  return options_.encoding == Encoding::external32 &&
-         std::ranges::any_of(detail::TypedPlan::of(type_).basics(),
-                             [&](Basic basic) { return external32_may_refuse(direction, basic); });
+  return packed_bytes_ != 0 && detail::may_refuse_values(direction, type_, options_);
 }
 
 void Transfer::for_each_fragment(std::string_view activity, const Convertor& convertor,

@@ -117,6 +117,18 @@ bool Caster::run_in_pieces(std::byte* to, const std::byte* from, int64_t scalars
   return true;
 }
 
+bool cast_may_refuse(Dtype from, Dtype to) {
+  using enum NumberKind;
+  const DtypeFacts& source = facts(from);
+  const DtypeFacts& target = facts(to);
+  // Floats round or saturate, but the narrowest has no NaN.
+  if (!holds_integers(to)) return to == Dtype::float4_e2m1fn;
+  if (source.kind == logical) return false;
+  if (source.kind == target.kind) return target.bits < source.bits;
+  return source.kind != unsigned_integer || target.kind != signed_integer ||
+         target.bits <= source.bits;
+}
+
 std::string value_text(Dtype dtype, const std::byte* element) {
   if (has_two_parts(dtype)) {
     const std::string imaginary = value_text(part_of(dtype), element + room_bytes(dtype) / 2);

@@ -38,6 +38,9 @@ class Caster {
   int to_bytes_ = 0;
 };
 
+/// False only where `to` is sure to take every value.
+bool cast_may_refuse(Dtype from, Dtype to);
+
 /// One element as messages give it, such as "300" or "nan".
 std::string value_text(Dtype dtype, const std::byte* element);
 

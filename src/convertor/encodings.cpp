@@ -160,4 +160,11 @@ Rules encoding_rules(Encoding encoding, Direction direction, const TypedPlan& pl
   return {same_format_rule<true>};
 }
 
+bool external32_may_refuse(Direction direction, Basic basic) {
+  // It is narrower than memory for the first three, and more precise for the other two.
+  return direction == Direction::pack
+             ? basic == Basic::long_ || basic == Basic::unsigned_long || basic == Basic::wchar
+             : basic == Basic::long_double || basic == Basic::long_double_complex;
+}
+
 }  // namespace stridepack::detail

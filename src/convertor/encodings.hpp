@@ -11,4 +11,7 @@ namespace stridepack::detail {
 /// the stream holds a type that the encoding lacks.
 Rules encoding_rules(Encoding encoding, Direction direction, const TypedPlan& plan);
 
+/// False only where the rule for `basic` is sure to take every value.
+bool external32_may_refuse(Direction direction, Basic basic);
+
 }  // namespace stridepack::detail

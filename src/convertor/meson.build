@@ -11,6 +11,7 @@ core_sources += files(
   'plan.cpp',
   'record_kernel.cpp',
   'reductions.cpp',
+  'refusals.cpp',
   'route.cpp',
   'shares.cpp',
   'shuffle_kernel.cpp',

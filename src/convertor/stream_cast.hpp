@@ -23,6 +23,7 @@ class StreamCast {
 
   /// The length of each element. Its `external_bytes` are those in the stream.
   [[nodiscard]] const Tally& element() const { return element_; }
+  [[nodiscard]] bool may_refuse() const { return cast_may_refuse(from_, to_); }
 
   /// Casts the elements from `begin` to before `end`, which start at `to` and `from`. Throws
   /// `value`.

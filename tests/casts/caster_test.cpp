@@ -288,6 +288,19 @@ TEST(Caster, ComplexNumbersAreCastByParts) {
   }
 }
 
+TEST(Caster, TellsWhichCastsMayRefuseAValue) {
+  for (const Dtype source : real_dtypes()) {
+    std::vector<Code> inputs = limits(source);
+    inputs.insert(inputs.end(), {0x7f, ~Code{0}});
+    for_each_cast(source, [&](Dtype from, Dtype to, Overflow overflow) {
+      const bool refuses = !Verdicts(from, to, overflow, inputs).refused.empty();
+      const bool may = detail::cast_may_refuse(from, to);
+      // It errs on the safe side for the narrowest float.
+      EXPECT_TRUE(may == refuses || (may && to == Dtype::float4_e2m1fn));
+    });
+  }
+}
+
 TEST(Caster, RefusesCastsThatDoNotExist) {
   EXPECT_REFUSED(Caster(Dtype::complex64, Dtype::float32, {}), invalid_argument,
                  "from complex64 to float32");

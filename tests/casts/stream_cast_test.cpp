@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cfloat>
 #include <complex>
 #include <cstring>
 
+#include "convertor/refusals.hpp"
 #include "numbers.hpp"
 #include "stridepack/stridepack.hpp"
 #include "support/elements.hpp"
@@ -202,6 +204,34 @@ TEST(StreamCast, Refusals) {
   unpacker.unpack(packed);
   unpacker.seek(1);
   EXPECT_REFUSED(unpacker.unpack(packed), invalid_argument, "");
+}
+
+TEST(Refusals, AreForeseenInEachDirection) {
+  using detail::Direction;
+  using detail::may_refuse_values;
+  const Options narrowing{.cast = Cast{Dtype::int16}};
+  EXPECT_TRUE(may_refuse_values(Direction::pack, int32, narrowing));
+  EXPECT_FALSE(may_refuse_values(Direction::unpack, int32, narrowing));
+  EXPECT_FALSE(may_refuse_values(Direction::pack, long_, {.encoding = Encoding::swapped}));
+
+  const Options external32{.encoding = Encoding::external32};
+  for (const Basic basic : support::all_basics()) {
+    const Datatype type(basic);
+    SCOPED_TRACE(name(basic));
+    Buffer memory(32, std::byte{0x7f});
+    Buffer packed(32);
+    EXPECT_EQ(
+        may_refuse_values(Direction::pack, type, external32),
+        support::refusal([&] { pack(type, 1, memory, packed, external32); }).code.has_value());
+    // The largest binary128, which is a `long double` where that has as many digits.
+    if (LDBL_MANT_DIG == 113) continue;
+    std::ranges::fill(packed, std::byte{0xff});
+    packed[0] = std::byte{0x7f};
+    packed[1] = std::byte{0xfe};
+    EXPECT_EQ(
+        may_refuse_values(Direction::unpack, type, external32),
+        support::refusal([&] { unpack(type, 1, packed, memory, external32); }).code.has_value());
+  }
 }
 
 }  // namespace
