@@ -6,6 +6,8 @@
 
 #include <csignal>
 
+#include "support/system_call.hpp"
+
 namespace stridepack::support {
 
 pid_t Shell::start(const std::string& script) const {

@@ -3,9 +3,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <stdexcept>
-#include <system_error>
+
+#include "support/system_call.hpp"
 
 namespace stridepack::support {
 
@@ -14,13 +14,12 @@ GuardedBuffer::GuardedBuffer(std::int64_t capacity_bytes) {
   const std::size_t usable = (capacity_bytes + page - 1) / page * page;
   void* const start = mmap(nullptr, usable + 2 * page, PROT_NONE,
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (start == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "mmap");
+  require_call(start != MAP_FAILED, "mmap");
   mapping_ = {static_cast<std::byte*>(start), usable + 2 * page};
   usable_ = mapping_.subspan(page, usable);
   // qemu-user refuses an empty range.
-  if (usable != 0 && mprotect(usable_.data(), usable, PROT_READ | PROT_WRITE) != 0) {
-    throw std::system_error(errno, std::generic_category(), "mprotect");
-  }
+  if (usable == 0) return;
+  require_call(mprotect(usable_.data(), usable, PROT_READ | PROT_WRITE) == 0, "mprotect");
 }
 
 GuardedBuffer::~GuardedBuffer() { munmap(mapping_.data(), mapping_.size()); }

@@ -1,18 +1,15 @@
 #include "support/scratch_directory.hpp"
 
-#include <cerrno>
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
 #include <system_error>
 
+#include "support/system_call.hpp"
+
 namespace stridepack::support {
 
 namespace fs = std::filesystem;
-
-void require_call(bool succeeded, const char* call) {
-  if (!succeeded) throw std::system_error(errno, std::generic_category(), call);
-}
 
 ScratchDirectory::ScratchDirectory() {
   std::string pattern = fs::temp_directory_path() / "stridepack-test-XXXXXX";

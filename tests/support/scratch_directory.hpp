@@ -7,9 +7,6 @@
 
 namespace stridepack::support {
 
-/// Throws the cause that `errno` holds, unless the call succeeded.
-void require_call(bool succeeded, const char* call);
-
 /// Its parent is scratch too, for files that `files` must not list.
 class ScratchDirectory {
  public:
