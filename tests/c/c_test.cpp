@@ -61,6 +61,8 @@ stridepack_memory writable(Range& range) {
   return {range.data(), range.size() * sizeof(range[0]), 0, false};
 }
 
+TEST(C, GivesTheVersion) { EXPECT_STREQ(stridepack_version(), STRIDEPACK_VERSION); }
+
 TEST(C, ConstantsNameThePredefinedTypes) {
   std::string names;
   for (const int basic : {STRIDEPACK_INT8,       STRIDEPACK_INT16,
