@@ -110,10 +110,11 @@ std::vector<int64_t> Tiling::samples() const {
   for (int64_t axis = 0; axis < std::ssize(axes_.axes); ++axis) {
     // Only the first and the last tile along an axis can be short.
     const int64_t tiles = counts_[axis];
+    const bool ends_short = (axes_.axes[axis].length + early(axis)) % lengths_[axis] != 0;
     for (const int64_t outer : std::exchange(numbers, {})) {
       numbers.push_back(outer * tiles);
-      if (tiles > 2 && early(axis) != 0) numbers.push_back(outer * tiles + 1);
-      if (tiles > 1) numbers.push_back(outer * tiles + tiles - 1);
+      if (early(axis) != 0) numbers.push_back(outer * tiles + 1);
+      if (ends_short) numbers.push_back(outer * tiles + tiles - 1);
     }
   }
   return numbers;
