@@ -125,6 +125,7 @@ HWY_INLINE void copy_several(const Sides& sides, int64_t bytes) {
     }
     for (int64_t i = 0; i < Width::unroll; ++i) std::memcpy(to[i], &blocks[i], Width::bytes);
   } else {
+#pragma GCC unroll 4
     for (int64_t i = 0; i < Width::unroll; ++i) {
       const auto [to, from] = sides(i);
       Width::copy(to, from, bytes);
