@@ -24,7 +24,8 @@ if get_option('b_sanitize') == 'thread'
     '../kernels/families.cpp', '../kernels/kernels_test.cpp',
     '../stages/combinations_test.cpp', '../stages/trial.cpp',
     '../tensor/copy_test.cpp', '../tensor/large_test.cpp', '../tensor/model.cpp',
-    kwargs: faults_settings + {'override_options': ['unity=off']},
+    dependencies: [core_dep, support_dep, gtest_main_dep],
+    override_options: ['unity=off'],
   )
   test(
     'threaded', threaded_test,
