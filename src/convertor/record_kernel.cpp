@@ -35,9 +35,9 @@ class RecordKernel final : public Kernel {
         long_fields_.push_back({field, list_move(binding.direction, true, field.bytes)});
       }
     }
-    for (std::span<const Field> rest = pieces; !rest.empty();) {
-      const std::size_t passes_left = divide_up(std::ssize(rest), RecordPass::max_pieces);
-      const std::size_t share = rest.size() / passes_left;
+    std::span<const Field> rest = pieces;
+    for (int64_t left = divide_up(std::ssize(rest), RecordPass::max_pieces); left > 0; --left) {
+      const std::size_t share = rest.size() / left;
       passes_.emplace_back(binding.direction, rest.first(share));
       rest = rest.subspan(share);
     }
