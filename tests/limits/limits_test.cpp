@@ -155,8 +155,8 @@ TEST(TypeLimits, DoublingIrregularlyAtSomeOf40Levels) {
     for (int irregular = 0; irregular <= 40; inner = parted.step(inner, irregular++)) {
       const Datatype type = contiguous(int64_t{1} << (40 - irregular), inner);
       const Refusal thrown = refusal([&] {
-        Packer(type, 1, unchecked(nullptr));
-        Unpacker(type, 1, unchecked(nullptr));
+        const Packer packer(type, 1, unchecked(nullptr));
+        const Unpacker unpacker(type, 1, unchecked(nullptr));
         EXPECT_EQ(counts(type, type.size() - 1).elements, type.elements() - 1);
       });
       refusals += thrown.code ? 1 : 0;
