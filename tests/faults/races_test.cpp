@@ -1,5 +1,7 @@
 // State that threads share. ThreadSanitizer judges these best, but they also check their results.
 #include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -10,6 +12,7 @@
 #include <thread>
 #include <vector>
 
+#include "datatype/slot.hpp"
 #include "mpi/preload/handle_table.hpp"
 #include "stridepack/stridepack.h"
 #include "stridepack/stridepack.hpp"
@@ -96,6 +99,30 @@ TEST(Races, SignaturesVerdictsAndTypedPlansOnFirstUse) {
       ASSERT_TRUE(results[i / ways][i % ways] == use(twin, 1 + i / ways, i % ways)) << seed;
     }
   }
+}
+
+// The child has no copy of the thread that is filling the slot.
+TEST(Races, AForkWhileAnotherThreadFillsASlot) {
+  const detail::Slot slot;
+  std::barrier meeting(2);
+  const std::jthread filler([&] {
+    slot.get<int>([&] {
+      meeting.arrive_and_wait();
+      meeting.arrive_and_wait();
+      return 1;
+    });
+  });
+  meeting.arrive_and_wait();
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(20);
+    _exit(slot.get<int>([] { return 2; }));
+  }
+  meeting.arrive_and_wait();
+  EXPECT_EQ(slot.get<int>([] { return 3; }), 1);
+  int status = 0;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_TRUE(testing::ExitedWithCode(2)(status));
 }
 
 TEST(Races, TheLastHandleOfATypeDiesOnAnyThread) {
