@@ -6,11 +6,13 @@ core_sources += files(
   'fold_loops.cpp',
   'lower.cpp',
   'merge_blocks.cpp',
+  'nesting.cpp',
   'overlap.cpp',
   'part.cpp',
   'reach.cpp',
   'recover_strides.cpp',
   'reroll.cpp',
   'simplify.cpp',
+  'strided_blocks.cpp',
   'verify.cpp',
 )

@@ -1,12 +1,16 @@
+// Three tests, from the cheapest up: a proof from how the program nests, a search of its strides,
+// and a look at every block.
 #include "compiler/overlap.hpp"
 
 #include <algorithm>
 #include <cstdlib>
 #include <optional>
-#include <utility>
 #include <vector>
 
+#include "compiler/byte_set.hpp"
+#include "compiler/nesting.hpp"
 #include "compiler/reach.hpp"
+#include "datatype/arithmetic.hpp"
 #include "program/walk.hpp"
 
 namespace stridepack::detail {
@@ -15,168 +19,173 @@ namespace {
 using std::int64_t;
 using Verdict = Overlap::Verdict;
 
-/// A byte that two of the intervals hold.
-std::optional<int64_t> shared_byte(std::vector<Interval> intervals) {
-  std::ranges::sort(intervals, {}, &Interval::low);
-  const auto pair = std::ranges::adjacent_find(
-      intervals, [](Interval before, Interval after) { return after.low < before.high; });
-  return pair == intervals.end() ? std::nullopt : std::optional(pair[1].low);
-}
+/// The strided parts of a layout are compared in pairs.
+constexpr int64_t max_strided_parts = 4096;
+/// Some seconds, and 2 GiB.
+constexpr int64_t max_examined_blocks = int64_t{1} << 30;
+constexpr int64_t max_byte_set_cost = int64_t{1} << 27;
 
-// The proofs take time in the size of the program. They return false when they can't tell.
-
-bool proves_disjoint(const ProgramView& program, const Descriptor& d, int64_t units);
-
-bool proves_unit_disjoint(const ProgramView& program, const Descriptor& d) {
-  if (d.op == Op::elem) return true;
-  std::vector<Interval> members;
-  for (const Descriptor* member = d.body(); member != d.end_loop(); member = member->next()) {
-    if (!proves_disjoint(program, *member, member->units)) return false;
-    members.push_back(member_reach(program, *member));
-  }
-  return !shared_byte(std::move(members));
-}
-
-/// A list whose entries ascend or descend, each clear of the one before.
-bool proves_list_sorted(const ProgramView& program, const Descriptor& d) {
-  const int64_t width = length(unit_reach(program, d));
-  if (d.form == Form::ragged && std::abs(d.stride_bytes) < width) return false;
-  bool ascending = true;
-  bool descending = true;
-  std::optional<Interval> previous;
-  return for_each_unit_run(program, d, 0, d.units, [&](int64_t offset, int64_t units) {
-    const int64_t last = offset + (units - 1) * d.stride_bytes;
-    const Interval origins{std::min(offset, last), std::max(offset, last)};
-    if (previous) {
-      ascending = ascending && origins.low - previous->high >= width;
-      descending = descending && previous->low - origins.high >= width;
-    }
-    previous = origins;
-    return ascending || descending;
-  });
-}
-
-/// Nested strides, in any order, each of which steps over all that the smaller ones cover.
-bool proves_disjoint(const ProgramView& program, const Descriptor& d, int64_t units) {
-  std::vector<std::pair<int64_t, int64_t>> strides_and_counts;
-  const Descriptor* inner = &d;
-  for (; inner->form == Form::strided; inner = inner->body(), units = inner->units) {
-    if (units > 1) strides_and_counts.emplace_back(std::abs(inner->stride_bytes), units);
-    if (inner->op == Op::elem || inner->members() > 1) break;
-  }
-  const bool listed = inner->form != Form::strided;
-  if (listed && !proves_list_sorted(program, *inner)) return false;
-  if (!proves_unit_disjoint(program, *inner)) return false;
-
-  int64_t covered = length(reach(program, *inner, 0, listed ? inner->units : 1));
-  std::ranges::sort(strides_and_counts);
-  for (const auto& [stride, count] : strides_and_counts) {
-    if (stride < covered) return false;
-    covered += (count - 1) * stride;
-  }
-  return true;
-}
-
-/// A struct of arrays: each block of a trip, over all trips, keeps to a stretch of its own.
-bool proves_arrays_apart(const ProgramView& program, const Descriptor& d, int64_t units) {
-  constexpr std::size_t max_arrays = 1024;
-  if (d.op != Op::loop || d.form != Form::strided) return false;
-  const int64_t last = (units - 1) * d.stride_bytes;
-  std::vector<Interval> arrays;
-  return for_each_block_of(program, d, 1,
-                           [&](int64_t offset, int64_t bytes) {
-                             arrays.push_back({offset + std::min<int64_t>(last, 0),
-                                               offset + bytes + std::max<int64_t>(last, 0)});
-                             return bytes <= std::abs(d.stride_bytes) &&
-                                    arrays.size() <= max_arrays;
-                           }) &&
-         !shared_byte(std::move(arrays));
-}
-
-/// One bit for each byte of a layout's true bounds.
-class ByteSet {
+/// A prefix at some offset, as its strided parts or as its blocks.
+class Placed {
  public:
-  explicit ByteSet(Interval bounds) : low_(bounds.low), words_(length(bounds) / 64 + 1) {}
+  Placed(Prefix prefix, int64_t offset)
+      : program_(prefix.program.view()),
+        root_(*program_.root),
+        first_byte_(offset + root_.displacement_bytes),
+        bytes_(prefix.bytes),
+        units_(divide_up(bytes_, root_.unit_bytes)),
+        allowance_(8 * (std::ssize(prefix.program.descriptors) + std::ssize(prefix.program.narrow) +
+                        std::ssize(prefix.program.wide))) {}
 
-  /// Returns a byte that was there already.
-  std::optional<int64_t> insert(int64_t offset, int64_t bytes) {
-    const int64_t end = offset - low_ + bytes;
-    for (int64_t at = offset - low_; at < end;) {
-      const int64_t bits = std::min(end - at, 64 - at % 64);
-      const std::uint64_t mask = ~std::uint64_t{0} >> (64 - bits) << (at % 64);
-      std::uint64_t& word = words_[at / 64];
-      if ((word & mask) != 0) return low_ + at / 64 * 64 + __builtin_ctzll(word & mask);
-      word |= mask;
-      at += bits;
+  /// If any two trips of the root meet, then the first meets one that lies within its reach.
+  void drop_distant_trips() {
+    if (root_.form != Form::strided || units_ == 1) return;
+    const int64_t stride = std::abs(root_.stride_bytes);
+    const int64_t near = stride == 0 ? 2 : divide_up(length(unit_reach(program_, root_)), stride);
+    units_ = std::min(units_, near);
+    bytes_ = units_ * root_.unit_bytes;
+  }
+
+  [[nodiscard]] bool nests() const { return proves_nested(program_, root_, units_); }
+  [[nodiscard]] int64_t blocks() const { return count_blocks(root_, units_); }
+
+  /// One for each elem and each entry of the lists around it. None if they would be too many.
+  [[nodiscard]] std::vector<StridedBlocks> strided_parts() const {
+    std::vector<StridedBlocks> parts;
+    const int64_t count = count_parts(root_);
+    if (count > std::min(max_strided_parts, divide_up(blocks(), 4))) return parts;
+    parts.reserve(count);
+    add_parts(root_, first_byte_, units_, parts);
+    return parts;
+  }
+
+  /// The limits grow with the program, so that no list is too long.
+  [[nodiscard]] bool can_be_walked() const { return blocks() <= max_examined_blocks + allowance_; }
+
+  /// Empty past the limits.
+  [[nodiscard]] std::optional<ByteSet> byte_set() const {
+    const Interval own =
+        bytes_ < root_.unit_bytes ? Interval{0, bytes_} : reach(program_, root_, 0, units_);
+    const Interval bounds{first_byte_ + own.low, first_byte_ + own.high};
+    if (!can_be_walked() || ByteSet::cost(bounds, blocks()) > max_byte_set_cost + allowance_) {
+      return {};
     }
-    return std::nullopt;
+    ByteSet set(bounds, blocks());
+    walk([&](Interval block) { return set.insert(block); });
+    return set;
+  }
+
+  template <class Visit>
+  void walk(const Visit& visit) const {
+    const int64_t origin = first_byte_ - root_.displacement_bytes;
+    for_each_block(program_, 0, bytes_, [&](int64_t offset, int64_t bytes) {
+      return visit(Interval{origin + offset, origin + offset + bytes});
+    });
   }
 
  private:
-  int64_t low_;
-  std::vector<std::uint64_t> words_;
+  static int64_t count_parts(const Descriptor& d) {
+    int64_t per_run = d.op == Op::elem ? 1 : 0;
+    if (d.op == Op::loop) {
+      for (const Descriptor* member = d.body(); member != d.end_loop(); member = member->next()) {
+        per_run += count_parts(*member);
+      }
+    }
+    return d.form == Form::strided ? per_run : per_run * d.entries;
+  }
+
+  void add_parts(const Descriptor& d, int64_t offset, int64_t units,
+                 std::vector<StridedBlocks>& parts) const {
+    for_each_unit_run(program_, d, 0, units, [&](int64_t at, int64_t count) {
+      if (d.op == Op::elem && d.form == Form::ragged) {
+        parts.emplace_back(offset + at, count * d.unit_bytes);
+        return true;
+      }
+      const std::size_t first = parts.size();
+      if (d.op == Op::elem) {
+        parts.emplace_back(offset + at, std::min(d.unit_bytes, bytes_));
+      } else {
+        for (const Descriptor* member = d.body(); member != d.end_loop(); member = member->next()) {
+          add_parts(*member, offset + at + member->displacement_bytes, member->units, parts);
+        }
+      }
+      for (auto& part : std::span(parts).subspan(first)) part.repeat(count, d.stride_bytes);
+      return true;
+    });
+  }
+
+  ProgramView program_;
+  const Descriptor& root_;
+  int64_t first_byte_;
+  int64_t bytes_;
+  int64_t units_;
+  int64_t allowance_;
 };
 
-/// Looks at the first `budget` blocks, in whichever way takes less memory.
-Overlap test_exactly(const ProgramView& program, int64_t units, int64_t budget) {
-  const Descriptor& root = *program.root;
-  const int64_t blocks = count_blocks(root, units);
-  const Interval bounds = reach(program, root, 0, units);
-  int64_t left = std::min(blocks, budget);
-  std::optional<int64_t> shared;
-  if (length(bounds) / 8 <= left * int64_t{sizeof(Interval)}) {
-    ByteSet seen(bounds);
-    for_each_block_of(program, root, units, [&](int64_t offset, int64_t bytes) {
-      shared = seen.insert(offset, bytes);
-      return !shared && --left > 0;
-    });
-  } else {
-    std::vector<Interval> seen;
-    seen.reserve(left);
-    for_each_block_of(program, root, units, [&](int64_t offset, int64_t bytes) {
-      seen.push_back({offset, offset + bytes});
-      return --left > 0;
-    });
-    shared = shared_byte(std::move(seen));
-  }
-  if (shared) return {Verdict::found, root.displacement_bytes + *shared};
-  return {blocks <= budget ? Verdict::none : Verdict::undecided};
+/// One that takes no longer than a look at every block would.
+StrideSearch search_instead_of(int64_t blocks) {
+  return StrideSearch(std::clamp<int64_t>(blocks, 64, StrideSearch::max_tries));
 }
 
-/// Tests the corner of a layout that is too large to test whole: two units of every stride. That
-/// finds zero and repeated strides however far apart in the stream they are.
-Overlap test_corner(const Program& program, int64_t units, int64_t budget) {
-  std::vector<Descriptor> corner = program.descriptors;
-  corner.front().units = units;
-  for (Descriptor& d : corner) {
-    if (d.form == Form::strided) d.units = std::min<int64_t>(d.units, 2);
+Overlap between_any(std::span<const StridedBlocks> some, std::span<const StridedBlocks> others,
+                    StrideSearch& search) {
+  for (const StridedBlocks& one : some) {
+    for (const StridedBlocks& other : others) {
+      if (const Overlap overlap = search.between(one, other); !overlap.ruled_out()) return overlap;
+    }
   }
-  const Overlap overlap = test_exactly({corner.data(), program.narrow.data(), program.wide.data()},
-                                       corner.front().units, budget);
-  return overlap.verdict == Verdict::found ? overlap : Overlap{Verdict::undecided};
+  return {};
+}
+
+Overlap overlap_by_strides(const Placed& layout) {
+  const std::vector<StridedBlocks> parts = layout.strided_parts();
+  if (parts.empty()) return {Verdict::undecided};
+  StrideSearch search = search_instead_of(layout.blocks());
+  Overlap overlap;
+  for (std::span rest(parts); !rest.empty() && overlap.ruled_out(); rest = rest.subspan(1)) {
+    overlap = search.within(rest.front());
+    if (overlap.ruled_out()) overlap = between_any(rest.first(1), rest.subspan(1), search);
+  }
+  return overlap;
+}
+
+Overlap shared_by_strides(const Placed& source, const Placed& destination) {
+  const std::vector<StridedBlocks> read = source.strided_parts();
+  const std::vector<StridedBlocks> written = destination.strided_parts();
+  if (read.empty() || written.empty()) return {Verdict::undecided};
+  StrideSearch search = search_instead_of(std::max(source.blocks(), destination.blocks()));
+  return between_any(read, written, search);
+}
+
+Overlap found_at(std::optional<int64_t> offset) {
+  return offset ? Overlap{Verdict::found, *offset} : Overlap{};
 }
 
 }  // namespace
 
-Overlap find_overlap(const Program& program, int64_t bytes, int64_t budget_blocks) {
-  const ProgramView view = program.view();
-  const Descriptor& root = *view.root;
-  int64_t units = bytes / root.unit_bytes;
-  if (units == 0 || proves_disjoint(view, root, units) || proves_arrays_apart(view, root, units))
-    return {};
+Overlap find_overlap(Prefix layout) {
+  Placed placed(layout, 0);
+  placed.drop_distant_trips();
+  if (placed.nests()) return {};
+  const Overlap overlap = overlap_by_strides(placed);
+  if (overlap.verdict != Verdict::undecided) return overlap;
+  std::optional<ByteSet> bytes = placed.byte_set();
+  return bytes ? found_at(bytes->finish()) : overlap;
+}
 
-  if (root.form == Form::strided && root.stride_bytes != 0) {
-    // If any two trips meet, then the first meets one that lies within its reach.
-    units = std::min(units - 1, length(unit_reach(view, root)) / std::abs(root.stride_bytes)) + 1;
-  }
-  const int64_t budget =
-      budget_blocks +
-      8 * (std::ssize(program.descriptors) + std::ssize(program.narrow) + std::ssize(program.wide));
-  if (count_blocks(root, units) > budget) {
-    const Overlap corner = test_corner(program, units, budget);
-    if (corner.verdict == Verdict::found) return corner;
-  }
-  return test_exactly(view, units, budget);
+Overlap find_shared(Prefix source, int64_t source_offset, Prefix destination) {
+  const Placed read(source, source_offset);
+  const Placed written(destination, 0);
+  const Overlap overlap = shared_by_strides(read, written);
+  if (overlap.verdict != Verdict::undecided || !read.can_be_walked()) return overlap;
+  std::optional<ByteSet> bytes = written.byte_set();
+  if (!bytes || bytes->finish()) return overlap;
+  std::optional<int64_t> shared;
+  read.walk([&](Interval block) {
+    shared = bytes->find(block);
+    return !shared;
+  });
+  return found_at(shared);
 }
 
 }  // namespace stridepack::detail

@@ -1,25 +1,25 @@
-// Whether a layout holds some byte twice.
+// Whether a layout holds some byte twice, or shares one with another.
 #pragma once
 
 #include <cstdint>
 
 #include "compiler/compiler.hpp"
+#include "compiler/strided_blocks.hpp"
 
 namespace stridepack::detail {
 
-inline constexpr std::int64_t overlap_budget_blocks = std::int64_t{1} << 22;
-
-struct Overlap {
-  enum class Verdict : std::uint8_t { none, found, undecided };
-
-  Verdict verdict = Verdict::none;
-  std::int64_t offset = 0;  ///< Of a byte that was found twice.
+/// The start of a program's stream. It is not empty, and ends on a whole unit of the root unless
+/// the root is a single block.
+struct Prefix {
+  const Program& program;
+  std::int64_t bytes;
 };
 
-/// Judges the first `bytes` of the stream, which end on a whole unit of the root unless the root
-/// is a single block. The exact test looks at `budget_blocks`, and 8 more for each descriptor and
-/// table entry.
-Overlap find_overlap(const Program& program, std::int64_t bytes,
-                     std::int64_t budget_blocks = overlap_budget_blocks);
+/// `undecided` only past the limits in docs/limits.md, and then quickly.
+Overlap find_overlap(Prefix layout);
+
+/// The source's origin lies at the destination's offset `source_offset`, and it may overlap itself.
+/// The result is `none` only if no byte is in both, and exact if the destination holds none twice.
+Overlap find_shared(Prefix source, std::int64_t source_offset, Prefix destination);
 
 }  // namespace stridepack::detail

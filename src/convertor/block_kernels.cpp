@@ -88,8 +88,7 @@ class RaggedKernel final : public Kernel {
   RaggedKernel(const Binding& binding, const Descriptor& d)
       : program_(binding.program),
         d_(d),
-        order_(!binding.in_order && d.entries >= min_sorted_runs &&
-                       d.bytes() / d.entries <= short_run_bytes
+        order_(d.entries >= min_sorted_runs && d.bytes() / d.entries <= short_run_bytes
                    ? RaggedOrder::by_length
                    : RaggedOrder::listed),
         move_(ragged_move(binding.direction, d.wide, order_)) {}

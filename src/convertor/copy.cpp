@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <array>
 
-#include "compiler/overlap.hpp"
 #include "compiler/reach.hpp"
 #include "convertor/job.hpp"
 #include "convertor/scratch.hpp"
+#include "convertor/sharing.hpp"
 #include "convertor/typed_plan.hpp"
 #include "datatype/arithmetic.hpp"
 #include "program/seek.hpp"
-#include "stridepack/constructors.hpp"
 #include "stridepack/signature.hpp"
 
 namespace stridepack {
@@ -27,6 +26,7 @@ constexpr int64_t stack_bytes = 2 * cached_piece_bytes;
 struct Side {
   const Datatype& type;
   int64_t count;
+  ConstMemory memory;
   Job job;
 };
 
@@ -61,16 +61,6 @@ void require_same_signature(const Side& from, const Side& to) {
     return;
   }
   refuse_signatures(from, to);
-}
-
-/// For two layouts whose true bounds meet: whether the two together hold no byte twice.
-bool proven_apart(const Side& from, const Side& to) try {
-  const auto distance = static_cast<int64_t>(to.job.origin - from.job.origin);
-  const Datatype both = structure({from.count, to.count}, {0, distance}, {from.type, to.type});
-  return find_overlap(compile(both, 1, ProgramKind::bytes), both.size()).verdict ==
-         Overlap::Verdict::none;
-} catch (const Error&) {
-  return false;  // Together they are past a limit.
 }
 
 /// Bounds on the addresses of any range of a job's stream, at the cost of two divisions.
@@ -141,10 +131,11 @@ Schedule schedule_in_place(const Side& from, const Side& to) {
   if (root.op == Op::loop && root.unit_bytes <= max_piece_bytes)
     piece = std::max(piece, root.unit_bytes);
   const bool forwards = is_safe({piece}, from.job, to.job);
-  const bool backwards =
-      !to.job.route->binding().in_order && is_safe({piece, true}, from.job, to.job);
+  const bool backwards = is_safe({piece, true}, from.job, to.job);
   if (forwards || backwards) return {piece, !forwards, forwards != backwards};
-  return {from.job.size > max_unexamined_bytes && proven_apart(from, to) ? piece : from.job.size};
+  const bool apart = from.job.size > max_unexamined_bytes &&
+                     !may_share(from.type, from.count, from.memory, to.type, to.count, to.memory);
+  return {apart ? piece : from.job.size};
 }
 
 void copy_in_pieces(const Side& from, const Side& to, const Schedule& schedule) {
@@ -170,8 +161,9 @@ void copy_in_pieces(const Side& from, const Side& to, const Schedule& schedule) 
 
 int64_t copy(const Datatype& from_type, int64_t from_count, const ConstMemory& from,
              const Datatype& to_type, int64_t to_count, const Memory& to) {
-  const Side source{from_type, from_count, prepare<Direction::pack>(from_type, from_count, from)};
-  Side destination{to_type, to_count, prepare<Direction::unpack>(to_type, to_count, to)};
+  const Side source{from_type, from_count, from,
+                    prepare<Direction::pack>(from_type, from_count, from)};
+  Side destination{to_type, to_count, to, prepare<Direction::unpack>(to_type, to_count, to)};
   require_same_signature(source, destination);
   const int64_t size = source.job.size;
   if (size == 0) return 0;
@@ -181,7 +173,7 @@ int64_t copy(const Datatype& from_type, int64_t from_count, const ConstMemory& f
     const Schedule schedule =
         size <= stack_bytes ? Schedule{size} : schedule_in_place(source, destination);
     // Lines that have just been read are not streamed.
-    if (schedule.overwrites_source && !destination.job.route->binding().in_order) {
+    if (schedule.overwrites_source) {
       destination.job.route = &Plan::of(to_type, to_count).plain_unpack_route();
     }
     copy_in_pieces(source, destination, schedule);

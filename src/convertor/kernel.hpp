@@ -40,8 +40,6 @@ using KernelPointer = std::unique_ptr<const Kernel>;
 struct Binding {
   ProgramView program;
   Direction direction = Direction::pack;
-  /// Memory may hold a byte twice, so blocks must be written in stream order.
-  bool in_order = false;
   /// A call that moves this much may store past the cache.
   std::int64_t streamed_bytes = streaming_bytes;
 };

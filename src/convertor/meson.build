@@ -14,6 +14,7 @@ core_sources += files(
   'refusals.cpp',
   'route.cpp',
   'shares.cpp',
+  'sharing.cpp',
   'shuffle_kernel.cpp',
   'sizes.cpp',
   'stages.cpp',

@@ -3,23 +3,9 @@
 #include <algorithm>
 
 #include "compiler/overlap.hpp"
-#include "compiler/reach.hpp"
 #include "datatype/fail.hpp"
 
 namespace stridepack::detail {
-namespace {
-
-/// False if undecided. Throws `overlap`.
-bool decide_overlap(const Program& program, std::int64_t bytes, std::int64_t budget_blocks) {
-  const Overlap overlap = find_overlap(program, bytes, budget_blocks);
-  if (overlap.verdict == Overlap::Verdict::found) {
-    fail(ErrorCode::overlap,
-         "the destination overlaps itself: the byte at offset {} is in it twice", overlap.offset);
-  }
-  return overlap.verdict == Overlap::Verdict::none;
-}
-
-}  // namespace
 
 PlannedItems plan_items(const Datatype& type, std::int64_t count) {
   const Footprint all = footprint(type, count);
@@ -53,21 +39,17 @@ std::int64_t Plan::max_count(const Node& node) {
   return std::min(by_size - 1, node.extent > 0 ? room / node.extent : -(room / node.extent)) + 1;
 }
 
-bool Plan::is_disjoint(std::int64_t bytes) const {
-  if (bytes >= undecided_bytes_.load(std::memory_order_relaxed)) return false;
-  const bool disjoint = decide_overlap(program_, bytes, overlap_budget_blocks);
-  // Of two threads' verdicts either may stay: both are true.
-  (disjoint ? disjoint_bytes_ : undecided_bytes_).store(bytes, std::memory_order_relaxed);
-  return disjoint;
-}
-
-void Plan::require_disjoint(std::int64_t bytes, std::int64_t budget_blocks) const {
-  if (bytes <= disjoint_bytes_.load(std::memory_order_relaxed)) return;
-  if (!decide_overlap(program_, bytes, budget_blocks)) {
-    fail(ErrorCode::limit,
-         "the destination has over {} irregular blocks, too many to rule out overlap",
-         budget_blocks);
+void Plan::decide_overlap(std::int64_t bytes) const {
+  const Overlap overlap = find_overlap({program_, bytes});
+  if (overlap.verdict == Overlap::Verdict::found) {
+    fail(ErrorCode::overlap,
+         "the destination overlaps itself: the byte at offset {} is in it twice", overlap.offset);
   }
+  if (!overlap.ruled_out()) {
+    fail(ErrorCode::limit,
+         "the destination has too many blocks that interleave irregularly to rule out overlap");
+  }
+  // Of two threads' proofs either may stay: both are true.
   disjoint_bytes_.store(bytes, std::memory_order_relaxed);
 }
 

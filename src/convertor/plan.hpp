@@ -33,14 +33,17 @@ class Plan {
 
   [[nodiscard]] const Route& pack_route() const { return route<Direction::pack>(pack_); }
 
-  /// For the first `bytes` of the stream, which are whole items. Throws `overlap`.
+  /// For the first `bytes` of the stream, which are whole items. Throws `overlap` or `limit`.
+  void require_disjoint(std::int64_t bytes) const {
+    if (bytes > disjoint_bytes_.load(std::memory_order_relaxed)) decide_overlap(bytes);
+  }
+
+  /// As `require_disjoint`.
   [[nodiscard]] const Route& unpack_route(std::int64_t bytes) const {
-    if (bytes > disjoint_bytes_.load(std::memory_order_relaxed) && !is_disjoint(bytes)) {
-      return route<Direction::unpack, true>(unpack_in_order_);
-    }
+    require_disjoint(bytes);
     // Memory this large leaves the cache however it is cut into fragments.
     if (bytes >= streaming_bytes)
-      return route<Direction::unpack, false, streamed_piece_bytes>(unpack_large_);
+      return route<Direction::unpack, streamed_piece_bytes>(unpack_large_);
     return plain_unpack_route();
   }
 
@@ -49,12 +52,10 @@ class Plan {
     return route<Direction::unpack>(unpack_);
   }
 
-  /// For an unpack that can't keep to stream order, so that nothing may stay undecided. Throws
-  /// `overlap`, or `limit` if the exact test would need more than `budget_blocks`.
-  void require_disjoint(std::int64_t bytes, std::int64_t budget_blocks) const;
-
   /// For the CUDA back end's form of the program.
   [[nodiscard]] const Slot& device_slot() const { return device_; }
+  /// For what is known of the bytes that it shares with other layouts.
+  [[nodiscard]] const Slot& sharing_slot() const { return sharing_; }
 
  private:
   Plan(const Datatype& type, std::int64_t count)
@@ -62,15 +63,12 @@ class Plan {
 
   static std::int64_t max_count(const Node& node);
 
-  /// False if undecided.
-  bool is_disjoint(std::int64_t bytes) const;
+  void decide_overlap(std::int64_t bytes) const;
 
-  template <Direction direction, bool in_order = false,
-            std::int64_t streamed_bytes = streaming_bytes>
+  template <Direction direction, std::int64_t streamed_bytes = streaming_bytes>
   const Route& route(const Slot& slot) const {
-    return slot.get<Route>([this] {
-      return Route({program_.view(), direction, in_order, streamed_bytes}, item_bytes_);
-    });
+    return slot.get<Route>(
+        [this] { return Route({program_.view(), direction, streamed_bytes}, item_bytes_); });
   }
 
   Program program_;
@@ -79,11 +77,10 @@ class Plan {
   Slot pack_;
   Slot unpack_;
   Slot unpack_large_;
-  Slot unpack_in_order_;
   Slot device_;
-  /// The longest prefix proven disjoint, and the shortest left undecided.
+  Slot sharing_;
+  /// The longest prefix proven disjoint.
   mutable std::atomic<std::int64_t> disjoint_bytes_ = 0;
-  mutable std::atomic<std::int64_t> undecided_bytes_ = INT64_MAX;
 };
 
 /// The size and true bounds of some items.

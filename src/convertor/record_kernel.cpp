@@ -102,7 +102,7 @@ std::vector<Field> fields_of(const ProgramView& program, const Descriptor& d) {
 }
 
 KernelPointer bind_records(const Binding& binding, const Descriptor& d) {
-  if (d.op != Op::loop || d.units == 1 || binding.in_order) return nullptr;
+  if (d.op != Op::loop || d.units == 1) return nullptr;
   const std::vector<Field> fields = fields_of(binding.program, d);
   // Long members repay the walk's visits, unless there are trips enough to repay many passes.
   if (fields.empty() || std::ssize(fields) / d.members() > 2 * std::min(d.units, max_blocks))

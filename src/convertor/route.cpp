@@ -104,7 +104,7 @@ void Route::move_on_threads(const Job& job, std::byte* packed, int64_t begin, in
     move_piece(job, packed + (from - begin), from, to);
     finish(to - from);
   };
-  const int shares = binding_.in_order ? 1 : useful_threads(job.threads, end - begin);
+  const int shares = useful_threads(job.threads, end - begin);
   if (shares == 1) {
     move_share(begin, end);
   } else {

@@ -44,8 +44,7 @@ class Shuffler {
  public:
   /// Nothing unless shuffles are allowed for `d`, and faster.
   static std::optional<Shuffler> of(const Binding& binding, const Descriptor& d) {
-    if (d.form != Form::strided || d.units < 8 || binding.in_order ||
-        d.unit_bytes > max_windows * window_bytes) {
+    if (d.form != Form::strided || d.units < 8 || d.unit_bytes > max_windows * window_bytes) {
       return std::nullopt;
     }
     const std::vector<Field> fields = fields_of(binding.program, d);

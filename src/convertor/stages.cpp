@@ -43,8 +43,7 @@ Stages::Stages(Direction direction, const Datatype& type, int64_t count, const J
   }
   if (job.size == 0) return;
 
-  const bool in_order = job.route->binding().in_order;
-  if (in_order || options.copy_hook || options.checksum_hook) options_.threads = 1;
+  if (options.copy_hook || options.checksum_hook) options_.threads = 1;
   // Finding the elements of a piece takes too long for the shortest pieces.
   const bool short_pieces =
       job.size >= streaming_bytes && !looks_at_elements() && !options.copy_hook;
@@ -53,8 +52,6 @@ Stages::Stages(Direction direction, const Datatype& type, int64_t count, const J
   if (reduces) {
     read_back_ = job_;
     read_back_.route = &Plan::of(type, count).pack_route();
-    // If memory may hold an element twice, each must be written before the next is read.
-    if (in_order) piece_bytes_ = 1;
   } else if (!looks_at_bytes(options)) {
     // A copy hook alone gets whole runs.
     piece_bytes_ = job.size;

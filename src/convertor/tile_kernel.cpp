@@ -105,7 +105,7 @@ class TileKernel final : public Kernel {
 }  // namespace
 
 KernelPointer bind_tiles(const Binding& binding, const Descriptor& d) {
-  if (d.op != Op::loop || binding.in_order) return nullptr;
+  if (d.op != Op::loop) return nullptr;
   const int64_t stride = std::abs(d.stride_bytes);
   if (stride == 0 || stride >= cache_line_bytes) return nullptr;
   const Descriptor* inner = &d;

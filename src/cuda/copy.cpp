@@ -4,7 +4,6 @@
 
 #include "cuda/call.hpp"
 #include "cuda/planner.hpp"
-#include "cuda/view_overlap.hpp"
 #include "datatype/fail.hpp"
 #include "stridepack/cuda.hpp"
 #include "tensor/axes.hpp"
@@ -34,6 +33,18 @@ std::optional<FloatCast> required_cast(const Format& from, const Format& to, Ove
          format_text(to));
   }
   return cast;
+}
+
+void require_no_shared_byte(const View& from, const View& to) {
+  const Overlap shared = find_shared(from, to);
+  if (shared.verdict == Overlap::Verdict::found) {
+    fail(ErrorCode::overlap,
+         "the source and the destination share memory: on a GPU, copy by way of a third view");
+  }
+  if (!shared.ruled_out()) {
+    fail(ErrorCode::limit,
+         "the source and the destination interleave too much to rule out overlap");
+  }
 }
 
 /// CUDA is asked where the memory is, so a view need not say. But what it says must be right.

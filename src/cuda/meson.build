@@ -7,7 +7,6 @@ cuda_host = static_library(
   'pack.cpp',
   'planner.cpp',
   'upload.cpp',
-  'view_overlap.cpp',
   include_directories: [public_includes, internal_includes],
   dependencies: fmt_dep,
   gnu_symbol_visibility: 'inlineshidden',

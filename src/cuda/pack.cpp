@@ -10,10 +10,6 @@
 namespace stridepack::detail::gpu {
 namespace {
 
-/// Threads can't keep to stream order, so the exact test of overlap goes further than the host's.
-/// At this many blocks it takes seconds, and up to 2 GiB.
-constexpr int64_t device_overlap_budget_blocks = int64_t{1} << 27;
-
 /// Empty unless the program is nested strides.
 std::optional<StrideNest> as_strides(const Program& program, Direction direction,
                                      Sides<Address> origins) {
@@ -38,9 +34,7 @@ int64_t move_on_device(Direction direction, const Datatype& type, int64_t count,
   require_in_stream(begin, all.size);
   if (plan == nullptr) return 0;
   if (memory.checked()) require_inside(all.data, memory);
-  if (direction == Direction::unpack) {
-    plan->require_disjoint(all.size, device_overlap_budget_blocks);
-  }
+  if (direction == Direction::unpack) plan->require_disjoint(all.size);
   const Job job{.origin = reinterpret_cast<Address>(memory.data()) + memory.origin_bytes(),
                 .low = all.data.low,
                 .high = all.data.high,

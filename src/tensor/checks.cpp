@@ -1,8 +1,5 @@
 #include "tensor/checks.hpp"
 
-#include <algorithm>
-#include <array>
-#include <cstdlib>
 #include <functional>
 
 #include "datatype/fail.hpp"
@@ -13,68 +10,14 @@ namespace {
 
 using std::int64_t;
 
-/// About a quarter of a second.
-constexpr int64_t max_collision_steps = int64_t{1} << 24;
-
-/// Looks for two elements that share a bit: a step along each axis, not all zero, that together go
-/// less far than an element is wide. It starts at the longest stride, and tries only the steps that
-/// the shorter axes could take back. Axes that nest, as those of any slice do, leave none to try.
-class CollisionSearch {
- public:
-  explicit CollisionSearch(const Layout& layout) {
-    for (int axis = 0; axis < layout.rank(); ++axis) {
-      const int64_t last = layout.shape()[axis] - 1;
-      if (last != 0) rungs_[count_++] = {std::abs(layout.strides_bits()[axis]), last, 0};
-    }
-    std::sort(rungs_.begin(), rungs_.begin() + count_,
-              [](const Rung& a, const Rung& b) { return a.stride < b.stride; });
-    int64_t slack = layout.format().storage_bits() - 1;
-    for (int i = 0; i < count_; ++i) {
-      rungs_[i].slack = slack;
-      slack += rungs_[i].stride * rungs_[i].last;
-    }
+/// In units of `unit_bits`, with the first element at `offset`. The layout is not empty.
+StridedBlocks elements_of(const Layout& layout, int64_t offset, int unit_bits) {
+  StridedBlocks elements(offset, layout.format().storage_bits() / unit_bits);
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    elements.repeat(layout.shape()[axis], layout.strides_bits()[axis] / unit_bits);
   }
-
-  bool finds_one() {
-    // By symmetry, the step along the longest axis that moves is forwards.
-    for (int i = 0; i < count_; ++i) {
-      const auto [stride, last, slack] = rungs_[i];
-      if (stride == 0) return true;
-      for (int64_t step = 1; step <= last && step * stride <= slack; ++step) {
-        if (comes_back(i - 1, step * stride)) return true;
-      }
-    }
-    return false;
-  }
-
- private:
-  struct Rung {
-    int64_t stride;
-    int64_t last;
-    int64_t slack;  ///< How far the shorter axes and the element's width can take a step back.
-  };
-
-  /// Whether the axes up to `i` can undo a distance that is within their reach.
-  bool comes_back(int i, int64_t distance) {
-    if (i < 0) return true;
-    if (++steps_ > max_collision_steps) {
-      fail(ErrorCode::limit, "the destination's axes interleave too much to rule out overlap");
-    }
-    const auto [stride, last, slack] = rungs_[i];
-    const int64_t nearest = std::min(distance / stride, last);
-    for (int64_t step = nearest; step >= -last && distance - step * stride <= slack; --step) {
-      if (comes_back(i - 1, distance - step * stride)) return true;
-    }
-    for (int64_t step = nearest + 1; step <= last && step * stride - distance <= slack; ++step) {
-      if (comes_back(i - 1, step * stride - distance)) return true;
-    }
-    return false;
-  }
-
-  std::array<Rung, max_rank> rungs_;
-  int count_ = 0;
-  int64_t steps_ = 0;
-};
+  return elements;
+}
 
 }  // namespace
 
@@ -97,7 +40,13 @@ void require_writable(const View& view) {
   const Layout& layout = view.layout();
   if (layout.elements() == 0) return;
   const int64_t span_bytes = layout.high_byte() - layout.low_byte();
-  if (layout.size_bytes() <= span_bytes && !CollisionSearch(layout).finds_one()) return;
+  if (layout.size_bytes() <= span_bytes) {
+    const Overlap overlap = StrideSearch().within(elements_of(layout, 0, 1));
+    if (overlap.ruled_out()) return;
+    if (overlap.verdict == Overlap::Verdict::undecided) {
+      fail(ErrorCode::limit, "the destination's axes interleave too much to rule out overlap");
+    }
+  }
   const int unit_bits = layout.format().storage_bits() < 8 ? 1 : 8;
   Shape strides = layout.strides_bits();
   for (int64_t& stride : strides) stride /= unit_bits;
@@ -119,6 +68,15 @@ bool bounds_meet(const View& a, const View& b) {
   };
   return a.elements() != 0 && b.elements() != 0 && starts_before_end(a, b) &&
          starts_before_end(b, a);
+}
+
+Overlap find_shared(const View& a, const View& b) {
+  if (!bounds_meet(a, b)) return {};
+  const auto first_byte = [](const View& view) {
+    return byte_at(view, view.layout().offset_bits() / 8);
+  };
+  return StrideSearch().between(elements_of(a.layout(), 0, 8),
+                                elements_of(b.layout(), first_byte(b) - first_byte(a), 8));
 }
 
 bool coincide(const View& a, const View& b) {

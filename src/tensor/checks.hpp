@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "compiler/strided_blocks.hpp"
 #include "datatype/arithmetic.hpp"
 #include "stridepack/view.hpp"
 
@@ -30,6 +31,9 @@ void require_destination(const View& view);
 
 /// Whether the bounds of two views have a byte in common.
 bool bounds_meet(const View& a, const View& b);
+
+/// Looks for a byte that two views hold. Their elements are whole bytes.
+Overlap find_shared(const View& a, const View& b);
 
 /// Whether each element of one view takes exactly the bits of that of the other, which has its
 /// shape.

@@ -228,8 +228,7 @@ TEST_F(Calls, SizesAreCheckedAsOnTheHost) {
   EXPECT_EQ(mock.calls, 0);
 }
 
-// The host leaves both undecided, and unpacks them in stream order.
-TEST_F(Calls, OverlapIsDecidedPastTheBudgetOfTheHost) {
+TEST_F(Calls, OverlapIsDecidedInLargeInterleavedLayouts) {
   constexpr int64_t n = 2'200'000;
   const rig::Buffer large = rig::allocate(8 * n);
   const auto interleaved = [](int64_t second) {
@@ -238,7 +237,6 @@ TEST_F(Calls, OverlapIsDecidedPastTheBudgetOfTheHost) {
   EXPECT_EQ(cuda::unpack_fragment(interleaved(1), 1, n - 9, packed, large.bytes, &stream), 64);
   mock.finish(stream);
   const Datatype late = structure({1, 1}, {0, 2 * n - 2}, {interleaved(1), byte});
-  EXPECT_EQ(Unpacker(late, 1, large.bytes).size(), 2 * n + 1);
   EXPECT_REFUSED(cuda::unpack_fragment(late, 1, 0, packed, large.bytes, &stream), overlap, "twice");
 }
 
