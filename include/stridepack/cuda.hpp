@@ -50,6 +50,7 @@ STRIDEPACK_API std::int64_t unpack_fragment(const Datatype& type, std::int64_t c
 /// Copies between views whose elements are whole bytes. Their formats are equal, or else both are
 /// real float types of 8 bits or more, stored plainly, and the result has the bits of the host's
 /// cast. Throws `invalid_argument` for other formats, and `overlap` if the views share a byte.
+/// No kernel reports back, so `Overflow::error` is refused unless every value is sure to fit.
 STRIDEPACK_API void copy(const View& from, const View& to, Stream stream,
                          Overflow overflow = Overflow::saturate);
 

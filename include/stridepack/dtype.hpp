@@ -55,10 +55,12 @@ STRIDEPACK_API Dtype parse_dtype(std::string_view text);
 /// The dtype with the same values as a predefined type, if there is one.
 STRIDEPACK_API std::optional<Dtype> dtype_of(Basic basic) noexcept;
 
-/// What a cast makes of a value beyond the range of a float type that has no infinity.
+/// What a cast makes of a value beyond the range of a float type. Where the type has an infinity,
+/// the first two give that.
 enum class Overflow : std::uint8_t {
   saturate,  ///< The largest value of the same sign.
   nan,       ///< NaN, or a `value` error if the type has none.
+  error,     ///< A `value` error. An infinity fits a type that has one.
 };
 
 /// How the elements of a view are stored. A copy reads and writes values, whatever the formats.

@@ -21,13 +21,14 @@ enum class ErrorCode : std::uint8_t {
   syntax,            ///< Bad notation.
   mpi,               ///< An MPI call failed, or a type has no exact counterpart.
   io,                ///< The system could not open, read or write a file. It is an `IoError`.
-  format,            ///< A file is truncated, inconsistent or of another kind.
+  format,            ///< A file is truncated, rewritten, inconsistent or of another kind.
   cuda,              ///< A CUDA call failed, or there is no driver or GPU.
 };
 
 class STRIDEPACK_API Error : public std::runtime_error {
  public:
-  Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
+  /// A message of over 1,000 bytes loses its middle.
+  Error(ErrorCode code, const std::string& message);
 
   [[nodiscard]] ErrorCode code() const noexcept { return code_; }
 

@@ -6,6 +6,7 @@
 #include <iterator>
 #include <span>
 #include <type_traits>
+#include <utility>
 
 namespace stridepack {
 
@@ -29,6 +30,21 @@ struct TemporaryMemory {
   // NOLINTNEXTLINE(bugprone-forwarding-reference-overload)
   TemporaryMemory(Range&& /*range*/, std::int64_t /*origin_bytes*/ = 0) noexcept {}
 };
+
+/// The predefined type of the numbers in a container of `T`. Null for unsigned integers and any
+/// other `T` that may be mere storage.
+template <class T>
+constexpr const char* scalar_name() {
+  if constexpr (requires(T number) { number.imag(); }) {
+    return scalar_name<decltype(std::declval<T>().imag())>();
+  } else if constexpr (std::is_same_v<T, float> || std::is_same_v<T, double>) {
+    return sizeof(T) == 4 ? "float32" : "float64";
+  } else if constexpr (std::is_integral_v<T> && std::is_signed_v<T>) {
+    return sizeof(T) == 2 ? "int16" : sizeof(T) == 4 ? "int32" : sizeof(T) == 8 ? "int64" : nullptr;
+  } else {
+    return nullptr;
+  }
+}
 
 }  // namespace detail
 
@@ -55,13 +71,18 @@ using ConstBytes = BasicBytes<const std::byte>;
 
 /// The memory that a layout describes. It converts from any contiguous container or span, or from
 /// `{container, origin_bytes}` when the layout's offset 0 is not the first byte.
+///
+/// A cast, a reduction or an encoding throws `invalid_argument` if the layout's elements are of one
+/// type, and the container holds floats or signed integers of another. `std::as_bytes` lifts that.
 template <class Byte>
 class BasicMemory {
  public:
   template <detail::ViewableAs<Byte> Range>
   // NOLINTNEXTLINE(bugprone-forwarding-reference-overload)
   BasicMemory(Range&& range, std::int64_t origin_bytes = 0) noexcept
-      : BasicMemory(BasicBytes<Byte>(range), origin_bytes) {}
+      : BasicMemory(BasicBytes<Byte>(range), origin_bytes) {
+    scalar_name_ = detail::scalar_name<std::remove_cv_t<detail::ElementOf<Range>>>();
+  }
 
   BasicMemory(BasicBytes<Byte> bytes, std::int64_t origin_bytes) noexcept
       : BasicMemory(bytes.data(), bytes.size(), origin_bytes) {}
@@ -69,7 +90,9 @@ class BasicMemory {
   template <class Other>
     requires std::is_same_v<const Other, Byte>
   BasicMemory(const BasicMemory<Other>& other) noexcept
-      : BasicMemory(other.data(), other.size(), other.origin_bytes()) {}
+      : BasicMemory(other.data(), other.size(), other.origin_bytes()) {
+    scalar_name_ = other.scalar_name();
+  }
 
   /// Memory of unknown size with the layout's offset 0 at `origin`. No bounds are checked. For
   /// displacements that are absolute addresses, `origin` is null.
@@ -80,6 +103,8 @@ class BasicMemory {
   [[nodiscard]] std::int64_t size() const noexcept { return size_; }
   [[nodiscard]] std::int64_t origin_bytes() const noexcept { return origin_bytes_; }
   [[nodiscard]] bool checked() const noexcept { return size_ != unknown_size; }
+  /// Such as "float32", or null if the memory is just bytes.
+  [[nodiscard]] const char* scalar_name() const noexcept { return scalar_name_; }
 
  private:
   static constexpr std::int64_t unknown_size = -1;
@@ -90,6 +115,7 @@ class BasicMemory {
   Byte* data_;
   std::int64_t size_;
   std::int64_t origin_bytes_;
+  const char* scalar_name_ = nullptr;
 };
 
 using Memory = BasicMemory<std::byte>;

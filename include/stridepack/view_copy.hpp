@@ -18,7 +18,8 @@
 namespace stridepack {
 
 struct CopyOptions {
-  Overflow overflow = Overflow::saturate;
+  /// The default is `error` for a save, and otherwise `saturate`.
+  std::optional<Overflow> overflow = std::nullopt;
   /// The most threads that the call may use. Small copies stay on the calling thread.
   int threads = 1;
 };

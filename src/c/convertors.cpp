@@ -61,7 +61,7 @@ auto moved_memory(const sp::Datatype& type, int64_t count, const CMemory& memory
 
 static_assert(STRIDEPACK_CHECKSUM_CRC32C == static_cast<int>(sp::Checksum::crc32c));
 static_assert(STRIDEPACK_ENCODING_SWAPPED == static_cast<int>(sp::Encoding::swapped));
-static_assert(STRIDEPACK_OVERFLOW_NAN == static_cast<int>(sp::Overflow::nan));
+static_assert(STRIDEPACK_OVERFLOW_ERROR == static_cast<int>(sp::Overflow::error));
 static_assert(STRIDEPACK_REDUCTION_BITWISE_XOR == static_cast<int>(sp::Reduction::bitwise_xor));
 
 sp::Options options_of(const stridepack_options* given) {
@@ -73,7 +73,7 @@ sp::Options options_of(const stridepack_options* given) {
   if (given->threads != 0) options.threads = given->threads;
   if (const stridepack_cast& cast = given->cast; cast.stream != nullptr || cast.memory != nullptr) {
     options.cast = {sp::parse_dtype(&required(cast.stream, "cast.stream")),
-                    enumerator(cast.overflow, sp::Overflow::nan, "overflow")};
+                    enumerator(cast.overflow, sp::Overflow::error, "overflow")};
     if (cast.memory != nullptr) options.cast->memory = sp::parse_dtype(cast.memory);
   }
   if (given->copy_hook != nullptr) {

@@ -23,6 +23,7 @@ struct TransferArguments {
   std::int64_t origin_bytes = 0;
   std::int64_t fragment_bytes = std::int64_t{256} * 1024;
   std::optional<std::string> cast;
+  Overflow overflow = Overflow::error;
   Encoding encoding = Encoding::native;
   bool checksum = false;
 };

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <charconv>
 #include <cstdint>
 #include <cstdio>
@@ -16,6 +17,7 @@
 #include <system_error>
 
 #include "commands.hpp"
+#include "datatype/abridged.hpp"
 #include "file.hpp"
 #include "signals.hpp"
 
@@ -58,6 +60,18 @@ void add_integer(CLI::App& command, const char* name, const char* label, std::in
       ->capture_default_str();
 }
 
+/// `value` holds the default.
+template <class Enum>
+CLI::Option* add_choice(CLI::App& command, const char* name, Enum& value,
+                        const std::map<std::string, Enum>& choices, const char* help) {
+  const auto choose = [&value, choices](const std::string& text) { value = choices.at(text); };
+  const auto is_default = [&](const auto& choice) { return choice.second == value; };
+  return command.add_option_function<std::string>(name, choose, help)
+      ->type_name("NAME")
+      ->check(CLI::IsMember(choices))
+      ->default_str(std::ranges::find_if(choices, is_default)->first);
+}
+
 void add_operand(CLI::App& command, const char* name, std::string& value, const char* help) {
   command.add_option(name, value, help)->type_name("")->required();
 }
@@ -78,16 +92,15 @@ void add_transfer(CLI::App& command, TransferArguments& arguments, const char* i
               "How many packed bytes to move at a time");
   command.add_option("--cast", arguments.cast, "The packed file's element type, such as bfloat16")
       ->type_name("DTYPE");
-  static const std::map<std::string, Encoding> encodings = {{"native", Encoding::native},
-                                                            {"external32", Encoding::external32},
-                                                            {"swapped", Encoding::swapped}};
-  command
-      .add_option_function<std::string>(
-          "--encoding", [&](const std::string& name) { arguments.encoding = encodings.at(name); },
-          "How the packed file holds elements. external32 is MPI's portable, big-endian form")
-      ->type_name("NAME")
-      ->check(CLI::IsMember(encodings))
-      ->default_str("native");
+  add_choice(command, "--overflow", arguments.overflow,
+             {{"error", Overflow::error}, {"saturate", Overflow::saturate}, {"nan", Overflow::nan}},
+             "What a cast makes of a value beyond a float's range")
+      ->needs("--cast");
+  add_choice(command, "--encoding", arguments.encoding,
+             {{"native", Encoding::native},
+              {"external32", Encoding::external32},
+              {"swapped", Encoding::swapped}},
+             "How the packed file holds elements. external32 is MPI's portable, big-endian form");
   command
       .add_flag_callback(
           "--external32", [&] { arguments.encoding = Encoding::external32; },
@@ -141,7 +154,8 @@ int run(int argc, char** argv) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    std::cerr << "stridepack: " << error.what() << "\nRun with --help for the usage.\n";
+    std::cerr << "stridepack: " << stridepack::detail::abridged(error.what())
+              << "\nRun with --help for the usage.\n";
     return usage_status;
   }
   if (!app.get_subcommands().empty()) return 0;
@@ -172,7 +186,7 @@ int main(int argc, char** argv) {
   } catch (const std::bad_alloc&) {
     std::cerr << "stridepack: out of memory\n";
   } catch (const std::exception& error) {
-    std::cerr << "stridepack: " << error.what() << '\n';
+    std::cerr << "stridepack: " << stridepack::detail::abridged(error.what()) << '\n';
   }
   return cli::failure_status;
 }

@@ -26,8 +26,9 @@ Transfer::Transfer(const TransferArguments& arguments)
     : type_(read_layout(arguments.layout)),
       options_{.checksum = arguments.checksum ? Checksum::crc32c : Checksum::none,
                .encoding = arguments.encoding,
-               .cast = arguments.cast ? std::optional(Cast{parse_dtype(*arguments.cast)})
-                                      : std::nullopt},
+               .cast = arguments.cast
+                           ? std::optional(Cast{parse_dtype(*arguments.cast), arguments.overflow})
+                           : std::nullopt},
       fragment_bytes_(arguments.fragment_bytes),
       packed_bytes_(packed_size(type_, arguments.count, options_)) {
   if (packed_bytes_ == 0) return;

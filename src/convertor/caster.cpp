@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "convertor/float_environment.hpp"
 #include "datatype/dtypes.hpp"
 #include "datatype/fail.hpp"
+#include "datatype/ranges.hpp"
 
 namespace stridepack::detail {
 namespace {
@@ -59,7 +61,13 @@ Caster::Caster(Dtype from, Dtype to, Overflow overflow)
 }
 
 void Caster::add_real_steps(Dtype from, Dtype to, Overflow overflow) {
-  if (const CastKernel direct = narrow_cast(from, to, overflow)) {
+  const CastKernel direct = narrow_cast(from, to, overflow);
+  // Any other source reaches float32 first, which it can't overflow.
+  if (overflow == Overflow::error && guard_.step < 0 && may_overflow(from, to) &&
+      (direct != nullptr || from == Dtype::float64)) {
+    guard_next_step(from, to);
+  }
+  if (direct != nullptr) {
     add_step(direct);
   } else if (is_wide(from) && is_wide(to)) {
     add_step(wide_cast(from, to));
@@ -70,14 +78,27 @@ void Caster::add_real_steps(Dtype from, Dtype to, Overflow overflow) {
   }
 }
 
+void Caster::guard_next_step(Dtype from, Dtype to) {
+  auto least = std::bit_cast<std::uint64_t>(range_end(to));
+  std::uint64_t infinity = std::uint64_t{0x7ff} << 52;
+  if (from != Dtype::float64) {
+    // To float32 or bfloat16, rounding up.
+    const int dropped = 61 - facts(from).bits;
+    least = ((least - (std::uint64_t{1023 - 127} << 52) - 1) >> dropped) + 1;
+    infinity = std::uint64_t{0xff} << (52 - dropped);
+  }
+  guard_ = {step_count_, find_magnitude(room_bytes(from)), least,
+            has_infinity(to) ? infinity - 1 : infinity};
+}
+
 int64_t Caster::operator()(std::byte* to, const std::byte* from, int64_t count) const {
   const DefaultFloatEnvironment environment;
   if (count == 0 || run(to, from, count * parts_)) return count;
-  // The kernels don't tell where, so halve the range. No complex source gets here.
+  // The kernels don't tell where, so halve the range.
   int64_t first = 0;
   while (count > 1) {
     const int64_t half = count / 2;
-    if (run(to + first * to_bytes_, from + first * from_bytes_, half)) {
+    if (run(to + first * parts_ * to_bytes_, from + first * parts_ * from_bytes_, half * parts_)) {
       first += half;
       count -= half;
     } else {
@@ -89,7 +110,8 @@ int64_t Caster::operator()(std::byte* to, const std::byte* from, int64_t count) 
 
 bool Caster::run(std::byte* to, const std::byte* from, int64_t scalars) const {
   if (scalars < cast_block_elements) return run_padded(to, from, scalars);
-  return step_count_ == 1 ? steps_[0](to, from, scalars) : run_in_pieces(to, from, scalars);
+  const bool at_once = step_count_ == 1 && guard_.step < 0;
+  return at_once ? steps_[0](to, from, scalars) : run_in_pieces(to, from, scalars);
 }
 
 bool Caster::run_padded(std::byte* to, const std::byte* from, int64_t scalars) const {
@@ -111,18 +133,24 @@ bool Caster::run_in_pieces(std::byte* to, const std::byte* from, int64_t scalars
     for (int step = 0; step < step_count_; ++step) {
       std::byte* const result = step + 1 < step_count_ ? between[step].data() : to + at * to_bytes_;
       if (!steps_[step](result, source, length)) return false;
+      if (step == guard_.step && guard_.find(source, length, guard_.least, guard_.most)) {
+        return false;
+      }
       source = result;
     }
   }
   return true;
 }
 
-bool cast_may_refuse(Dtype from, Dtype to) {
+bool cast_may_refuse(Dtype from, Dtype to, Overflow overflow) {
   using enum NumberKind;
   const DtypeFacts& source = facts(from);
   const DtypeFacts& target = facts(to);
-  // Floats round or saturate, but the narrowest has no NaN.
-  if (!holds_integers(to)) return to == Dtype::float4_e2m1fn;
+  if (!holds_integers(to)) {
+    // The narrowest float has no NaN.
+    return to == Dtype::float4_e2m1fn ||
+           (overflow == Overflow::error && may_overflow(part_of(from), part_of(to)));
+  }
   if (source.kind == logical) return false;
   if (source.kind == target.kind) return target.bits < source.bits;
   return source.kind != unsigned_integer || target.kind != signed_integer ||

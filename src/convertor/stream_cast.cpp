@@ -51,12 +51,12 @@ int64_t stream_element_bytes(const Cast& cast) {
 }
 
 StreamCast::StreamCast(Direction direction, const Datatype& type, const Options& options)
-    : direction_(direction) {
+    : direction_(direction), overflow_(options.cast->overflow) {
   const Cast& wanted = *options.cast;
   const Dtype memory = dtype_in_memory(type, options);
   element_ = {1, bits(memory) / 8, stream_element_bytes(wanted)};
   std::tie(to_, from_) = to_and_from(direction, memory, wanted.stream);
-  if (to_ != from_ || to_ == Dtype::bool_) caster_.emplace(from_, to_, wanted.overflow);
+  if (to_ != from_ || to_ == Dtype::bool_) caster_.emplace(from_, to_, overflow_);
 
   const bool swaps =
       options.encoding == Encoding::swapped ||

@@ -23,7 +23,9 @@ class StreamCast {
 
   /// The length of each element. Its `external_bytes` are those in the stream.
   [[nodiscard]] const Tally& element() const { return element_; }
-  [[nodiscard]] bool may_refuse() const { return cast_may_refuse(from_, to_); }
+  [[nodiscard]] bool may_refuse() const {
+    return caster_ && cast_may_refuse(from_, to_, overflow_);
+  }
 
   /// Casts the elements from `begin` to before `end`, which start at `to` and `from`. Throws
   /// `value`.
@@ -34,6 +36,7 @@ class StreamCast {
   void cast(std::byte* to, const std::byte* from, std::int64_t first, std::int64_t count) const;
 
   Direction direction_;
+  Overflow overflow_;
   Dtype from_;
   Dtype to_;
   Tally element_;

@@ -5,6 +5,7 @@
 #include "cuda/call.hpp"
 #include "cuda/planner.hpp"
 #include "datatype/fail.hpp"
+#include "datatype/ranges.hpp"
 #include "stridepack/cuda.hpp"
 #include "tensor/axes.hpp"
 #include "tensor/checks.hpp"
@@ -31,6 +32,11 @@ std::optional<FloatCast> required_cast(const Format& from, const Format& to, Ove
   if (!cast || from != from.dtype || to != to.dtype) {
     fail(ErrorCode::invalid_argument, "a GPU can't cast {} to {}", format_text(from),
          format_text(to));
+  }
+  if (overflow == Overflow::error && may_overflow(from.dtype, to.dtype)) {
+    fail(ErrorCode::invalid_argument,
+         "a GPU can't report a value that overflows from {} to {}: choose saturate or nan",
+         name(from.dtype), name(to.dtype));
   }
   return cast;
 }

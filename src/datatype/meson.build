@@ -4,6 +4,7 @@ core_sources += files(
   'constructors.cpp',
   'datatype.cpp',
   'dtypes.cpp',
+  'error.cpp',
   'grammar.cpp',
   'integers.cpp',
   'lexer.cpp',

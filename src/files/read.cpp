@@ -1,6 +1,7 @@
 // Reading a stored tensor into a view.
 #include "convertor/shares.hpp"
-#include "files/file.hpp"
+#include "files/input_file.hpp"
+#include "files/polling.hpp"
 #include "files/tiles.hpp"
 #include "files/wording.hpp"
 #include "stridepack/tensor_file.hpp"
@@ -37,14 +38,16 @@ void read_stored(const File& file, const Layout& stored, const View& to,
 }  // namespace
 }  // namespace detail
 
-void StoredTensor::read_into(const View& to, const CopyOptions& options) const {
+void StoredTensor::read_into(const View& to, const CopyOptions& options, const Poll& poll) const {
+  const detail::Polling polling(poll);
   detail::about([&] { return "cannot read tensor " + detail::excerpt(name_); },
                 [&] { detail::read_stored(*file_, layout(), to, options); });
 }
 
-View StoredTensor::read(std::optional<Dtype> dtype, const CopyOptions& options) const {
+View StoredTensor::read(std::optional<Dtype> dtype, const CopyOptions& options,
+                        const Poll& poll) const {
   View view = View::allocate(dtype.value_or(this->dtype()), shape());
-  read_into(view, options);
+  read_into(view, options, poll);
   return view;
 }
 

@@ -9,6 +9,7 @@
 #include "files/catalogue.hpp"
 #include "files/npy.hpp"
 #include "files/output.hpp"
+#include "files/polling.hpp"
 #include "files/safetensors.hpp"
 #include "files/tiles.hpp"
 #include "files/wording.hpp"
@@ -58,7 +59,8 @@ class TensorWriter {
   }
 
   /// If its bytes are records, their gaps are saved as zeros.
-  void append(const Outgoing& tensor, const CopyOptions& options, const ElementType& record = {}) {
+  void append(const Outgoing& tensor, CopyOptions options, const ElementType& record = {}) {
+    options.overflow = options.overflow.value_or(Overflow::error);
     if (tensor.stored.elements() == 0) return;
     const Layout stored = stored_at(end_byte_, cast_format(tensor), tensor.stored.shape());
     if (!record.has_gaps && is_verbatim(stored, tensor.view->layout())) {
@@ -130,8 +132,9 @@ void save_array(const std::filesystem::path& path, std::string_view header, cons
 }  // namespace detail
 
 void save(const std::filesystem::path& path, const std::vector<NamedTensor>& tensors,
-          const Metadata& metadata, const CopyOptions& options) {
+          const Metadata& metadata, const CopyOptions& options, const Poll& poll) {
   using namespace detail;
+  const Polling polling(poll);
   const auto saving = [](std::string_view name, const auto& work) {
     about([&] { return "cannot save tensor " + excerpt(name); }, work);
   };
@@ -151,15 +154,17 @@ void save(const std::filesystem::path& path, const std::vector<NamedTensor>& ten
 }
 
 void save(const std::filesystem::path& path, const View& view, std::optional<Dtype> dtype,
-          const CopyOptions& options) {
+          const CopyOptions& options, const Poll& poll) {
   using namespace detail;
+  const Polling polling(poll);
   const Outgoing array = outgoing_array(view, dtype, options);
   save_array(path, npy_header(npy_descr(array.stored.dtype()), view.shape()), array, options);
 }
 
 void save_records(const std::filesystem::path& path, const View& records, std::string_view descr,
-                  const CopyOptions& options) {
+                  const CopyOptions& options, const Poll& poll) {
   using namespace detail;
+  const Polling polling(poll);
   if (std::ssize(descr) > max_npy_header_bytes) {
     fail(ErrorCode::limit, "the descr has {} bytes, but the limit is {}", descr.size(),
          max_npy_header_bytes);

@@ -7,7 +7,7 @@
 
 #include "datatype/fail.hpp"
 #include "files/catalogue.hpp"
-#include "files/file.hpp"
+#include "files/input_file.hpp"
 #include "files/npy.hpp"
 #include "files/wording.hpp"
 
@@ -15,7 +15,7 @@ namespace stridepack {
 
 TensorFile::TensorFile(const std::filesystem::path& path)
     // Opening a pipe would otherwise wait for a writer.
-    : file_(std::make_shared<detail::File>(detail::File::open(path, O_RDONLY | O_NONBLOCK))),
+    : file_(std::make_shared<detail::InputFile>(detail::File::open(path, O_RDONLY | O_NONBLOCK))),
       catalogue_(std::make_shared<detail::Catalogue>(
           detail::about([&] { return "cannot load " + file_->name(); },
                         [&] { return detail::read_catalogue(*file_); }))) {}

@@ -5,6 +5,7 @@ kernel_sources = files(
   'channels.cpp',
   'flags.cpp',
   'list.cpp',
+  'magnitudes.cpp',
   'ragged.cpp',
   'record.cpp',
   'shuffle.cpp',

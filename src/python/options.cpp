@@ -41,7 +41,7 @@ Enum choose(std::string_view option, std::string_view text,
 }
 
 Overflow choose_overflow(std::string_view text) {
-  return choose<Overflow>("overflow", text, {"saturate", "nan"});
+  return choose<Overflow>("overflow", text, {"saturate", "nan", "error"});
 }
 
 /// The dtype of the stream, the choice on overflow, and the dtype of memory.

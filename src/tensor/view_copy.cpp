@@ -22,7 +22,7 @@ std::optional<Caster> check_copy(const View& from, const View& to, const CopyOpt
   require_host(from, "the source");
   require_destination(to);
   if (from.dtype() == to.dtype()) return std::nullopt;
-  return Caster(from.dtype(), to.dtype(), options.overflow);
+  return Caster(from.dtype(), to.dtype(), options.overflow.value_or(Overflow::saturate));
 }
 
 /// The same values in memory of their own. What the view repeats is held once.

@@ -49,6 +49,7 @@ void for_each_cast(Dtype from, const Check& check) {
     SCOPED_TRACE(fmt::format("{} to {}", name(from), name(to)));
     check(from, to, Overflow::saturate);
     if (to == Dtype::float4_e2m1fn || to == Dtype::float8_e4m3fn) check(from, to, Overflow::nan);
+    if (is_float(to)) check(from, to, Overflow::error);
   }
 }
 
@@ -288,13 +289,24 @@ TEST(Caster, ComplexNumbersAreCastByParts) {
   }
 }
 
+TEST(Caster, AComplexNumberOverflowsByEitherPart) {
+  const Caster caster(Dtype::complex128, Dtype::complex64, Overflow::error);
+  for (const int part : {0, 1, 700, 1199}) {
+    std::vector<double> parts(1200, HUGE_VAL);
+    std::vector<std::byte> result(600 * 8);
+    parts[part] = -1e39;
+    EXPECT_EQ(caster(result.data(), reinterpret_cast<const std::byte*>(parts.data()), 600),
+              part / 2);
+  }
+}
+
 TEST(Caster, TellsWhichCastsMayRefuseAValue) {
   for (const Dtype source : real_dtypes()) {
     std::vector<Code> inputs = limits(source);
     inputs.insert(inputs.end(), {0x7f, ~Code{0}});
     for_each_cast(source, [&](Dtype from, Dtype to, Overflow overflow) {
       const bool refuses = !Verdicts(from, to, overflow, inputs).refused.empty();
-      const bool may = detail::cast_may_refuse(from, to);
+      const bool may = detail::cast_may_refuse(from, to, overflow);
       // It errs on the safe side for the narrowest float.
       EXPECT_TRUE(may == refuses || (may && to == Dtype::float4_e2m1fn));
     });

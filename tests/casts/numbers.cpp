@@ -60,6 +60,10 @@ std::optional<Code> encode_narrow(Dtype dtype, long double value, Overflow overf
     const long double middle = (values[code - 1] + values[code]) / 2;
     if (size < middle || (size == middle && code % 2 == 1)) --code;
   }
+  if (code == format.finite_codes && overflow == Overflow::error &&
+      (std::isfinite(value) || dtype <= Dtype::float8_e4m3fn)) {
+    return std::nullopt;
+  }
   if (code == format.finite_codes && dtype <= Dtype::float8_e4m3fn) {
     if (overflow == Overflow::saturate) return sign | (code - 1);
     if (!has_nan) return std::nullopt;
@@ -117,9 +121,13 @@ long double decode(Dtype dtype, Code code) {
 std::optional<Code> encode(Dtype dtype, long double value, Overflow overflow) {
   if (!is_float(dtype)) return encode_integer(dtype, value);
   if (dtype == Dtype::float64) return std::bit_cast<Code>(static_cast<double>(value));
-  if (dtype == Dtype::float32) return std::bit_cast<std::uint32_t>(static_cast<float>(value));
+  if (dtype == Dtype::float32) {
+    const auto single = static_cast<float>(value);
+    if (overflow == Overflow::error && std::isinf(single) != std::isinf(value)) return std::nullopt;
+    return std::bit_cast<std::uint32_t>(single);
+  }
   const std::optional<Code> code = encode_narrow(dtype, value, overflow);
-  return dtype == Dtype::tfloat32 ? *code << 13 : code;
+  return code && dtype == Dtype::tfloat32 ? *code << 13 : code;
 }
 
 bool alike(Dtype dtype, Code a, Code b) {

@@ -177,6 +177,8 @@ TEST(StreamCast, OverflowIsChosen) {
   EXPECT_EQ(packed, (std::array<std::uint8_t, 2>{0x7e, 0xfe}));
   pack(float32, 2, memory, packed, {.cast = Cast{Dtype::float8_e4m3fn, Overflow::nan}});
   EXPECT_EQ(packed, (std::array<std::uint8_t, 2>{0x7f, 0xfe}));
+  const Options strict{.cast = Cast{Dtype::float8_e4m3fn, Overflow::error}};
+  EXPECT_REFUSED(pack(float32, 2, memory, packed, strict), value, "1000 at byte 0");
 }
 
 TEST(StreamCast, Refusals) {

@@ -255,6 +255,9 @@ TEST_F(Calls, ViewsThatTheDeviceDoesNotServeAreRefusedByName) {
   const Layout row(Dtype::int32, {8});
   const View to = view(row, 2048);
   EXPECT_REFUSED(cuda::copy(view({Dtype::int32, {9}}), to, &stream), mismatch, "shape");
+  EXPECT_REFUSED(cuda::copy(view({Dtype::float32, {8}}), view({Dtype::float16, {8}}), &stream,
+                            Overflow::error),
+                 invalid_argument, "can't report a value that overflows");
   EXPECT_REFUSED(cuda::copy(to, View(ConstMemory(memory), row), &stream), invalid_argument,
                  "read-only");
   EXPECT_REFUSED(cuda::copy(to, view({Dtype::int32, {1}}).broadcast({8}), &stream), overlap,

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <future>
 #include <vector>
 
@@ -152,6 +153,22 @@ TEST_F(Streaming, AMisfitHasItsNameAndItsIndexInTheWhole) {
   save(path("f"), {{"w", view}});
   EXPECT_REFUSED(TensorFile(path("f"))["w"].transpose().slice(1, {100}).read(Dtype::int8), value,
                  "tensor \"w\": the value 1099511627776 at index [7, 1050]");
+}
+
+TEST_F(Streaming, ASaveRefusesOverflowUnlessItIsAllowed) {
+  const std::vector<float> values = {-HUGE_VALF, 65519, 1e5, 0};
+  const View view = View::of(values, {2, 2});
+  EXPECT_REFUSED(save(path("f"), {{"w", view, Dtype::float16}}, {}, {.threads = 2}), value,
+                 "tensor \"w\": the value 100000 at index [1, 0] does not fit float16");
+  EXPECT_REFUSED(save(path("f"), view, Dtype::float8_e4m3fn), value, "-inf at index [0, 0]");
+  EXPECT_TRUE(files().empty());
+  save(path("f"), view, Dtype::float16, {.overflow = Overflow::saturate});
+  EXPECT_EQ(read("f").substr(128), little_endian(0x7c00'7bff'fc00, 8));
+
+  save(path("f"), view);
+  const StoredTensor tensor = TensorFile(path("f")).tensor();
+  EXPECT_EQ(bytes_in(tensor.read(Dtype::float16)), little_endian(0x7c00'7bff'fc00, 8));
+  EXPECT_REFUSED(tensor.read(Dtype::float16, {.overflow = Overflow::error}), value, "[1, 0]");
 }
 
 TEST_F(Streaming, TheWholeDestinationIsCheckedFirst) {

@@ -8,7 +8,7 @@ from typing import Literal, SupportsIndex, TypeAlias
 from ._errors import InvalidTypeError, InvalidValueError, SizeError
 
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
-Overflow: TypeAlias = Literal["saturate", "nan"]
+Overflow: TypeAlias = Literal["saturate", "nan", "error"]
 # The last two arguments of each call of the extension that copies.
 CopyOptions: TypeAlias = tuple[str, int | None]
 

@@ -102,7 +102,7 @@ def save(
     metadata: Mapping[str, str] | None = None,
     *,
     dtype: DtypeLike | None = None,
-    overflow: Overflow = "saturate",
+    overflow: Overflow = "error",
     threads: int | None = None,
 ) -> None:
     """Writes a mapping of names to tensors as .safetensors, or one array as .npy, by the suffix.

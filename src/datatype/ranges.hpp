@@ -1,0 +1,41 @@
+// How far the values of each dtype reach.
+#pragma once
+
+#include <limits>
+
+#include "datatype/dtypes.hpp"
+
+namespace stridepack::detail {
+
+/// For a real dtype that has casts. A float's is the least magnitude that rounds past its largest
+/// value, and an integer's is a bound on its magnitudes.
+constexpr double range_end(Dtype dtype) {
+  // clang-format off
+  switch (dtype) {
+    case Dtype::float4_e2m1fn: return 7;
+    case Dtype::float8_e4m3fn: return 464 + 0x1p-44;  // The tie rounds down.
+    case Dtype::float8_e5m2: return 61440;
+    case Dtype::float16: return 65520;
+    case Dtype::bfloat16: return 0x1.ffp127;
+    case Dtype::tfloat32: return 0x1.ffep127;
+    case Dtype::float32: return 0x1.ffffffp127;
+    case Dtype::float64: return std::numeric_limits<double>::infinity();
+    default: break;
+  }
+  // clang-format on
+  const DtypeFacts& integer = facts(dtype);
+  const auto half = static_cast<double>(std::uint64_t{1} << (integer.bits - 1));
+  return integer.kind == NumberKind::unsigned_integer ? 2 * half : half;
+}
+
+constexpr bool has_infinity(Dtype real) {
+  return real != Dtype::float4_e2m1fn && real != Dtype::float8_e4m3fn;
+}
+
+/// Whether `to` is a float type, and `from` has values beyond its range. Both are as above.
+constexpr bool may_overflow(Dtype from, Dtype to) {
+  return facts(to).kind == NumberKind::real &&
+         range_end(from == Dtype::tfloat32 ? Dtype::float32 : from) > range_end(to);
+}
+
+}  // namespace stridepack::detail

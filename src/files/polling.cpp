@@ -1,0 +1,35 @@
+#include "files/polling.hpp"
+
+#include <utility>
+
+namespace stridepack::detail {
+namespace {
+
+/// Python's poll takes the GIL, for which a busy thread makes it wait 5 ms.
+constexpr std::chrono::milliseconds poll_interval{50};
+
+constinit thread_local Polling* innermost_polling = nullptr;
+
+}  // namespace
+
+Polling::Polling(const std::function<void()>& poll)
+    : poll_(poll),
+      outer_(std::exchange(innermost_polling, poll ? this : nullptr)),
+      due_(std::chrono::steady_clock::now() + poll_interval) {}
+
+Polling::~Polling() { innermost_polling = outer_; }
+
+void Polling::now() {
+  Polling* const polling = innermost_polling;
+  if (polling == nullptr) return;
+  polling->poll_();
+  polling->due_ = std::chrono::steady_clock::now() + poll_interval;
+}
+
+void Polling::if_due() {
+  if (innermost_polling != nullptr && std::chrono::steady_clock::now() >= innermost_polling->due_) {
+    now();
+  }
+}
+
+}  // namespace stridepack::detail
