@@ -12,11 +12,6 @@ namespace {
 
 using std::int64_t;
 
-/// Up to this mean length, a ragged list's runs are sorted by length.
-constexpr int64_t short_run_bytes = 128;
-/// Fewer runs are not worth sorting, and a branch predictor learns them.
-constexpr int64_t min_sorted_runs = 64;
-
 /// A strided elem, or with `rows` a strided loop over one.
 template <Direction direction, bool rows>
 class GridKernel final : public Kernel {
@@ -88,26 +83,20 @@ class RaggedKernel final : public Kernel {
   RaggedKernel(const Binding& binding, const Descriptor& d)
       : program_(binding.program),
         d_(d),
-        order_(d.entries >= min_sorted_runs && d.bytes() / d.entries <= short_run_bytes
-                   ? RaggedOrder::by_length
-                   : RaggedOrder::listed),
-        move_(ragged_move(binding.direction, d.wide, order_)) {}
+        method_(ragged_method(binding.direction, d.wide, d.entries, d.bytes() / d.entries)) {}
 
   bool move(std::byte* memory, std::byte* packed, int64_t first, int64_t count) const override {
     const int64_t run = find_run(program_, d_, first);
-    move_(memory, packed, table_at(program_, d_, run), table_at(program_, d_, d_.entries + run),
-          first, first + count, d_.unit_bytes);
+    method_.move(memory, packed, table_at(program_, d_, run),
+                 table_at(program_, d_, d_.entries + run), first, first + count, d_.unit_bytes);
     return true;
   }
-  [[nodiscard]] const char* name(int64_t /*count*/) const override {
-    return order_ == RaggedOrder::listed ? "ragged" : "ragged by length";
-  }
+  [[nodiscard]] const char* name(int64_t /*count*/) const override { return method_.name; }
 
  private:
   ProgramView program_;
   const Descriptor& d_;
-  RaggedOrder order_;
-  RaggedMove move_;
+  RaggedMethod method_;
 };
 
 }  // namespace

@@ -55,6 +55,10 @@ inline bool is_loop_over_row(const Descriptor& d) {
 /// Serves every elem.
 KernelPointer bind_blocks(const Binding& binding, const Descriptor& d);
 KernelPointer bind_rows(const Binding& binding, const Descriptor& d);
+/// Units whose bytes lie close together, on an instruction set with masks.
+KernelPointer bind_permute(const Binding& binding, const Descriptor& d);
+/// A loop over a run of such units. `row` is the kernel of its body, whose plan it shares.
+KernelPointer bind_permuted_rows(const Binding& binding, const Descriptor& d, const Kernel* row);
 /// Small units that lie close together.
 KernelPointer bind_shuffle(const Binding& binding, const Descriptor& d);
 /// A loop over such units. `row` is the kernel of its body, whose plan it shares.
@@ -69,6 +73,10 @@ KernelPointer bind_tiles(const Binding& binding, const Descriptor& d);
 
 /// The contiguous pieces of one unit, or none if it has too many blocks to be a record.
 std::vector<Field> fields_of(const ProgramView& program, const Descriptor& d);
+
+/// Writes where each of `count` units from `first` lies, relative to unit 0.
+void find_origins(const ProgramView& program, const Descriptor& d, std::int64_t first,
+                  std::int64_t count, std::int64_t* origins);
 
 /// The entry of a descriptor's table, in the table's width.
 inline const void* table_at(const ProgramView& program, const Descriptor& d, std::int64_t index) {

@@ -8,6 +8,7 @@ core_sources += files(
   'encodings.cpp',
   'explain.cpp',
   'ledger.cpp',
+  'permute_kernel.cpp',
   'plan.cpp',
   'record_kernel.cpp',
   'reductions.cpp',

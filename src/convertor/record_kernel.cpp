@@ -48,10 +48,10 @@ class RecordKernel final : public Kernel {
     const int64_t batch_records =
         passes_.size() + long_fields_.size() == 1 ? max_batch_records : revisited_batch_records;
     const bool strided = d_.form == Form::strided;
-    if (strided) find_origins(origins.data(), 0, std::min(count, batch_records));
+    if (strided) find_origins(program_, d_, 0, std::min(count, batch_records), origins.data());
     for (const int64_t end = first + count; first < end; first += batch_records) {
       const int64_t batch = std::min(end - first, batch_records);
-      if (!strided) find_origins(origins.data(), first, batch);
+      if (!strided) find_origins(program_, d_, first, batch, origins.data());
       std::byte* const base = strided ? memory + first * d_.stride_bytes : memory;
       for (const RecordPass& pass : passes_)
         pass(base, packed, origins.data(), batch, d_.unit_bytes);
@@ -71,13 +71,6 @@ class RecordKernel final : public Kernel {
     ListMove move;
   };
 
-  void find_origins(int64_t* __restrict origins, int64_t first, int64_t count) const {
-    for_each_unit_run(program_, d_, first, count, [&](int64_t offset, int64_t records) {
-      for (int64_t i = 0; i < records; ++i) *origins++ = offset + i * d_.stride_bytes;
-      return true;
-    });
-  }
-
   ProgramView program_;
   const Descriptor& d_;
   std::vector<RecordPass> passes_;
@@ -85,6 +78,18 @@ class RecordKernel final : public Kernel {
 };
 
 }  // namespace
+
+void find_origins(const ProgramView& program, const Descriptor& d, int64_t first, int64_t count,
+                  int64_t* __restrict origins) {
+  if (d.form == Form::list && !d.wide) {
+    std::copy_n(program.narrow + d.table + first, count, origins);
+    return;
+  }
+  for_each_unit_run(program, d, first, count, [&](int64_t offset, int64_t units) {
+    for (int64_t i = 0; i < units; ++i) *origins++ = offset + i * d.stride_bytes;
+    return true;
+  });
+}
 
 std::vector<Field> fields_of(const ProgramView& program, const Descriptor& d) {
   std::vector<Field> fields;

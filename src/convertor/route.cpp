@@ -19,12 +19,13 @@ constexpr int64_t long_row_blocks = 8;
 /// The body of a loop has its kernels in `route` already.
 KernelPointer choose_kernel(const Route& route, const Descriptor& d) {
   const Binding& binding = route.binding();
+  if (KernelPointer kernel = bind_permute(binding, d)) return kernel;
   if (KernelPointer kernel = bind_shuffle(binding, d)) return kernel;
   if (d.op == Op::elem) return bind_blocks(binding, d);
   if (KernelPointer kernel = bind_tiles(binding, d)) return kernel;
-  if (KernelPointer kernel = bind_shuffled_rows(binding, d, route.kernel(*d.body()))) {
-    return kernel;
-  }
+  const Kernel* const row = route.kernel(*d.body());
+  if (KernelPointer kernel = bind_permuted_rows(binding, d, row)) return kernel;
+  if (KernelPointer kernel = bind_shuffled_rows(binding, d, row)) return kernel;
   KernelPointer rows = bind_rows(binding, d);
   if (rows && (d.body()->units >= long_row_blocks || d.units < 2 * long_row_blocks)) return rows;
   KernelPointer records = bind_records(binding, d);

@@ -4,6 +4,7 @@
 
 #include "kernels/transpose.hpp"
 
+#define STRIDEPACK_WITH_AVX512
 #include "kernels/target.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -112,6 +113,93 @@ void shuffle_channels(std::byte* to, const std::byte* from, int64_t plane_pitch,
   }
 }
 
+#if HWY_TARGET == HWY_AVX3_DL
+constexpr int64_t full_bytes = 64;
+
+/// A permute of 64 bytes draws on two vectors, so each output is blended from one for each pair of
+/// inputs.
+template <int64_t channels>
+struct Blend {
+  /// For each output: the byte within its pair of each byte, and the bytes that each pair gives.
+  alignas(full_bytes) std::array<std::array<std::uint8_t, full_bytes>, channels> indices{};
+  std::array<std::array<std::uint64_t, (channels + 1) / 2>, channels> masks{};
+
+  constexpr Blend(int64_t width, Into into) {
+    for (int64_t at = 0; at < full_bytes * channels; ++at) {
+      const int64_t in_planes =
+          at / width % channels * full_bytes + at / (width * channels) * width + at % width;
+      const int64_t to = into == Into::planes ? in_planes : at;
+      const int64_t from = into == Into::planes ? at : in_planes;
+      indices[to / full_bytes][to % full_bytes] =
+          static_cast<std::uint8_t>(from % (2 * full_bytes));
+      masks[to / full_bytes][from / (2 * full_bytes)] |= std::uint64_t{1} << to % full_bytes;
+    }
+  }
+};
+
+/// A vector of each plane, or with `partial` only `bytes` of each.
+template <int64_t channels, Into into, bool partial>
+HWY_INLINE void blend_vectors(const Blend<channels>& blend, std::byte* to, const std::byte* from,
+                              int64_t plane_pitch, int64_t bytes) {
+  const hn::Full512<std::uint8_t> d;
+  const auto mask = [&](bool of_plane, int64_t i) HWY_ATTR {
+    return hn::FirstN(d,
+                      of_plane ? bytes : std::max<int64_t>(0, bytes * channels - full_bytes * i));
+  };
+  std::array<hn::Vec512<std::uint8_t>, channels> inputs{};
+#pragma GCC unroll 8
+  for (int64_t i = 0; i < channels; ++i) {
+    const auto* const in = lanes(from + i * (into == Into::pixels ? plane_pitch : full_bytes));
+    inputs[i] = partial ? hn::MaskedLoad(mask(into == Into::pixels, i), d, in) : hn::LoadU(d, in);
+  }
+#pragma GCC unroll 8
+  for (int64_t o = 0; o < channels; ++o) {
+    // Highway 1.0.3 has no permute of bytes.
+    const __m512i indices = hn::Load(d, blend.indices[o].data()).raw;
+    auto output = hn::Zero(d);
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < channels; i += 2) {
+      const __m512i pair = _mm512_permutex2var_epi8(inputs[i].raw, indices,
+                                                    inputs[std::min(i + 1, channels - 1)].raw);
+      output.raw = i == 0 ? pair : _mm512_mask_mov_epi8(output.raw, blend.masks[o][i / 2], pair);
+    }
+    auto* const out = lanes(to + o * (into == Into::planes ? plane_pitch : full_bytes));
+    if constexpr (partial) {
+      hn::BlendedStore(output, mask(into == Into::planes, o), d, out);
+    } else {
+      hn::StoreU(output, d, out);
+    }
+  }
+}
+
+/// Out of line, since one copy serves every width.
+template <int64_t channels, Into into>
+HWY_NOINLINE void blend_channels(const Blend<channels>& __restrict blend, std::byte* __restrict to,
+                                 const std::byte* from, int64_t plane_pitch, int64_t plane_bytes) {
+  for (; plane_bytes >= full_bytes; plane_bytes -= full_bytes) {
+    blend_vectors<channels, into, false>(blend, to, from, plane_pitch, full_bytes);
+    to += into == Into::planes ? full_bytes : full_bytes * channels;
+    from += into == Into::planes ? full_bytes * channels : full_bytes;
+  }
+  if (plane_bytes > 0)
+    blend_vectors<channels, into, true>(blend, to, from, plane_pitch, plane_bytes);
+}
+#endif
+
+template <int64_t width, int64_t channels, Into into>
+void move_channels(std::byte* to, const std::byte* from, int64_t plane_pitch, int64_t plane_bytes) {
+#if HWY_TARGET == HWY_AVX3_DL
+  // On a Zen 5, rounds of interleaving are the faster for 8 channels.
+  if constexpr (channels < 8 || (into == Into::planes && width * channels > 16)) {
+    static constexpr Blend<channels> blend(width, into);
+    blend_channels<channels, into>(blend, to, from, plane_pitch, plane_bytes);
+  } else
+#endif
+  {
+    shuffle_channels<width, channels, into>(to, from, plane_pitch, plane_bytes);
+  }
+}
+
 template <int64_t width, int64_t channels = 2>
 bool transpose(const Matrix& matrix, [[maybe_unused]] bool may_stream) {
   if constexpr (channels > max_channels) {
@@ -119,11 +207,11 @@ bool transpose(const Matrix& matrix, [[maybe_unused]] bool may_stream) {
   } else {
     const auto [to, from, to_pitch, from_pitch, rows, columns] = matrix;
     if (columns == channels && from_pitch == channels * width && rows * width >= widest_bytes) {
-      shuffle_channels<width, channels, Into::planes>(to, from, to_pitch, rows * width);
+      move_channels<width, channels, Into::planes>(to, from, to_pitch, rows * width);
       return true;
     }
     if (rows == channels && to_pitch == channels * width && columns * width >= widest_bytes) {
-      shuffle_channels<width, channels, Into::pixels>(to, from, from_pitch, columns * width);
+      move_channels<width, channels, Into::pixels>(to, from, from_pitch, columns * width);
       return true;
     }
     return transpose<width, channels + 1>(matrix, may_stream);

@@ -6,6 +6,8 @@ kernel_sources = files(
   'flags.cpp',
   'list.cpp',
   'magnitudes.cpp',
+  'permute.cpp',
+  'permute_plan.cpp',
   'ragged.cpp',
   'record.cpp',
   'shuffle.cpp',

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 
+#define STRIDEPACK_WITH_AVX512
 #include "kernels/target.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -50,6 +51,47 @@ struct Runs {
   }
 };
 
+template <class Width>
+struct InOrder {
+  /// Moves the runs that end before unit `end`, and skips them.
+  template <Direction direction, class Entry>
+  static HWY_INLINE void move(Runs<direction, Entry>& runs, int64_t end) {
+    int64_t start = *runs.starts;
+    std::byte* packed = runs.packed + (start - runs.first_unit) * runs.unit_bytes;
+    for (; runs.starts[1] < end; runs.skip(1)) {
+      const int64_t next = runs.starts[1];
+      const int64_t bytes = (next - start) * runs.unit_bytes;
+      const auto [to, from] = to_and_from(direction, runs.memory + *runs.offsets, packed);
+      Width::copy(to, from, bytes);
+      start = next;
+      packed += bytes;
+    }
+  }
+};
+
+#if HWY_TARGET == HWY_AVX3_DL
+/// Up to `most` bytes, 64 or 128, with no branch on the length: one or two moves under one mask.
+template <int64_t most>
+struct MaskedWidth {
+  static HWY_INLINE void copy(std::byte* to, const std::byte* from, int64_t bytes) {
+    // Masked accesses don't set off a Zen 5's own prefetcher, but these do.
+    __builtin_prefetch(from);
+    __builtin_prefetch(to);
+    if (bytes > most) [[unlikely]] {
+      LongWidth::copy(to, from, bytes);
+      return;
+    }
+    const hn::Full512<std::uint8_t> d;
+    const auto mask = hn::FirstN(d, bytes);
+    hn::BlendedStore(hn::MaskedLoad(mask, d, lanes(from)), mask, d, lanes(to));
+    if constexpr (most > 64) {
+      // GCC makes a branch of std::max.
+      const int64_t last = (bytes - 64) & ~((bytes - 64) >> 63);
+      hn::BlendedStore(hn::MaskedLoad(mask, d, lanes(from + last)), mask, d, lanes(to + last));
+    }
+  }
+};
+#else
 // A batch is sorted into classes of up to 2, 4, ... 128 bytes and the rest, by one byte-wide
 // counter per class. Within a class the same two overlapping moves serve every run, so the only
 // branches that depend on the data are the ends of the eight loops.
@@ -74,7 +116,26 @@ HWY_INLINE void move_classes(const AnyRuns runs, const Members& members, std::ui
   if constexpr (!last) move_classes<size_class + 1>(runs, members, counters);
 }
 
-template <Direction direction, class Entry, RaggedOrder order>
+struct ByLength {
+  template <class AnyRuns>
+  static HWY_INLINE void move(AnyRuns& runs, int64_t end) {
+    Members members;
+    while (runs.starts[1] < end) {
+      std::uint64_t counters = 0;
+      int64_t run = 0;
+      for (; run < batch_runs && runs.starts[run + 1] < end; ++run) {
+        const int size_class = class_of[std::min<int64_t>(runs.bytes(run), class_of.size() - 1)];
+        members[size_class][counters >> (8 * size_class) & 0xff] = static_cast<std::uint8_t>(run);
+        counters += std::uint64_t{1} << (8 * size_class);
+      }
+      move_classes(runs, members, counters);
+      runs.skip(run);
+    }
+  }
+};
+#endif
+
+template <Direction direction, class Entry, class Method>
 void move_runs(std::byte* memory, std::byte* packed, const void* offsets, const void* starts,
                int64_t first, int64_t end, int64_t unit_bytes) {
   Runs<direction, Entry> runs{
@@ -83,40 +144,40 @@ void move_runs(std::byte* memory, std::byte* packed, const void* offsets, const 
   if (runs.starts[1] < end) {
     runs.move_part(first, runs.starts[1]);
     runs.skip(1);
-    if constexpr (order == RaggedOrder::listed) {
-      for (; runs.starts[1] < end; runs.skip(1)) runs.template move<AnyWidth>(0);
-    } else {
-      Members members;
-      while (runs.starts[1] < end) {
-        std::uint64_t counters = 0;
-        int64_t run = 0;
-        for (; run < batch_runs && runs.starts[run + 1] < end; ++run) {
-          const int size_class = class_of[std::min<int64_t>(runs.bytes(run), class_of.size() - 1)];
-          members[size_class][counters >> (8 * size_class) & 0xff] = static_cast<std::uint8_t>(run);
-          counters += std::uint64_t{1} << (8 * size_class);
-        }
-        move_classes(runs, members, counters);
-        runs.skip(run);
-      }
-    }
+    Method::move(runs, end);
     first = *runs.starts;
   }
   runs.move_part(first, end);
 }
 
+/// Up to this mean length, a mispredicted branch would be much of a run's time.
+constexpr int64_t short_run_bytes = 128;
+/// A branch predictor learns fewer runs than this.
+constexpr int64_t min_irregular_runs = 64;
+
 template <Direction direction, class Entry>
-RaggedMove in_order(RaggedOrder order) {
-  return order == RaggedOrder::listed ? move_runs<direction, Entry, RaggedOrder::listed>
-                                      : move_runs<direction, Entry, RaggedOrder::by_length>;
+RaggedMethod method_for(int64_t runs, int64_t mean_bytes) {
+  if (runs < min_irregular_runs || mean_bytes > short_run_bytes) {
+    return {move_runs<direction, Entry, InOrder<AnyWidth>>, "ragged"};
+  }
+#if HWY_TARGET == HWY_AVX3_DL
+  // Few runs are twice as long as the mean. Set by uniform lengths on a Zen 5.
+  return {mean_bytes <= 36 ? move_runs<direction, Entry, InOrder<MaskedWidth<64>>>
+                           : move_runs<direction, Entry, InOrder<MaskedWidth<128>>>,
+          "masked ragged"};
+#else
+  return {move_runs<direction, Entry, ByLength>, "ragged by length"};
+#endif
 }
 
-RaggedMove choose_ragged_move(Direction direction, bool wide, RaggedOrder order) {
+RaggedMethod choose_ragged_method(Direction direction, bool wide, int64_t runs,
+                                  int64_t mean_bytes) {
   if (direction == Direction::pack) {
-    return wide ? in_order<Direction::pack, int64_t>(order)
-                : in_order<Direction::pack, std::int32_t>(order);
+    return wide ? method_for<Direction::pack, int64_t>(runs, mean_bytes)
+                : method_for<Direction::pack, std::int32_t>(runs, mean_bytes);
   }
-  return wide ? in_order<Direction::unpack, int64_t>(order)
-              : in_order<Direction::unpack, std::int32_t>(order);
+  return wide ? method_for<Direction::unpack, int64_t>(runs, mean_bytes)
+              : method_for<Direction::unpack, std::int32_t>(runs, mean_bytes);
 }
 
 }  // namespace
@@ -126,10 +187,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace stridepack::detail {
 
-HWY_EXPORT(choose_ragged_move);
+HWY_EXPORT(choose_ragged_method);
 
-RaggedMove ragged_move(Direction direction, bool wide, RaggedOrder order) {
-  return STRIDEPACK_DISPATCH(choose_ragged_move)(direction, wide, order);
+RaggedMethod ragged_method(Direction direction, bool wide, std::int64_t runs,
+                           std::int64_t mean_bytes) {
+  return STRIDEPACK_DISPATCH(choose_ragged_method)(direction, wide, runs, mean_bytes);
 }
 
 }  // namespace stridepack::detail

@@ -15,12 +15,13 @@ using RaggedMove = void (*)(std::byte* memory, std::byte* packed, const void* of
                             const void* starts, std::int64_t first, std::int64_t end,
                             std::int64_t unit_bytes);
 
-enum class RaggedOrder : std::uint8_t {
-  listed,
-  /// Sorts each batch of runs by length, which spares a mispredicted branch per short run.
-  by_length,
+struct RaggedMethod {
+  RaggedMove move = nullptr;
+  const char* name = nullptr;
 };
 
-RaggedMove ragged_move(Direction direction, bool wide, RaggedOrder order);
+/// For a list of so many runs. They may be moved in any order.
+RaggedMethod ragged_method(Direction direction, bool wide, std::int64_t runs,
+                           std::int64_t mean_bytes);
 
 }  // namespace stridepack::detail

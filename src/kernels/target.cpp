@@ -1,3 +1,4 @@
+#define STRIDEPACK_WITH_AVX512
 #include "kernels/target.hpp"
 
 #include <fmt/format.h>
@@ -20,7 +21,9 @@ constinit std::atomic<std::int64_t> current_target = 0;
 
 using detail::lower_case;
 
-std::string target_name(std::int64_t target) { return lower_case(hwy::TargetName(target)); }
+std::string target_name(std::int64_t target) {
+  return target == HWY_AVX3_DL ? "avx512" : lower_case(hwy::TargetName(target));
+}
 
 /// Best first. The compiler's baseline always runs, though Highway 1.0.3 denies NEON to a
 /// processor without AES, which no kernel uses.

@@ -191,7 +191,11 @@ TEST_F(Convertors, RefusePackedBytesWithinTheLayout) {
 /// Empty for a processor that leaves the choice open.
 std::string best_instruction_set() {
 #ifdef __x86_64__
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("aes") ? "avx2" : "";
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("aes")) return "";
+  const bool ice_lake = __builtin_cpu_supports("avx512vbmi2") && __builtin_cpu_supports("gfni") &&
+                        __builtin_cpu_supports("avx512vnni") &&
+                        __builtin_cpu_supports("vpclmulqdq");
+  return ice_lake ? "avx512" : "avx2";
 #elif defined(__aarch64__)
   return "neon";
 #else

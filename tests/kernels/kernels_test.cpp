@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <iterator>
 #include <ostream>
 #include <set>
 #include <string>
@@ -27,6 +28,7 @@ struct Family {
   Items (*make)(Random&);
   /// What some layouts of the family must be moved by, or else it tests the wrong code.
   std::vector<std::string> kernels;
+  std::vector<std::string> avx512_kernels = {};
 
   friend std::ostream& operator<<(std::ostream& out, const Family& family) {
     return out << family.name;
@@ -35,17 +37,17 @@ struct Family {
 
 std::vector<Family> families() {
   return {
-      {"ShortBlocks", short_blocks, {"copy", "strided", "shuffle"}},
+      {"ShortBlocks", short_blocks, {"copy", "strided", "shuffle"}, {"permute"}},
       {"LongBlocks", long_blocks, {"strided"}},
-      {"Nests", nests, {"rows", "records", "shuffled rows"}},
+      {"Nests", nests, {"rows", "records", "shuffled rows"}, {"permute", "permuted rows"}},
       {"Transposes", transposes, {"transpose", "tiles"}},
       {"Permutations", permutations, {"transpose", "tiles", "rows"}},
       {"Channels", channels, {"channels", "transpose"}},
-      {"Reversals", reversals, {"shuffle"}},
-      {"Records", records, {"records", "shuffle"}},
+      {"Reversals", reversals, {"shuffle"}, {"permute"}},
+      {"Records", records, {"records", "shuffle"}, {"permute", "permuted list", "permuted rows"}},
       {"IndexLists", index_lists, {"list"}},
-      {"RaggedLists", ragged_lists, {"ragged", "ragged by length"}},
-      {"Masks", masks, {"ragged", "ragged by length"}},
+      {"RaggedLists", ragged_lists, {"ragged", "ragged by length"}, {"masked ragged"}},
+      {"Masks", masks, {"ragged", "ragged by length"}, {"masked ragged"}},
   };
 }
 
@@ -72,7 +74,11 @@ TEST_P(Kernels, AreReached) {
       }
     });
   }
-  for (const std::string& kernel : GetParam().kernels) {
+  std::vector<std::string> wanted = GetParam().kernels;
+  if (instruction_sets().front() == "avx512") {
+    std::ranges::copy(GetParam().avx512_kernels, std::back_inserter(wanted));
+  }
+  for (const std::string& kernel : wanted) {
     EXPECT_TRUE(reached.contains(kernel)) << kernel << " in " << testing::PrintToString(reached);
   }
 }
