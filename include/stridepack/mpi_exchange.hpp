@@ -26,21 +26,21 @@ struct Face {
 /// thread at a time.
 class STRIDEPACK_API Exchange {
  public:
-  /// Collective over an intracommunicator. If any rank has a bad face, or a face without a partner
-  /// of the same signature, every rank throws.
+  /// Collective over an intracommunicator. If any rank has a bad face, a face without a partner of
+  /// the same signature, or two received faces that share a byte, every rank throws.
   Exchange(const std::vector<Face>& sends, const std::vector<Face>& receives, MPI_Comm comm);
   Exchange(Exchange&& other) noexcept;
   Exchange& operator=(Exchange&& other) noexcept;
-  /// Waits for the messages of a step that was started, and so for the neighbours to start it.
+  /// Calls `wait`, unless an exception has been thrown since `start`: that leaves the memory alone.
   ~Exchange();
 
-  /// Starts a step, on any memory. Until `wait` returns, the faces that are sent must not be
-  /// written, nor those that are received touched; the latter must overlap no other face. If the
-  /// memory is too small, it throws with nothing started.
+  /// Starts a step, on any memory, and packs the faces that are sent. If the memory is too small,
+  /// it throws with nothing started.
   void start(const ConstMemory& from, const Memory& to);
   void start(const Memory& memory) { start(memory, memory); }
 
-  /// Finishes the step. Does nothing if none was started.
+  /// Finishes the step, if one was started, and unpacks the faces that are received. Throws
+  /// `mismatch` if a neighbour has left the exchange without starting it.
   void wait();
 
  private:

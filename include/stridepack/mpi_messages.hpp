@@ -64,7 +64,7 @@ STRIDEPACK_API void send(const Datatype& type, std::int64_t count, const ConstMe
 STRIDEPACK_API Status recv(const Datatype& type, std::int64_t count, const Memory& memory,
                            int source, int tag, MPI_Comm comm);
 
-/// A `send` and a `recv` that do not wait for each other. The two layouts must share no byte.
+/// A `send` and a `recv` that do not wait for each other. It sends the values from before the call.
 STRIDEPACK_API Status sendrecv(const Datatype& send_type, std::int64_t send_count,
                                const ConstMemory& send_memory, int destination, int send_tag,
                                const Datatype& recv_type, std::int64_t recv_count,

@@ -50,8 +50,8 @@ class STRIDEPACK_API Channel {
   Status recv(const Datatype& type, std::int64_t count, const Memory& memory, int source,
               int tag) const;
 
-  /// Runs a `send` and a `recv` side by side, each to its end even if the other fails. The two
-  /// layouts must share no byte.
+  /// Runs a `send` and a `recv` side by side, each to its end even if the other fails. It sends the
+  /// values from before the call.
   Status sendrecv(const Datatype& send_type, std::int64_t send_count,
                   const ConstMemory& send_memory, int destination, int send_tag,
                   const Datatype& recv_type, std::int64_t recv_count, const Memory& recv_memory,

@@ -1,12 +1,13 @@
-// Each step posts new requests. Persistent ones would be bound to one memory, and may start in any
-// order, which would mix up faces that have the same neighbour and tag.
-#include <optional>
-#include <utility>
+// Every face is packed by `start` and unpacked by `wait`. The host never holds the caller's memory,
+// which an exception may free between the two.
+#include <algorithm>
+#include <exception>
+#include <map>
 
+#include "convertor/sharing.hpp"
 #include "mpi/agreement.hpp"
-#include "mpi/communicator.hpp"
-#include "mpi/payload.hpp"
-#include "mpi/type_cache.hpp"
+#include "mpi/neighbourhood_handle.hpp"
+#include "stridepack/constructors.hpp"
 #include "stridepack/mpi.hpp"
 #include "stridepack/signature.hpp"
 
@@ -14,29 +15,30 @@ namespace stridepack::mpi {
 namespace {
 
 using detail::fail;
+using std::int64_t;
 
-struct Transfer : Face {
-  Payload payload;
-};
-
-/// Compiles and checks all that a step will use. `Mover` is `Packer` or `Unpacker`.
+/// Those that move, in the order in which they travel. `Mover` is `Packer` or `Unpacker`, and
+/// compiles and checks all that a step will use.
 template <class Mover>
-std::vector<Transfer> prepare(const std::vector<Face>& faces, const Communicator& comm) {
-  std::vector<Transfer> transfers;
-  for (const Face& face : faces) {
-    comm.require_address(face.neighbour, face.tag);
-    if (face.neighbour == MPI_PROC_NULL) continue;
-    const Mover mover(face.type, face.count, unchecked(nullptr));
-    transfers.push_back({face, Payload::fastest(face.type, face.count, mover.size())});
-  }
-  return transfers;
+std::vector<Face> prepare(std::vector<Face> faces, const Communicator& comm) {
+  for (const Face& face : faces) comm.require_address(face.neighbour, face.tag);
+  std::erase_if(faces, [](const Face& face) { return face.neighbour == MPI_PROC_NULL; });
+  for (const Face& face : faces) const Mover checked(face.type, face.count, unchecked(nullptr));
+  std::ranges::stable_sort(faces, {}, &Face::tag);
+  return faces;
 }
 
-void stage_all(std::vector<Transfer>& faces) {
-  for (Transfer& face : faces) {
-    if (!face.payload.staging().empty()) continue;
-    face.payload = Payload::staged(packed_size(face.type, face.count));
+void require_apart(const std::vector<Face>& receives) try {
+  if (receives.size() < 2) return;
+  std::vector<int64_t> counts;
+  std::vector<Datatype> types;
+  for (const Face& face : receives) {
+    counts.push_back(face.count);
+    types.push_back(face.type);
   }
+  detail::require_disjoint(structure(counts, std::vector<int64_t>(types.size()), types), 1);
+} catch (const Error& error) {
+  fail(error.code(), "with all faces that it receives, {}", error.what());
 }
 
 FaceSummary summarize(const Face& face, int source, int destination) {
@@ -44,80 +46,93 @@ FaceSummary summarize(const Face& face, int source, int destination) {
           signature(face.type, face.count)};
 }
 
+/// What goes to and comes from one neighbour.
+struct SharedFaces {
+  std::vector<Face> sends;
+  std::vector<Face> receives;
+};
+
+int64_t total_bytes(const std::vector<Face>& faces) {
+  int64_t bytes = 0;
+  for (const Face& face : faces) {
+    bytes = detail::checked_add(bytes, packed_size(face.type, face.count));
+  }
+  return bytes;
+}
+
 }  // namespace
 
 class Exchange::State {
  public:
-  State(const std::vector<Face>& sends, const std::vector<Face>& receives, MPI_Comm comm)
-      : comm_(comm) {
-    if (comm_.is_inter()) {
+  State(const std::vector<Face>& sends, const std::vector<Face>& receives, MPI_Comm original)
+      : neighbourhood_(original) {
+    const Communicator& comm = neighbourhood_->comm();
+    if (comm.is_inter())
       fail(ErrorCode::invalid_argument, "an exchange needs an intracommunicator");
-    }
     std::vector<FaceSummary> sent;
     std::vector<FaceSummary> received;
     Failure failure;
     attempt(failure, [&] {
-      sends_ = prepare<Packer>(sends, comm_);
-      receives_ = prepare<Unpacker>(receives, comm_);
-      for (Transfer& face : receives_) face.payload.prefer_pipeline();
-      const int rank = comm_.rank();
-      for (const Face& face : sends_) sent.push_back(summarize(face, rank, face.neighbour));
-      for (const Face& face : receives_) received.push_back(summarize(face, face.neighbour, rank));
-      requests_.resize(receives_.size() + sends_.size(), MPI_REQUEST_NULL);
+      std::map<int, SharedFaces> by_rank;
+      for (const Face& face : prepare<Packer>(sends, comm)) {
+        sent.push_back(summarize(face, comm.rank(), face.neighbour));
+        by_rank[face.neighbour].sends.push_back(face);
+      }
+      const std::vector<Face> ghosts = prepare<Unpacker>(receives, comm);
+      require_apart(ghosts);
+      for (const Face& face : ghosts) {
+        received.push_back(summarize(face, face.neighbour, comm.rank()));
+        by_rank[face.neighbour].receives.push_back(face);
+      }
+      for (auto& [rank, faces] : by_rank) {
+        neighbourhood_->add({rank, total_bytes(faces.sends), total_bytes(faces.receives)});
+        faces_.push_back(std::move(faces));
+      }
     });
-    share_failure(failure, comm_);
-    require_partners(sent, received, comm_);
+    share_failure(failure, comm);
+    require_partners(sent, received, comm);
+    neighbourhood_->connect();
+    attempt(failure, [&] { neighbourhood_->allocate_buffers(); });
+    share_failure(failure, comm);
   }
 
   State(const State&) = delete;
   State& operator=(const State&) = delete;
 
+  /// An exception may have freed the memory already.
   ~State() {
-    if (!destination_ || !running()) return;
-    for (MPI_Request& request : requests_) MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (!running() || std::uncaught_exceptions() > exceptions_at_start_) return;
+    Failure ignored;
+    attempt(ignored, [&] { wait(); });
   }
 
   void start(const ConstMemory& from, const Memory& to) {
-    if (destination_) fail(ErrorCode::invalid_argument, "the last step has not been waited for");
-    for (const Face& face : sends_) const Packer checked(face.type, face.count, from);
-    for (const Face& face : receives_) const Unpacker checked(face.type, face.count, to);
-    if (cached_exports_freed()) {
-      stage_all(sends_);
-      stage_all(receives_);
+    for (const auto& [sends, receives] : faces_) {
+      for (const Face& face : sends) const Packer checked(face.type, face.count, from);
+      for (const Face& face : receives) const Unpacker checked(face.type, face.count, to);
     }
+    neighbourhood_->start([&](std::size_t neighbour, std::span<std::byte> message) {
+      for (const Face& face : faces_[neighbour].sends) {
+        message = message.subspan(pack(face.type, face.count, from, message));
+      }
+    });
     destination_ = to;
-    MPI_Request* request = requests_.data();
-    for (const Transfer& face : receives_) {
-      const Payload& payload = face.payload;
-      STRIDEPACK_CALL(Irecv, payload.buffer(to), payload.count(), payload.handle(), face.neighbour,
-                      face.tag, comm_.get(), request++);
-    }
-    for (const Transfer& face : sends_) {
-      const Payload& payload = face.payload;
-      if (!payload.staging().empty()) pack(face.type, face.count, from, payload.staging());
-      STRIDEPACK_CALL(Isend, payload.buffer(from), payload.count(), payload.handle(),
-                      face.neighbour, face.tag, comm_.get(), request++);
-    }
+    exceptions_at_start_ = std::uncaught_exceptions();
   }
 
-  /// In the order of the list, since `MPI_Waitany` would scan it again for each face.
   void wait() {
-    if (!destination_) return;
-    for (std::size_t i = 0; i < requests_.size(); ++i) {
-      STRIDEPACK_CALL(Wait, &requests_[i], MPI_STATUS_IGNORE);
-      if (i >= receives_.size() || receives_[i].payload.staging().empty()) continue;
-      const Transfer& face = receives_[i];
-      unpack(face.type, face.count, face.payload.staging(), *destination_);
-    }
-    destination_.reset();
+    neighbourhood_->wait([&](std::size_t neighbour, std::span<const std::byte> message) {
+      for (const Face& face : faces_[neighbour].receives) {
+        message = message.subspan(unpack(face.type, face.count, message, destination_));
+      }
+    });
   }
 
  private:
-  Communicator comm_;
-  std::vector<Transfer> sends_;
-  std::vector<Transfer> receives_;
-  std::vector<MPI_Request> requests_;  ///< The receives, and then the sends.
-  std::optional<Memory> destination_;  ///< Set during a step.
+  NeighbourhoodHandle neighbourhood_;
+  std::vector<SharedFaces> faces_;  ///< In the order of the neighbourhood.
+  Memory destination_ = unchecked(nullptr);
+  int exceptions_at_start_ = 0;
 };
 
 Exchange::Exchange(const std::vector<Face>& sends, const std::vector<Face>& receives, MPI_Comm comm)

@@ -2,6 +2,7 @@
 #include <optional>
 #include <utility>
 
+#include "convertor/sharing.hpp"
 #include "mpi/host.hpp"
 #include "mpi/operation.hpp"
 #include "stridepack/mpi.hpp"
@@ -205,11 +206,17 @@ Status sendrecv(const Datatype& send_type, int64_t send_count, const ConstMemory
                 int destination, int send_tag, const Datatype& recv_type, int64_t recv_count,
                 const Memory& recv_memory, int source, int recv_tag, MPI_Comm comm) {
   begin_call();
-  Unpacker unpacker(recv_type, count_for(source, recv_count), recv_memory);
+  recv_count = count_for(source, recv_count);
+  Unpacker unpacker(recv_type, recv_count, recv_memory);
   // MPI checks the source and the tag before a message has left.
   int arrived = 0;
   STRIDEPACK_CALL(Iprobe, source, recv_tag, comm, &arrived, MPI_STATUS_IGNORE);
-  Operation sending(copied_if_faster(send_type, count_for(destination, send_count), send_memory));
+  send_count = count_for(destination, send_count);
+  Operation sending(copied_if_faster(send_type, send_count, send_memory));
+  if (sending.payload.staging().empty() &&
+      detail::may_share(send_type, send_count, send_memory, recv_type, recv_count, recv_memory)) {
+    sending.payload = copied(send_type, send_count, send_memory);
+  }
   start_send(sending, send_memory, destination, send_tag, comm);
   Status status;
   try {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "convertor/sharing.hpp"
 #include "mpi/communicator.hpp"
 #include "mpi/stream_record.hpp"
 #include "mpi/task.hpp"
@@ -127,19 +128,27 @@ class Channel::State {
                              recv_tag == MPI_ANY_TAG ? 0 : recv_tag);
   }
 
+  /// If a receive may write to the memory meanwhile, `overwritten` has it packed whole at once.
   Task send(const Datatype& type, int64_t count, const ConstMemory& memory, int destination,
-            int tag, const StreamOptions& options) {
+            int tag, const StreamOptions& options, bool overwritten) {
     if (destination == MPI_PROC_NULL) co_return;
     const StreamNumbers::Lease lease(numbers_);
     const auto [forward, backward] = lanes(destination, lease.number());
     Operation control(Payload::staged(max_record_bytes));
     Window window;
+    Payload snapshot;
     std::optional<Packer> packer;
     Record record;
     record.stream = lease.number();
     attempt(record.failure, [&] {
       packer.emplace(type, count, memory,
                      Options{.checksum = Checksum::crc32c, .encoding = options.encoding});
+      if (overwritten) {
+        snapshot = Payload::staged(packer->size());
+        pack(type, count, memory, snapshot.staging(), {.encoding = options.encoding});
+        packer.emplace(byte, packer->size(), snapshot.staging(),
+                       Options{.checksum = Checksum::crc32c});
+      }
       const int64_t fragment_bytes =
           options.fragment_bytes.value_or(Window::default_fragment_bytes(packer->size()));
       window.allocate(packer->size(), fragment_bytes);
@@ -264,9 +273,17 @@ Status Channel::sendrecv(const Datatype& send_type, int64_t send_count,
   require_running();
   if (!state_) fail(ErrorCode::invalid_argument, "the channel was moved from");
   state_->require_addresses(destination, send_tag, source, recv_tag);
+  // Each stream finds its own bad arguments again, and tells the other end.
+  bool overwritten = source != MPI_PROC_NULL && destination != MPI_PROC_NULL;
+  Failure ignored;
+  attempt(ignored, [&] {
+    overwritten = overwritten && detail::may_share(send_type, send_count, send_memory, recv_type,
+                                                   recv_count, recv_memory);
+  });
   Status status;
   Task::run({state_->recv(recv_type, recv_count, recv_memory, source, recv_tag, status),
-             state_->send(send_type, send_count, send_memory, destination, send_tag, options)});
+             state_->send(send_type, send_count, send_memory, destination, send_tag, options,
+                          overwritten)});
   return status;
 }
 

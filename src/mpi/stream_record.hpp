@@ -6,7 +6,7 @@
 #include <span>
 
 #include "mpi/failure.hpp"
-#include "mpi/shared_ring.hpp"
+#include "mpi/shared_segment.hpp"
 #include "stridepack/options.hpp"
 
 namespace stridepack::mpi {
@@ -21,7 +21,7 @@ struct Record {
   std::int64_t bytes = 0;
   std::int64_t elements = 0;
   std::uint64_t signature = 0;
-  RingName ring;
+  SegmentName ring;
   Failure failure;
 };
 

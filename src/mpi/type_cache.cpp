@@ -1,6 +1,5 @@
 #include "mpi/type_cache.hpp"
 
-#include <atomic>
 #include <list>
 #include <mutex>
 #include <utility>
@@ -11,8 +10,6 @@
 
 namespace stridepack::mpi {
 namespace {
-
-constinit std::atomic<bool> handles_freed = false;
 
 /// A datatype may die on a thread that must not call MPI, or after `MPI_Finalize`. So its handle is
 /// only retired then, and is freed by the next export or by `MPI_Finalize`.
@@ -35,7 +32,6 @@ class Handles {
     const std::scoped_lock lock(mutex_);
     retired_.clear();
     for (Type& type : live_) type = Type();
-    handles_freed = true;
   }
 
  private:
@@ -70,7 +66,5 @@ class Exported {
 MPI_Datatype cached_export(const Datatype& type) {
   return type.node().exported.get<Exported>([&] { return Exported(type); }).handle();
 }
-
-bool cached_exports_freed() noexcept { return handles_freed; }
 
 }  // namespace stridepack::mpi

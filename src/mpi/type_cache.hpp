@@ -7,11 +7,8 @@
 
 namespace stridepack::mpi {
 
-/// `export_type`, done once. Valid while `type` lives, until `cached_exports_freed`.
+/// `export_type`, done once. Valid while `type` lives, until `MPI_Finalize` frees it.
 /// `MPI_DATATYPE_NULL` if it has been freed, or if the type is past the limit of export.
 MPI_Datatype cached_export(const Datatype& type);
-
-/// `MPI_Finalize` frees them, and may then still run callbacks of the program's.
-bool cached_exports_freed() noexcept;
 
 }  // namespace stridepack::mpi

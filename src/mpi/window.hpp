@@ -11,7 +11,7 @@
 #include "datatype/arithmetic.hpp"
 #include "datatype/fail.hpp"
 #include "mpi/operation.hpp"
-#include "mpi/shared_ring.hpp"
+#include "mpi/shared_segment.hpp"
 #include "stridepack/mpi_stream.hpp"
 
 namespace stridepack::mpi {
@@ -43,14 +43,14 @@ class Window {
   }
 
   /// Makes a ring, if the stream is long enough to repay mapping it.
-  RingName offer_ring() {
+  SegmentName offer_ring() {
     if (bytes_ >= min_ring_stream_bytes && fragments_ >= min_ring_laps * ring_fragments) {
-      ring_ = SharedRing::create(ring_fragments * fragment_bytes_);
+      ring_ = SharedSegment::create(ring_fragments * fragment_bytes_);
     }
     return ring_.name();
   }
-  RingName take_ring(RingName offered) {
-    ring_ = SharedRing::attach(offered, ring_fragments * fragment_bytes_);
+  SegmentName take_ring(SegmentName offered) {
+    ring_ = SharedSegment::attach(offered, ring_fragments * fragment_bytes_);
     return ring_.name();
   }
   void drop_ring() { ring_ = {}; }
@@ -94,7 +94,7 @@ class Window {
   }
 
   std::array<Operation, slots> slots_;
-  SharedRing ring_;
+  SharedSegment ring_;
   std::int64_t bytes_ = 0;
   std::int64_t fragment_bytes_ = 0;
   std::int64_t fragments_ = 0;

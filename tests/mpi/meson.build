@@ -22,12 +22,14 @@ endforeach
 # The first lets Open MPI copy straight between processes, which can overrun a receive. The staged
 # runs force the choice between packing first and giving MPI the datatype.
 message_runs = {
-  'messages on 2 ranks': [2, '-Finalize.*:BadSetting.*', {'OMPI_MCA_btl_vader_single_copy_mechanism': 'cma'}],
+  'messages on 2 ranks': [2, '-Finalize*:BadSetting.*', {'OMPI_MCA_btl_vader_single_copy_mechanism': 'cma'}],
+  'messages on 3 ranks': [3, 'Halos.*Ring*:Messages.*Ring*', {}],
   'messages on 4 ranks': [4, 'Halos.*:*Wildcards:*Shift*:*Ring:*Mix*', {}],
-  'messages all staged': [2, 'Messages.*:Halos.*-*Gibibytes', {'STRIDEPACK_LONG_BLOCK_BYTES': '1000000'}],
-  'messages none staged': [2, 'Messages.*:Halos.*-*Gibibytes', {'STRIDEPACK_MAX_STAGED_BYTES': '0'}],
+  'messages all staged': [2, 'Messages.*-*Gibibytes', {'STRIDEPACK_LONG_BLOCK_BYTES': '1000000'}],
+  'messages none staged': [2, 'Messages.*-*Gibibytes', {'STRIDEPACK_MAX_STAGED_BYTES': '0'}],
   'messages with a bad setting': [1, 'BadSetting.*', {'STRIDEPACK_MAX_STAGED_BYTES': '1MB'}],
   'messages at finalize': [2, 'Finalize.*', {}],
+  'exchange at finalize': [2, 'FinalizeWithinAStep.*', {}],
 }
 
 transcript_sources = files(
@@ -91,7 +93,7 @@ foreach host : mpi_hosts
     continue
   endif
   messages_test = executable(
-    'messages_test' + suffix, 'ranks.cpp', 'stream_test.cpp', 'messages_test.cpp',
+    'messages_test' + suffix, 'ranks.cpp', 'exchange_test.cpp', 'stream_test.cpp', 'messages_test.cpp',
     dependencies: [mpi_test_support, host['library_dep']],
   )
   foreach name, run : message_runs
@@ -107,7 +109,7 @@ foreach host : mpi_hosts
   if sanitized and host['name'] == 'mpich'
     test(
       'messages leak nothing', host['mpirun'],
-      args: ['-n', '2', messages_test, '--gtest_filter=-Finalize.*:BadSetting.*:*Survive*:*Gibibytes*'],
+      args: ['-n', '2', messages_test, '--gtest_filter=-Finalize*:BadSetting.*:*Survive*:*Gibibytes*'],
       env: mpi_local_variables,
       is_parallel: false,
       kwargs: mpi_test_options,

@@ -1,4 +1,4 @@
-// Sends, receives and exchanges, against the oracle and against plain MPI at the other end.
+// Sends and receives, against the oracle and against plain MPI at the other end.
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -20,13 +20,6 @@ using mpi::Status;
 using std::int64_t;
 
 using Messages = Ranks;
-using Halos = Ranks;
-
-/// `doubles` of them, a multiple of 256, in each way that a message can travel.
-std::vector<Datatype> layouts(int64_t doubles) {
-  return {vector(doubles, 1, 3, float64), vector(doubles / 256, 256, 300, float64),
-          hindexed({doubles}, {40}, float64)};
-}
 
 // Run by itself, with a setting that is no number.
 TEST(BadSetting, LeavesTheMessageToBeReceived) {
@@ -286,87 +279,44 @@ TEST_F(Messages, PassTwoGibibytes) {
   }
 }
 
-/// A block of `rows` by `columns` cells within one layer of ghost cells.
-constexpr int rows = 6;
-constexpr int columns = 1024;
-constexpr int pitch = columns + 2;
-using Grid = std::vector<double>;
-
-Datatype cells(int row, int column, int height, int width) {
-  return subarray({rows + 2, pitch}, {height, width}, {row, column}, Order::c, float64);
-}
-
-/// The ranks lie in a row. Space wraps around along both axes.
-double cell(int step, int rank, int ranks, int row, int column) {
-  const int width = ranks * columns;
-  return (step * rows + (row + rows - 1) % rows) * width +
-         (rank * columns + column + width - 1) % width;
-}
-
-TEST_F(Halos, FillEachGridWithoutAllocating) {
-  const int left = (rank + size - 1) % size;
-  const int right = (rank + 1) % size;
-  mpi::Exchange exchange({{cells(1, 1, rows, 1), left},
-                          {cells(1, columns, rows, 1), right},
-                          {cells(rows, 1, 1, columns), rank, 2},
-                          {cells(1, 1, 1, columns), rank, 1},
-                          {cells(1, 1, 1, 1), MPI_PROC_NULL}},
-                         {{cells(0, 0, 1, 1), MPI_PROC_NULL},
-                          {cells(1, columns + 1, rows, 1), right},
-                          {cells(1, 0, rows, 1), left},
-                          {cells(rows + 1, 1, 1, columns), rank, 1},
-                          {cells(0, 1, 1, columns), rank, 2}},
-                         comm);
-  std::array<Grid, 2> grids;
-  for (int step = 0; step < 4; ++step) {
-    Grid& grid = grids[step % 2];
-    grid.assign((rows + 2) * pitch, -1);
-    Grid expected = grid;
-    for (int i = 0; i < std::ssize(grid); ++i) {
-      const int row = i / pitch;
-      const int column = i % pitch;
-      const int edges = (row % (rows + 1) == 0 ? 1 : 0) + (column % (columns + 1) == 0 ? 1 : 0);
-      if (edges < 2) expected[i] = cell(step, rank, size, row, column);
-      if (edges < 1) grid[i] = expected[i];
+TEST_F(Messages, ShiftRoundARingInPlace) {
+  const mpi::Channel channel(comm);
+  const int next = (rank + 1) % size;
+  const int previous = (rank + size - 1) % size;
+  for (const int64_t doubles : {256, 102'400}) {
+    for (const Datatype& sent : layouts(doubles)) {
+      for (const Datatype& received : layouts(doubles)) {
+        for (const int way : {0, 1, 2}) {
+          // The receive starts one element further on, so it overwrites what is not yet sent.
+          std::vector<std::byte> memory = Random(rank).bytes(24 * doubles + 48);
+          std::vector<std::byte> expected = memory;
+          const std::vector<std::byte> theirs = Random(previous).bytes(std::ssize(memory));
+          Oracle(received, 1).unpack(Oracle(sent, 1).pack(theirs.data()), &expected[8]);
+          if (way == 0) {
+            mpi::sendrecv(sent, 1, memory, next, 0, received, 1, {memory, 8}, previous, 0, comm);
+          } else {
+            channel.sendrecv(sent, 1, memory, next, 0, received, 1, {memory, 8}, previous, 0,
+                             {.encoding = way == 1 ? Encoding::native : Encoding::external32});
+          }
+          EXPECT_TRUE(memory == expected) << to_string(sent) << to_string(received) << way;
+        }
+      }
     }
-    const int64_t before = allocations;
-    exchange.start(grid);
-    exchange.wait();
-    EXPECT_EQ(allocations, before);
-    EXPECT_TRUE(grid == expected) << "step " << step;
   }
 }
 
-TEST_F(Halos, MoveBetweenTwoMemoriesApartFromOtherMessages) {
-  Items out(layouts(65536)[1], 2, rank);
-  Items in(layouts(65536)[0], 2, size);
-  const auto expected = in.after(Items(out.type, 2, peer).packed());
-  const Request wildcard = mpi::irecv(byte, 0, in.memory(), MPI_ANY_SOURCE, MPI_ANY_TAG, comm);
-  mpi::Exchange exchange({{out.type, peer, 0, 2}}, {{in.type, peer, 0, 2}}, comm);
-  exchange.wait();
-  std::array<double, 1> small{};
-  EXPECT_REFUSED(exchange.start(out.memory(), small), out_of_bounds, "8 bytes");
-  EXPECT_REFUSED(exchange.start(small, in.memory()), out_of_bounds, "8 bytes");
-  const int64_t before = allocations;
-  exchange.start(out.memory(), in.memory());
-  exchange.wait();
-  EXPECT_EQ(allocations, before);
-  EXPECT_TRUE(in.bytes == expected);
-
-  exchange.start(out.memory(), in.memory());
-  EXPECT_REFUSED(exchange.start(out.memory(), in.memory()), invalid_argument, "waited");
-}
-
-TEST_F(Halos, ThatOneRankGetsWrongAreRefusedByAll) {
-  const auto make = [&](const std::vector<mpi::Face>& wrong) {
-    const std::vector<mpi::Face> right = {{int32, peer, 0, 2}};
-    return mpi::Exchange(right, rank == 1 ? wrong : right, comm);
-  };
-  EXPECT_REFUSED(make({{float32, peer, 0, 2}}), mismatch, "on rank 1: face 0 from rank 0");
-  EXPECT_REFUSED(make({{int32, peer, 0, 3}}), mismatch, "8 and 12 bytes");
-  EXPECT_REFUSED(make({}), mismatch, "but it receives 0");
-  EXPECT_REFUSED(make({{int32, size}}), invalid_argument, "no rank");
-  EXPECT_REFUSED(make({{vector(2, 1, 0, int32), peer}}), overlap, "on rank 1");
+TEST_F(Messages, ThatInterleaveInOneArrayAreNotCopied) {
+  const mpi::Channel channel(comm);
+  const Datatype rows = vector(1024, 1024, 2048, float64);
+  std::vector<double> grid(std::size_t{1024} * 2048, rank);
+  const Memory odd_rows(grid, 8192);
+  const int64_t before = allocated_bytes;
+  mpi::sendrecv(rows, 1, grid, peer, 0, rows, 1, odd_rows, peer, 0, comm);
+  EXPECT_EQ(std::ranges::count(grid, peer), rows.elements());
+  channel.sendrecv(rows, 1, odd_rows, peer, 0, rows, 1, grid, peer, 0);
+  EXPECT_EQ(std::ranges::count(grid, peer), rows.elements());
+  const bool staged = std::getenv("STRIDEPACK_LONG_BLOCK_BYTES") != nullptr;
+  EXPECT_LT(allocated_bytes - before, staged ? 3 * rows.size() : rows.size() / 2);
 }
 
 /// The statics die after `MPI_Finalize`, and one rank finalizes with a send under way

@@ -1,6 +1,8 @@
 #include "mpi/ranks.hpp"
 
 #include <sys/mman.h>
+#include <sys/shm.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -25,6 +27,9 @@ void show(const void* buffer, int count, MPI_Datatype type) {
 }  // namespace
 
 std::function<void(std::span<std::byte>)> tamper;
+int open_communicators() { return static_cast<int>(open_duplicates.size()); }
+
+bool refuse_segments = false;
 thread_local std::int64_t allocations = 0;
 thread_local std::int64_t allocated_bytes = 0;
 thread_local std::int64_t failing_allocation = 0;
@@ -41,6 +46,7 @@ Ranks::~Ranks() { MPI_Comm_free(&comm); }
 
 void Ranks::TearDown() {
   tamper = nullptr;
+  refuse_segments = false;
   MPI_Barrier(MPI_COMM_WORLD);
   for (MPI_Comm each : open_duplicates) {
     int stray = 0;
@@ -58,6 +64,11 @@ std::vector<std::byte> Items::after(std::span<const std::byte> message) const {
   std::vector<std::byte> result = bytes;
   oracle_.unpack(message, address(result.data(), -oracle_.low()));
   return result;
+}
+
+std::vector<Datatype> layouts(std::int64_t doubles) {
+  return {vector(doubles, 1, 3, float64), vector(doubles / 256, 256, 300, float64),
+          hindexed({doubles}, {40}, float64)};
 }
 
 HugeMessage::HugeMessage()
@@ -97,6 +108,10 @@ int MPI_Issend(const void* buf, int count, MPI_Datatype datatype, int dest, int 
                MPI_Request* request) {
   show(buf, count, datatype);
   return PMPI_Issend(buf, count, datatype, dest, tag, comm, request);
+}
+
+int shmget(key_t key, std::size_t size, int shmflg) noexcept {
+  return refuse_segments ? -1 : static_cast<int>(syscall(SYS_shmget, key, size, shmflg));
 }
 
 int MPI_Comm_dup(MPI_Comm comm, MPI_Comm* newcomm) {

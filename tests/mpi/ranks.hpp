@@ -52,6 +52,9 @@ class Items {
   Oracle oracle_;
 };
 
+/// `doubles` of them, a multiple of 256, in each way that a message can travel.
+std::vector<Datatype> layouts(std::int64_t doubles);
+
 /// A message of more than 2 GiB that takes a few MiB at each end.
 class HugeMessage {
  public:
@@ -71,6 +74,12 @@ class HugeMessage {
 
 /// While set, may change the bytes of each `MPI_Isend` and `MPI_Issend` of `MPI_BYTE`.
 extern std::function<void(std::span<std::byte>)> tamper;
+
+/// The duplicates that have not been freed.
+int open_communicators();
+
+/// While set, the system gives this process no new shared memory.
+extern bool refuse_segments;
 
 /// This thread's calls of `operator new`, and the bytes that they asked for.
 extern thread_local std::int64_t allocations;

@@ -1,4 +1,4 @@
-#include "mpi/shared_ring.hpp"
+#include "mpi/shared_segment.hpp"
 
 #include <sys/mman.h>
 #include <sys/shm.h>
@@ -20,38 +20,38 @@ std::byte* map(int segment, int flags) {
 
 }  // namespace
 
-SharedRing SharedRing::create(std::int64_t bytes) {
-  RingName name;
+SharedSegment SharedSegment::create(std::int64_t bytes) {
+  SegmentName name;
   if (getentropy(&name.cookie, sizeof name.cookie) != 0) return {};
   name.segment = shmget(IPC_PRIVATE, data_offset_bytes + bytes, S_IRUSR | S_IWUSR);
   if (!name.valid()) return {};
-  SharedRing ring;
-  ring.start_.reset(map(name.segment, 0));
+  SharedSegment shared;
+  shared.start_.reset(map(name.segment, 0));
   // The segment now ends with its last user. Linux still lets others attach it.
   shmctl(name.segment, IPC_RMID, nullptr);
-  if (!ring.start_) return {};
-  std::memcpy(ring.start_.get(), &name.cookie, sizeof name.cookie);
-  ring.name_ = name;
-  return ring;
+  if (!shared.start_) return {};
+  std::memcpy(shared.start_.get(), &name.cookie, sizeof name.cookie);
+  shared.name_ = name;
+  return shared;
 }
 
-SharedRing SharedRing::attach(RingName name, std::int64_t bytes) {
+SharedSegment SharedSegment::attach(SegmentName name, std::int64_t bytes) {
   shmid_ds facts{};
   if (!name.valid() || shmctl(name.segment, IPC_STAT, &facts) != 0 ||
       facts.shm_segsz != data_offset_bytes + bytes) {
     return {};
   }
-  SharedRing ring;
-  ring.start_.reset(map(name.segment, SHM_RDONLY));
-  if (!ring.start_ || std::memcmp(ring.start_.get(), &name.cookie, sizeof name.cookie) != 0) {
+  SharedSegment shared;
+  shared.start_.reset(map(name.segment, SHM_RDONLY));
+  if (!shared.start_ || std::memcmp(shared.start_.get(), &name.cookie, sizeof name.cookie) != 0) {
     return {};
   }
-  ring.name_ = name;
-  return ring;
+  shared.name_ = name;
+  return shared;
 }
 
-std::byte* SharedRing::data() const { return start_.get() + data_offset_bytes; }
+std::byte* SharedSegment::data() const { return start_.get() + data_offset_bytes; }
 
-void SharedRing::Detach::operator()(std::byte* start) const noexcept { shmdt(start); }
+void SharedSegment::Detach::operator()(std::byte* start) const noexcept { shmdt(start); }
 
 }  // namespace stridepack::mpi

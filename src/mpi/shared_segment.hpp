@@ -1,4 +1,4 @@
-// Memory through which two processes on one machine pass fragments, without the host's copies.
+// Memory through which two processes on one machine pass data, without the host's copies.
 //
 // It is a System V segment rather than an MPI window, whose creation and release are collective,
 // or a named file, which would outlive a job that is killed.
@@ -10,23 +10,23 @@
 
 namespace stridepack::mpi {
 
-/// Names a ring to another process. The cookie tells it from a segment with the same id on another
+/// Names a segment to another process. The cookie tells it from one with the same id on another
 /// machine.
-struct RingName {
+struct SegmentName {
   std::int32_t segment = -1;
   std::uint64_t cookie = 0;
 
   [[nodiscard]] bool valid() const { return segment >= 0; }
 };
 
-/// If the system refuses, or the creator is on another machine, the ring's name is not valid.
-class SharedRing {
+/// If the system refuses, or the creator is on another machine, the name is not valid.
+class SharedSegment {
  public:
-  static SharedRing create(std::int64_t bytes);
+  static SharedSegment create(std::int64_t bytes);
   /// For reading only, while its creator holds it.
-  static SharedRing attach(RingName name, std::int64_t bytes);
+  static SharedSegment attach(SegmentName name, std::int64_t bytes);
 
-  [[nodiscard]] RingName name() const { return name_; }
+  [[nodiscard]] SegmentName name() const { return name_; }
   [[nodiscard]] std::byte* data() const;
 
  private:
@@ -35,7 +35,7 @@ class SharedRing {
   };
 
   std::unique_ptr<std::byte, Detach> start_;
-  RingName name_;
+  SegmentName name_;
 };
 
 }  // namespace stridepack::mpi

@@ -1,0 +1,240 @@
+// Halo exchanges, through shared memory, through MPI, and through both.
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <stdexcept>
+#include <thread>
+
+#include "mpi/ranks.hpp"
+#include "stridepack/stridepack.hpp"
+#include "support/errors.hpp"
+
+namespace stridepack::support {
+namespace {
+
+using mpi::Request;
+using std::int64_t;
+
+/// The parameter is how many ranks get no shared memory.
+class Halos : public Ranks, public testing::WithParamInterface<int> {
+ protected:
+  Halos() { refuse_segments = rank < GetParam(); }
+
+  /// Whatever a test left unfinished must come to an end, as later exchanges come and go.
+  void TearDown() override {
+    int open = 1;
+    for (int round = 0; round < 1000 && open > 0; ++round) {
+      static_cast<void>(mpi::Exchange({}, {}, comm));
+      open = open_communicators() - open_before_;
+      MPI_Allreduce(MPI_IN_PLACE, &open, 1, MPI_INT, MPI_MAX, comm);
+    }
+    EXPECT_LE(open, 0);
+    Ranks::TearDown();
+  }
+
+  /// Each rank sends to the next.
+  [[nodiscard]] mpi::Exchange ring(const Datatype& type) const {
+    return mpi::Exchange({{type, (rank + 1) % size}}, {{type, previous}}, comm);
+  }
+
+  int previous = (rank + size - 1) % size;
+
+ private:
+  int open_before_ = open_communicators();
+};
+INSTANTIATE_TEST_SUITE_P(, Halos, testing::Values(0, 1, 4));
+
+/// A block of `rows` by `columns` cells within one layer of ghost cells.
+constexpr int rows = 6;
+constexpr int columns = 1024;
+constexpr int pitch = columns + 2;
+using Grid = std::vector<double>;
+
+Datatype cells(int row, int column, int height, int width) {
+  return subarray({rows + 2, pitch}, {height, width}, {row, column}, Order::c, float64);
+}
+
+/// The ranks lie in a row. Space wraps around along both axes.
+double cell(int step, int rank, int ranks, int row, int column) {
+  const int width = ranks * columns;
+  return (step * rows + (row + rows - 1) % rows) * width +
+         (rank * columns + column + width - 1) % width;
+}
+
+TEST_P(Halos, FillEachGridOfARingWithoutAllocating) {
+  const int left = (rank + size - 1) % size;
+  const int right = (rank + 1) % size;
+  mpi::Exchange exchange({{cells(1, 1, rows, 1), left},
+                          {cells(1, columns, rows, 1), right},
+                          {cells(rows, 1, 1, columns), rank, 2},
+                          {cells(1, 1, 1, columns), rank, 1},
+                          {cells(1, 1, 1, 1), MPI_PROC_NULL}},
+                         {{cells(0, 0, 1, 1), MPI_PROC_NULL},
+                          {cells(1, columns + 1, rows, 1), right},
+                          {cells(1, 0, rows, 1), left},
+                          {cells(rows + 1, 1, 1, columns), rank, 1},
+                          {cells(0, 1, 1, columns), rank, 2}},
+                         comm);
+  std::array<Grid, 2> grids;
+  for (int step = 0; step < 4; ++step) {
+    Grid& grid = grids[step % 2];
+    grid.assign((rows + 2) * pitch, -1);
+    Grid expected = grid;
+    for (int i = 0; i < std::ssize(grid); ++i) {
+      const int row = i / pitch;
+      const int column = i % pitch;
+      const int edges = (row % (rows + 1) == 0 ? 1 : 0) + (column % (columns + 1) == 0 ? 1 : 0);
+      if (edges < 2) expected[i] = cell(step, rank, size, row, column);
+      if (edges < 1) grid[i] = expected[i];
+    }
+    const int64_t before = allocations;
+    exchange.start(grid);
+    exchange.wait();
+    EXPECT_EQ(allocations, before);
+    EXPECT_TRUE(grid == expected) << "step " << step;
+  }
+}
+
+TEST_P(Halos, MoveBetweenTwoMemoriesApartFromOtherMessages) {
+  Items out(layouts(65536)[1], 2, rank);
+  Items in(layouts(65536)[0], 2, size);
+  const auto expected = in.after(Items(out.type, 2, peer).packed());
+  const Request wildcard = mpi::irecv(byte, 0, in.memory(), MPI_ANY_SOURCE, MPI_ANY_TAG, comm);
+  mpi::Exchange exchange({{out.type, peer, 0, 2}}, {{in.type, peer, 0, 2}}, comm);
+  exchange.wait();
+  std::array<double, 1> small{};
+  EXPECT_REFUSED(exchange.start(out.memory(), small), out_of_bounds, "8 bytes");
+  EXPECT_REFUSED(exchange.start(small, in.memory()), out_of_bounds, "8 bytes");
+  const int64_t before = allocations;
+  exchange.start(out.memory(), in.memory());
+  exchange.wait();
+  EXPECT_EQ(allocations, before);
+  EXPECT_TRUE(in.bytes == expected);
+
+  exchange.start(out.memory(), in.memory());
+  EXPECT_REFUSED(exchange.start(out.memory(), in.memory()), invalid_argument, "waited");
+}
+
+TEST_P(Halos, ThatOneRankGetsWrongAreRefusedByAll) {
+  const auto make = [&](const std::vector<mpi::Face>& wrong) {
+    const std::vector<mpi::Face> right = {{int32, peer, 0, 2}};
+    return mpi::Exchange(right, rank == 1 ? wrong : right, comm);
+  };
+  EXPECT_REFUSED(make({{float32, peer, 0, 2}}), mismatch, "on rank 1: face 0 from rank 0");
+  EXPECT_REFUSED(make({{int32, peer, 0, 3}}), mismatch, "8 and 12 bytes");
+  EXPECT_REFUSED(make({}), mismatch, "but it receives 0");
+  EXPECT_REFUSED(make({{int32, size}}), invalid_argument, "no rank");
+  EXPECT_REFUSED(make({{vector(2, 1, 0, int32), peer}}), overlap, "on rank 1");
+  EXPECT_REFUSED(make({{int32, peer}, {int32, peer}}), overlap, "on rank 1: with all faces");
+  EXPECT_REFUSED(make({{cells(0, 0, 1, pitch), peer}, {cells(0, 3, rows, 1), rank, 1}}), overlap,
+                 "offset 24 ");
+}
+
+TEST_P(Halos, ShiftRoundARingInPlace) {
+  for (const int64_t doubles : {256, 102'400}) {
+    for (const Datatype& type : layouts(doubles)) {
+      mpi::Exchange exchange = ring(type);
+      Items items(type, 1, rank);
+      for (int step = 1; step <= 4; ++step) {
+        const auto expected = items.after(Items(type, 1, (rank + 4 * size - step) % size).packed());
+        exchange.start(items.memory());
+        exchange.wait();
+        EXPECT_TRUE(items.bytes == expected) << to_string(type) << step;
+      }
+    }
+  }
+}
+
+TEST_P(Halos, KeepTheirStepsApartWhenOnlyOneSideSends) {
+  const std::vector<mpi::Face> face = {{int64, peer, 0, 2000}};
+  const std::vector<mpi::Face> none;
+  mpi::Exchange exchange(first ? face : none, first ? none : face, comm);
+  for (int step = 0; step < 8; ++step) {
+    std::vector<int64_t> values(2000, first ? step : -1);
+    exchange.start(values);
+    if (!first) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    exchange.wait();
+    EXPECT_EQ(std::ranges::count(values, step), 2000);
+  }
+}
+
+TEST_P(Halos, OfARingAreFilledByTheDestructor) {
+  for (const Datatype& type : layouts(65536)) {
+    Items items(type, 1, rank);
+    const auto expected = items.after(Items(type, 1, previous).packed());
+    ring(type).start(items.memory());
+    EXPECT_TRUE(items.bytes == expected) << to_string(type);
+  }
+}
+
+// Reading or writing the freed memory would crash, or trouble the sanitizer.
+TEST_P(Halos, OfARingSurviveAnExceptionThatFreesTheMemory) {
+  for (const Datatype& type : layouts(1 << 20)) {
+    try {
+      mpi::Exchange exchange = ring(type);
+      Items items(type, 1, rank);
+      const auto expected = items.after(Items(type, 1, previous).packed());
+      exchange.start(items.memory());
+      if (rank % 2 == 0) throw std::runtime_error("the solver failed");
+      exchange.wait();
+      EXPECT_TRUE(items.bytes == expected) << to_string(type);
+    } catch (const std::runtime_error& error) {
+      EXPECT_STREQ(error.what(), "the solver failed");
+    }
+    MPI_Barrier(comm);
+  }
+}
+
+TEST_P(Halos, OfARingFailOnEveryRankOnceOneHasLeft) {
+  for (const int64_t doubles : {4, 102'400}) {
+    for (const bool within_step : {false, true}) {
+      std::optional<mpi::Exchange> kept;
+      const Refusal ending = refusal([&] {
+        mpi::Exchange own = ring(contiguous(doubles, float64));
+        mpi::Exchange& exchange = rank == 0 ? own : kept.emplace(std::move(own));
+        std::vector<double> values(doubles);
+        for (int step = 0; step < 100; ++step) {
+          if (rank != 0 || step < 2 || within_step) exchange.start(values);
+          if (rank == 0 && step == 2) throw Error(ErrorCode::value, "the solver failed");
+          exchange.wait();
+        }
+      });
+      EXPECT_TRUE(rank == 0 ? ending.is(ErrorCode::value)
+                            : ending.is(ErrorCode::mismatch, "left the exchange"))
+          << ending.message;
+      if (kept) EXPECT_REFUSED(kept->wait(), invalid_argument, "has ended");
+      MPI_Barrier(comm);
+    }
+  }
+}
+
+// The neighbours are not waiting for it, so it must not wait for them.
+TEST_P(Halos, OfARingLetAnExceptionPassAtOnce) {
+  std::vector<double> values(102'400);
+  std::optional<mpi::Exchange> kept;
+  const Refusal ending = refusal([&] {
+    mpi::Exchange exchange = ring(contiguous(std::ssize(values), float64));
+    if (rank != 0) return static_cast<void>(kept.emplace(std::move(exchange)));
+    exchange.start(values);
+    throw Error(ErrorCode::value, "the solver failed");
+  });
+  EXPECT_EQ(ending.is(ErrorCode::value), rank == 0);
+  MPI_Barrier(comm);
+}
+
+/// One rank finalizes in the middle of a step, as after an exception that it caught.
+TEST(FinalizeWithinAStep, EndsTheWaitOfTheNeighbour) {
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  static std::vector<double> values(102'400);
+  const mpi::Face face{float64, 1 - rank, 0, std::ssize(values)};
+  static mpi::Exchange exchange({face}, {face}, MPI_COMM_WORLD);
+  exchange.start(values);
+  if (rank == 0) return;
+  exchange.wait();
+  exchange.start(values);
+  EXPECT_REFUSED(exchange.wait(), mismatch, "rank 0 left the exchange after 1 steps");
+}
+
+}  // namespace
+}  // namespace stridepack::support
