@@ -27,12 +27,6 @@ constexpr bool holds_integers(Dtype dtype) { return facts(dtype).kind < NumberKi
 
 constexpr bool is_wide(Dtype dtype) { return facts(dtype).bits >= 32 && dtype != Dtype::tfloat32; }
 
-constexpr Dtype part_of(Dtype dtype) {
-  if (!has_two_parts(dtype)) return dtype;
-  const int part_bits = facts(dtype).scalar_bits();
-  return part_bits == 16 ? Dtype::float16 : part_bits == 32 ? Dtype::float32 : Dtype::float64;
-}
-
 template <class T>
 T value_as(Dtype wanted, Dtype dtype, const std::byte* element) {
   T value{};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "convertor/contents.hpp"
 #include "convertor/job.hpp"
 #include "convertor/runs.hpp"
 #include "convertor/stages.hpp"
@@ -12,6 +13,15 @@ namespace {
 
 using namespace detail;
 using std::int64_t;
+
+Stages stages_over(const ConstMemory& memory, Direction direction, const Datatype& type,
+                   int64_t count, const Job& job, const Options& options) {
+  Stages stages(direction, type, count, job, options);
+  if (memory.scalar_name() != nullptr && count != 0) {
+    require_container(memory.scalar_name(), type, options);
+  }
+  return stages;
+}
 
 template <Direction direction>
 [[gnu::noinline]] int64_t move_in_stages(const Datatype& type, int64_t count,
@@ -23,7 +33,7 @@ template <Direction direction>
   const Job job = prepare<direction>(type, count, memory, options.threads);
   const int64_t size = packed_size(type, count, options);
   require_room(job, packed, capacity, size);
-  Stages(direction, type, count, job, options).move(packed, 0, size);
+  stages_over(memory, direction, type, count, job, options).move(packed, 0, size);
   return size;
 }
 
@@ -69,8 +79,8 @@ Convertor::Convertor(const Datatype& type, int64_t count, const ConstMemory& mem
       size_(job_.size) {
   if (!has_stages(options)) return;
   size_ = packed_size(type, count, options);
-  stages_ =
-      StagesHandle(Stages(packs ? Direction::pack : Direction::unpack, type, count, job_, options));
+  stages_ = StagesHandle(
+      stages_over(memory, packs ? Direction::pack : Direction::unpack, type, count, job_, options));
 }
 
 Counts Convertor::counts() const {

@@ -1,6 +1,7 @@
 core_sources += files(
   'block_kernels.cpp',
   'caster.cpp',
+  'contents.cpp',
   'convertor.cpp',
   'copy.cpp',
   'crc.cpp',

@@ -1,4 +1,4 @@
-// How far the values of each dtype reach.
+// The scalars of each dtype, and how far their values reach.
 #pragma once
 
 #include <limits>
@@ -6,6 +6,12 @@
 #include "datatype/dtypes.hpp"
 
 namespace stridepack::detail {
+
+constexpr Dtype part_of(Dtype dtype) {
+  if (facts(dtype).kind != NumberKind::complex) return dtype;
+  const int part_bits = facts(dtype).scalar_bits();
+  return part_bits == 16 ? Dtype::float16 : part_bits == 32 ? Dtype::float32 : Dtype::float64;
+}
 
 /// For a real dtype that has casts. A float's is the least magnitude that rounds past its largest
 /// value, and an integer's is a bound on its magnitudes.

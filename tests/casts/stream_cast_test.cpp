@@ -181,6 +181,23 @@ TEST(StreamCast, OverflowIsChosen) {
   EXPECT_REFUSED(pack(float32, 2, memory, packed, strict), value, "1000 at byte 0");
 }
 
+TEST(StreamCast, AContainerOfOtherNumbersIsRefused) {
+  std::array<double, 2> doubles = {1, 2};
+  std::array<std::byte, 32> packed{};
+  const char* const words = "the datatype has float32, but the container holds float64";
+  const Options halves{.cast = Cast{Dtype::float16}};
+  EXPECT_REFUSED(pack(float32, 2, doubles, packed, halves), invalid_argument, words);
+  EXPECT_REFUSED(Packer(float32, 2, Memory(doubles, 4), {.encoding = Encoding::external32}),
+                 invalid_argument, words);
+  EXPECT_REFUSED(unpack(complex64, packed, doubles, {.reduction = Reduction::sum}),
+                 invalid_argument, words);
+  EXPECT_EQ(pack(float32, 2, doubles, packed), 8);
+  EXPECT_EQ(pack(float32, 2, std::as_bytes(std::span(doubles)), packed, halves), 4);
+  EXPECT_EQ(pack(complex128, doubles, packed, {.encoding = Encoding::swapped}), 16);
+  const std::array<std::uint16_t, 1> bits = {0x3f80};
+  EXPECT_EQ(pack(bfloat16, bits, packed, halves), 2);
+}
+
 TEST(StreamCast, Refusals) {
   std::array<std::int32_t, 8> memory = {1, 2, 40000};
   std::array<std::byte, 64> packed{};
@@ -200,7 +217,7 @@ TEST(StreamCast, Refusals) {
   EXPECT_REFUSED(pack(byte, 17, memory, packed, {.cast = small}), out_of_bounds, "68");
   EXPECT_REFUSED(packed_size(byte, INT64_MAX / 2, {.cast = small}), overflow, "");
 
-  Unpacker unpacker(byte, 2, memory, {.cast = small});
+  Unpacker unpacker(byte, 2, std::as_writable_bytes(std::span(memory)), {.cast = small});
   std::array<iovec, 1> batch{};
   EXPECT_REFUSED(unpacker.segments(batch), invalid_argument, "cast");
   unpacker.unpack(packed);

@@ -190,3 +190,12 @@ def test_a_model_with_tied_weights_is_saved_and_loaded_in_place(tmp_path: Path) 
 def test_the_samples_of_the_manual(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.chdir(tmp_path)
     exec(samples("torch"), {})
+
+
+def test_a_tensor_must_agree_with_a_layout_whose_values_count() -> None:
+    layout, halves = stridepack.Datatype("float16"), torch.ones(4, dtype=torch.float16)
+    for packed, memory in [(halves.bfloat16(), halves), (halves, halves.bfloat16())]:
+        with pytest.raises(ValueError, match="holds bfloat16"):
+            stridepack.unpack(layout, packed, memory, count=4, reduction="sum")
+    stridepack.unpack(layout, halves.clone().view(torch.uint8), halves, count=4, reduction="sum")
+    assert halves.tolist() == [2] * 4

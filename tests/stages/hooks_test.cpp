@@ -98,8 +98,10 @@ TEST(StageOptions, LeaveTheUsualChecksInPlace) {
     EXPECT_REFUSED(Unpacker(int32, 4, memory, options).unpack(memory), overlap, "");
     EXPECT_REFUSED(unpack(int32, -1, packed, memory, options), invalid_argument, "");
   }
-  EXPECT_REFUSED(Packer(long_, 2, memory, {.encoding = Encoding::external32}).seek(9),
-                 out_of_bounds, "");
+  EXPECT_REFUSED(
+      Packer(long_, 2, std::as_bytes(std::span(memory)), {.encoding = Encoding::external32})
+          .seek(9),
+      out_of_bounds, "");
 }
 
 TEST(Restart, ForgetsSplitElementsAndTheChecksum) {

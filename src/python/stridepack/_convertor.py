@@ -6,6 +6,7 @@ import numpy as np
 
 from . import _core
 from ._arguments import Overflow, integer, refuse_number, thread_limit
+from ._contents import contents_of
 from ._datatype import Datatype
 from ._dtypes import DtypeLike, format_of, native_name
 from ._errors import BoundsError, InvalidTypeError, InvalidValueError
@@ -120,7 +121,14 @@ class _Convertor(Generic[_Side]):
                 "view it as uint8 to take its bytes as they are"
             )
         handle = _bytes(self._memory, writes=side is _core.Unpacker)
-        self._side = side(_handle_of(datatype), count, handle, origin_bytes, _options(options))
+        self._moves_bytes = options.keys().isdisjoint(("cast", "encoding", "reduction"))
+        contents = self._contents(self._memory)
+        self._side = side(
+            _handle_of(datatype), count, handle, origin_bytes, _options(options), contents
+        )
+
+    def _contents(self, view: View) -> _core.Contents | None:
+        return None if self._moves_bytes else contents_of(view)
 
     @property
     def size(self) -> int:
@@ -178,7 +186,8 @@ class Packer(_Convertor[_core.Packer]):
         self._memory._use()
         if isinstance(fragment, int | np.integer):
             return self._side.pack_new(integer(fragment, "the size of the fragment"))
-        return self._side.pack(_bytes(_memory(fragment), writes=True))
+        view = _memory(fragment)
+        return self._side.pack(_bytes(view, writes=True), self._contents(view))
 
 
 class Unpacker(_Convertor[_core.Unpacker]):
@@ -198,7 +207,8 @@ class Unpacker(_Convertor[_core.Unpacker]):
     def unpack(self, fragment: object) -> int:
         """Consumes `fragment`, or its start if the stream ends first. Returns the bytes read."""
         self._memory._use(writes=True)
-        return self._side.unpack(_bytes(_memory(fragment), writes=False))
+        view = _memory(fragment)
+        return self._side.unpack(_bytes(view, writes=False), self._contents(view))
 
 
 def packed_size(datatype: Datatype, *, count: int = 1, **options: Unpack[Options]) -> int:
