@@ -20,14 +20,14 @@ bool same_file(const struct stat& a, const struct stat& b) {
 }  // namespace
 
 File open_input(const std::string& path) {
-  return path == "-" ? File(dup(STDIN_FILENO), "rb", {"standard input"})
+  return path == "-" ? File(dup(STDIN_FILENO), O_RDONLY, {"standard input"})
                      : File::open(path, O_RDONLY);
 }
 
 File spool(File& source, std::int64_t most_bytes) {
   std::string path = std::filesystem::temp_directory_path() / "stridepack-XXXXXX";
   FileName name{fmt::format("a copy of {} at '{}'", source.name(), path), path};
-  File copy(mkstemp(path.data()), "wb", std::move(name));
+  File copy(mkstemp(path.data()), O_RDWR, std::move(name));
   unlink(path.c_str());
 
   std::vector<std::byte> buffer(std::size_t{1} << 16);
@@ -38,7 +38,7 @@ File spool(File& source, std::int64_t most_bytes) {
     copy.write(std::span(buffer).first(got));
     left -= static_cast<std::int64_t>(got);
   }
-  File spooled(dup(copy.descriptor()), "rb", {source.name()});
+  File spooled(dup(copy.descriptor()), O_RDONLY, {source.name()});
   copy.close();
   spooled.rewind();
   return spooled;

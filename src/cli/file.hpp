@@ -4,12 +4,13 @@
 #include <cstdint>
 #include <string>
 
-#include "files/file.hpp"
+#include "files/input_file.hpp"
 
 namespace stridepack::cli {
 
 using detail::File;
 using detail::FileName;
+using detail::InputFile;
 
 /// For reading. The path "-" is standard input.
 File open_input(const std::string& path);

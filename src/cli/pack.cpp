@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -6,6 +7,7 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include "commands.hpp"
 #include "file.hpp"
@@ -30,7 +32,7 @@ Output open_output(const std::string& path, std::int64_t size_bytes, const File&
     throw std::runtime_error(
         fmt::format("{} and {} are the same file: pack into another", source.name(), name.text));
   }
-  if (standard) return Output(File(dup(STDOUT_FILENO), "wb", name));
+  if (standard) return Output(File(dup(STDOUT_FILENO), O_WRONLY, name));
   return {path, size_bytes, remove_on_signal};
 }
 
@@ -38,8 +40,9 @@ Output open_output(const std::string& path, std::int64_t size_bytes, const File&
 
 void run_pack(const TransferArguments& arguments) {
   const Transfer transfer(arguments);
-  File in = open_input(arguments.in);
-  if (!in.random_access()) in = spool(in, transfer.memory_bytes());
+  File given = open_input(arguments.in);
+  const InputFile in(given.random_access() ? std::move(given)
+                                           : spool(given, transfer.memory_bytes()));
   transfer.require_fits(in);
 
   const Mapping mapping(in, Mapping::Access::read);
@@ -55,10 +58,10 @@ void run_pack(const TransferArguments& arguments) {
     transfer.for_each_fragment("checking", rehearsal, mapping,
                                [&](std::span<std::byte> fragment) { rehearsal.pack(fragment); });
   }
-  transfer.for_each_fragment("packing", packer, mapping, [&](std::span<std::byte> fragment) {
-    packer.pack(fragment);
-    out.file().write(fragment);
-  });
+  transfer.for_each_fragment(
+      "packing", packer, mapping, [&](std::span<std::byte> fragment) { packer.pack(fragment); },
+      nullptr, [&](std::span<std::byte> batch) { out.file().write(batch); });
+  in.require_unchanged();
   out.commit(Output::Durability::cached);
   transfer.print_checksum(packer, to_standard_output);
 }

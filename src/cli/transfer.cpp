@@ -19,6 +19,8 @@ __extension__ using Int128 = __int128;
 /// The packed bytes between releases of mapped pages. A transpose needs all of its pages again
 /// after each one, so they must be far apart for the faults to cost little beside the move.
 constexpr std::int64_t release_interval_bytes = std::int64_t{32} << 20;
+/// Enough to repay a system call.
+constexpr std::int64_t batch_bytes = 8192;
 
 }  // namespace
 
@@ -58,15 +60,21 @@ bool Transfer::may_refuse_values(Direction direction) const {
 }
 
 void Transfer::for_each_fragment(std::string_view activity, const Convertor& convertor,
-                                 const Mapping& memory,
-                                 const std::function<void(std::span<std::byte>)>& move) const {
+                                 const Mapping& memory, const Visit& move, const Visit& fill,
+                                 const Visit& drain) const {
   const std::int64_t size = convertor.size();
-  std::vector<std::byte> buffer(std::min(fragment_bytes_, size));
+  const std::int64_t fragments = std::max<std::int64_t>(batch_bytes / fragment_bytes_, 1);
+  std::vector<std::byte> buffer(std::min(fragments * fragment_bytes_, size));
   Progress progress(activity, size);
   std::int64_t released_at = 0;
   for (std::int64_t done = 0; done < size;) {
-    const std::int64_t length = std::min(fragment_bytes_, size - done);
-    move(std::span(buffer).first(length));
+    const std::int64_t length = std::min(std::ssize(buffer), size - done);
+    const std::span batch = std::span(buffer).first(length);
+    if (fill) fill(batch);
+    for (std::int64_t at = 0; at < length; at += fragment_bytes_) {
+      move(batch.subspan(at, std::min(fragment_bytes_, length - at)));
+    }
+    if (drain) drain(batch);
     done += length;
     progress.update(done);
     if (done - released_at >= release_interval_bytes) {

@@ -35,10 +35,13 @@ class Transfer {
   /// Whether the move could end in a `value` error. Call once a convertor has taken the options.
   [[nodiscard]] bool may_refuse_values(Direction direction) const;
 
-  /// Calls `move` with a buffer for each fragment of the convertor's stream in turn.
+  using Visit = std::function<void(std::span<std::byte>)>;
+
+  /// Calls `move` with a buffer for each fragment of the convertor's stream in turn. Small
+  /// fragments come in batches, each of which goes to `fill` before and to `drain` after.
   void for_each_fragment(std::string_view activity, const Convertor& convertor,
-                         const Mapping& memory,
-                         const std::function<void(std::span<std::byte>)>& move) const;
+                         const Mapping& memory, const Visit& move, const Visit& fill = nullptr,
+                         const Visit& drain = nullptr) const;
 
   /// If it was asked for. It goes to standard error where standard output has the data.
   void print_checksum(const Convertor& finished, bool data_on_standard_output) const;

@@ -8,9 +8,11 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include "commands.hpp"
 #include "file.hpp"
+#include "files/wording.hpp"
 #include "mapping.hpp"
 #include "signals.hpp"
 #include "stridepack/convertor.hpp"
@@ -19,12 +21,12 @@
 namespace stridepack::cli {
 namespace {
 
-/// Makes sure that `in` holds exactly `packed_bytes`, which for a pipe takes reading it first.
-void require_size(File& in, std::int64_t packed_bytes) {
-  const bool piped = !in.random_access();
-  if (piped) in = spool(in, std::min(packed_bytes, INT64_MAX - 1) + 1);
+/// Makes sure that `given` holds exactly `packed_bytes`, which for a pipe takes reading it first.
+InputFile of_size(File given, std::int64_t packed_bytes) {
+  const bool piped = !given.random_access();
+  InputFile in(piped ? spool(given, std::min(packed_bytes, INT64_MAX - 1) + 1) : std::move(given));
   const std::int64_t size = in.size();
-  if (size == packed_bytes) return;
+  if (size == packed_bytes) return in;
   const bool too_long = size > packed_bytes;
   throw std::runtime_error(fmt::format("{} is too {}: it has {}{} bytes, but the packed size is {}",
                                        in.name(), too_long ? "long" : "short",
@@ -42,7 +44,7 @@ bool may_run_out_of_room(const File& file) {
 }
 
 /// Returns the unpacker once it has finished.
-Unpacker update(const TransferArguments& arguments, const Transfer& transfer, File& in,
+Unpacker update(const TransferArguments& arguments, const Transfer& transfer, InputFile& in,
                 const File& out) {
   const Mapping mapping(out, Mapping::Access::update);
   const Memory memory(mapping.bytes(), arguments.origin_bytes);
@@ -50,13 +52,18 @@ Unpacker update(const TransferArguments& arguments, const Transfer& transfer, Fi
     return Unpacker(transfer.type(), arguments.count, memory, options);
   };
   const auto feed = [&](const char* activity, Unpacker& unpacker, const char* state) {
-    transfer.for_each_fragment(activity, unpacker, mapping, [&](std::span<std::byte> fragment) {
-      if (in.read(fragment) != fragment.size()) {
-        throw std::runtime_error(
-            fmt::format("{} has shrunk; {} is {}", in.name(), out.name(), state));
-      }
-      unpacker.unpack(fragment);
-    });
+    const auto fill = [&](std::span<std::byte> batch) {
+      const bool whole = in.read(batch) == batch.size();
+      // So no byte of other contents reaches the memory file.
+      detail::about([&] { return fmt::format("{} is {}", out.name(), state); },
+                    [&] { in.require_unchanged(); });
+      if (whole) return;
+      throw std::runtime_error(
+          fmt::format("{} has shrunk; {} is {}", in.name(), out.name(), state));
+    };
+    transfer.for_each_fragment(
+        activity, unpacker, mapping,
+        [&](std::span<std::byte> fragment) { unpacker.unpack(fragment); }, fill);
   };
   Unpacker unpacker = make_unpacker(transfer.options());
 
@@ -102,8 +109,8 @@ void run_unpack(const TransferArguments& arguments) {
         fmt::format("{} and {} are the same file: unpack from a copy", in.name(), out.name()));
   }
   transfer.require_fits(out);
-  require_size(in, transfer.packed_bytes());
-  const Unpacker finished = update(arguments, transfer, in, out);
+  InputFile packed = of_size(std::move(in), transfer.packed_bytes());
+  const Unpacker finished = update(arguments, transfer, packed, out);
   out.close();
   transfer.print_checksum(finished, is_standard_output(arguments.out));
 }

@@ -37,10 +37,12 @@ Catalogue read_catalogue(const File& file) try {
 
   const std::int64_t end_byte = catalogue.end_byte;
   require_not_truncated("data", end_byte, file_bytes);
-  // NumPy can append one array after another, and then loads the first.
-  const bool appended = npy && starts_as_npy(text_at(end_byte, npy_magic.size()));
-  if (end_byte < file_bytes && !appended) {
+  // NumPy ignores what follows an array, such as another array.
+  if (end_byte < file_bytes && !npy) {
     fail(ErrorCode::format, "it has {} trailing bytes after its data", file_bytes - end_byte);
+  }
+  if (end_byte < file_bytes && text_at(catalogue.entries[0].offset_bytes - 1, 2) == "\r\n") {
+    fail(ErrorCode::format, "it was damaged by being written or sent as text, with CRLF for LF");
   }
   return catalogue;
 } catch (const Error& error) {

@@ -62,6 +62,25 @@ constexpr auto opaque_types = std::to_array<std::pair<std::string_view, int>>({
     {"uint2", 1},
 });
 
+/// What NumPy reads but never writes, with sizes as on 64-bit Linux.
+constexpr auto other_spellings = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"l", "i8"},
+    {"L", "u8"},
+    {"int", "i8"},
+    {"uint", "u8"},
+    {"intc", "i4"},
+    {"uintc", "u4"},
+    {"half", "f2"},
+    {"single", "f4"},
+    {"float", "f8"},
+    {"double", "f8"},
+    {"complex", "c16"},
+    {"c", "S1"},
+    {"S", "S0"},
+    {"U", "U0"},
+    {"V", "V0"},
+});
+
 bool numpy_has(Dtype dtype) { return dtype != Dtype::bit && dtype != Dtype::tfloat32; }
 
 std::optional<Dtype> dtype_named(std::string_view text) {
@@ -72,8 +91,9 @@ std::optional<Dtype> dtype_named(std::string_view text) {
 
 /// Such as "M8[25s]" or "m8".
 bool is_time_code(std::string_view code) {
-  if (!code.starts_with("M8") && !code.starts_with("m8")) return false;
-  code.remove_prefix(2);
+  const std::string_view kind = code.substr(0, code.find('['));
+  if (kind != "M8" && kind != "m8" && kind != "datetime64" && kind != "timedelta64") return false;
+  code.remove_prefix(kind.size());
   if (code.empty()) return true;
   if (!code.starts_with('[') || !code.ends_with(']')) return false;
   std::int32_t multiple = 0;
@@ -116,7 +136,10 @@ ElementType parse_scalar(Literal& descr) {
   if (const std::optional<Dtype> dtype = dtype_named(text)) return element_of(npy_format(*dtype));
 
   const bool has_byte_order = text.find_first_of("<>=|") == 0;
-  const std::string_view code = std::string_view(text).substr(has_byte_order ? 1 : 0);
+  std::string_view code = std::string_view(text).substr(has_byte_order ? 1 : 0);
+  for (const auto& [spelling, usual] : other_spellings) {
+    if (code == spelling && (!has_byte_order || code.size() == 1)) code = usual;
+  }
   std::endian order = std::endian::native;
   if (text.starts_with('<')) order = std::endian::little;
   if (text.starts_with('>')) order = std::endian::big;

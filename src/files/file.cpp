@@ -2,21 +2,31 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <system_error>
 #include <utility>
 
+#include "datatype/abridged.hpp"
 #include "datatype/fail.hpp"
+#include "files/polling.hpp"
+#include "files/wording.hpp"
 
 namespace stridepack::detail {
+namespace {
+
+/// A hard disk writes this in about a tenth of a second.
+constexpr std::int64_t synced_bytes = std::int64_t{16} << 20;
+
+}  // namespace
 
 FileName FileName::of(const std::string& path) {
   if (path.find('\0') != std::string::npos) {
-    fail(ErrorCode::invalid_argument, "the path {:?} has a zero byte", path);
+    fail(ErrorCode::invalid_argument, "the path {} has a zero byte", excerpt(path));
   }
-  return {fmt::format("'{}'", path), path};
+  return {fmt::format("'{}'", abridged(path)), path};
 }
 
 void FileName::fail_to(std::string_view verb) const {
@@ -25,10 +35,15 @@ void FileName::fail_to(std::string_view verb) const {
                 cause, path);
 }
 
+File::Descriptor::~Descriptor() {
+  if (number >= 0) ::close(number);
+}
+
 File File::open(const std::string& path, int flags) {
   FileName name = FileName::of(path);
-  const char* const mode = (flags & O_ACCMODE) == O_RDONLY ? "rb" : "wb";
-  File file(::open(path.c_str(), flags | O_NOCTTY | O_CLOEXEC), mode, std::move(name));
+  const int descriptor =
+      despite_signals([&] { return ::open(path.c_str(), flags | O_NOCTTY | O_CLOEXEC); });
+  File file(descriptor, flags, std::move(name));
   if (S_ISDIR(file.status().st_mode)) {
     errno = EISDIR;
     file.fail_to("open");
@@ -36,18 +51,17 @@ File File::open(const std::string& path, int flags) {
   return file;
 }
 
-File::File(int descriptor, const char* mode, FileName name)
-    : name_(std::move(name)), stream_(descriptor < 0 ? nullptr : fdopen(descriptor, mode)) {
-  if (stream_) return;
-  const int cause = errno;
-  if (descriptor >= 0) ::close(descriptor);
-  errno = cause;
+File::File(int descriptor, int flags, FileName name) : name_(std::move(name)), owned_(descriptor) {
+  if (descriptor < 0) fail_to("open");
+  const int access = fcntl(descriptor, F_GETFL) & O_ACCMODE;
+  if (access == O_RDWR || access == (flags & O_ACCMODE)) return;
+  errno = EBADF;
   fail_to("open");
 }
 
 struct stat File::status() const {
   struct stat status{};
-  if (fstat(descriptor(), &status) != 0) fail_to("examine");
+  if (despite_signals([&] { return fstat(descriptor(), &status); }) != 0) fail_to("examine");
   return status;
 }
 
@@ -66,26 +80,46 @@ std::int64_t File::size() const {
   return end;
 }
 
+template <class Call>
+std::size_t File::when_ready(short event, std::string_view verb, const Call& call) {
+  for (;;) {
+    Polling::now();
+    const ssize_t moved = call();
+    if (moved >= 0) return moved;
+    // Another program may have made an inherited descriptor nonblocking.
+    if (pollfd wanted{descriptor(), event, 0}; errno == EAGAIN && poll(&wanted, 1, -1) >= 0)
+      continue;
+    if (errno != EINTR) fail_to(verb);
+  }
+}
+
 std::size_t File::read(std::span<std::byte> buffer) {
-  const std::size_t got = std::fread(buffer.data(), 1, buffer.size(), stream_.get());
-  if (std::ferror(stream_.get()) != 0) fail_to("read");
-  return got;
+  std::span rest = buffer;
+  while (!rest.empty()) {
+    const std::size_t got =
+        when_ready(POLLIN, "read", [&] { return ::read(descriptor(), rest.data(), rest.size()); });
+    if (got == 0) break;
+    rest = rest.subspan(got);
+  }
+  return buffer.size() - rest.size();
 }
 
 void File::rewind() {
-  if (std::fseek(stream_.get(), 0, SEEK_SET) != 0) fail_to("read");
+  if (lseek(descriptor(), 0, SEEK_SET) != 0) fail_to("read");
 }
 
 void File::write(std::span<const std::byte> bytes) {
-  if (std::fwrite(bytes.data(), 1, bytes.size(), stream_.get()) != bytes.size()) {
-    fail_to("write");
+  while (!bytes.empty()) {
+    bytes = bytes.subspan(when_ready(
+        POLLOUT, "write", [&] { return ::write(descriptor(), bytes.data(), bytes.size()); }));
   }
 }
 
 void File::read_at(std::int64_t offset, std::span<std::byte> buffer) const {
   while (!buffer.empty()) {
-    const ssize_t got = pread(descriptor(), buffer.data(), buffer.size(), offset);
-    if (got < 0 && errno == EINTR) continue;
+    Polling::if_due();
+    const ssize_t got =
+        despite_signals([&] { return pread(descriptor(), buffer.data(), buffer.size(), offset); });
     if (got < 0) fail_to("read");
     if (got == 0) {
       fail(ErrorCode::format, "{} was truncated after it was opened: it has no byte {}", name(),
@@ -98,20 +132,36 @@ void File::read_at(std::int64_t offset, std::span<std::byte> buffer) const {
 
 void File::write_at(std::int64_t offset, std::span<const std::byte> bytes) const {
   while (!bytes.empty()) {
-    const ssize_t written = pwrite(descriptor(), bytes.data(), bytes.size(), offset);
-    if (written < 0 && errno == EINTR) continue;
+    Polling::if_due();
+    const ssize_t written =
+        despite_signals([&] { return pwrite(descriptor(), bytes.data(), bytes.size(), offset); });
     if (written < 0) fail_to("write");
     offset += written;
     bytes = bytes.subspan(written);
   }
 }
 
-void File::sync() {
-  if (std::fflush(stream_.get()) != 0 || fsync(descriptor()) != 0) fail_to("write");
+void File::sync() const {
+  // Nothing stops an fsync, so all but the end is waited for piece by piece.
+  const auto flush = [&](std::int64_t offset, unsigned flags) {
+    Polling::if_due();
+    const auto call = [&] { return sync_file_range(descriptor(), offset, synced_bytes, flags); };
+    // The system reports a failed write only once.
+    if (despite_signals(call) != 0 && errno != ENOSYS && errno != EPERM && errno != EINVAL) {
+      fail_to("write");
+    }
+  };
+  const std::int64_t size_bytes = status().st_size;
+  for (std::int64_t next = synced_bytes; next < size_bytes; next += synced_bytes) {
+    flush(next, SYNC_FILE_RANGE_WRITE);
+    flush(next - synced_bytes, SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER);
+  }
+  if (despite_signals([&] { return fsync(descriptor()); }) != 0) fail_to("write");
 }
 
 void File::close() {
-  if (std::fclose(stream_.release()) != 0) fail_to("write");
+  // Linux has closed it even if a signal came.
+  if (::close(std::exchange(owned_.number, -1)) != 0 && errno != EINTR) fail_to("write");
 }
 
 }  // namespace stridepack::detail

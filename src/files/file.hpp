@@ -1,15 +1,14 @@
-// An open file whose errors name it.
+// An open file whose errors name it. It has no buffer, and no signal makes a call fail.
 #pragma once
 
 #include <sys/stat.h>
 
 #include <cstddef>
 #include <cstdint>
-#include <cstdio>
-#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace stridepack::detail {
 
@@ -29,13 +28,14 @@ class File {
  public:
   /// `flags` are those of open(2). A directory is refused.
   static File open(const std::string& path, int flags);
-  /// Takes over `descriptor`. If that is negative, throws the cause that `errno` holds.
-  File(int descriptor, const char* mode, FileName name);
+  /// Takes over `descriptor`, which must allow the access in `flags`. If it is negative, throws the
+  /// cause that `errno` holds.
+  File(int descriptor, int flags, FileName name);
 
   /// For messages.
   [[nodiscard]] const std::string& name() const { return name_.text; }
   [[noreturn]] void fail_to(std::string_view verb) const { name_.fail_to(verb); }
-  [[nodiscard]] int descriptor() const { return fileno(stream_.get()); }
+  [[nodiscard]] int descriptor() const { return owned_.number; }
   [[nodiscard]] struct stat status() const;
   /// Whether it is a regular file or a disk.
   [[nodiscard]] bool stores_bytes() const;
@@ -51,25 +51,37 @@ class File {
   void rewind();
   void write(std::span<const std::byte> bytes);
 
-  // These two need `random_access`, and pass by the position and the buffer of those above. Any
-  // number of threads may call them at once.
+  // These two need `random_access`, and pass by the position of those above. Any number of threads
+  // may call them at once.
 
   /// Throws `format` if the file ends first.
   void read_at(std::int64_t offset, std::span<std::byte> buffer) const;
   void write_at(std::int64_t offset, std::span<const std::byte> bytes) const;
 
   /// Waits until what was written is on the disk.
-  void sync();
+  void sync() const;
   /// Reports the write errors that the destructor would drop.
   void close();
 
  private:
-  struct Closer {
-    void operator()(std::FILE* stream) const { std::fclose(stream); }
+  struct Descriptor {
+    explicit Descriptor(int opened) : number(opened) {}
+    Descriptor(Descriptor&& other) noexcept : number(std::exchange(other.number, -1)) {}
+    Descriptor& operator=(Descriptor&& other) noexcept {
+      std::swap(number, other.number);
+      return *this;
+    }
+    ~Descriptor();
+
+    int number;
   };
 
+  /// Makes a read or a write at the position, which may have to wait for the other end of a pipe.
+  template <class Call>
+  std::size_t when_ready(short event, std::string_view verb, const Call& call);
+
   FileName name_;
-  std::unique_ptr<std::FILE, Closer> stream_;
+  Descriptor owned_;
 };
 
 }  // namespace stridepack::detail

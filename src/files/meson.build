@@ -1,4 +1,5 @@
 core_sources += files(
+  'attributes.cpp',
   'catalogue.cpp',
   'descr.cpp',
   'file.cpp',
@@ -7,6 +8,7 @@ core_sources += files(
   'literal.cpp',
   'npy.cpp',
   'output.cpp',
+  'pieces.cpp',
   'polling.cpp',
   'read.cpp',
   'safetensors_reader.cpp',

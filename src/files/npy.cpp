@@ -34,8 +34,9 @@ std::array<Literal*, 3> header_values(Literal& dict) {
     if (key == keys.end() || dict.items[i].kind != Literal::Kind::string) {
       fail(ErrorCode::format, "the key {} is unknown", excerpt(to_python(dict.items[i])));
     }
-    if (std::exchange(values[key - keys.begin()], &dict.items[i + 1]) != nullptr) {
-      fail(ErrorCode::format, "it has '{}' twice", *key);
+    const Literal* const earlier = std::exchange(values[key - keys.begin()], &dict.items[i + 1]);
+    if (earlier != nullptr && to_python(*earlier) != to_python(dict.items[i + 1])) {
+      fail(ErrorCode::format, "it has '{}' twice, with different values", *key);
     }
   }
   for (std::size_t i = 0; i < keys.size(); ++i) {

@@ -2,16 +2,16 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <linux/limits.h>
-#include <sys/xattr.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <random>
 #include <system_error>
-#include <tuple>
-#include <vector>
+
+#include "files/polling.hpp"
 
 namespace stridepack::detail {
 namespace {
@@ -34,33 +34,22 @@ fs::path follow_links(fs::path path) {
   return path;
 }
 
-/// Lets nobody read `file` who cannot read `original`. A step that the user or the file system may
-/// not take leaves it more private.
-void copy_permissions(const fs::path& original, const File& file) {
-  struct stat status{};
-  if (stat(original.c_str(), &status) != 0) return;
-  const int descriptor = file.descriptor();
-  const bool same_group = fchown(descriptor, static_cast<uid_t>(-1), status.st_gid) == 0;
-
-  constexpr const char* acl_name = "system.posix_acl_access";
-  std::vector<char> acl(XATTR_SIZE_MAX);
-  const ssize_t acl_size = getxattr(original.c_str(), acl_name, acl.data(), acl.size());
-  if (acl_size <= 0) {
-    // Under another group, only what both the old group and the others had is safe to give.
-    const mode_t mode = status.st_mode;
-    const mode_t common = mode & (mode >> 3) & S_IRWXO;
-    fremovexattr(descriptor, acl_name);
-    fchmod(descriptor, same_group ? mode & ACCESSPERMS : (mode & S_IRWXU) | (common << 3) | common);
-  } else if (same_group) {
-    fsetxattr(descriptor, acl_name, acl.data(), acl_size, 0);
-  }
-  std::ignore = fchown(descriptor, status.st_uid, static_cast<gid_t>(-1));
+int open_at(int directory, const char* path, int flags, mode_t mode = 0) {
+  return despite_signals([&] { return openat(directory, path, flags | O_CLOEXEC, mode); });
 }
 
 /// Where the file system cannot reserve, a full disk shows later, as a failed write.
 void reserve(const File& file, std::int64_t size_bytes) {
-  if (fallocate(file.descriptor(), FALLOC_FL_KEEP_SIZE, 0, size_bytes) == 0) return;
-  if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG) {
+  // In memory, reserving takes time. A size that is sure to fail is asked for at once.
+  struct statvfs disk{};
+  const bool fits = fstatvfs(file.descriptor(), &disk) == 0 &&
+                    disk.f_bavail * disk.f_frsize >= static_cast<std::uint64_t>(size_bytes);
+  const std::int64_t piece_bytes = fits ? std::int64_t{256} << 20 : size_bytes;
+  for (std::int64_t at = 0; at < size_bytes; at += piece_bytes) {
+    Polling::if_due();
+    const std::int64_t bytes = std::min(piece_bytes, size_bytes - at);
+    if (fallocate(file.descriptor(), FALLOC_FL_KEEP_SIZE, at, bytes) == 0) continue;
+    if (errno != ENOSPC && errno != EDQUOT && errno != EFBIG) return;
     file.fail_to(fmt::format("write {} bytes to", size_bytes));
   }
 }
@@ -77,41 +66,46 @@ Output::Directory::~Directory() {
 
 Output::Output(const std::string& path, std::int64_t size_bytes, Watcher watcher)
     : watcher_(watcher), file_(open(FileName::of(path))) {
-  if (replaces_) copy_permissions(target_, file_);
+  if (replaces_) attributes_ = Attributes::of(target_, file_);
   if (!direct()) reserve(file_, size_bytes);
 }
 
 File Output::open(FileName name) {
   const std::string& path = name.path;
   struct stat status{};
-  const bool exists = stat(path.c_str(), &status) == 0;
+  const bool exists = despite_signals([&] { return stat(path.c_str(), &status); }) == 0;
   if (!exists && (errno != ENOENT || path.empty())) name.fail_to("open");
 
   target_ = follow_links(path);
   if (exists && !S_ISDIR(status.st_mode) && names_descriptor(target_)) {
     // Opening it anew would lose the position, and the append mode of `>>`.
-    return {fcntl(std::stoi(target_.filename()), F_DUPFD_CLOEXEC, 0), "wb", std::move(name)};
+    return {fcntl(std::stoi(target_.filename()), F_DUPFD_CLOEXEC, 0), O_WRONLY, std::move(name)};
   }
-  if (exists && !S_ISREG(status.st_mode)) return File::open(path, O_WRONLY);
-  if (exists && access(path.c_str(), W_OK) != 0) name.fail_to("write");
+  if (exists && !S_ISREG(status.st_mode)) {
+    Polling::now();
+    return File::open(path, O_WRONLY);
+  }
+  if (exists && despite_signals([&] { return access(path.c_str(), W_OK); }) != 0) {
+    name.fail_to("write");
+  }
   replaces_ = exists;
 
   const int descriptor = create();
   if (descriptor < 0) name.fail_to(replaces_ ? "create a file beside" : "create");
-  return {descriptor, "wb", std::move(name)};
+  return {descriptor, O_WRONLY, std::move(name)};
 }
 
 int Output::create() {
-  directory_.descriptor = ::open((target_.parent_path() / ".").c_str(), O_PATH | O_CLOEXEC);
+  const fs::path directory = target_.parent_path() / ".";
+  directory_.descriptor = open_at(AT_FDCWD, directory.c_str(), O_PATH);
   if (directory_.descriptor < 0) return -1;
   // Not mkstemp: a new file's permissions come from the umask and the directory's default ACL.
   const mode_t mode = replaces_ ? S_IRUSR | S_IWUSR : DEFFILEMODE;
-  constexpr int flags = O_WRONLY | O_CLOEXEC;
   if (access(descriptor_links, X_OK) == 0) {
-    const int nameless = openat(directory_.descriptor, ".", flags | O_TMPFILE, mode);
+    const int nameless = open_at(directory_.descriptor, ".", O_WRONLY | O_TMPFILE, mode);
     if (nameless >= 0) return nameless;
   }
-  return openat(directory_.descriptor, choose_temporary(), flags | O_CREAT | O_EXCL, mode);
+  return open_at(directory_.descriptor, choose_temporary(), O_WRONLY | O_CREAT | O_EXCL, mode);
 }
 
 const char* Output::choose_temporary() {
@@ -121,26 +115,38 @@ const char* Output::choose_temporary() {
   return directory_.temporary.c_str();
 }
 
+void Output::inherit_attributes() {
+  // They may have changed during a long save, and so may the working directory.
+  const fs::path now = descriptor_links / fs::path(std::to_string(directory_.descriptor));
+  if (auto latest = Attributes::of(now / target_.filename(), file_))
+    attributes_ = std::move(latest);
+  if (attributes_) attributes_->give_to(file_);
+}
+
 void Output::commit(Durability durability) {
   if (direct()) return file_.close();
   const bool durable = durability == Durability::synced;
+  if (replaces_) inherit_attributes();
   // Otherwise a crash could lose the old contents and the new.
   if (durable || replaces_) file_.sync();
+  Polling::now();
+  const Polling past_stopping(nullptr);
 
   const int directory = directory_.descriptor;
-  const char* const verb = replaces_ ? "replace" : "create";
+  const auto require = [&](const auto& call) {
+    if (despite_signals(call) != 0) file_.fail_to(replaces_ ? "replace" : "create");
+  };
   if (directory_.temporary.empty()) {
     // A link cannot replace a file, so this too goes by way of a temporary name.
     const std::string link = fmt::format("{}/{}", descriptor_links, file_.descriptor());
-    if (linkat(AT_FDCWD, link.c_str(), directory, choose_temporary(), AT_SYMLINK_FOLLOW) != 0) {
-      file_.fail_to(verb);
-    }
+    const char* const temporary = choose_temporary();
+    require(
+        [&] { return linkat(AT_FDCWD, link.c_str(), directory, temporary, AT_SYMLINK_FOLLOW); });
   }
   file_.close();
   const fs::path name = target_.filename();
-  if (renameat(directory, directory_.temporary.c_str(), directory, name.c_str()) != 0) {
-    file_.fail_to(verb);
-  }
+  require(
+      [&] { return renameat(directory, directory_.temporary.c_str(), directory, name.c_str()); });
   directory_.temporary.clear();
   if (watcher_ != nullptr) watcher_({});
   if (durable) sync_directory();
@@ -148,9 +154,9 @@ void Output::commit(Durability durability) {
 
 void Output::sync_directory() const {
   // The user may not be allowed to read it, and some file systems have no such operation.
-  const int readable = openat(directory_.descriptor, ".", O_RDONLY | O_CLOEXEC);
+  const int readable = open_at(directory_.descriptor, ".", O_RDONLY);
   if (readable < 0) return;
-  const int cause = fsync(readable) == 0 ? 0 : errno;
+  const int cause = despite_signals([&] { return fsync(readable); }) == 0 ? 0 : errno;
   close(readable);
   if (cause == 0 || cause == EINVAL || cause == ENOTSUP) return;
   errno = cause;

@@ -3,9 +3,11 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <utility>
 
+#include "files/attributes.hpp"
 #include "files/file.hpp"
 
 namespace stridepack::detail {
@@ -52,6 +54,7 @@ class Output {
   /// Returns as open(2) does.
   int create();
   const char* choose_temporary();
+  void inherit_attributes();
   void sync_directory() const;
 
   // `open` uses these, so they come before `file_`.
@@ -60,6 +63,7 @@ class Output {
   bool replaces_ = false;
   Directory directory_;
   File file_;
+  std::optional<Attributes> attributes_;  ///< Of the file that is replaced.
 };
 
 }  // namespace stridepack::detail

@@ -12,9 +12,9 @@ constinit thread_local Polling* innermost_polling = nullptr;
 
 }  // namespace
 
-Polling::Polling(const std::function<void()>& poll)
-    : poll_(poll),
-      outer_(std::exchange(innermost_polling, poll ? this : nullptr)),
+Polling::Polling(std::function<void()> poll)
+    : poll_(std::move(poll)),
+      outer_(std::exchange(innermost_polling, poll_ ? this : nullptr)),
       due_(std::chrono::steady_clock::now() + poll_interval) {}
 
 Polling::~Polling() { innermost_polling = outer_; }

@@ -10,7 +10,7 @@ namespace stridepack::detail {
 /// While it lives, `poll` is the one that this thread calls. It may be empty.
 class Polling {
  public:
-  explicit Polling(const std::function<void()>& poll);
+  explicit Polling(std::function<void()> poll);
   Polling(const Polling&) = delete;
   Polling& operator=(const Polling&) = delete;
   ~Polling();
@@ -21,7 +21,7 @@ class Polling {
   static void if_due();
 
  private:
-  const std::function<void()>& poll_;
+  std::function<void()> poll_;
   Polling* outer_;
   std::chrono::steady_clock::time_point due_;
 };

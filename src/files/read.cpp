@@ -1,38 +1,65 @@
 // Reading a stored tensor into a view.
+#include <algorithm>
+
 #include "convertor/shares.hpp"
+#include "datatype/arithmetic.hpp"
 #include "files/input_file.hpp"
+#include "files/pieces.hpp"
 #include "files/polling.hpp"
 #include "files/tiles.hpp"
 #include "files/wording.hpp"
 #include "stridepack/tensor_file.hpp"
 #include "tensor/checks.hpp"
+#include "tensor/misfit.hpp"
 
 namespace stridepack {
 namespace detail {
 namespace {
 
-void read_stored(const File& file, const Layout& stored, const View& to,
-                 const CopyOptions& options) {
-  require_same_shape(stored.shape(), to.shape());
-  require_destination(to);
-  require_copy_possible(stored.format(), to.layout().format(), options);
-  if (stored.elements() == 0) return;
+/// The most that one call reads, so that it can be stopped.
+constexpr std::int64_t max_read_bytes = std::int64_t{16} << 20;
 
-  if (is_verbatim(stored, to.layout())) {
-    const std::span<std::byte> bytes = spanned_bytes(to);
-    constexpr std::int64_t page_bytes = 4096;
-    in_shares(useful_threads(options.threads, std::ssize(bytes)), 0, std::ssize(bytes), page_bytes,
-              [&](std::int64_t begin, std::int64_t end) {
-                file.read_at(stored.low_byte() + begin, bytes.subspan(begin, end - begin));
-              });
-    return;
-  }
+void read_verbatim(const File& file, std::int64_t offset, std::span<std::byte> bytes, int threads) {
+  const std::int64_t size = std::ssize(bytes);
+  threads = useful_threads(threads, size);
+  const std::int64_t piece_bytes =
+      divide_up(size, divide_up(size, threads * max_read_bytes) * threads);
+  for_each_piece(threads, divide_up(size, piece_bytes),
+                 [&](std::int64_t piece, std::int64_t /*thread*/) {
+                   const std::int64_t at = piece * piece_bytes;
+                   file.read_at(offset + at, bytes.subspan(at, std::min(piece_bytes, size - at)));
+                 });
+}
+
+void read_tiles(const File& file, const Layout& stored, const View& to,
+                const CopyOptions& options) {
   for_each_file_tile(stored, to, FileAccess::read, options, [&](const FileTile& tile) {
     tile.runs.for_each(tile.buffer, [&](std::int64_t offset, std::span<std::byte> run) {
       file.read_at(offset, run);
     });
     tile.copy(tile.runs.in(tile.buffer, stored.format()), tile.view);
   });
+}
+
+void read_stored(const InputFile& file, const Layout& stored, const View& to,
+                 const CopyOptions& options) {
+  require_same_shape(stored.shape(), to.shape());
+  require_destination(to);
+  require_copy_possible(stored.format(), to.layout().format(), options);
+  file.require_unchanged();
+  if (stored.elements() == 0) return;
+  try {
+    if (is_verbatim(stored, to.layout())) {
+      read_verbatim(file, stored.low_byte(), spanned_bytes(to), options.threads);
+    } else {
+      read_tiles(file, stored, to, options);
+    }
+  } catch (const Misfit&) {
+    // The value may be garbage.
+    file.require_unchanged();
+    throw;
+  }
+  file.require_unchanged();
 }
 
 }  // namespace

@@ -26,6 +26,8 @@ struct ListedTensor {
   std::optional<Dtype> dtype = std::nullopt;
   std::optional<Shape> shape = std::nullopt;
   std::optional<Shape> offsets = std::nullopt;
+
+  bool operator==(const ListedTensor&) const = default;
 };
 
 template <class... Values>
@@ -186,9 +188,7 @@ class HeaderReader final : public Json::json_sax_t {
     if (metadata.size() == max_metadata_entries) {
       fail(ErrorCode::limit, "its metadata has more than {} entries", max_metadata_entries);
     }
-    if (!metadata.try_emplace(key_, value).second) {
-      fail(ErrorCode::format, "its metadata has the key {} twice", excerpt(key_));
-    }
+    metadata[key_] = value;
   }
 
   /// Throws unless the value is part of an unknown field.
@@ -287,9 +287,11 @@ Catalogue parse_safetensors(std::string_view header) {
 
   std::vector<ListedTensor>& tensors = reader.tensors;
   std::ranges::sort(tensors, {}, &ListedTensor::name);
+  tensors.erase(std::unique(tensors.begin(), tensors.end()), tensors.end());
+  // The reference reader takes the last, but nothing says which of them describes the data.
   if (const auto twin = std::ranges::adjacent_find(tensors, {}, &ListedTensor::name);
       twin != tensors.end()) {
-    refuse_tensor(*twin, "is listed twice");
+    refuse_tensor(*twin, "is listed twice, with different entries");
   }
 
   Catalogue catalogue;

@@ -77,11 +77,10 @@ class TensorWriter {
   /// An output that is written directly takes its bytes only in order.
   void put(std::int64_t offset, std::span<const std::byte> bytes) {
     File& file = output_.file();
-    if (output_.direct()) return file.write(bytes);
     while (!bytes.empty()) {
       const auto piece = bytes.first(std::min(bytes.size(), max_writeback_bytes));
-      file.write_at(offset, piece);
-      if (piece.size() >= min_writeback_bytes) {
+      output_.direct() ? file.write(piece) : file.write_at(offset, piece);
+      if (!output_.direct() && piece.size() >= min_writeback_bytes) {
         sync_file_range(file.descriptor(), offset, std::ssize(piece), SYNC_FILE_RANGE_WRITE);
       }
       offset += std::ssize(piece);

@@ -1,12 +1,13 @@
 #include "files/tiles.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <memory>
 #include <ranges>
 
-#include "convertor/shares.hpp"
 #include "datatype/arithmetic.hpp"
+#include "files/pieces.hpp"
 #include "tensor/checks.hpp"
 #include "tensor/misfit.hpp"
 
@@ -160,24 +161,23 @@ void for_each_file_tile(const Layout& stored, const View& view, FileAccess acces
   CopyOptions each = options;
   each.threads /= shares;
 
-  in_shares(shares, 0, tiles, 1, [&](std::int64_t begin, std::int64_t end) {
-    const auto buffer = std::make_unique_for_overwrite<std::byte[]>(buffer_bytes);
-    for (std::int64_t number = begin; number < end; ++number) {
-      Shape starts(whole.size(), 0);
-      Shape shape = largest;
-      std::int64_t rest = number;
-      for (const int axis : file_axes) {
-        const std::int64_t along = tiles_along[axis];
-        // Forwards through the file, which the system reads ahead.
-        const bool reversed = stored.strides_bits()[axis] < 0;
-        starts[axis] = (reversed ? along - 1 - (rest % along) : rest % along) * largest[axis];
-        shape[axis] = std::min(largest[axis], whole[axis] - starts[axis]);
-        rest /= along;
-      }
-      const Layout part = stored.region(starts, shape);
-      move({part, view.region(starts, shape), FileRuns(part, max_gap_bytes),
-            std::span(buffer.get(), buffer_bytes), starts, each});
+  std::array<std::unique_ptr<std::byte[]>, max_file_buffers> buffers;
+  for_each_piece(shares, tiles, [&](std::int64_t number, std::int64_t thread) {
+    auto& buffer = buffers[thread];
+    if (!buffer) buffer = std::make_unique_for_overwrite<std::byte[]>(buffer_bytes);
+    Shape starts(whole.size(), 0);
+    Shape shape = largest;
+    for (const int axis : file_axes) {
+      const std::int64_t along = tiles_along[axis];
+      // Forwards through the file, which the system reads ahead.
+      const bool reversed = stored.strides_bits()[axis] < 0;
+      starts[axis] = (reversed ? along - 1 - (number % along) : number % along) * largest[axis];
+      shape[axis] = std::min(largest[axis], whole[axis] - starts[axis]);
+      number /= along;
     }
+    const Layout part = stored.region(starts, shape);
+    move({part, view.region(starts, shape), FileRuns(part, max_gap_bytes),
+          std::span(buffer.get(), buffer_bytes), starts, each});
   });
 }
 

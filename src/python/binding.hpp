@@ -29,9 +29,14 @@ class ReleasedGil {
   ReleasedGil() noexcept : state_(PyEval_SaveThread()) {}
   ReleasedGil(const ReleasedGil&) = delete;
   ReleasedGil& operator=(const ReleasedGil&) = delete;
-  ~ReleasedGil();
+  ~ReleasedGil() { restore(); }
+
+  /// Takes the GIL back to run the handlers of any signals, and throws what they raise.
+  void check_signals() const;
 
  private:
+  void restore() const noexcept;
+
   PyThreadState* state_;
 };
 

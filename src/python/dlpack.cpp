@@ -44,14 +44,16 @@ std::optional<View> consume(nb::handle capsule) {
 }
 
 View view_of_capsule(nb::handle capsule) {
+  // A write to a copy would be lost. An older capsule can't say that it is read-only, and libraries
+  // of immutable arrays give one.
+  const Versioned* const versioned = tensor_in<Versioned>(capsule.ptr());
+  const bool shared = versioned != nullptr && (versioned->flags & detail::dlpack::copied_flag) == 0;
   std::optional<View> view = consume<Versioned>(capsule);
-  const bool versioned = view.has_value();
-  if (!versioned) view = consume<Unversioned>(capsule);
+  if (!view) view = consume<Unversioned>(capsule);
   if (!view) detail::fail(ErrorCode::invalid_argument, "__dlpack__ gave no unused DLPack capsule");
   // Throws for memory that the processor can't reach.
   const ConstMemory memory = view->memory();
-  if (versioned) return std::move(*view);
-  // Such a capsule can't say that it is read-only, and libraries of immutable arrays give one.
+  if (shared) return std::move(*view);
   return {memory, view->layout(), view->device(), view->owner()};
 }
 
@@ -68,12 +70,13 @@ nb::object offer(Managed* tensor) {
   return nb::steal(capsule);
 }
 
-nb::object capsule_of_view(const View& view, bool versioned) {
+nb::object capsule_of_view(const View& view, bool versioned, bool copied) {
   if (!versioned && (view.read_only() || view.layout().format().padded)) {
     detail::fail(ErrorCode::invalid_argument,
                  "DLPack before version 1 can't say that a tensor is read-only or padded");
   }
   auto* exported = reinterpret_cast<Versioned*>(to_dlpack(view));
+  if (copied) exported->flags |= detail::dlpack::copied_flag;
   if (versioned) return offer(exported);
   return offer(new Unversioned{exported->tensor, exported, [](Unversioned* self) {
                                  auto* inner = static_cast<Versioned*>(self->context);

@@ -12,6 +12,13 @@ namespace {
 
 using Path = std::filesystem::path;
 
+/// Runs `job(poll)` without the GIL, so that Ctrl-C can stop it.
+template <class Job>
+void interruptibly(const Job& job) {
+  const ReleasedGil released;
+  job([&] { released.check_signals(); });
+}
+
 void save_safetensors(const Path& path,
                       const std::vector<std::tuple<std::string, View, DtypeName>>& entries,
                       const Metadata& metadata, std::string_view overflow, Threads threads) {
@@ -19,33 +26,36 @@ void save_safetensors(const Path& path,
   tensors.reserve(entries.size());
   for (const auto& [name, view, dtype] : entries)
     tensors.push_back({name, view, dtype_named(dtype)});
-  save(path, tensors, metadata, copy_options(overflow, threads, INT64_MAX));
+  const CopyOptions options = copy_options(overflow, threads, INT64_MAX);
+  interruptibly([&](const Poll& poll) { save(path, tensors, metadata, options, poll); });
 }
 
 void save_npy(const Path& path, const View& view, const DtypeName& dtype, std::string_view overflow,
               Threads threads) {
-  save(path, view, dtype_named(dtype), copy_options(overflow, threads, view.elements()));
+  const CopyOptions options = copy_options(overflow, threads, view.elements());
+  interruptibly([&](const Poll& poll) { save(path, view, dtype_named(dtype), options, poll); });
 }
 
 void save_npy_records(const Path& path, const View& records, std::string_view descr,
                       std::string_view overflow, Threads threads) {
-  save_records(path, records, descr, copy_options(overflow, threads, records.elements()));
+  const CopyOptions options = copy_options(overflow, threads, records.elements());
+  interruptibly([&](const Poll& poll) { save_records(path, records, descr, options, poll); });
+}
+
+void read_stored(const StoredTensor& tensor, const View& to, std::string_view overflow,
+                 Threads threads) {
+  const CopyOptions options = copy_options(overflow, threads, to.elements());
+  interruptibly([&](const Poll& poll) { tensor.read_into(to, options, poll); });
 }
 
 }  // namespace
 
 void bind_files(nb::module_& module) {
-  module.def("save_safetensors", save_safetensors, WithoutGil());
-  module.def("save_npy", save_npy, WithoutGil());
-  module.def("save_records", save_npy_records, WithoutGil());
+  module.def("save_safetensors", save_safetensors);
+  module.def("save_npy", save_npy);
+  module.def("save_records", save_npy_records);
 
-  bind_laid_out<StoredTensor>(module, "StoredTensor")
-      .def(
-          "read_into",
-          [](const StoredTensor& self, const View& to, std::string_view overflow, Threads threads) {
-            self.read_into(to, copy_options(overflow, threads, to.elements()));
-          },
-          WithoutGil());
+  bind_laid_out<StoredTensor>(module, "StoredTensor").def("read_into", read_stored);
 
   nb::class_<TensorFile>(module, "TensorFile")
       .def_static(

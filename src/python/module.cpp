@@ -1,9 +1,11 @@
 // The module, and how its calls raise exceptions and give up the GIL.
 #include <unistd.h>
 
+#include <climits>
 #include <cstring>
 #include <exception>
 
+#include "datatype/abridged.hpp"
 #include "python/binding.hpp"
 #include "stridepack/error.hpp"
 
@@ -35,7 +37,9 @@ void translate(const std::exception_ptr& thrown, void* errors) {
   try {
     std::rethrow_exception(thrown);
   } catch (const IoError& error) {
-    const nb::object path = nb::steal(PyUnicode_DecodeFSDefault(error.path().c_str()));
+    const std::string named =
+        error.path().size() < PATH_MAX ? error.path() : detail::abridged(error.path());
+    const nb::object path = nb::steal(PyUnicode_DecodeFSDefault(named.c_str()));
     // Python adds the path itself.
     const char* cause = std::strerror(error.error_number());
     if (!std::string_view(error.what()).ends_with(cause)) cause = error.what();
@@ -50,7 +54,15 @@ void translate(const std::exception_ptr& thrown, void* errors) {
 
 }  // namespace
 
-ReleasedGil::~ReleasedGil() {
+void ReleasedGil::check_signals() const {
+  restore();
+  std::exception_ptr raised;
+  if (PyErr_CheckSignals() != 0) raised = std::make_exception_ptr(nb::python_error());
+  PyEval_SaveThread();
+  if (raised) std::rethrow_exception(raised);
+}
+
+void ReleasedGil::restore() const noexcept {
   try {
     PyEval_RestoreThread(state_);
   } catch (...) {

@@ -40,6 +40,7 @@ struct Versioned {
 };
 
 inline constexpr std::uint64_t read_only_flag = 1;
+inline constexpr std::uint64_t copied_flag = 2;
 inline constexpr std::uint64_t padded_flag = 4;
 
 static_assert(sizeof(Tensor) == 48 && sizeof(Versioned) == 80);

@@ -244,6 +244,9 @@ TEST(C, OptionsReachTheStages) {
   options.cast.stream = "int8";
   EXPECT_FAILS(stridepack_pack(int32, 2, readable(values), packed.data(), 8, &options, nullptr),
                VALUE, "516");
+  options.cast = {"float8_e4m3fn", STRIDEPACK_OVERFLOW_ERROR, nullptr};
+  EXPECT_FAILS(stridepack_pack(int32, 2, readable(values), packed.data(), 8, &options, nullptr),
+               VALUE, "516");
   options.encoding = 3;
   EXPECT_FAILS(stridepack_packed_size(int32, 1, &options, &bytes), INVALID_ARGUMENT,
                "3 is no encoding");

@@ -294,6 +294,33 @@ TEST_F(Command, CastChangesThePackedType) {
   EXPECT_EQ(read("bytes"), "a.b.c");
 }
 
+TEST_F(Command, ACastRefusesOverflowUnlessItIsAllowed) {
+  write("floats", std::string("\0\0\x80\x3f\0\x50\xc3\x47", 8));
+  const std::string pack = "stridepack pack float32 floats - --count 2 --fragment 1 --cast float16";
+  expect_refused(pack, "100000 at byte 2");
+  EXPECT_EQ(output(pack + " --overflow saturate"), std::string("\0\x3c\0\x7c", 4));
+  expect_refused("stridepack unpack float16 floats memory --count 2 --fragment 4 --cast float32",
+                 "100000");
+  expect_refused(pack + " --overflow wrap", "wrap", 2);
+}
+
+TEST_F(Command, AnInputThatIsRewrittenMeanwhileIsAnError) {
+  const Outcome outcome = run(R"(
+      truncate -s 4M big
+      { stridepack pack byte big - --count 4194304; echo "status $?" >&2; } |
+          { head -c 1; printf x | dd of=big seek=8000 conv=notrunc status=none; cat; } >/dev/null)");
+  EXPECT_TRUE(contains(outcome.err, "'big' was rewritten")) << outcome.err;
+  EXPECT_TRUE(contains(outcome.err, "status 1\n")) << outcome.err;
+}
+
+TEST_F(Command, NoMessageGrowsWithItsInput) {
+  for (const char* arguments : {"explain $x", "explain $x.npy", "$x", "explain int8 --count $x",
+                                "pack int8 memory $x", "pack int8 memory - --cast $x"}) {
+    const Outcome outcome = run(fmt::format("x=$(printf x%050000d 0); stridepack {}", arguments));
+    EXPECT_TRUE(outcome.status != 0 && outcome.err.size() < 1100) << arguments;
+  }
+}
+
 TEST_F(Command, SwappedReversesEachElement) {
   EXPECT_EQ(output("stridepack pack int32 memory - --count 2 --encoding swapped"), "dcbahgfe");
 }

@@ -164,7 +164,7 @@ TEST_F(Safetensors, InconsistentHeadersNameTheCause) {
       {R"("a":[])", "not a JSON object"},
       {R"("__metadata__":"")", "not a JSON object"},
       {R"("__metadata__":{"k":1})", "\"k\" is not a string"},
-      {R"("__metadata__":{"k":"","k":""})", "\"k\" twice"},
+      {entry("a", "U8", "[4]", 0, 4) + "," + entry("a", "I8", "[4]", 0, 4), "different entries"},
       {R"("__metadata__":{},"__metadata__":null)", "twice"},
       {",", "not valid JSON at byte 9"},
       {"}\0{"s, "zero byte"}};
@@ -358,6 +358,13 @@ TEST_F(Npy, TitlesMayBeNumbersOrBytes) {
   }
 }
 
+TEST_F(Npy, BytesAfterTheDataAreIgnoredUnlessLineEndsExplainThem) {
+  std::string contents = npy_file(npy_dict("'|u1'", "(2,)") + '\n', "123");
+  EXPECT_EQ(bytes_in(open(contents).tensor().read()), "12");
+  contents.insert(contents.find('\n'), "\r");
+  EXPECT_REFUSED(open(contents), format, "CRLF");
+}
+
 TEST_F(Npy, BadHeadersNameTheCause) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {npy_dict("'|O'", "(1,)"), "Python objects"},
@@ -378,8 +385,7 @@ TEST_F(Npy, BadHeadersNameTheCause) {
       {npy_dict("'|u1'", "(99999999999999999999,)"), "64 bits"},
       {npy_dict("'|u1'", "(4294967296, 4294967296)"), "no file has"},
       {npy_dict("'|u1'", "(1000000000000,)"), "truncated"},
-      {npy_dict("'|u1'", "(1,)"), "1 trailing bytes"},
-      {npy_dict("'|u1'", "(2,), 'shape': (2,)"), "'shape' twice"},
+      {npy_dict("'|u1'", "(2,), 'shape': (1,)"), "'shape' twice"},
       {npy_dict("'|u1'", "(2,), 'x': 1"), "is unknown"},
       {npy_dict("'|u1'", "(2,)") + "x", "the end"},
       {"{'descr': '|u1', 'fortran_order': 0, 'shape': (2,)}", "True nor False"},

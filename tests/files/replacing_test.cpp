@@ -4,12 +4,17 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 #include <cstdarg>
 #include <functional>
+#include <thread>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -18,11 +23,15 @@
 
 namespace {
 
-/// What the two functions below, which take the place of the C library's, make the system do.
+/// What the functions below, which take the place of the C library's, make the system do.
 struct MockSystem {
   bool has_nameless_files = true;
   /// Is told whether it is a directory, and returns `errno` or 0.
   std::function<int(bool)> on_sync;
+  /// Is told the length, and returns `errno` or 0. Any thread may call it.
+  std::function<int(std::size_t)> on_read;
+  /// Is asked before a wait for a range of a file, and returns `errno` or 0.
+  std::function<int()> on_flush;
 } mock_system;
 
 }  // namespace
@@ -48,6 +57,20 @@ extern "C" int fsync(int descriptor) {
   if (fstat(descriptor, &status) != 0) return -1;
   errno = mock_system.on_sync ? mock_system.on_sync(S_ISDIR(status.st_mode)) : 0;
   return errno == 0 ? 0 : -1;
+}
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+extern "C" int sync_file_range(int /*descriptor*/, off64_t /*at*/, off64_t /*bytes*/,
+                               unsigned flags) {
+  errno = mock_system.on_flush && (flags & SYNC_FILE_RANGE_WAIT_AFTER) != 0 ? mock_system.on_flush()
+                                                                            : 0;
+  return errno == 0 ? 0 : -1;
+}
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+extern "C" ssize_t pread64(int descriptor, void* buffer, std::size_t bytes, off64_t offset) {
+  errno = mock_system.on_read ? mock_system.on_read(bytes) : 0;
+  return errno != 0 ? -1 : syscall(SYS_pread64, descriptor, buffer, bytes, offset);
 }
 
 namespace stridepack::support {
@@ -143,6 +166,146 @@ TEST_P(Replacing, LinksAndPermissionsAreKept) {
   EXPECT_TRUE(read("f").ends_with(data) && read("new").ends_with(data));
   EXPECT_EQ(fs::status(path("f")).permissions(), fs::perms{0604});
   EXPECT_EQ(fs::status(path("new")).permissions(), fs::perms{0640});
+}
+
+/// In the kernel's form, for the owner, user 7, the group, the mask and the others.
+std::string acl_of(int owner, int user, int group, int mask, int others) {
+  std::string acl = little_endian(2, 4);
+  for (const auto& [tag, rights] :
+       {std::pair(1, owner), {2, user}, {4, group}, {16, mask}, {32, others}}) {
+    acl += little_endian(tag, 2) + little_endian(rights, 2) + little_endian(tag == 2 ? 7 : ~0U, 4);
+  }
+  return acl;
+}
+
+constexpr const char* access_acl = "system.posix_acl_access";
+
+bool set_attribute(const fs::path& file, const char* name, const std::string& value) {
+  return setxattr(file.c_str(), name, value.data(), value.size(), 0) == 0;
+}
+
+std::string attribute(const fs::path& file, const char* name) {
+  std::string value(100, 0);
+  const ssize_t size = getxattr(file.c_str(), name, value.data(), value.size());
+  return size < 0 ? "none" : value.substr(0, size);
+}
+
+TEST_P(Replacing, ExtendedAttributesAndTheAclAreKept) {
+  const std::string acl = acl_of(6, 6, 0, 6, 0);
+  if (!set_attribute(path("f"), "user.origin", "run 7") ||
+      !set_attribute(path(""), "system.posix_acl_default", acl_of(6, 4, 4, 4, 4))) {
+    GTEST_SKIP() << "the file system has no extended attributes or no ACLs";
+  }
+  set_attribute(path("f"), "user.empty", "");
+  save(path("f"), view);
+  EXPECT_EQ(attribute(path("f"), access_acl), "none");
+  set_attribute(path("f"), access_acl, acl);
+  save(path("f"), view);
+  EXPECT_EQ(attribute(path("f"), access_acl), acl);
+  EXPECT_EQ(attribute(path("f"), "user.origin"), "run 7");
+  EXPECT_EQ(attribute(path("f"), "user.empty"), "");
+}
+
+TEST_P(Replacing, TheOwnerIsKeptOrElseNobodyGainsAccess) {
+  if (chown(path("f").c_str(), 5, 6) != 0 ||
+      !set_attribute(path("f"), access_acl, acl_of(6, 6, 6, 6, 0))) {
+    GTEST_SKIP() << "it takes root, and ACLs";
+  }
+  const auto owners = [&] {
+    struct stat status{};
+    stat(path("f").c_str(), &status);
+    return std::pair<int, int>(status.st_uid, status.st_gid);
+  };
+  save(path("f"), view);
+  EXPECT_EQ(owners(), std::pair(5, 6));
+
+  // User 7 may write the file, but is not in its group.
+  fs::permissions(path(""), fs::perms::all);
+  const pid_t child = fork();
+  ASSERT_GE(child, 0);
+  if (child == 0) {
+    const bool ready = chdir(path("").c_str()) == 0 && setgid(8) == 0 && setuid(7) == 0;
+    _exit(ready && !refusal([&] { save("f", view); }).code ? 0 : 1);
+  }
+  waitpid(child, nullptr, 0);
+  EXPECT_EQ(owners(), std::pair(7, 8));
+  EXPECT_EQ(attribute(path("f"), access_acl), acl_of(6, 6, 0, 6, 0));
+}
+
+TEST_P(Replacing, TheNewFileIsPrivateUntilItGetsTheLatestPermissions) {
+  fs::permissions(path("f"), fs::perms{0644});
+  detail::Output output(path("f"), 1);
+  EXPECT_EQ(output.file().status().st_mode & 0077, 0);
+  fs::permissions(path("f"), fs::perms{0640});
+  output.commit(detail::Output::Durability::cached);
+  EXPECT_EQ(fs::status(path("f")).permissions(), fs::perms{0640});
+}
+
+struct Stop {};
+
+TEST_P(Replacing, APollStopsASaveUpToTheLastMoment) {
+  bool signalled = false;
+  const Poll poll = [&] {
+    if (std::exchange(signalled, false)) throw Stop();
+  };
+  mock_system.on_sync = [&](bool /*directory*/) {
+    signalled = true;
+    return 0;
+  };
+  EXPECT_THROW(save(path("f"), view, {}, {}, poll), Stop);
+
+  // A slow disk is waited for in pieces.
+  const View large = view.broadcast({600, 256, 256});
+  int flushes = 0;
+  mock_system.on_flush = [&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(60));
+    signalled = ++flushes > 0;
+    return 0;
+  };
+  EXPECT_THROW(save(path("f"), {{"w", large}}, {}, {.threads = 2}, poll), Stop);
+  EXPECT_EQ(flushes, 1);
+  mock_system.on_flush = [] { return EIO; };
+  EXPECT_REFUSED(save(path("f"), large), io, "Input/output error");
+  EXPECT_TRUE(unchanged());
+}
+
+TEST_P(Replacing, InterruptedCallsAreRepeated) {
+  int calls = 0;
+  const auto every_other = [&](auto /*argument*/) { return ++calls % 2 == 1 ? EINTR : 0; };
+  mock_system.on_sync = every_other;
+  mock_system.on_read = every_other;
+  save(path("f"), view);
+  EXPECT_EQ(calls, 4);
+  EXPECT_TRUE(bytes_in(TensorFile(path("f")).tensor().read()) == data);
+}
+
+TEST_P(Replacing, APollStopsEveryThreadOfARead) {
+  const std::string header = npy_file(npy_dict("'|u1'", "(20000, 8192)"));
+  write("f", header);
+  fs::resize_file(path("f"), header.size() + (20000 * 8192));
+  const StoredTensor rows = TensorFile(path("f")).tensor().slice(1, {0, 1000});
+  std::atomic<int> reads = 0;
+  mock_system.on_read = [&](std::size_t /*bytes*/) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    ++reads;
+    return 0;
+  };
+  EXPECT_THROW(std::ignore = rows.read({}, {.threads = 3}, [] { throw Stop(); }), Stop);
+  // Each tile takes over 4,000.
+  EXPECT_LT(reads, 4000);
+}
+
+TEST_P(Replacing, ARewriteDuringAReadIsAnError) {
+  for (const Dtype dtype : {Dtype::uint8, Dtype::bit}) {
+    mock_system.on_read = nullptr;
+    save(path("f"), view);
+    const StoredTensor tensor = TensorFile(path("f")).tensor();
+    mock_system.on_read = [&](std::size_t bytes) {
+      if (bytes == data.size()) std::fstream(path("f")).seekp(30'000) << "new";
+      return 0;
+    };
+    EXPECT_REFUSED(tensor.read(dtype), format, "rewritten");
+  }
 }
 
 TEST_P(Replacing, TheSourceMayBeAMappingOfTheFile) {

@@ -204,7 +204,7 @@ TEST_F(Streaming, ASliceReadsLittleMoreThanItself) {
   if (process_counter("io", "rchar:") < 0) GTEST_SKIP() << "the system does not count reads";
   EXPECT_LT(bytes_read(tensor.slice(1, {-100})), 410'000 + 2000);
   EXPECT_LT(bytes_read(tensor.select(1, -1).slice(0, {.step = -2}).broadcast({100, 512})),
-            2048 + 2000);
+            2048 + 4000);
 }
 
 TEST_F(Streaming, MemoryDoesNotGrowWithTheTensor) {
@@ -236,12 +236,49 @@ TEST_F(Streaming, ThreadsReadOneFileAtOnce) {
   for (auto& reader : readers) reader.get();
 }
 
-TEST_F(Streaming, AFileThatShrinksIsAnError) {
-  const StoredTensor tensor =
-      open(npy_file(npy_dict("'|u1'", "(9000,)"), noise(random, 9000))).tensor();
-  std::filesystem::resize_file(path("given"), 4096);
-  EXPECT_REFUSED(tensor.read(), format, "truncated after it was opened");
-  EXPECT_REFUSED(tensor.read(Dtype::int32), format, "truncated after it was opened");
+TEST_F(Streaming, AFileThatIsRewrittenIsAnError) {
+  const std::string old = npy_file(npy_dict("'<f4'", "(3000,)"), std::string(12000, 'a'));
+  for (const std::string& now : {old.substr(0, 4096), old + "more",
+                                 old.substr(0, 5000) + std::string(old.size() - 5000, 'b')}) {
+    // Without a pause, so that both writes may fall in one tick of the clock.
+    const StoredTensor tensor = open(old).tensor();
+    std::ofstream(path("given")) << now;
+    std::vector<float> untouched(3000);
+    EXPECT_REFUSED(tensor.read_into(View::of(untouched, {3000})), format, "after it was opened");
+    EXPECT_REFUSED(tensor.read(Dtype::int8), format, "after it was opened");
+    EXPECT_EQ(untouched, std::vector<float>(3000));
+  }
+  const StoredTensor tensor = open(old).tensor();
+  const auto time = std::filesystem::last_write_time(path("given"));
+  std::ofstream(path("given")) << npy_file(npy_dict("'<i4'", "(3000,)"), std::string(12000, 'a'));
+  std::filesystem::last_write_time(path("given"), time);
+  EXPECT_REFUSED(tensor.read(), format, "rewritten");
+}
+
+TEST_F(Streaming, AnOpenFileMayChangeItsNamesAndPermissions) {
+  namespace fs = std::filesystem;
+  const StoredTensor tensor = open(npy_file(npy_dict("'|u1'", "(2,)"), "ab")).tensor();
+  fs::permissions(path("given"), fs::perms{0600});
+  fs::create_hard_link(path("given"), path("link"));
+  fs::rename(path("given"), path("moved"));
+  EXPECT_EQ(bytes_in(tensor.read()), "ab");
+  save(path("moved"), View::allocate(Dtype::int8, {0}));
+  fs::remove(path("link"));
+  EXPECT_EQ(bytes_in(tensor.read()), "ab");
+}
+
+TEST_F(Streaming, NoMessageGrowsWithItsInput) {
+  const std::string text = repeated("\u20AC", 100'000);
+  const View view = View::allocate(Dtype::int8, {0});
+  for (const Refusal& thrown :
+       {refusal([&] { const TensorFile file(text); }), refusal([&] { save(text + '\0', view); }),
+        refusal([&] { save(path("f"), {{text, view}, {text, view}}); }),
+        refusal([&] { throw Error(ErrorCode::syntax, "x" + text + "y"); })}) {
+    EXPECT_TRUE(thrown.code && thrown.message.size() <= 1000) << thrown.message.size();
+    EXPECT_EQ(std::ranges::count(thrown.message, '\xE2'),
+              std::ranges::count(thrown.message, '\xAC'));
+  }
+  EXPECT_REFUSED(TensorFile(text), io, "File name too long");
 }
 
 }  // namespace

@@ -1,12 +1,15 @@
 // The input is a file after a zero byte. After any other byte it is a header's text, and gets the
 // length and the data that suit it, since a mutation would rarely find those.
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <tuple>
 
 #include "datatype/dtypes.hpp"
 #include "files/byte_order.hpp"
@@ -27,7 +30,14 @@ constexpr int64_t max_file_bytes = 9 << 20;
 constexpr int64_t max_part_elements = 1 << 11;
 
 struct MemoryFile {
-  detail::File file{memfd_create("fuzz", MFD_CLOEXEC), "wb", {"a file in memory"}};
+  /// Opening a file that was written just now may wait for the clock.
+  [[nodiscard]] TensorFile open() const {
+    constexpr std::array<timespec, 2> long_ago{};
+    futimens(file.descriptor(), long_ago.data());
+    return TensorFile(path);
+  }
+
+  detail::File file{memfd_create("fuzz", MFD_CLOEXEC), O_RDWR, {"a file in memory"}};
   std::string path = fmt::format("/dev/fd/{}", file.descriptor());
 };
 
@@ -75,7 +85,7 @@ void check_saving(const TensorFile& file, const std::vector<StoredField>& fields
              }).is(ErrorCode::invalid_argument, "is a subarray")) {
     return;
   }
-  const TensorFile again(saved.path);
+  const TensorFile again = saved.open();
   require(again.names() == file.names() && again.metadata() == file.metadata() &&
               (!file.holds_records() || again.descr() == file.descr()),
           "the saved header differs");
@@ -111,7 +121,7 @@ void check_clashes(const std::string& contents, const TensorFile& file, Random& 
     const std::string header = safetensors_file(json.substr(0, json.rfind('}')) + entries + '}');
     const MemoryFile given;
     given.file.write_at(0, std::as_bytes(std::span(header)));
-    require(refusal([&] { const TensorFile opened(given.path); }).is(ErrorCode::format, cause),
+    require(refusal([&] { std::ignore = given.open(); }).is(ErrorCode::format, cause),
             "a clash is not named");
   };
   require_refused(entry(data_bytes) + entry(data_bytes + 1), "is listed twice");
@@ -136,7 +146,7 @@ bool check_file(std::string_view input, Random& random,
   std::optional<TensorFile> file;
   const auto open = [&] {
     given.file.write_at(0, std::as_bytes(std::span(contents)));
-    file.emplace(given.path);
+    file = given.open();
   };
   if (const Refusal thrown = refusal(open); thrown.code) {
     check_refusal(thrown, {ErrorCode::format, ErrorCode::limit});

@@ -1,6 +1,7 @@
 // What the manual's samples take for granted. install_test.sh cuts each page's into PAGE.inc.
 #include <fcntl.h>
 
+#include <csignal>
 #include <cstring>
 #include <map>
 #include <stridepack/stridepack.hpp>

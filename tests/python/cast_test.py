@@ -37,6 +37,24 @@ def assert_cast(values: Array, name: str) -> None:
         assert_same(actual[~nan], expected[~nan])
 
 
+def test_every_copy_can_refuse_overflow() -> None:
+    source, out = np.array([np.inf, np.nan, 65519, 65520], "f4"), np.zeros(4, "f2")
+    strict = stridepack.Cast("f2", overflow="error")
+    for call in [
+        lambda: stridepack.copy(out, source, overflow="error"),
+        lambda: stridepack.copy(out, source, where=source > 0, overflow="error"),
+        lambda: stridepack.contiguous(source, "f2", overflow="error"),
+        lambda: stridepack.contiguous(source.astype("c8"), "complex32", overflow="error"),
+        lambda: stridepack.gather(out, source, range(4), overflow="error"),
+        lambda: stridepack.scatter(out, source, range(4), overflow="error"),
+        lambda: stridepack.pack(stridepack.Datatype("float32"), source, count=4, cast=strict),
+    ]:
+        with pytest.raises(ValueError, match=r"65520.*(index \[3\]|element 3)"):
+            call()
+    stridepack.copy(out, source, where=source != 65520, overflow="error")
+    assert_same(out[:3], source[:3].astype("f2"))
+
+
 @pytest.mark.parametrize("source", NARROW + INTEGERS)
 @pytest.mark.parametrize("target", [*NARROW, "float32", "float64"])
 def test_every_narrow_input(source: str, target: str) -> None:

@@ -1,5 +1,6 @@
 """Files, against safetensors and NumPy."""
 
+import json
 import os
 from pathlib import Path
 
@@ -148,6 +149,100 @@ def test_one_float_dtype_for_a_checkpoint_spares_its_integers(path: Path, npy: P
     stridepack.save(npy, tensors["positions"], dtype="f4")
     for named in (stridepack.load(path)["positions"], np.load(npy)):
         assert_same(named, np.arange(512, dtype="f4"))
+
+
+def test_one_float_dtype_spares_complex_and_refuses_a_quantized_checkpoint(path: Path) -> None:
+    tensors = {"scale": np.array([0.0123], "f4"), "phases": np.array([0.1 + 2j], "c8")}
+    stridepack.save(path, tensors, dtype="f2")
+    assert_same(stridepack.load(path)["phases"], tensors["phases"])
+    for name in ("float8_e4m3fn", "float8_e8m0fnu", "float4_e2m1fn"):
+        codes = {"codes": np.ones(2, name)}
+        with pytest.raises(ValueError, match=rf"'codes' \({name}\).*by name"):
+            stridepack.save(path, tensors | codes, dtype="bfloat16")
+        stridepack.save(path, codes, dtype=name)
+        stridepack.save(path, tensors | codes, dtype={"scale": "f8"})
+        assert stridepack.load(path)["scale"] == tensors["scale"]
+
+
+def test_a_save_refuses_overflow_unless_it_is_allowed(path: Path, npy: Path) -> None:
+    values = np.array([[1, 500], [1e5, 2]], "f4")
+    with pytest.raises(ValueError, match=r'"w": the value 100000 at index \[0, 1\]'):
+        stridepack.save(path, {"v": values[0], "w": values.T}, dtype="float16")
+    with pytest.raises(ValueError, match=r"500 at index \[1\]"):
+        stridepack.save(npy, values[0], dtype="float8_e4m3fn", threads=2)
+    assert not list(path.parent.iterdir())
+    stridepack.save(npy, values[0], dtype="float8_e4m3fn", overflow="saturate")
+    assert np.load(npy).tolist() == [1, 448]
+    stridepack.save(npy, values)
+    stored = stridepack.open(npy)["array"]
+    assert stored.read("f2")[1, 0] == np.inf
+    with pytest.raises(ValueError, match="100000"):
+        stored.read("f2", overflow="error")
+
+
+def test_a_file_that_numpy_rewrites_while_it_is_open(npy: Path) -> None:
+    for dtype in ("f8", "f4", "f2"):
+        np.save(npy, np.arange(1000, dtype="f4"))
+        stored = stridepack.open(npy)["array"]
+        np.save(npy, np.arange(1000, dtype=dtype) % 900)
+        with pytest.raises(stridepack.FormatError, match="rewritten"):
+            stored.read()
+
+
+@pytest.mark.parametrize(
+    "descr",
+    ["|S0", "<U0", "|V0", "S", "<l", "double", "datetime64[ns]", [("a", "S0")], []],
+    ids=str,
+)
+def test_unusual_arrays_open_as_in_numpy(npy: Path, descr: object) -> None:
+    with npy.open("wb") as file:
+        header = {"descr": descr, "fortran_order": False, "shape": (2, 3)}
+        np.lib.format.write_array_header_1_0(file, header)
+        file.write(bytes(range(99)))
+    expected, loaded = np.load(npy), stridepack.load(npy)
+    stridepack.save(npy, loaded)
+    for array in (loaded, stridepack.contiguous(loaded), np.load(npy)):
+        assert (array.dtype, array.shape) == (expected.dtype, expected.shape)
+        assert array.tobytes() == expected.tobytes()
+
+
+def test_repeated_keys_open_as_in_safetensors(path: Path) -> None:
+    entry = json.dumps({"dtype": "U8", "shape": [2], "data_offsets": [0, 2]})
+    header = f'{{"__metadata__":{{"k":"1","k":"2"}},"w":{entry},"w":{entry}}}'.encode()
+    path.write_bytes(len(header).to_bytes(8, "little") + header + b"ab")
+    with safetensors.safe_open(path, "numpy") as reference, stridepack.open(path) as file:
+        assert (list(file), file.metadata) == (reference.keys(), reference.metadata())
+        assert_same(file["w"].read(), reference.get_tensor("w"))
+
+
+def test_no_message_grows_with_its_input(path: Path) -> None:
+    text, array = "x" * 100_000, np.zeros(1)
+    records = stridepack.View(np.zeros(1, [(text, "f4")]))
+    stridepack.save(path, {"w": array})
+    for call in [
+        lambda: stridepack.load(path.read_bytes() * 10_000),
+        lambda: stridepack.load(text),
+        lambda: stridepack.load(path, text),
+        lambda: stridepack.open(path)[text],
+        lambda: stridepack.open(path)["w"][10**5000],
+        lambda: stridepack.save(text, array),
+        lambda: stridepack.save(f"{text}.npy", array),
+        lambda: stridepack.save(path, {text: text}),
+        lambda: stridepack.save(path, {text: array + 0.5}, dtype="i4"),
+        lambda: stridepack.save(path, {}, {text: [text] * 99}),
+        lambda: stridepack.save(path, {"w": records}),
+        lambda: stridepack.contiguous(array, text),
+        lambda: stridepack.contiguous(array, overflow=text),
+        lambda: stridepack.contiguous(array, threads=10**5000),
+        lambda: stridepack.View(array).permute([0] * 10_000),
+        lambda: stridepack.View(array, "u1", [1] * 10_000),
+        lambda: stridepack.Datatype(text),
+        lambda: stridepack.pack(stridepack.Datatype("int8"), array, **{text: 1}),
+        records.__dlpack__,
+    ]:
+        with pytest.raises((stridepack.Error, OSError, KeyError, BufferError)) as caught:
+            call()
+        assert max(len(str(caught.value)), len(repr(caught.value))) < 1200
 
 
 def test_the_void_that_numpy_saves_for_bfloat16_is_reinterpreted(npy: Path) -> None:

@@ -214,6 +214,21 @@ def test_dlpack_export_shares_the_memory_and_keeps_it_alive() -> None:
     assert alive() is None
 
 
+def test_a_dlpack_copy_is_marked_and_never_written_to() -> None:
+    pointer_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+        ("PyCapsule_GetPointer", ctypes.pythonapi)
+    )
+    view = View(np.zeros(3))
+    for copy, flags in [(None, 0), (False, 0), (True, 2)]:
+        capsule = view.__dlpack__(max_version=(1, 0), copy=copy)
+        address = pointer_in(capsule, b"dltensor_versioned")
+        assert ctypes.c_uint64.from_address(address + 24).value == flags
+    copier = SimpleNamespace(
+        __dlpack__=lambda **_: capsule, __dlpack_device__=view.__dlpack_device__
+    )
+    assert View(copier).read_only
+
+
 def test_dlpack_export_says_no_more_than_it_can() -> None:
     assert not np.from_dlpack(View(b"abc")).flags.writeable
     assert View(Producer(View(b"\x21", "int4"))).tobytes() == b"\x21"

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import ml_dtypes
 import numpy as np
 
+from ._arguments import shown
 from ._core import Format
 from ._errors import InvalidTypeError, InvalidValueError
 
@@ -49,7 +50,7 @@ def format_of(dtype: DtypeLike) -> Format:
         described = np.dtype(dtype)  # type: ignore[call-overload]
     except (TypeError, ValueError, SyntaxError):
         if not isinstance(dtype, str):
-            raise InvalidTypeError(f"{dtype!r} is not a dtype") from None
+            raise InvalidTypeError(f"{shown(dtype)} is not a dtype") from None
         try:
             return Format(dtype)
         except InvalidValueError as error:
@@ -70,6 +71,10 @@ def native_name(element: Format, reason: str) -> str:
 def is_exact(element: Format) -> bool:
     """Whether it holds integers or truth values."""
     return element.dtype.startswith(("int", "uint", "bool", "bit"))
+
+
+def is_complex(element: Format) -> bool:
+    return element.dtype.startswith("complex")
 
 
 def numpy_dtype(element: Format) -> Dtype:

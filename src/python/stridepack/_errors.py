@@ -1,8 +1,18 @@
 """The exceptions. A failure of the system is a plain `OSError`, or the subclass for its errno."""
 
 
+def abridged(text: str) -> str:
+    """As in the core, no message is longer than 1,000 characters."""
+    if len(text) <= 1000:
+        return text
+    return f"{text[:470]}[... {len(text) - 940} characters ...]{text[-470:]}"
+
+
 class Error(Exception):
     """Anything that stridepack refuses."""
+
+    def __init__(self, *args: object) -> None:
+        super().__init__(*(abridged(arg) if isinstance(arg, str) else arg for arg in args))
 
 
 class InvalidTypeError(Error, TypeError):
@@ -18,7 +28,7 @@ class BoundsError(InvalidValueError, IndexError):
 
 
 class FormatError(InvalidValueError):
-    """A file is truncated, inconsistent or of another kind."""
+    """A file is truncated, rewritten while open, inconsistent or of another kind."""
 
 
 class OverlapError(InvalidValueError):

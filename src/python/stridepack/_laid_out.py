@@ -8,7 +8,7 @@ from types import EllipsisType
 from typing import Generic, Self, SupportsIndex, TypeAlias, TypeVar
 
 from . import _core
-from ._arguments import integer, integers
+from ._arguments import integer, integers, shown
 from ._dtypes import Dtype, DtypeLike, data_spans, format_of
 from ._errors import BoundsError, InvalidTypeError, InvalidValueError
 
@@ -28,7 +28,9 @@ def _position(item: object, axis: int, length: int) -> int:
         )
     position = operator.index(item)
     if not -length <= position < length:
-        raise BoundsError(f"index {position} is out of bounds for axis {axis} of length {length}")
+        raise BoundsError(
+            f"index {shown(position)} is out of bounds for axis {axis} of length {length}"
+        )
     return position
 
 

@@ -34,7 +34,8 @@ def keeps_records(source: LaidOut[Any], dtype: DtypeLike | None) -> bool:
 
 def _empty_numpy(source: LaidOut[Any], dtype: DtypeLike | None) -> NDArray[Any]:
     if source._record is not None and keeps_records(source, dtype):
-        return (np.zeros if has_gaps(source._record) else np.empty)(source.shape, source._record)
+        # `np.empty` would widen a string of no characters to one.
+        return (np.zeros if has_gaps(source._record) else np.ndarray)(source.shape, source._record)
     if dtype is None and source._element_name() == "bit":
         dtype = bool
     return np.empty(source.shape, numpy_dtype(result_format(source, dtype)))

@@ -1,27 +1,29 @@
 """Writing tensors to safetensors and .npy files."""
 
 import os
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 import ml_dtypes
 import numpy as np
 
 from . import _core
-from ._arguments import CopyOptions, Overflow, Path, copy_options, encoded_path
-from ._dtypes import Dtype, DtypeLike, format_of, is_exact, native_name
+from ._arguments import CopyOptions, Overflow, Path, copy_options, encoded_path, shown
+from ._dtypes import Dtype, DtypeLike, format_of, is_complex, is_exact, native_name
 from ._errors import InvalidTypeError, InvalidValueError
 from ._results import keeps_records, result_format
 from ._view import View
 
+_Result = TypeVar("_Result")
+
 
 def _text(value: object, what: str) -> str:
     if not isinstance(value, str):
-        raise InvalidTypeError(f"{what} must be str, unlike {value!r}")
+        raise InvalidTypeError(f"{what} must be str, unlike {shown(value)}")
     try:
         value.encode()
     except UnicodeEncodeError:
-        raise InvalidValueError(f"{what} must be valid Unicode, unlike {value!r}") from None
+        raise InvalidValueError(f"{what} must be valid Unicode, unlike {shown(value)}") from None
     return value
 
 
@@ -30,13 +32,35 @@ def _stored_dtype(view: View, dtype: DtypeLike | None) -> str | None:
     return None if dtype is None else name
 
 
-def _dtype_for(name: str, view: View, dtype: DtypeLike | None) -> DtypeLike | None:
+def _dtypes_by_name(views: dict[str, View], dtype: DtypeLike | None) -> Mapping[str, DtypeLike]:
+    if dtype is None:
+        return {}
     if isinstance(dtype, Mapping):
-        return dtype.get(name)
+        if unknown := [name for name in dtype if name not in views]:
+            raise InvalidValueError(
+                f"dtype names {shown(unknown[0])}, which is not among the tensors"
+            )
+        return dtype
+    wanted = format_of(dtype)
+    if is_exact(wanted):
+        return dict.fromkeys(views, dtype)
     # A checkpoint holds positions and counters beside its weights, and a float would round them.
-    if dtype is not None and is_exact(view._handle.format) and not is_exact(format_of(dtype)):
-        return None
-    return dtype
+    cast = {
+        name: element
+        for name, view in views.items()
+        if not is_exact(element := view._handle.format)
+        and (is_complex(wanted) or not is_complex(element))
+    }
+    codes = [name for name, element in cast.items() if element.storage_bits <= 8]
+    if codes and any(element.dtype != wanted.dtype for element in cast.values()):
+        named = ", ".join(f"{shown(name)} ({cast[name].dtype})" for name in codes[:5])
+        more = f" and {len(codes) - 5} more" if len(codes) > 5 else ""
+        raise InvalidValueError(
+            f"one dtype is ambiguous for a mapping with quantized tensors, since it would also "
+            f"cast their codes and round their scales: {named}{more}; give dtypes by name, as in "
+            f"dtype={{name: {wanted.dtype!r}}}"
+        )
+    return dict.fromkeys(cast, dtype)
 
 
 def _literal(value: object) -> object:
@@ -80,20 +104,25 @@ def _save_npy(path: bytes, view: View, dtype: DtypeLike | None, options: CopyOpt
     _core.save_records(path, view._use(), descr, *options)
 
 
+def _about_tensor(name: object, work: Callable[..., _Result], *arguments: object) -> _Result:
+    try:
+        return work(*arguments)
+    except (InvalidTypeError, InvalidValueError) as error:
+        raise type(error)(f"tensor {shown(name)}: {error}") from None
+
+
 def _entries(
     tensors: Mapping[Any, object], dtype: DtypeLike | None
 ) -> list[tuple[str, _core.View, str | None]]:
-    if isinstance(dtype, Mapping) and (unknown := [name for name in dtype if name not in tensors]):
-        raise InvalidValueError(f"dtype names {unknown[0]!r}, which is not among the tensors")
-    entries = []
-    for name, tensor in tensors.items():
-        try:
-            view = View(tensor)
-            stored = _stored_dtype(view, _dtype_for(name, view, dtype))
-        except (InvalidTypeError, InvalidValueError) as error:
-            raise type(error)(f"tensor {name!r}: {error}") from None
-        entries.append((_text(name, "a tensor's name"), view._use(), stored))
-    return entries
+    views = {
+        _text(name, "a tensor's name"): _about_tensor(name, View, tensor)
+        for name, tensor in tensors.items()
+    }
+    dtypes = _dtypes_by_name(views, dtype)
+    return [
+        (name, view._use(), _about_tensor(name, _stored_dtype, view, dtypes.get(name)))
+        for name, view in views.items()
+    ]
 
 
 def save(
@@ -107,13 +136,14 @@ def save(
 ) -> None:
     """Writes a mapping of names to tensors as .safetensors, or one array as .npy, by the suffix.
 
-    `dtype` casts the tensors, but one float dtype for a whole mapping leaves its integers and
-    bools as they are. A mapping of names to dtypes casts exactly those. The file is replaced
-    atomically: after any error the old one is as it was.
+    `dtype` casts the tensors. One float dtype for a whole mapping casts only its real floats, and
+    is refused if any has 8 bits or fewer. A mapping of names to dtypes casts exactly those. A value
+    beyond the new range is an error, unless `overflow` says otherwise. The file is replaced
+    atomically: after any error, or Ctrl-C, the old one is as it was.
     """
     encoded, options = encoded_path(path), copy_options(overflow, threads)
     if not isinstance(metadata, Mapping | None):
-        raise InvalidTypeError(f"metadata is a mapping of str to str, unlike {metadata!r}")
+        raise InvalidTypeError(f"metadata is a mapping of str to str, unlike {shown(metadata)}")
     if encoded.lower().endswith(b".npy"):
         if isinstance(tensors, Mapping):
             raise InvalidTypeError("a .npy file holds one array; save a mapping as .safetensors")
@@ -126,9 +156,9 @@ def save(
                 f"safetensors holds a mapping of names to tensors, not {type(tensors).__name__}"
             )
         texts = {
-            _text(key, "a key of the metadata"): _text(value, f"metadata[{key!r}]")
+            _text(key, "a key of the metadata"): _text(value, f"metadata[{shown(key)}]")
             for key, value in (metadata or {}).items()
         }
         _core.save_safetensors(encoded, _entries(tensors, dtype), texts, *options)
     else:
-        raise InvalidValueError(f"{os.fsdecode(encoded)!r} must end in .safetensors or .npy")
+        raise InvalidValueError(f"{shown(os.fsdecode(encoded))} must end in .safetensors or .npy")

@@ -11,7 +11,7 @@ from numpy.lib.format import descr_to_dtype
 from numpy.typing import DTypeLike
 
 from . import _core
-from ._arguments import Overflow, Path, copy_options, encoded_path
+from ._arguments import Overflow, Path, copy_options, encoded_path, shown
 from ._copy import require_cast, require_shape
 from ._dtypes import Dtype, DtypeLike, numpy_dtype
 from ._errors import FormatError, InvalidValueError
@@ -75,7 +75,9 @@ class TensorFile(Mapping[str, StoredTensor]):
 
     def __init__(self, path: Path, framework: Framework = "numpy") -> None:
         if framework not in ("numpy", "torch"):
-            raise InvalidValueError(f"framework is {framework!r}, but must be 'numpy' or 'torch'")
+            raise InvalidValueError(
+                f"framework is {shown(framework)}, but must be 'numpy' or 'torch'"
+            )
         file = _core.TensorFile.open(encoded_path(path))
         self._file: _core.TensorFile | None = file
         self._framework = framework
@@ -95,7 +97,7 @@ class TensorFile(Mapping[str, StoredTensor]):
         if self._file is None:
             raise InvalidValueError("the file is closed")
         if name not in self._names:
-            raise KeyError(name)
+            raise KeyError(name if len(str(name)) <= 1000 else shown(name))
         return StoredTensor(self._file.tensor(name), self._record, self._framework)
 
     def __contains__(self, name: object) -> bool:

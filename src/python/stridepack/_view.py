@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 from . import _core
 from ._arguments import copy_options, integer, integers, refuse_number
 from ._dtypes import FORMATS, DtypeLike, format_of
-from ._errors import InvalidTypeError, InvalidValueError
+from ._errors import InvalidTypeError, InvalidValueError, abridged
 from ._laid_out import LaidOut
 from ._results import allocate, empty_result, result_format
 from ._sources import DLPACK_CPU, as_array, is_instance, view_of_dlpack
@@ -108,10 +108,11 @@ class View(LaidOut[_core.View]):
         if stream is not None or dl_device not in (None, (DLPACK_CPU, 0)):
             raise BufferError("a View is in the processor's memory, which has no streams")
         if self._record is not None:
-            raise BufferError(f"DLPack has no dtype {self._record}")
+            raise BufferError(abridged(f"DLPack has no dtype {self._record}"))
         handle = self._packed()[1] if copy else self._use()
         try:
-            return _core.to_dlpack(handle, max_version is not None and max_version[0] >= 1)
+            versioned = max_version is not None and max_version[0] >= 1
+            return _core.to_dlpack(handle, versioned, bool(copy))
         except InvalidValueError as error:
             raise BufferError(str(error)) from None
 
