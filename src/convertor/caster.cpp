@@ -63,8 +63,8 @@ void Caster::add_real_steps(Dtype from, Dtype to, Overflow overflow) {
   }
   if (direct != nullptr) {
     add_step(direct);
-  } else if (is_wide(from) && is_wide(to)) {
-    add_step(wide_cast(from, to));
+  } else if (const CastKernel plain = plain_cast(from, to)) {
+    add_step(plain);
   } else {
     add_step(is_wide(from) ? stand_in_cast(from, !holds_integers(to))
                            : narrow_cast(from, Dtype::float32, overflow));

@@ -13,7 +13,7 @@ namespace stridepack::detail {
 inline constexpr std::int64_t cast_block_elements = 32;
 
 /// For each block of a source. Casting 64 MiB of float32 to bfloat16 takes a fifth less time with
-/// this, on an AVX2 EPYC.
+/// this, on a Zen 3.
 template <class Element>
 [[gnu::always_inline]] inline void prefetch_after_block(const std::byte* block) {
   for (std::size_t at = 0; at < cast_block_elements * sizeof(Element); at += cache_line_bytes) {
@@ -29,8 +29,9 @@ using CastKernel = bool (*)(std::byte* to, const std::byte* from, std::int64_t c
 /// floats. Null for other pairs.
 CastKernel narrow_cast(Dtype from, Dtype to, Overflow overflow);
 
-/// Between two wide dtypes that differ.
-CastKernel wide_cast(Dtype from, Dtype to);
+/// Serves two wide dtypes that differ. On the better instruction sets, it also serves bool and the
+/// integers of whole bytes, to and from each other and float64. Null for other pairs.
+CastKernel plain_cast(Dtype from, Dtype to);
 
 /// From a wide dtype other than float32, to a float32 that stands in for it: the cast of that to a
 /// narrow dtype gives what one cast of the original would.

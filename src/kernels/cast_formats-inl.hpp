@@ -18,7 +18,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace stridepack::detail::HWY_NAMESPACE {
 
-using WordTag = hn::CappedTag<std::uint32_t, 8>;
+using WordTag = hn::CappedTag<std::uint32_t, 16>;
 using SignedTag = hn::RebindToSigned<WordTag>;
 using FloatTag = hn::Rebind<float, WordTag>;
 using Words = hn::Vec<WordTag>;
@@ -156,14 +156,15 @@ struct SmallInteger {
     }
   }
 
-  /// The last place of the sum is 1, so its low bits are the nearest integer.
+  /// The last place of the sum is 1, so its low bits are the nearest integer. The error has no bit
+  /// set only if that is the value, whatever the sign of a zero.
   static HWY_INLINE Words encode(Words value, Words& refused) {
+    constexpr float adder = 3 << 22;
     const Floats x = as_floats(value);
-    const Floats adder = floats(3 << 22);
-    const Floats sum = hn::Add(x, adder);
-    const auto fits = hn::And(hn::Eq(hn::Sub(sum, adder), x),
-                              hn::And(hn::Ge(x, floats(least)), hn::Le(x, floats(most))));
-    refused = hn::Or(refused, hn::Not(as_words(hn::VecFromMask(FloatTag(), fits))));
+    const Floats sum = hn::Add(x, floats(adder));
+    const Floats error = hn::Sub(hn::Sub(sum, floats(adder)), x);
+    const Words from_least = hn::Sub(as_words(sum), as_words(floats(adder + least)));
+    refused = hn::Or(refused, hn::OrAnd(as_words(error), from_least, words(~0U << bits)));
     return bits < 8 ? hn::And(as_words(sum), words((1U << bits) - 1)) : as_words(sum);
   }
 };

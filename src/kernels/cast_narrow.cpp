@@ -2,6 +2,7 @@
 #include <type_traits>
 
 #include "kernels/cast.hpp"
+#define STRIDEPACK_WITH_AVX512
 #include "kernels/target.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -19,7 +20,7 @@ constexpr int64_t word_lanes = hn::MaxLanes(WordTag());
 /// F16C converts float16 in one instruction, with the same bits as `Float16`.
 template <class Format>
 constexpr bool in_hardware =
-#if HWY_TARGET == HWY_AVX2 && !defined(HWY_DISABLE_F16C)
+#if HWY_TARGET <= HWY_AVX2 && !defined(HWY_DISABLE_F16C)
     std::is_same_v<Format, Float16>;
 #else
     false;
@@ -77,8 +78,11 @@ HWY_INLINE auto cast_vector(const std::byte* from, Words& refused) {
 template <class To, class From>
 HWY_INLINE void cast_block(std::byte* to, const std::byte* from, Words& refused) {
   using Storage = To::Storage;
+  // A full vector of bytes may be more than a block, and then half of one is stored.
+  constexpr bool too_long = word_lanes * 4 / sizeof(Storage) > cast_block_elements;
+  using Lane = std::conditional_t<too_long, std::uint16_t, Storage>;
   constexpr int64_t step =
-      word_lanes == 1 || in_hardware<To> ? word_lanes : word_lanes * 4 / sizeof(Storage);
+      word_lanes == 1 || in_hardware<To> ? word_lanes : word_lanes * 4 / sizeof(Lane);
 #pragma GCC unroll 2
   for (int64_t at = 0; at < cast_block_elements; at += step) {
     const std::byte* const source = from + at * sizeof(typename From::Storage);
@@ -90,6 +94,10 @@ HWY_INLINE void cast_block(std::byte* to, const std::byte* from, Words& refused)
     } else if constexpr (in_hardware<To>) {
       const hn::Rebind<hwy::float16_t, hn::Rebind<Storage, WordTag>> halves;
       store_lanes(hn::DemoteTo(halves, as_floats(load_values<From>(source))), destination);
+    } else if constexpr (too_long) {
+      const auto codes = cast_vector<To, From, Lane>(source, refused);
+      store_lanes(TruncateTo(hn::Rebind<Storage, hn::DFromV<decltype(codes)>>(), codes),
+                  destination);
     } else {
       store_lanes(cast_vector<To, From, Storage>(source, refused), destination);
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#define STRIDEPACK_WITH_AVX512
 #include "kernels/target.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -14,11 +15,12 @@ HWY_BEFORE_NAMESPACE();
 namespace stridepack::detail::HWY_NAMESPACE {
 namespace {
 
-template <int64_t width>
+template <int64_t width, class D = hn::CappedTag<std::uint8_t, 64>>
 void swap_scalars(std::byte* to, const std::byte* from, int64_t bytes) {
-  if constexpr (widest_bytes >= 16) {
-    if (bytes >= widest_bytes) {
-      const Widest d;
+  constexpr int64_t vector_bytes = hn::MaxLanes(D());
+  if constexpr (vector_bytes >= 16) {
+    if (bytes >= vector_bytes) {
+      const D d;
       const auto in_half = hn::And(hn::Iota(d, 0), hn::Set(d, 15));
       const auto reversed = hn::Xor(in_half, hn::Set(d, width - 1));
       const auto swap_vector = [&](int64_t at) HWY_ATTR {
@@ -26,13 +28,17 @@ void swap_scalars(std::byte* to, const std::byte* from, int64_t bytes) {
                    lanes(to + at));
       };
 #pragma GCC unroll 2
-      for (int64_t at = 0; at < bytes - widest_bytes; at += widest_bytes) swap_vector(at);
-      swap_vector(bytes - widest_bytes);
+      for (int64_t at = 0; at < bytes - vector_bytes; at += vector_bytes) swap_vector(at);
+      swap_vector(bytes - vector_bytes);
       return;
     }
   }
-  for (int64_t at = 0; at < bytes; at += width) {
-    std::reverse_copy(from + at, from + at + width, to + at);
+  if constexpr (vector_bytes > 16) {
+    swap_scalars<width, hn::Half<D>>(to, from, bytes);
+  } else {
+    for (int64_t at = 0; at < bytes; at += width) {
+      std::reverse_copy(from + at, from + at + width, to + at);
+    }
   }
 }
 
