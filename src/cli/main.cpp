@@ -60,11 +60,11 @@ void add_integer(CLI::App& command, const char* name, const char* label, std::in
       ->capture_default_str();
 }
 
-/// `value` holds the default.
+/// `value` holds the default. It and `choices` must outlive the command.
 template <class Enum>
 CLI::Option* add_choice(CLI::App& command, const char* name, Enum& value,
                         const std::map<std::string, Enum>& choices, const char* help) {
-  const auto choose = [&value, choices](const std::string& text) { value = choices.at(text); };
+  const auto choose = [&](const std::string& text) { value = choices.at(text); };
   const auto is_default = [&](const auto& choice) { return choice.second == value; };
   return command.add_option_function<std::string>(name, choose, help)
       ->type_name("NAME")
@@ -92,14 +92,15 @@ void add_transfer(CLI::App& command, TransferArguments& arguments, const char* i
               "How many packed bytes to move at a time");
   command.add_option("--cast", arguments.cast, "The packed file's element type, such as bfloat16")
       ->type_name("DTYPE");
-  add_choice(command, "--overflow", arguments.overflow,
-             {{"error", Overflow::error}, {"saturate", Overflow::saturate}, {"nan", Overflow::nan}},
+  static const std::map<std::string, Overflow> overflows = {
+      {"error", Overflow::error}, {"saturate", Overflow::saturate}, {"nan", Overflow::nan}};
+  add_choice(command, "--overflow", arguments.overflow, overflows,
              "What a cast makes of a value beyond a float's range")
       ->needs("--cast");
-  add_choice(command, "--encoding", arguments.encoding,
-             {{"native", Encoding::native},
-              {"external32", Encoding::external32},
-              {"swapped", Encoding::swapped}},
+  static const std::map<std::string, Encoding> encodings = {{"native", Encoding::native},
+                                                            {"external32", Encoding::external32},
+                                                            {"swapped", Encoding::swapped}};
+  add_choice(command, "--encoding", arguments.encoding, encodings,
              "How the packed file holds elements. external32 is MPI's portable, big-endian form");
   command
       .add_flag_callback(
