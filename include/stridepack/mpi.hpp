@@ -4,6 +4,8 @@
 
 #include <mpi.h>
 
+#include <cstdint>
+
 #include "stridepack/api.h"
 #include "stridepack/datatype.hpp"
 #include "stridepack/mpi_exchange.hpp"
@@ -39,5 +41,10 @@ STRIDEPACK_API Datatype import_type(MPI_Datatype handle);
 ///
 /// Throws `limit` if the type repeats its parts too often for a library that copies them.
 STRIDEPACK_API Type export_type(const Datatype& type);
+
+/// `count` items of `type` as one, whose extent covers all their bytes. It is for the side of a
+/// gather or a scatter that is one rank's share, where Open MPI mixes the data of different ranks
+/// if the extent is smaller than the true extent. Throws as `export_type` does.
+STRIDEPACK_API Type export_share(const Datatype& type, std::int64_t count = 1);
 
 }  // namespace stridepack::mpi

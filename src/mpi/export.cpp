@@ -6,6 +6,7 @@
 #include <climits>
 #include <cstdint>
 #include <span>
+#include <string_view>
 #include <unordered_map>
 #include <variant>
 #include <vector>
@@ -14,6 +15,7 @@
 #include "mpi/host.hpp"
 #include "mpi/predefined.hpp"
 #include "mpi/quirks.hpp"
+#include "stridepack/constructors.hpp"
 #include "stridepack/convertor.hpp"
 
 namespace stridepack::mpi {
@@ -67,15 +69,26 @@ class CopyCounter {
   std::unordered_map<const Node*, double> counts_;
 };
 
+/// Asked of the running library, since a program that was built for Open MPI 4 runs under 5.
+bool host_rounds_strides() {
+  char version[MPI_MAX_LIBRARY_VERSION_STRING];
+  int length = 0;
+  STRIDEPACK_CALL(Get_library_version, version, &length);
+  return !std::string_view(version).starts_with("Open MPI v4.");
+}
+
 /// The handles that its functions return live as long as it does.
 class Exporter {
  public:
-  Exporter(int max_count, bool splits_complex)
-      : max_count_(max_count), splits_complex_(splits_complex) {}
+  Exporter(int max_count, const ElementQuirks& quirks)
+      : max_count_(max_count),
+        splits_complex_(quirks.off_grid_complex),
+        spells_bytes_(quirks.unaligned && host_rounds_strides()) {}
 
   Type run(const Datatype& type) {
     MPI_Datatype handle = visit(type);
     if (made_.empty()) return Type(handle);
+    if (type.size() != 0 && type.size() == type.true_extent()) handle = hide_block(handle, type);
     // A type is made after its parts.
     STRIDEPACK_CALL(Type_commit, &handle);
     return std::move(made_.back());
@@ -117,15 +130,42 @@ class Exporter {
     return exported_[&node] = handle;
   }
 
+  /// Keeps the host from the short cuts for a type of one block where they lose bytes.
+  MPI_Datatype hide_block(MPI_Datatype handle, const Datatype& type) {
+    if (host_is_open_mpi) {
+      // It copies a rank's own share in pieces, and drops a last one that starts inside an item.
+      constexpr int64_t piece_bytes = 65536;
+      if (type.extent() == type.size() || piece_bytes % type.size() == 0) return handle;
+      for (const int64_t shift_bytes : {1, -1}) {
+        Members shifted;
+        shifted.add(shift_bytes, handle);
+        handle = join(shifted);
+      }
+    } else {
+      // MPICH 4.0 takes the handle's second byte for the size of an element, and packs only a
+      // multiple of that.
+      if (MPI_VERSION > 4 || type.extent() != type.size() ||
+          ((MPI_Type_c2f(handle) >> 8) & 0xff) <= 1) {
+        return handle;
+      }
+      handle = make(MPI_Type_create_resized, handle, type.lb(), type.extent() + 1);
+    }
+    return make(MPI_Type_create_resized, handle, type.lb(), type.extent());
+  }
+
   MPI_Datatype spell(Basic basic) {
+    if (spells_bytes_) return opaque(basic);
     if (splits_complex_ && basic == Basic::complex64) return repeat(2, float32.size(), MPI_FLOAT);
     if (splits_complex_ && basic == Basic::complex128) return repeat(2, float64.size(), MPI_DOUBLE);
     if (splits_complex_ && basic == Basic::long_double_complex) {
       return repeat(2, long_double.size(), MPI_LONG_DOUBLE);
     }
     const std::optional<MPI_Datatype> named = named_handle(basic);
-    return named ? *named : repeat(Datatype(basic).size(), 1, MPI_BYTE);
+    return named ? *named : opaque(basic);
   }
+
+  /// `MPI_PACKED` matches any type, and has no arithmetic. Open MPI would accumulate `MPI_BYTE`.
+  MPI_Datatype opaque(Basic basic) { return repeat(Datatype(basic).size(), 1, MPI_PACKED); }
 
   MPI_Datatype spell(const Nest& nest) {
     MPI_Datatype item = visit(nest.type);
@@ -222,6 +262,7 @@ class Exporter {
 
   int max_count_;
   bool splits_complex_;
+  bool spells_bytes_;
   std::vector<Type> made_;
   std::unordered_map<const Node*, MPI_Datatype> exported_;
 };
@@ -231,9 +272,14 @@ class Exporter {
 Type export_within(const Datatype& type, int max_count) {
   require_running();
   CopyCounter::require_affordable(type);
-  return Exporter(max_count, element_quirks(type).off_grid_complex).run(type);
+  return Exporter(max_count, element_quirks(type)).run(type);
 }
 
 Type export_type(const Datatype& type) { return export_within(type, INT_MAX); }
+
+Type export_share(const Datatype& type, int64_t count) {
+  const Datatype items = contiguous(count, type);
+  return export_type(resized(items.true_lb(), items.true_extent(), items));
+}
 
 }  // namespace stridepack::mpi

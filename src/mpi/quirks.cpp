@@ -61,8 +61,10 @@ class ElementSearch {
     for (const Datatype& part : children(type.node().shape)) {
       complex_size = std::max(complex_size, visit(part));
     }
-    if (host_is_open_mpi && complex_size != 0 && distance_bits(type.node()) % complex_size != 0) {
-      found.off_grid_complex = true;
+    if (host_is_open_mpi) {
+      const int64_t distances = distance_bits(type.node());
+      found.off_grid_complex |= complex_size != 0 && distances % complex_size != 0;
+      found.unaligned |= distances % type.alignment() != 0;
     }
     return seen_[&type.node()] = complex_size;
   }

@@ -25,6 +25,9 @@ struct ElementQuirks {
   bool wide_reals = false;
   /// Complex numbers at distances that are not multiples of their size, which Open MPI 5 rounds.
   bool off_grid_complex = false;
+  /// Distances that are not multiples of an element's alignment, which Open MPI 5 rounds where a
+  /// fragment has room for just one block.
+  bool unaligned = false;
 };
 
 ElementQuirks element_quirks(const Datatype& type);

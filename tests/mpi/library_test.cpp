@@ -3,6 +3,7 @@
 #include <climits>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -290,6 +291,60 @@ TEST(Export, CornersThatHostsMisread) {
   }
 }
 
+/// The items go into every other byte, so that the host copies them in pieces.
+void expect_gathered_from_self(const Datatype& type, int count) {
+  SCOPED_TRACE(to_string(type));
+  Random random(1);
+  std::vector<std::byte> memory(count * type.extent());
+  random.fill(memory);
+  const Datatype spread = vector(count * type.size(), 1, 2, byte);
+  std::vector<std::byte> packed(spread.size());
+  std::vector<std::byte> expected(spread.extent());
+  std::vector<std::byte> received = expected;
+  pack(type, count, memory, packed);
+  unpack(spread, packed, expected);
+  MPI_Allgather(memory.data(), count, export_type(type).get(), received.data(), 1,
+                export_type(spread).get(), MPI_COMM_SELF);
+  EXPECT_TRUE(received == expected);
+}
+
+TEST(Export, ARankCopiesAllOfItsOwnShare) {
+  expect_gathered_from_self(parse("resized(0, 60008, contiguous(7500, float64))"), 2);
+  expect_gathered_from_self(parse("resized(0, 32, contiguous(3, float64))"), 2731);
+}
+
+TEST(Export, UnalignedStridesSurviveTheEndOfAFragment) {
+  // The second piece of 64 KiB has room for just the first double of its last item.
+  expect_gathered_from_self(parse("resized(0, 48, hvector(3, 1, 12, float64))"), 9000);
+}
+
+TEST(Collectives, SharesThatInterleaveStayApart) {
+  int rank = 0;
+  int ranks = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  // A rank's share is the three columns of a matrix of two rows. The whole has them side by side.
+  const Type share = export_share(resized(0, 4, vector(2, 1, 3, int32)), 3);
+  const Type column = export_type(resized(0, 4, vector(2, 1, 3 * ranks, int32)));
+  std::vector<int> whole(6 * ranks);
+  std::iota(whole.begin(), whole.end(), 0);
+  std::vector<int> mine(6);
+  for (int i = 0; i < 6; ++i) mine[i] = i / 3 * 3 * ranks + 3 * rank + i % 3;
+
+  for (int root = 0; root < ranks; ++root) {
+    std::vector<int> gathered(whole.size());
+    MPI_Gather(mine.data(), 1, share.get(), gathered.data(), 3, column.get(), root, MPI_COMM_WORLD);
+    EXPECT_TRUE(rank != root || gathered == whole) << "root " << root;
+    std::vector<int> scattered(mine.size());
+    MPI_Scatter(whole.data(), 3, column.get(), scattered.data(), 1, share.get(), root,
+                MPI_COMM_WORLD);
+    EXPECT_EQ(scattered, mine) << "root " << root;
+  }
+  std::vector<int> gathered(whole.size());
+  MPI_Allgather(mine.data(), 1, share.get(), gathered.data(), 3, column.get(), MPI_COMM_WORLD);
+  EXPECT_EQ(gathered, whole);
+}
+
 TEST(Export, CountsAboveIntMax) {
   for (const char* text :
        {"contiguous(5000000000, byte)", "vector(5000000001, 1, 3, int16)",
@@ -339,7 +394,19 @@ TEST(Shortage, ExportAndImport) {
   EXPECT_EQ(support::check_shortages(scenario), "");
 }
 
-// Last, because MPICH 4.0 packs too little of a contiguous type once it has had hundreds of types.
+// These come last: MPICH 4.0 packs too little of a gap-free type once it has had hundreds of types.
+TEST(ManyTypes, ExportedOnesArePackedWhole) {
+  HostTypes others;
+  for (int i = 0; i < 2000; ++i) others.make(MPI_Type_contiguous, 2, MPI_INT);
+  Random random(1);
+  for (int length = 1; length < 8; ++length) {
+    const Datatype type = contiguous(length, float16);
+    const Type exported = export_type(type);
+    expect_same_bounds(exported.get(), type);
+    EXPECT_TRUE(expect_same_moves(exported.get(), type, 1, random));
+  }
+}
+
 TEST(DeepImport, StopsAtTheDepthLimit) {
   HostTypes types;
   MPI_Datatype handle = MPI_INT;

@@ -92,6 +92,13 @@ foreach host : mpi_hosts
   if not host['mpirun'].found()
     continue
   endif
+  test(
+    'exported types on 5 ranks' + suffix, host['mpirun'],
+    args: ['-n', '5', mpi_library_test, '--gtest_brief=1', '--gtest_filter=Collectives.*'],
+    env: without_leak_check,
+    is_parallel: false,
+    kwargs: mpi_test_options,
+  )
   messages_test = executable(
     'messages_test' + suffix, 'ranks.cpp', 'exchange_test.cpp', 'stream_test.cpp', 'messages_test.cpp',
     dependencies: [mpi_test_support, host['library_dep']],
