@@ -1,46 +1,62 @@
 // The buffer that goes to mpi4py with a datatype.
 #include <cstdint>
+#include <exception>
+#include <tuple>
+#include <vector>
 
 #include "python/binding.hpp"
 
 namespace stridepack::python {
 namespace {
 
-/// mpi4py divides `nominal_bytes` by the datatype's extent to get the count. So many bytes from
-/// `address` may reach past the array. Each request first calls `lease(writes)`, which may raise.
+/// Each request calls `lease(writes)`, which may raise. It returns the address, the length and the
+/// copies. mpi4py divides the length by the datatype's extent to get the count, so that many bytes
+/// may reach past the array.
 struct MessageBuffer {
-  std::uintptr_t address;
-  std::int64_t nominal_bytes;
   nb::object lease;
+  /// From and to. They are made when a request to write is released.
+  std::vector<std::tuple<View, View>> copies = {};
 };
 
-/// mpi4py asks so only if it has a datatype. Consumers that take the bytes as they lie ask for
-/// their format, or for C order.
-bool comes_with_datatype(int flags) { return (flags & ~PyBUF_WRITABLE) == PyBUF_ANY_CONTIGUOUS; }
-
-int get_buffer(PyObject* self, Py_buffer* request, int flags) noexcept {
+int get_buffer(PyObject* self, Py_buffer* request, int flags) noexcept try {
   request->obj = nullptr;
-  if (!nb::inst_ready(self) || !comes_with_datatype(flags)) {
-    PyErr_SetString(PyExc_BufferError,
-                    "this buffer means nothing without its datatype; pass the whole result of "
-                    "stridepack.mpi to mpi4py");
-    return -1;
-  }
-  const MessageBuffer& buffer = *nb::inst_ptr<MessageBuffer>(self);
+  auto& buffer = nb::cast<MessageBuffer&>(nb::handle(self));
   const bool writes = (flags & PyBUF_WRITABLE) != 0;
-  if (!nb::steal(PyObject_CallOneArg(buffer.lease.ptr(), writes ? Py_True : Py_False))) return -1;
-  return PyBuffer_FillInfo(request, self, reinterpret_cast<void*>(buffer.address),
-                           buffer.nominal_bytes, writes ? 0 : 1, flags);
+  std::uintptr_t address = 0;
+  std::int64_t length = 0;
+  std::tie(address, length, buffer.copies) =
+      nb::cast<std::tuple<std::uintptr_t, std::int64_t, decltype(buffer.copies)>>(
+          buffer.lease(writes));
+  return PyBuffer_FillInfo(request, self, reinterpret_cast<void*>(address), length, writes ? 0 : 1,
+                           flags);
+} catch (nb::python_error& error) {
+  error.restore();
+  return -1;
+} catch (const std::exception& error) {
+  PyErr_SetString(PyExc_BufferError, error.what());
+  return -1;
+}
+
+/// It runs no Python code, which a signal could end with an exception that nobody would see.
+void release_buffer(PyObject* self, Py_buffer* request) noexcept try {
+  if (request->readonly != 0) return;
+  for (const auto& [from, to] : nb::inst_ptr<MessageBuffer>(self)->copies) {
+    without_gil(to.elements(), [&] { copy(from, to); });
+  }
+} catch (const std::exception& error) {
+  // Nothing can be raised from here, and the program must not go on without the message.
+  Py_FatalError(error.what());
 }
 
 }  // namespace
 
 void bind_message_buffer(nb::module_& module) {
-  static const PyType_Slot slots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(get_buffer)},
-                                      {0, nullptr}};
+  static const PyType_Slot slots[] = {
+      {Py_bf_getbuffer, reinterpret_cast<void*>(get_buffer)},
+      {Py_bf_releasebuffer, reinterpret_cast<void*>(release_buffer)},
+      {0, nullptr}};
   nb::class_<MessageBuffer>(module, "MessageBuffer", nb::type_slots(slots))
-      .def(nb::init<std::uintptr_t, std::int64_t, nb::object>())
-      .def_ro("nominal_bytes", &MessageBuffer::nominal_bytes);
+      .def(nb::init<nb::object>());
 }
 
 }  // namespace stridepack::python

@@ -13,14 +13,22 @@ test(
   kwargs: gtest_options,
 )
 
-if have_mpi and mpirun.found()
+foreach host : have_mpi ? mpi_hosts : []
+  if not host['mpirun'].found()
+    continue
+  endif
+  package = dependency(mpi_packages[host['name']], method: 'pkg-config')
   test(
-    'python with mpi4py', python,
+    'python with mpi4py' + host['suffix'], python,
     args: [pytest, files('mpi_test.py')],
-    env: python_variables + mpi_local_variables + {'MPIRUN': mpirun.full_path()},
+    env: python_variables + mpi_local_variables + {
+      'MPIRUN': host['mpirun'].full_path(),
+      'MPI4PY_MPIABI': host['name'],
+      'MPI_LIBDIR': package.get_variable('libdir'),
+    },
     depends: python_package,
     is_parallel: false,
     suite: 'python',
     kwargs: gtest_options,
   )
-endif
+endforeach

@@ -2,7 +2,9 @@
 
 import gc
 import io
+import re
 import sys
+import tempfile
 import weakref
 from pathlib import Path
 
@@ -14,7 +16,7 @@ from mpi4py import MPI
 import stridepack
 from stridepack import _mpi_types, mpi
 
-from support import DTYPES, SCALE, Array, assert_same, random_shape, random_view, samples, twin
+from support import DTYPES, ROOT, SCALE, Array, assert_same, random_shape, random_view, twin
 
 comm = MPI.COMM_WORLD
 rank, peer = comm.rank, 1 - comm.rank
@@ -40,8 +42,6 @@ def case_random_views_arrive_in_logical_order() -> None:
     exchange_random_views(1000 * SCALE, 2000)
     exchange_random_views(50 * SCALE, 100_000)
 
-    exec(samples("mpi4py"), {})
-
     sent, plain = np.arange(12.0).reshape(3, 4)[::-1].T, np.empty((4, 3))
     comm.Sendrecv(mpi(sent), peer, recvbuf=plain)
     assert_same(plain, sent)
@@ -51,6 +51,13 @@ def case_random_views_arrive_in_logical_order() -> None:
     records = np.full(2, rank, "i4,i4,i4")
     comm.Sendrecv_replace(mpi(records[["f0", "f2"]]), peer)
     assert records.tolist() == [(peer, rank, peer)] * 2
+
+
+def case_the_manual_runs() -> None:
+    text = (ROOT / "docs" / "python-mpi.md").read_text()
+    blocks = re.findall(r"^```python\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
+    assert blocks
+    exec("".join(blocks), {})
 
 
 def case_counts_above_int_max_are_split() -> None:
@@ -67,34 +74,6 @@ def case_counts_above_int_max_are_split() -> None:
     _mpi_types._build.cache_clear()
 
 
-def case_collectives() -> None:
-    for trial in range(200 * SCALE):
-        dtype, rest = SENT[trial % len(SENT)], random_shape(rng, 200)[:8]
-        whole = random_view(rng, (2 * int(rng.integers(1, 4)), *rest), dtype)
-        target = random_view(rng, whole.shape, dtype)
-        comm.Bcast(mpi(target if rank else whole))
-        assert_same(target if rank else whole, whole)
-
-        whole = whole if whole.strides[0] > 0 else whole[::-1]
-        target = random_view(rng, whole.shape, dtype)
-        target = target if target.strides[0] > 0 else target[::-1]
-        half = random_view(rng, np.split(whole, 2)[0].shape, dtype)
-        comm.Scatter(mpi(whole), mpi(half))
-        assert_same(half, np.split(whole, 2)[rank])
-        (comm.Allgather if trial % 2 else comm.Gather)(mpi(half), mpi(target))
-        if trial % 2 or rank == 0:
-            assert_same(target, whole)
-
-    table = np.arange(8.0).reshape(2, 4) + 10 * rank
-    swapped = np.empty((4, 2)).T
-    comm.Alltoall(mpi(table), mpi(swapped))
-    assert swapped.tolist() == [
-        list(range(4 * rank + 10 * r, 4 * rank + 10 * r + 4)) for r in (0, 1)
-    ]
-    comm.Allreduce(MPI.IN_PLACE, mpi(table))
-    assert (table.ravel() == 2 * np.arange(8) + 10).all()
-
-
 def case_a_reduction_may_have_a_plain_array_on_either_side() -> None:
     for dtype in ("?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8", "c8", "c16"):
         mine, operation = np.array([rank, 0, 1], dtype), MPI.LOR if dtype == "?" else MPI.SUM
@@ -103,6 +82,156 @@ def case_a_reduction_may_have_a_plain_array_on_either_side() -> None:
         comm.Allreduce(mine, mpi(second), operation)
         for total in (first, second):
             assert_same(total, np.array([1, 0, 2]).astype(dtype))
+
+
+def opaque_views() -> list[object]:
+    """Two rows of 12 bytes, as elements for which MPI has no arithmetic."""
+    memory = np.full((2, 12), 0x0F, "u1")
+    packed = ["bit", "int4", "uint4", "float4_e2m1fn", "float6_e2m3fn", "float6_e3m2fn"]
+    others = ["float16", "bfloat16", "float8_e5m2", ml_dtypes.int4, "S3", "i2,i2"]
+    views = [stridepack.View(memory).reinterpret(dtype) for dtype in packed]
+    return [*views, *(view[1] for view in views), *map(memory.view, others)]
+
+
+ARITHMETIC = [MPI.SUM, MPI.PROD, MPI.MIN, MPI.MAX]
+OPERATIONS = [*ARITHMETIC, MPI.LAND, MPI.LOR, MPI.LXOR, MPI.BAND, MPI.BOR, MPI.BXOR]
+
+
+def case_bytes_are_not_reduced_as_numbers() -> None:
+    for view in opaque_views():
+        for operation in OPERATIONS:
+            with pytest.raises(MPI.Exception):
+                comm.Allreduce(MPI.IN_PLACE, mpi(view), operation)
+            with pytest.raises(MPI.Exception):
+                operation.Reduce_local(mpi(stridepack.contiguous(view)), mpi(view))
+
+    def add_halves(source: memoryview, target: memoryview, _: MPI.Datatype) -> None:
+        np.frombuffer(target, "f2")[...] += np.frombuffer(source, "f2")
+
+    own, halves = MPI.Op.Create(add_halves, True), np.arange(12, dtype="f2").reshape(3, 4)
+    comm.Allreduce(MPI.IN_PLACE, mpi(halves.T[::2]), own)
+    assert_same(halves, (np.arange(12).reshape(3, 4) * [2, 1, 2, 1]).astype("f2"))
+    with pytest.raises(ValueError, match="without gaps"):
+        comm.Iallreduce(MPI.IN_PLACE, mpi(halves.T[::2]), own)
+    own.Free()
+
+
+def case_no_row_or_element_is_cut() -> None:
+    memory = np.zeros((3, 4, 2))
+    six_bits = stridepack.View(bytearray(6), "float6_e2m3fn", (1, 8))
+    for view in (memory, memory[..., 0], memory[:1], np.zeros((4, 3)).T, six_bits):
+        for call in (comm.Alltoall, comm.Ialltoall, comm.Allgather):
+            with pytest.raises(ValueError, match="not a multiple"):
+                call(MPI.IN_PLACE, mpi(view))
+        with pytest.raises(ValueError, match="not a multiple"):
+            comm.Gather(MPI.IN_PLACE, mpi(view), root=rank)
+        with pytest.raises(ValueError, match="not a multiple"):
+            comm.Scatter(mpi(view), MPI.IN_PLACE, root=rank)
+
+    codes = stridepack.View(bytearray(b"abcdefghi"), "float6_e2m3fn")
+    mine = stridepack.View(bytearray(3 if rank else 6), "float6_e2m3fn")
+    comm.Scatterv(mpi(codes), mpi(mine))
+    assert mine.tobytes() == (b"ghi" if rank else b"abcdef")
+
+
+def case_what_a_call_cannot_divide_is_refused() -> None:
+    table = np.zeros((4, 4))
+    with pytest.raises(ValueError, match="can't divide"):
+        comm.Ialltoall(MPI.IN_PLACE, mpi(table[::-1]))
+    with pytest.raises(ValueError, match="can't divide"):
+        comm.Ialltoallv(MPI.IN_PLACE, mpi(table[::-1]))
+    with pytest.raises(ValueError, match="without gaps"):
+        comm.Iallgatherv(MPI.IN_PLACE, mpi(table[:, 1:]))
+    with pytest.raises(ValueError, match="not a multiple"):
+        [comm.Alltoall][0](MPI.IN_PLACE, mpi(table.T))
+    with pytest.raises(ValueError, match="by name"):
+        [comm.Alltoallv][0](MPI.IN_PLACE, mpi(table.T))
+    for view in (table, table.T, table[:, 0]):
+        with pytest.raises((TypeError, ValueError)):
+            comm.Alltoallw(mpi(view.copy()), mpi(view))
+
+
+def case_one_sided_calls() -> None:
+    window = MPI.Win.Allocate(8 * 256, 8, comm=comm)
+    exposed = np.frombuffer(window.tomemory(), "i8")
+    for trial in range(20 * SCALE):
+        shape = random_shape(rng, 200)[:8]
+        # Open MPI gets other strides as bytes, which it does not accumulate.
+        source = rng.integers(-99, 99, (*shape[::-1], 2))[..., 0].T
+        target = random_view(rng, shape, "i8")
+        expected, fetched = np.zeros(256, "i8"), np.empty(shape, "i8")
+        exposed[...] = 0
+        expected[trial % 9 :][: source.size] = 3 * source.ravel()
+        window.Fence()
+        window.Put(*mpi(source).at(peer, trial % 9))
+        window.Fence()
+        window.Accumulate(*mpi(source).at(peer, trial % 9), op=MPI.SUM)
+        window.Fence()
+        origin, _, place = mpi(source).at(peer, trial % 9)
+        window.Get_accumulate(origin, mpi(fetched), peer, place, MPI.SUM)
+        window.Fence()
+        window.Get(*mpi(target).at(peer, trial % 9))
+        window.Fence()
+        assert_same(exposed, expected)
+        assert_same(fetched, np.asarray(2 * source))
+        assert_same(target, np.asarray(3 * source))
+
+    table = np.arange(1, 10).reshape(3, 3)
+    window.Fence()
+    window.Put(mpi(table), peer)
+    window.Fence(MPI.MODE_NOSUCCEED)
+    assert_same(exposed[:9], table.ravel())
+
+    window.Lock(peer)
+    for view in (table[:, 0], table.T, table[0, ::-1]):
+        for call in (window.Put, window.Get, window.Rput, window.Rget, window.Raccumulate):
+            with pytest.raises(ValueError, match="strides in the window"):
+                call(mpi(view), peer)
+        with pytest.raises(ValueError, match="strides in the window"):
+            window.Accumulate(mpi(view), peer, 0 if rank else None)
+    for view in opaque_views():
+        with pytest.raises(ValueError, match="no arithmetic"):
+            window.Accumulate(mpi(view), peer)
+        with pytest.raises(ValueError, match="no arithmetic"):
+            window.Raccumulate(*mpi(view).at(peer))
+    window.Unlock(peer)
+    window.Free()
+
+
+def case_files_hold_the_logical_order() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(comm.bcast(folder)) / "shared"
+        file = MPI.File.Open(comm, str(path), MPI.MODE_CREATE | MPI.MODE_RDWR)
+        for trial in range(len(SENT) * 4 * SCALE):
+            dtype, shape = SENT[trial % len(SENT)], random_shape(rng, 200)
+            source = random_view(rng, shape, dtype, repeats=True)
+            target = random_view(rng, shape, dtype)
+            expected, offset = twin(target), rank * source.nbytes
+            expected[...] = source
+            write = file.Write_at_all if trial % 2 else file.Write_at
+            write(offset, mpi(source))
+            file.Sync()
+            read = file.Read_at_all if trial % 4 < 2 else file.Read_at
+            read(offset, mpi(target))
+            assert path.read_bytes()[offset:][: source.nbytes] == source.tobytes()
+            assert_same(target.base, expected.base)
+            comm.Barrier()
+        for call in (file.Iwrite, file.Iread, file.Write_all_begin):
+            with pytest.raises(ValueError, match="without gaps"):
+                call(mpi(np.zeros((3, 4)).T))
+        file.Close()
+
+
+def case_gap_free_types_survive_many_other_types() -> None:
+    """MPICH 4.0 would pack only a multiple of the second byte of the handle."""
+    others = [MPI.INT.Create_contiguous(2) for _ in range(2000)]
+    _mpi_types._build.cache_clear()
+    for length in range(1, 8):
+        mine, both = np.full((1, length), 1 + rank, "f2"), np.zeros((2, length), "f2")
+        comm.Allgather(mpi(mine), mpi(both))
+        assert both.tolist() == [[1] * length, [2] * length]
+    for other in others:
+        other.Free()
 
 
 def case_what_would_go_wrong_is_refused() -> None:
@@ -116,12 +245,6 @@ def case_what_would_go_wrong_is_refused() -> None:
             mpi(np.zeros(2, dtype))
     with pytest.raises(ValueError, match="whole bytes"):
         mpi(stridepack.View(bytes(4), "int4")[1:3])
-    with pytest.raises(ValueError, match="not a multiple"):
-        comm.Allgather(numbers[:2].copy(), mpi(numbers[::-1]))
-    narrow = [np.ones(4, dtype) for dtype in ("float16", "bfloat16", "float8_e5m2")]
-    for view in (*narrow, numbers.T, numbers[0, ::2]):
-        with pytest.raises(MPI.Exception):
-            comm.Allreduce(MPI.IN_PLACE, mpi(view))
 
     message, status = mpi(numbers.T), MPI.Status()
     comm.Sendrecv(mpi(np.ones((4, 4), "f4")), peer, recvbuf=message, status=status)
@@ -130,18 +253,25 @@ def case_what_would_go_wrong_is_refused() -> None:
 
 
 def case_a_buffer_without_its_datatype_is_refused() -> None:
-    buffer, _ = mpi(np.zeros((4, 4))[:, 3])
+    message = mpi(np.zeros((4, 4))[:, 3])
     for use in (
         memoryview,
         bytes,
         np.frombuffer,
-        MPI.buffer,
         io.BytesIO().write,
+        MPI.Win.Create,
+        MPI.Attach_buffer,
+        MPI.WIN_NULL.Attach,
         lambda alone: comm.Isend(alone, peer),
         lambda alone: comm.Irecv([alone, 128], peer),
+        lambda alone: comm.Irecv([alone, 9, message.datatype], peer),
+        lambda alone: comm.Irecv([alone, MPI.BYTE], peer),
+        lambda alone: comm.Allgatherv(MPI.IN_PLACE, [alone, [9, 9], message.datatype]),
+        lambda alone: MPI.BYTE.Unpack(bytes(128), 0, alone, comm),
     ):
-        with pytest.raises(BufferError, match="without its datatype"):
-            use(buffer)
+        for buffer in (message[0], next(iter(message))):
+            with pytest.raises(BufferError, match="without its datatype"):
+                use(buffer)
 
 
 def use_other_datatypes(count: int) -> None:

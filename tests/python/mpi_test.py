@@ -1,7 +1,10 @@
-"""Runs the cases of mpi_cases.py on two ranks, with the launcher that MPIRUN names."""
+"""Runs the cases of mpi_cases.py and mpi_collectives.py with the launcher that MPIRUN names.
 
-import ast
+Starting the ranks takes longer than most cases, so the cases that leave MPI running share them.
+"""
+
 import os
+import re
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -9,29 +12,54 @@ from pathlib import Path
 
 import pytest
 
-SCRIPT = Path(__file__).with_name("mpi_cases.py")
-CASES = [
-    node.name
-    for node in ast.parse(SCRIPT.read_text()).body
-    if isinstance(node, ast.FunctionDef) and node.name.startswith("case_")
-]
+pytestmark = pytest.mark.skipif("MPIRUN" not in os.environ, reason="MPIRUN names no launcher")
+
+IS_MPICH = os.environ.get("MPI4PY_MPIABI") == "mpich"
+DEBIAN_MPI4PY = Path("/usr/lib/python3/dist-packages/mpi4py")
 
 
-def kind_of(case: str) -> str:
-    return next((kind for kind in ("finalize", "torch") if kind in case), "numpy")
-
-
-# Starting the ranks takes longer than most cases, so the cases that leave MPI running share them.
-@pytest.mark.skipif("MPIRUN" not in os.environ, reason="MPIRUN names no launcher")
-@pytest.mark.parametrize("kind", ["numpy", "finalize", "torch"])
-def test_on_two_ranks(kind: str) -> None:
-    if kind == "torch" and not find_spec("torch"):
-        pytest.skip("PyTorch is not installed")
-    cases = [case for case in CASES if kind_of(case) == kind]
+def run_cases(name: str, ranks: int, kind: str | None = None) -> None:
+    script = Path(__file__).with_name(name)
+    cases = [
+        case
+        for case in re.findall(r"^def (case_\w+)", script.read_text(), re.MULTILINE)
+        if kind == next((word for word in ("finalize", "torch") if word in case), None)
+    ]
     assert cases
-    command = [os.environ["MPIRUN"], "-n", "2", sys.executable, "-m", "mpi4py", SCRIPT, *cases]
+    launcher = [os.environ["MPIRUN"], "-n", str(ranks)]
+    command = [*launcher, sys.executable, "-m", "mpi4py", str(script), *cases]
     ended = subprocess.run(command, capture_output=True, text=True, timeout=600)
     assert ended.returncode == 0, ended.stdout + ended.stderr
-    assert ended.stdout.count("passed") == 2 * len(cases)
+    assert ended.stdout.count("passed") == ranks * len(cases)
     assert "Exception ignored" not in ended.stderr
     assert "leaked" not in ended.stderr
+
+
+@pytest.fixture(autouse=True)
+def _library_by_its_usual_name(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    """mpi4py's wheel loads MPICH as libmpi.so.12, which Debian has renamed."""
+    if IS_MPICH:
+        (tmp_path / "libmpi.so.12").symlink_to(Path(os.environ["MPI_LIBDIR"], "libmpich.so"))
+        monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path), prepend=os.pathsep)
+
+
+@pytest.mark.parametrize("kind", [None, "finalize", "torch"])
+def test_on_two_ranks(kind: str | None) -> None:
+    if kind == "torch" and (IS_MPICH or not find_spec("torch")):
+        pytest.skip("PyTorch is tried under Open MPI, if it is installed")
+    run_cases("mpi_cases.py", 2, kind)
+
+
+def test_collectives() -> None:
+    # MPICH's ranks spin while they wait, which is slow with more of them than processors.
+    run_cases("mpi_collectives.py", 3 if IS_MPICH else 5)
+
+
+def test_with_debians_mpi4py(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    if IS_MPICH or not any(DEBIAN_MPI4PY.glob(f"MPI.{sys.implementation.cache_tag}-*.so")):
+        pytest.skip("python3-mpi4py is not installed for this Python and Open MPI")
+    (tmp_path / "mpi4py").symlink_to(DEBIAN_MPI4PY)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    run_cases("mpi_cases.py", 2)
+    run_cases("mpi_cases.py", 2, "finalize")
+    run_cases("mpi_collectives.py", 2)

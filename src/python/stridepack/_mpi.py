@@ -1,27 +1,109 @@
-"""Views as buffer specifications for mpi4py."""
+"""Views as buffer specifications for mpi4py.
+
+No one datatype suits every call: a collective divides rows, a reduction needs elements, and a tree
+needs items that lie apart. mpi4py asks for a buffer in the same way in all of them. So a message
+looks up the name of the call when mpi4py unpacks it.
+"""
 
 import dataclasses
-from typing import TYPE_CHECKING
+import math
+import sys
+from collections.abc import Iterator
+from types import FrameType
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from . import _core
+from ._call_site import callee_name, callee_owner, position
+from ._copy import copy
 from ._dtypes import data_spans
 from ._errors import InvalidValueError
+from ._results import allocate, empty_result
 from ._view import View
 
 if TYPE_CHECKING:
     from mpi4py import MPI
 
-    from ._mpi_types import Committed
+    from ._mpi_types import Layout, Spelling
+
+# For each call that divides a buffer among the ranks, whether it writes the ones that it divides.
+_DIVIDING = {
+    name + form: writes
+    for name, writes in {
+        "Scatter": [False],
+        "Gather": [True],
+        "Allgather": [True],
+        "Neighbor_allgather": [True],
+        "Alltoall": [False, True],
+        "Neighbor_alltoall": [False, True],
+    }.items()
+    for form in ("", "v")
+}
+_REDUCING = {"Allreduce", "Scan", "Exscan"} | {
+    "Reduce" + form for form in ("", "_scatter", "_scatter_block", "_local")
+}
+_FILE_ACCESS = {
+    verb + form
+    for verb in ("Read", "Write")
+    for form in ("", "_all", "_at", "_at_all", "_shared", "_ordered")
+}
+# Hosts mishandle strides in these in many ways. They are over when mpi4py releases the buffer, so
+# they can be given a copy. Their other forms can't.
+_STAGING = {"Bcast", *_DIVIDING, *_REDUCING, *_FILE_ACCESS}
+_BLOCKING_FORMS = {
+    form: name
+    for name in _STAGING
+    for form in (name, f"I{name.lower()}", f"{name}_init", f"{name}_begin")
+}
+_ACCUMULATING = {"Accumulate", "Raccumulate", "Get_accumulate", "Rget_accumulate", "Fetch_and_op"}
+_ONE_SIDED = {"Put", "Rput", "Get", "Rget", *_ACCUMULATING}
 
 
-class Message(tuple[_core.MessageBuffer, "MPI.Datatype"]):
-    """What mpi4py takes as a buffer specification. Its first part is of no use alone."""
+def _refuse_buffer(_writes: bool) -> NoReturn:
+    raise BufferError(
+        "this buffer means nothing without its datatype; pass the whole result of stridepack.mpi "
+        "to mpi4py"
+    )
 
-    __slots__ = ()
+
+_BARE_BUFFER = _core.MessageBuffer(_refuse_buffer)
+
+
+class _Undivided(list[int | None]):
+    """Is a count and a displacement to most calls, but the counts to `Gatherv` and its like.
+
+    Those would give the one item to the first rank, and none to the others.
+    """
+
+    def __len__(self) -> NoReturn:
+        raise InvalidValueError(
+            "only a call by name, such as comm.Gatherv(...), can divide this view among the ranks"
+        )
+
+
+_UNDIVIDED = _Undivided([None, 0])
+
+
+class Message(tuple[_core.MessageBuffer, None, "MPI.Datatype"]):
+    """What mpi4py takes as a buffer specification. Its parts are of no use alone."""
+
+    _view: View
+    _layout: "Layout"
+    _plain: "Spelling"
+    # The layout at the target of a one-sided call, if the call is given it.
+    _target: "Spelling | None" = None
+    _free_of_overlap = False
+
+    @classmethod
+    def _of(cls, view: View, layout: "Layout") -> Self:
+        plain = layout.plain()
+        message = cls((_BARE_BUFFER, None, plain.datatype))
+        message._view, message._layout, message._plain = view, layout, plain
+        return message
 
     @property
     def datatype(self) -> "MPI.Datatype":
-        return self[1]
+        """That of a send or a receive."""
+        return self[2]
 
     def check(self, status: "MPI.Status") -> None:
         """Raises unless the receive that set `status` filled the whole view.
@@ -30,7 +112,7 @@ class Message(tuple[_core.MessageBuffer, "MPI.Datatype"]):
         """
         from mpi4py import MPI
 
-        count = self[0].nominal_bytes // self.datatype.extent
+        count = self._plain.items
         if status.Get_count(self.datatype) != count:
             received = status.Get_elements(MPI.BYTE)
             raise InvalidValueError(
@@ -38,32 +120,109 @@ class Message(tuple[_core.MessageBuffer, "MPI.Datatype"]):
                 "the sender's dtype or shape is another"
             )
 
+    def at(self, rank: int, displacement: int = 0) -> tuple[Self, int, tuple[int, int, Any]]:
+        """The origin, the rank and the target of a one-sided call.
+
+        In the window of `rank`, the elements lie side by side from `displacement` on.
+        """
+        origin = self._of(self._view, self._layout)
+        origin._target = self._layout.without_gaps().elements()
+        return origin, rank, (displacement, origin._target.items, origin._target.datatype)
+
+    def __iter__(self) -> Iterator[Any]:
+        caller = sys._getframe().f_back
+        call, datatype, counts = callee_name(caller), self.datatype, None
+        if call in _BLOCKING_FORMS:
+            # The lease fills it in, since only that learns whether the call reads or writes.
+            datatype = type(datatype)()
+        elif not self._plain.divisible:
+            counts = _UNDIVIDED
+        lease = _Lease(self, call, position(caller), datatype)
+        return iter((_core.MessageBuffer(lease), counts, datatype))
+
 
 @dataclasses.dataclass(slots=True)
 class _Lease:
-    """Keeps the memory and the datatype for as long as mpi4py or a request holds the buffer."""
+    """One call's use of a message, which lasts for as long as mpi4py or a request holds it."""
 
-    view: View
-    committed: "Committed"
+    message: Message
+    call: str
+    unpacked_at: tuple[int, int] | None
+    datatype: "MPI.Datatype"
+    # Keeps the datatype and any copy of the view.
+    held: object = None
 
-    def __call__(self, writes: bool) -> None:
-        if writes and self.view.read_only:
+    def __call__(self, writes: bool) -> tuple[int, int, list[tuple[_core.View, _core.View]]]:
+        # `Win.Create` asks for memory just as `Recv` does, but has unpacked no message.
+        caller = sys._getframe().f_back
+        if position(caller) != self.unpacked_at:
+            _refuse_buffer(writes)
+        message, view = self.message, self.message._view
+        if writes and view.read_only:
             raise InvalidValueError("the view is read-only, so it can't receive a message")
-        if writes and not self.committed.free_of_overlap:
-            self.view._handle.require_no_overlap()
-            self.committed.free_of_overlap = True
-        self.view._use(writes)
+        if writes and not message._free_of_overlap:
+            view._handle.require_no_overlap()
+            message._free_of_overlap = True
+        view._use(writes)
+
+        memory, layout, spelling, copies = view, message._layout, message._plain, []
+        if caller and self.call in _BLOCKING_FORMS:
+            if self.call in _STAGING and not layout.dense:
+                memory, layout = _staged(view), layout.without_gaps()
+                copies = list(zip(memory._parts(), view._parts(), strict=True))
+            spelling = _spelling_for(self.call, caller, layout, writes)
+            spelling.assign_to(self.datatype)
+        elif self.call in _ACCUMULATING and not layout.has_arithmetic:
+            raise InvalidValueError(f"MPI has no arithmetic for {layout.dtype or view.dtype}")
+        elif self.call in _ONE_SIDED and not layout.dense and message._target is None:
+            raise InvalidValueError(
+                f"{self.call} would use the view's strides in the window too; "
+                "pass *stridepack.mpi(view).at(rank, displacement)"
+            )
+        self.held = spelling, memory
+        first = memory._handle.origin + memory._handle.offset_bits // 8
+        return first + spelling.offset_bytes, spelling.nominal_bytes, copies
 
 
-def _whole_bytes(view: View) -> View:
-    element = view._plain_bytes().format
-    if view._swapped():
+def _spelling_for(call: str, caller: FrameType, layout: "Layout", writes: bool) -> "Spelling":
+    from ._mpi_types import HOST
+
+    name = _BLOCKING_FORMS[call]
+    divided = writes in _DIVIDING.get(name, ())
+    # Between two groups, MPICH 4.0 picks the algorithm by the count, so all ranks need one unit.
+    comm = callee_owner(caller) if HOST[0] == "MPICH" and name in ("Gather", "Scatter") else None
+    remote_size = comm.remote_size if hasattr(comm, "remote_size") else 0
+    # MPICH cuts the messages of Allgatherv by the extent, which may be another on each rank. In
+    # 4.0, its file access can't read the strided datatypes that mpi4py 4 makes.
+    needs_dense = name in _REDUCING or name in _FILE_ACCESS or (divided and name == "Allgatherv")
+    if (needs_dense or remote_size) and not layout.dense:
+        raise InvalidValueError(f"{call} needs a view in C order without gaps; {name} takes any")
+    if name in _FILE_ACCESS:
+        return layout.for_files().plain()
+    if not divided:
+        return layout.plain()
+    rows = layout.rows()
+    if not rows.divisible:
         raise InvalidValueError(
-            "MPI would take the array's byte order for this machine's; "
-            "pass array.astype(array.dtype.newbyteorder('='))"
+            f"{call} can't divide a first axis of length {layout.shape[0]} and a stride of "
+            f"{layout.strides[0]} bytes among the ranks"
         )
-    if element.storage_bits % 8 == 0:
-        return view
+    # Rows that the ranks don't divide are left for mpi4py to refuse.
+    return layout.plain() if remote_size and rows.items % remote_size == 0 else rows
+
+
+def _staged(view: View) -> View:
+    """A copy of the stored bits in C order."""
+    if view._record is None:
+        stage = view._with(allocate(view.shape, view._handle.format)[1])
+    else:
+        stage = View(empty_result(view, None, "numpy"))
+    # Other ranks have the other processors.
+    copy(stage, view, threads=1)
+    return stage
+
+
+def _as_bytes(view: View) -> View:
     try:
         return view.reinterpret("uint8")
     except InvalidValueError as error:
@@ -73,15 +232,25 @@ def _whole_bytes(view: View) -> View:
 
 
 def mpi(array: object) -> Message:
-    """The elements of `array` in C order, as a buffer that mpi4py sends or receives in place."""
-    from ._mpi_types import describe
+    """The elements of `array` in C order, as a buffer that mpi4py sends or receives."""
+    from ._mpi_types import Layout
 
-    view = _whole_bytes(View(array))
-    handle, record = view._handle, view._record
+    view = View(array)
+    element, record = view._plain_bytes().format, view._record
+    if view._swapped():
+        raise InvalidValueError(
+            "MPI would take the array's byte order for this machine's; "
+            "pass array.astype(array.dtype.newbyteorder('='))"
+        )
+    packed = element.storage_bits % 8 != 0
+    if packed:
+        view = _as_bytes(view)
     shape = view.shape
-    strides_bytes = tuple(bits // 8 for bits in handle.strides_bits[: len(shape)])
-    spans = ((0, handle.format.storage_bits // 8),) if record is None else data_spans(record)
-    committed = describe(handle.format.dtype if record is None else "", spans, shape, strides_bytes)
-    first = handle.origin + handle.offset_bits // 8
-    buffer = _core.MessageBuffer(first, committed.nominal_bytes, _Lease(view, committed))
-    return Message((buffer, committed.datatype))
+    strides = tuple(bits // 8 for bits in view._handle.strides_bits[: len(shape)])
+    if record is not None:
+        return Message._of(view, Layout("", data_spans(record), record.itemsize, shape, strides))
+    # Packed elements go in the smallest groups that fill whole bytes.
+    width = math.lcm(element.storage_bits, 8) // 8
+    if packed:
+        shape, strides = (*shape[:-1], shape[-1] // width), (*strides[:-1], width)
+    return Message._of(view, Layout(element.dtype, ((0, width),), width, shape, strides))

@@ -1,6 +1,7 @@
 package_files = files(
   '__init__.py',
   '_arguments.py',
+  '_call_site.py',
   '_contents.py',
   '_convertor.py',
   '_copy.py',
