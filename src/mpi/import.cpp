@@ -1,5 +1,6 @@
 #include "mpi/import.hpp"
 
+#include <algorithm>
 #include <list>
 #include <map>
 #include <unordered_map>
@@ -42,10 +43,12 @@ class Importer {
  public:
   explicit Importer(int64_t max_work) : max_work_(max_work) {}
 
-  std::optional<Datatype> run(MPI_Datatype handle) {
+  std::optional<Imported> run(MPI_Datatype handle) {
     const Datatype* type = visit(handle, 0);
     if (type == nullptr) return std::nullopt;
-    return *type;
+    return Imported{*type, std::ranges::any_of(predefined_, [](const Datatype& each) {
+                      return each.elements() > 1;
+                    })};
   }
 
  private:
@@ -128,7 +131,7 @@ class Importer {
 
 }  // namespace
 
-std::optional<Datatype> import_within(MPI_Datatype handle, int64_t max_work) {
+std::optional<Imported> import_within(MPI_Datatype handle, int64_t max_work) {
   return Importer(max_work).run(handle);
 }
 
@@ -137,7 +140,7 @@ Datatype import_type(MPI_Datatype handle) {
   if (handle == MPI_DATATYPE_NULL) {
     fail(ErrorCode::invalid_argument, "MPI_DATATYPE_NULL is not a datatype");
   }
-  return import_within(handle, INT64_MAX).value();
+  return import_within(handle, INT64_MAX).value().type;
 }
 
 }  // namespace stridepack::mpi

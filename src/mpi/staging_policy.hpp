@@ -17,12 +17,9 @@ struct StagingPolicy {
   /// Blocks of this mean length or more are left to the host.
   std::int64_t long_block_bytes = 32;
   /// Up to this size the host sends a message in one piece, so it has nothing to overlap.
-  /// The preload library, whose stages cost more to start, has its own rule for small messages.
   static constexpr std::int64_t small_message_bytes = 4096;
   /// No longer message is staged. At most `INT32_MAX`, so that a staged size is an MPI count.
   std::int64_t max_message_bytes = std::int64_t{64} << 20;
-  /// The preload library holds no more staging memory than this, in use or idle.
-  std::int64_t max_total_bytes = std::int64_t{256} << 20;
 
   /// `block_bytes` is the message's `mean_block_bytes`.
   [[nodiscard]] bool stages(std::int64_t bytes, std::int64_t block_bytes) const {
@@ -35,7 +32,6 @@ struct StagingPolicy {
     StagingPolicy policy;
     read("STRIDEPACK_LONG_BLOCK_BYTES", policy.long_block_bytes);
     read("STRIDEPACK_MAX_STAGED_BYTES", policy.max_message_bytes);
-    read("STRIDEPACK_TOTAL_STAGED_BYTES", policy.max_total_bytes);
     return policy;
   }
 

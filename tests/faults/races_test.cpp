@@ -159,7 +159,7 @@ TEST(Races, ThePreloadLibrarysHandleTable) {
     for (int round = 0; round < 3; ++round) {
       const int first = round * handles + racer;
       for (int handle = first; handle < first + handles; handle += racers) {
-        wrong += table.insert(handle, [&](int& value) { value = ~handle; }) ? 0 : 1;
+        wrong += table.insert(handle, ~handle) != nullptr ? 0 : 1;
       }
       for (int handle = first; handle < first + handles; handle += racers) {
         const int* const value = table.find(handle);

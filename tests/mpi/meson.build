@@ -151,8 +151,8 @@ foreach host : mpi_hosts
 
   column = executable('column' + suffix, 'column.cpp', dependencies: host['dep'])
   process_cases = {
-    'exports_only_mpi_names': [],
-    'loads_no_mpi_into_other_programs': [],
+    'exports_only_names_of_the_hosts': [],
+    'loads_nothing_else_into_other_programs': [],
     'reports_on_each_rank_under_a_preloaded_launcher': column,
     'leaves_calls_before_init_and_after_finalize_to_the_host': column,
     'names_a_bad_instruction_set_and_leaves_all_to_the_host': column,

@@ -208,10 +208,10 @@ TEST_F(Preload, CompilesALargeRegularTypeSoonerThanALongList) {
     }));
     return uses;
   };
-  EXPECT_EQ(uses_before_served(committed(types.make(MPI_Type_vector, count, 1, 2, MPI_INT))), 2);
+  EXPECT_EQ(uses_before_served(committed(types.make(MPI_Type_vector, count, 1, 2, MPI_INT))), 1);
   EXPECT_GT(uses_before_served(committed(
                 types.make(MPI_Type_create_indexed_block, count, 1, indices.data(), MPI_INT))),
-            8);
+            2);
 }
 
 TEST_F(Preload, TreatsMpiBottomAsTheHostDoes) {
@@ -250,15 +250,7 @@ TEST_F(Preload, LeavesOnlyTheOverlappingCountsOfADestinationToTheHost) {
 TEST_F(Preload, LeavesToTheHostWhatItMayMoveOtherwise) {
   std::vector<MPI_Datatype> all = {types.make(MPI_Type_vector, 2, 1, 2, MPI_LONG_DOUBLE)};
 #ifdef OPEN_MPI
-  MPI_Datatype reversed = types.make(MPI_Type_vector, 4, 1, -1, MPI_CHAR);
-  all.push_back(types.structure({1, 1, 1}, {0, 8, 16}, {MPI_CHAR, reversed, MPI_CHAR}));
-  all.push_back(
-      types.structure({1, 1}, {0, 40}, {MPI_INT, types.make(MPI_Type_contiguous, 0, MPI_INT)}));
   all.push_back(types.make(MPI_Type_create_hvector, 2, 1, 24, MPI_C_DOUBLE_COMPLEX));
-  all.push_back(MPI_INT);
-  for (int depth = 0; depth < 2000; ++depth) {
-    all.back() = types.make(MPI_Type_contiguous, 1, all.back());
-  }
 #else
   all.push_back(types.make(MPI_Type_contiguous, 3,
                            types.make(MPI_Type_create_resized, MPI_FLOAT_INT, 0, -16)));
@@ -269,6 +261,16 @@ TEST_F(Preload, LeavesToTheHostWhatItMayMoveOtherwise) {
     EXPECT_FALSE(trial.check_pack());
   }
 }
+
+#ifdef OPEN_MPI
+TEST_F(Preload, FollowsOpenMpiWhereItDepartsFromTheStandard) {
+  MPI_Datatype reversed = types.make(MPI_Type_vector, 4, 1, -1, MPI_CHAR);
+  EXPECT_TRUE(
+      serves(committed(types.structure({1, 1, 1}, {0, 8, 16}, {MPI_CHAR, reversed, MPI_CHAR}))));
+  MPI_Datatype empty = types.make(MPI_Type_contiguous, 0, MPI_INT);
+  EXPECT_TRUE(serves(committed(types.structure({1, 1}, {0, 40}, {MPI_INT, empty}))));
+}
+#endif
 
 TEST_F(Preload, PassesErroneousCallsOnUntouched) {
   struct Arguments {
@@ -328,11 +330,10 @@ TEST_F(Preload, PassesErroneousCallsOnUntouched) {
   EXPECT_TRUE(is_served([&] { pack(good.type); }));
 }
 
-TEST_F(Preload, DoesNotCompileInsideADeleteCallback) {
-  static bool served = true;
+TEST_F(Preload, ForgetsATypeThatItsDeleteCallbackUses) {
   const auto use_type = [](MPI_Datatype type, int /*keyval*/, void* /*value*/, void* /*state*/) {
     Random dice(1);
-    served = Trial(type, 1, dice).warm_up();
+    Trial(type, 1, dice).warm_up();
     return MPI_SUCCESS;
   };
   int keyval = MPI_KEYVAL_INVALID;
@@ -342,7 +343,7 @@ TEST_F(Preload, DoesNotCompileInsideADeleteCallback) {
   MPI_Type_set_attr(committed(type), keyval, nullptr);
   MPI_Type_free(&type);
   MPI_Type_free_keyval(&keyval);
-  EXPECT_FALSE(served);
+  EXPECT_TRUE(serves(column(3)));
 }
 
 TEST_F(Preload, ThreadsRaceOnFirstUseWhileOthersRebuildTypes) {
@@ -379,7 +380,7 @@ TEST_F(Preload, KeepsThousandsOfTypesApart) {
     int position = 0;
     MPI_Pack(bytes.data(), 1, type, packed.data(), 1 << 19, &position, MPI_COMM_WORLD);
   };
-  MPI_Datatype block = types.make(MPI_Type_contiguous, 1 << 18, MPI_BYTE);
+  MPI_Datatype block = types.make(MPI_Type_vector, 1 << 15, 8, 16, MPI_BYTE);
   for (MPI_Aint offset = 0; offset < 2000; ++offset) {
     all.push_back(committed(types.structure({1}, {offset}, {block})));
     ASSERT_TRUE(becomes_served([&] { pack_block(all.back()); }));

@@ -8,8 +8,7 @@
 #include <new>
 #include <string>
 #include <string_view>
-
-#include "mpi/preload/symbols.hpp"
+#include <vector>
 
 namespace stridepack::mpi::preload {
 namespace {
@@ -33,7 +32,17 @@ constinit std::atomic<bool> has_other_runtime = false;
 constinit std::atomic<unsigned long long> loads_seen = 0;
 
 constinit void* pin = nullptr;
-const link_map* const last_at_startup = last_library();
+
+std::vector<std::string> loaded_libraries() {
+  std::vector<std::string> paths;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, std::size_t /*size*/, void* result) {
+        static_cast<std::vector<std::string>*>(result)->emplace_back(info->dlpi_name);
+        return 0;
+      },
+      &paths);
+  return paths;
+}
 
 unsigned long long loads() {
   unsigned long long count = 0;
@@ -79,8 +88,6 @@ bool cuda_disowns(std::uintptr_t address) {
          (status == cuda_success && memory_type <= cuda_memory_type_host && is_managed == 0);
 }
 
-}  // namespace
-
 link_map* last_library() noexcept {
   link_map* last = nullptr;
   // The loader's list holds still during the callback.
@@ -95,10 +102,13 @@ link_map* last_library() noexcept {
   return last;
 }
 
-void start_device_watch(const link_map* last_before_init) noexcept {
+}  // namespace
+
+// The last library is the module, one that it needs, or one that the host has loaded since. So
+// holding it does not keep the program from unloading one of its own.
+void start_device_watch() noexcept {
   link_map* last = last_library();
-  // Holding a library that the program itself opened would keep the program from unloading it.
-  if (last == nullptr || (last == last_before_init && last != last_at_startup)) return;
+  if (last == nullptr) return;
   pin = dlopen(last->l_name, RTLD_LAZY | RTLD_NOLOAD);
   find_runtimes();
   if (pin != nullptr && ask_cuda == nullptr && !has_other_runtime) last_library_without_gpu = last;

@@ -15,9 +15,8 @@ namespace stridepack::mpi::preload {
 /// That last library, which stays loaded. Null if there is no such library.
 inline constinit link_map* last_library_without_gpu = nullptr;
 
-/// Call before the host initializes, and pass the result to `start_device_watch` after it has.
-link_map* last_library() noexcept;
-void start_device_watch(const link_map* last_before_init) noexcept;
+/// Call once the host is initialized.
+void start_device_watch() noexcept;
 void stop_device_watch() noexcept;
 
 /// True if no address can be GPU memory. If false, ask `all_host_memory`.

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <mutex>
 #include <new>
+#include <optional>
 #include <thread>
 #include <type_traits>
 
@@ -24,37 +25,37 @@ class SpinLock {
   std::atomic<bool> held_ = false;
 };
 
-/// Entries are never freed, so a value's address stays valid. After `erase`, the value may be
-/// handed to another handle. The table needs no construction or destruction at run time.
+/// A value keeps its address until it is erased. Entries are reused but never freed, so a search
+/// may pass one at any time. The table needs no construction or destruction at run time.
 template <class Handle, class Value>
 class HandleTable {
  public:
   [[nodiscard]] Value* find(Handle handle) const noexcept {
     Entry* entry = search(bucket(handle), handle);
-    return entry != nullptr ? &entry->value : nullptr;
+    return entry != nullptr ? &*entry->value : nullptr;
   }
 
-  /// Calls `fill(value)` and then publishes the value. Returns false, and does neither, if the
-  /// handle is there already or memory has run out.
-  template <class Fill>
-  bool insert(Handle handle, const Fill& fill) noexcept {
+  /// Makes a value from the arguments, unless the handle has one. Null if memory has run out.
+  template <class... Arguments>
+  Value* insert(Handle handle, const Arguments&... arguments) noexcept {
     const std::scoped_lock lock(lock_);
     const std::size_t index = bucket(handle);
-    if (search(index, handle) != nullptr) return false;
+    if (Entry* found = search(index, handle)) return &*found->value;
     Entry* entry = search_key(index, vacant);
     if (entry == nullptr) {
       entry = new (std::nothrow) Entry{.next = buckets_[index].load(std::memory_order_relaxed)};
-      if (entry == nullptr) return false;
+      if (entry == nullptr) return nullptr;
       buckets_[index].store(entry, std::memory_order_release);
     }
-    fill(entry->value);
+    Value& value = entry->value.emplace(arguments...);
     entry->key.store(key(handle), std::memory_order_release);
-    return true;
+    return &value;
   }
 
-  /// If two threads erase one handle at once, another handle may be lost from the table.
+  /// No other thread may be using the handle.
   void erase(Handle handle) noexcept {
     if (Entry* entry = search(bucket(handle), handle)) {
+      entry->value.reset();
       entry->key.store(vacant, std::memory_order_release);
     }
   }
@@ -67,7 +68,7 @@ class HandleTable {
   struct Entry {
     std::atomic<std::uint64_t> key = vacant;
     Entry* next = nullptr;
-    Value value{};
+    std::optional<Value> value = std::nullopt;
   };
 
   static std::uint64_t key(Handle handle) noexcept {

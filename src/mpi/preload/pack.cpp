@@ -1,111 +1,129 @@
-// MPI_Pack and MPI_Unpack.
+#include "mpi/preload/pack.hpp"
+
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <span>
+#include <variant>
 
-#include "mpi/host.hpp"
-#include "mpi/preload/admission.hpp"
-#include "mpi/preload/intercept.hpp"
-#include "stridepack/convertor.hpp"
+#include "mpi/preload/fragment.hpp"
+#include "mpi/preload/raised.hpp"
 
 namespace stridepack::mpi::preload {
 namespace {
 
-/// The packed side of a call, unchecked.
-struct Packed {
-  const void* buffer;
+using std::int64_t;
+
+/// Those that the host has accepted, and that have not been freed since.
+constinit HandleTable<MPI_Comm, std::monostate> valid_communicators;
+/// A delete callback may still use a communicator, but must not get it noted again.
+constinit thread_local bool releasing = false;
+
+/// The arguments of a call. None has been checked.
+struct PackCall {
+  void* buffer;
+  int count;
+  MPI_Datatype type;
+  void* packed;
   int size;
   int* position;
+  MPI_Comm comm;
 };
 
-constexpr Call call_of(Direction direction) {
-  return direction == Direction::pack ? Call::pack : Call::unpack;
-}
-
+/// Serves a call only if the host would accept it, and otherwise touches nothing.
 template <Direction direction>
-[[gnu::always_inline]] inline void move(const KnownType& known, const Message& message,
-                                        std::span<std::byte> stream) {
-  void* data = const_cast<void*>(message.buffer);
-  if (known.is_predefined) {
-    std::memmove(direction == Direction::pack ? stream.data() : data,
-                 direction == Direction::pack ? data : stream.data(), stream.size());
-  } else if (direction == Direction::pack) {
-    pack(known.type, message.count, unchecked(message.buffer), stream);
+[[gnu::always_inline]] inline Outcome serve(const PackCall& call, KnownType& known) noexcept {
+  if (call.count <= 0 || call.packed == nullptr || call.position == nullptr)
+    return Outcome::unusual_call;
+  const int64_t start = *call.position;
+  int64_t bytes = 0;
+  if (__builtin_mul_overflow(call.count, known.size(), &bytes) || start < 0 ||
+      bytes > call.size - start || valid_communicators.find(call.comm) == nullptr ||
+      (call.buffer == nullptr && !known.packs_from_bottom.load(std::memory_order_relaxed))) {
+    return Outcome::unusual_call;
+  }
+  std::byte* const packed = static_cast<std::byte*>(call.packed) + start;
+  Job job;
+  const Outcome outcome =
+      admit<direction>({known, call.buffer, call.count}, {packed, 0, bytes}, job);
+  if (outcome != Outcome::served) return outcome;
+  *call.position = static_cast<int>(start + bytes);
+  if (std::byte* const block = detail::single_block(job)) {
+    const auto [to, from] = detail::to_and_from(direction, block, packed);
+    std::memmove(to, from, bytes);
+    record_contiguous();
   } else {
-    unpack(known.type, message.count, stream, unchecked(data));
+    detail::Route::move_all(job, packed, call.count);
+    known.record({Outcome::served, direction, call.count, 0, bytes});
   }
-}
-
-/// Touches nothing unless it returns `served`.
-template <Direction direction>
-[[gnu::always_inline]] inline Outcome serve(const Message& message, const Packed& packed) noexcept {
-  const auto [outcome, known] = admit(message, direction, Use::packing);
-  if (known == nullptr) return outcome;
-  if (packed.buffer == nullptr || packed.position == nullptr) return Outcome::erroneous;
-  const std::int64_t start = *packed.position;
-  std::int64_t bytes = 0;
-  if (__builtin_mul_overflow(message.count, known->size, &bytes) || start < 0 ||
-      bytes > packed.size - start) {
-    return Outcome::erroneous;
-  }
-  const std::span stream(static_cast<std::byte*>(const_cast<void*>(packed.buffer)) + start, bytes);
-  if (!in_host_memory(message, *known, stream.data())) return Outcome::device_memory;
-
-  try {
-    move<direction>(*known, message, stream);
-  } catch (...) {
-    return known->note_failure(direction, message.count);
-  }
-  *packed.position = static_cast<int>(start + bytes);
-  record(call_of(direction), Outcome::served, bytes);
   return Outcome::served;
 }
 
-/// Not `noexcept`, because the program's error handler may throw through the host.
+/// The host's success proves the type and the communicator valid.
 template <Direction direction>
-[[gnu::noinline]] int leave_to_host(const Message& message, const Packed& packed, Outcome outcome) {
-  const auto count = static_cast<int>(message.count);
-  const int start = packed.position != nullptr ? *packed.position : 0;
+[[gnu::noinline]] int leave_to_host(const PackCall& call, KnownType* known, Outcome outcome) {
+  const Raised judged(judged_already, known != nullptr);
+  const int start = call.position != nullptr ? *call.position : 0;
   const int status = direction == Direction::pack
-                         ? STRIDEPACK_HOST(Pack)(message.buffer, count, message.type,
-                                                 const_cast<void*>(packed.buffer), packed.size,
-                                                 packed.position, message.comm)
-                         : STRIDEPACK_HOST(Unpack)(packed.buffer, packed.size, packed.position,
-                                                   const_cast<void*>(message.buffer), count,
-                                                   message.type, message.comm);
-  if (status != MPI_SUCCESS || packed.position == nullptr) {
-    record(call_of(direction), Outcome::erroneous, 0);
+                         ? STRIDEPACK_HOST(Pack)(call.buffer, call.count, call.type, call.packed,
+                                                 call.size, call.position, call.comm)
+                         : STRIDEPACK_HOST(Unpack)(call.packed, call.size, call.position,
+                                                   call.buffer, call.count, call.type, call.comm);
+  if (status != MPI_SUCCESS || call.position == nullptr || *call.position <= start || !active) {
     return status;
   }
-  const std::int64_t bytes = std::int64_t{*packed.position} - start;
-  learn_from_host(message, outcome, bytes, Use::packing);
-  record(call_of(direction), bytes == 0 ? Outcome::no_data : outcome, bytes);
+  if (!releasing && valid_communicators.find(call.comm) == nullptr) {
+    valid_communicators.insert(call.comm);
+  }
+  if (known == nullptr) {
+    note_packed_type(call.type);
+  } else {
+    if (call.buffer == nullptr) known->packs_from_bottom = true;
+    known->record({outcome, direction, call.count, 0, int64_t{*call.position} - start});
+  }
   return status;
 }
 
 template <Direction direction>
-[[gnu::always_inline]] inline int convert(const Message& message, const Packed& packed) {
-  const Outcome outcome = serve<direction>(message, packed);
+[[gnu::always_inline]] inline int convert(const PackCall& call) {
+  KnownType* const known =
+      active.load(std::memory_order_acquire) ? known_types.find(call.type) : nullptr;
+  const Outcome outcome = known != nullptr ? serve<direction>(call, *known) : Outcome::new_type;
   if (outcome == Outcome::served) [[likely]] {
     return MPI_SUCCESS;
   }
-  return leave_to_host<direction>(message, packed, outcome);
+  return leave_to_host<direction>(call, known, outcome);
 }
 
 int pack_call(const void* inbuf, int incount, MPI_Datatype datatype, void* outbuf, int outsize,
               int* position, MPI_Comm comm) {
-  return convert<Direction::pack>({inbuf, incount, datatype, comm}, {outbuf, outsize, position});
+  return convert<Direction::pack>(
+      {const_cast<void*>(inbuf), incount, datatype, outbuf, outsize, position, comm});
 }
 
 int unpack_call(const void* inbuf, int insize, int* position, void* outbuf, int outcount,
                 MPI_Datatype datatype, MPI_Comm comm) {
-  return convert<Direction::unpack>({outbuf, outcount, datatype, comm}, {inbuf, insize, position});
+  return convert<Direction::unpack>(
+      {outbuf, outcount, datatype, const_cast<void*>(inbuf), insize, position, comm});
+}
+
+/// Forgets the handle first, because the host may give it to another thread before it returns.
+int release(int (*host)(MPI_Comm*), MPI_Comm* comm) {
+  if (comm != nullptr) valid_communicators.erase(*comm);
+  const Raised raised(releasing);
+  return host(comm);
 }
 
 }  // namespace
 
-STRIDEPACK_INTERCEPT(Pack, 7, pack_call)
-STRIDEPACK_INTERCEPT(Unpack, 7, unpack_call)
+void hook_pack_calls() {
+  valid_communicators.insert(MPI_COMM_WORLD);
+  valid_communicators.insert(MPI_COMM_SELF);
+  hook("MPI_Comm_free", +[](MPI_Comm* comm) { return release(STRIDEPACK_HOST(Comm_free), comm); });
+  hook(
+      "MPI_Comm_disconnect",
+      +[](MPI_Comm* comm) { return release(STRIDEPACK_HOST(Comm_disconnect), comm); });
+  hook("MPI_Pack", pack_call);
+  hook("MPI_Unpack", unpack_call);
+}
 
 }  // namespace stridepack::mpi::preload

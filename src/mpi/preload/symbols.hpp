@@ -1,25 +1,38 @@
-// Finding things in the objects that the process has loaded.
+// Reaching the host from the module, which links no MPI.
 #pragma once
 
-#include <string>
-#include <vector>
+#include "datatype/fail.hpp"
+#include "mpi/preload/shim.hpp"
 
 namespace stridepack::mpi::preload {
 
-/// The paths of the shared libraries, in the order of loading.
-std::vector<std::string> loaded_libraries();
+/// Set before anything else runs.
+inline constinit Shim shim{};
 
-/// The definition of `name` that the program would reach without this library, even in a host
-/// that was loaded privately. Ends the process if there is none.
-void* host_function(const char* name) noexcept;
+/// Throws `mpi` if the host lacks it.
+inline void* host_function(const char* name) {
+  void* const address = shim.find_function(name);
+  if (address == nullptr) detail::fail(ErrorCode::mpi, "this MPI library has no {}", name);
+  return address;
+}
 
-/// Null if the host has no such variable.
-void* host_variable(const char* name) noexcept;
+inline void* host_variable(const char* name) {
+  void* const address = shim.find_variable(name);
+  if (address == nullptr) detail::fail(ErrorCode::mpi, "this MPI library has no {}", name);
+  return address;
+}
 
-/// A profiling tool's `MPI_` function that this library hides, or null if there is only the host's.
-void* tool_function(const char* name, const char* host_name) noexcept;
+template <class Function>
+void hook(const char* name, Function* handler) {
+  shim.hook(name, reinterpret_cast<void*>(handler));
+}
 
-/// Prints the message and ends the process.
-[[noreturn]] void stop(const std::string& message) noexcept;
+/// Hooks a function, and returns the host's own.
+template <class Function>
+Function* replace(const char* name, Function* handler) {
+  auto* const host = reinterpret_cast<Function*>(host_function(name));
+  hook(name, handler);
+  return host;
+}
 
 }  // namespace stridepack::mpi::preload

@@ -1,77 +1,107 @@
 // The program's datatypes, and when to compile them.
-//
-// A handle is noted only once the host has moved data with it, which proves it valid and
-// committed however it was made. It is compiled once the host has spent enough time on it.
 #pragma once
 
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <optional>
 
 #include "kernels/direction.hpp"
-#include "mpi/host.hpp"
 #include "mpi/preload/handle_table.hpp"
 #include "mpi/preload/report.hpp"
+#include "mpi/preload/seam.hpp"
 #include "stridepack/datatype.hpp"
+
+namespace stridepack::detail {
+class TypedPlan;
+}
 
 namespace stridepack::mpi::preload {
 
 using stridepack::detail::Direction;
-enum class Use : std::uint8_t { packing, transfer };
 
-enum class Role : std::uint8_t {
-  send,
-  receive,
-  collective_send,
-  /// It has no status. So its stage starts with what the memory holds, and unpacking all of that is
-  /// right however much arrives.
-  collective_receive,
+/// True from the end of `MPI_Init` to the start of `MPI_Finalize`.
+inline constinit std::atomic<bool> active = false;
+
+/// A type's layout, or why it is left to the host.
+struct Reading {
+  Outcome outcome = Outcome::served;
+  std::optional<Imported> layout = std::nullopt;
 };
 
-/// A type that has been imported, or that failed to be. It lives as long as the host's type does.
-struct KnownType {
-  /// The counts above `max_count` are left to the host, for `reason`.
-  struct Limit {
-    std::atomic<std::int64_t> max_count;
-    std::atomic<Outcome> reason;
-  };
+/// A type that is valid and committed. It is compiled once the time that this would have saved so
+/// far, or will on the message at hand, covers the cost.
+class KnownType {
+ public:
+  KnownType(MPI_Datatype handle, const Survey& survey, const std::optional<Reading>& reading);
 
-  [[nodiscard]] Limit& limit(Direction direction) { return limits[static_cast<int>(direction)]; }
-  [[nodiscard]] std::atomic<bool>& accepts_bottom(Use use) {
-    return host_accepts_bottom[static_cast<int>(use)];
-  }
-  [[nodiscard]] std::atomic<std::int64_t>& declined_count(Role role) {
-    return declined_counts[static_cast<int>(role)];
+  [[nodiscard]] std::int64_t size() const { return survey_.size; }
+
+  /// `served` if it is compiled, and no move of that many items has failed.
+  [[nodiscard]] Outcome verdict(Direction direction, std::int64_t count) const {
+    const Limit& limit = limits_[static_cast<int>(direction)];
+    return count <= limit.max_count.load(std::memory_order_acquire)
+               ? Outcome::served
+               : limit.reason.load(std::memory_order_relaxed);
   }
 
+  /// For a verdict of `new_type`: notes a call that moves `bytes`, with `bytes_to_come` more in its
+  /// message for certain. It may change the verdict.
+  void note_use(bool starts_message, std::int64_t bytes, std::int64_t bytes_to_come) noexcept;
+  /// Settles the verdict at once.
+  void compile() noexcept { compile_within(INT64_MAX); }
   /// Call while handling what a move of `count` items threw, so that no later one throws it again.
   Outcome note_failure(Direction direction, std::int64_t count) noexcept;
 
-  std::int64_t size = 0;
-  /// Then items are one run of bytes. Hosts copy those so directly that a program would lose.
-  bool is_predefined = false;
-  std::array<Limit, 2> limits{};
-  /// Hosts differ in the types and calls in which they accept `MPI_BOTTOM`.
-  std::array<std::atomic<bool>, 2> host_accepts_bottom{};
-  /// The last count for which staging would not have paid.
-  std::array<std::atomic<std::int64_t>, 4> declined_counts{};
-  Datatype type;
-};
+  // Once it is served:
+  [[nodiscard]] const Datatype& type() const { return reading_->layout->type; }
+  [[nodiscard]] bool has_pairs() const { return reading_->layout->has_pairs; }
+  /// The start of the element that holds a position of the stream.
+  [[nodiscard]] std::int64_t element_start(std::int64_t position) const {
+    return elements_ == nullptr ? position & ~(element_bytes_ - 1) : locate(position);
+  }
 
-/// A type that is packed and unpacked once is never compiled, however large.
-inline constexpr std::int64_t min_uses = 2;
+  void record(const Moved& moved) noexcept {
+    if (reporting) [[unlikely]] {
+      add_to_report(reading_->layout ? &type() : nullptr, line_, moved);
+    }
+  }
+
+  /// Hosts differ in the types with which `MPI_Pack` accepts `MPI_BOTTOM`.
+  std::atomic<bool> packs_from_bottom = false;
+
+ private:
+  struct Limit {
+    std::atomic<std::int64_t> max_count = 0;
+    std::atomic<Outcome> reason = Outcome::new_type;
+  };
+
+  /// False if that is too little work.
+  bool compile_within(std::int64_t max_work) noexcept;
+  void find_elements();
+  [[nodiscard]] std::int64_t locate(std::int64_t position) const;
+
+  std::array<Limit, 2> limits_;
+  Survey survey_;
+  std::optional<Reading> reading_;               ///< Set from the start if there is a report.
+  std::int64_t element_bytes_ = 1;               ///< If all are of one type.
+  const detail::TypedPlan* elements_ = nullptr;  ///< Otherwise.
+  MPI_Datatype handle_;
+  // These guide a choice of speed only, so racing updates may be lost.
+  std::atomic<std::int64_t> messages_ = 0;
+  std::atomic<std::int64_t> saved_ns_ = 0;
+  /// When to try next. The thread that takes it has the type to itself.
+  std::atomic<std::int64_t> due_ns_;
+  std::atomic<ReportLine*> line_ = nullptr;
+};
 
 inline constinit HandleTable<MPI_Datatype, KnownType> known_types;
 
-/// Call once MPI is initialized. False if the host refuses.
-bool start_types() noexcept;
-void stop_types() noexcept;
+/// The seam must erase it before the host can reuse the handle. Null for a type without
+/// data, or without memory. After `read_now`, the host is asked nothing more about it.
+KnownType* add_type(MPI_Datatype handle, bool read_now = false) noexcept;
 
-/// Imports a handle that is not among `known_types`, if that is due. Otherwise returns null.
-KnownType* import_if_due(MPI_Datatype handle) noexcept;
-
-/// Call when the host has moved `bytes` with a handle that is not among `known_types`.
-/// Returns the uses so far.
-std::int64_t note_host_use(MPI_Datatype handle, std::int64_t bytes) noexcept;
+/// Why the exception that is being handled leaves a call to the host.
+Outcome current_failure() noexcept;
 
 }  // namespace stridepack::mpi::preload

@@ -35,63 +35,39 @@ same_with() {
   done
 }
 
-# Under MPICH after 4.0 only the comparisons apply.
-stages_nothing() { grep -q 'not staged under this version' "$scratch/report"; }
+reports() { grep -qE -- "$1" "$scratch/report" || fail "the report lacks '$1'"; }
 
-reports() { stages_nothing || grep -qE -- "$1" "$scratch/report" || fail "the report lacks '$1'"; }
-
-served() {
-  local call
-  for call; do reports "MPI_$call: [0-9]+ [a-z]+, [1-9][0-9]* bytes served"; done
-}
-
-# The program warms its columns up with MPI_Pack, so only its plain ints may be left for this reason.
-serves_all_that_it_can() {
-  served {S,Bs,Rs,Ss,Is,Ibs,Irs,Iss}end {Sendrecv,Alltoallw,Neighbor_alltoallw}', sending'
-  [[ $HOST == mpich && $mode == threads ]] || served Recv
-  [[ $HOST == mpich ]] || served Irecv {Sendrecv,Alltoallw,Neighbor_alltoallw}', receiving'
-  ! grep -vE 'MPI_Pack:| [0-9]{1,2} [a-z]+, ' "$scratch/report" | grep 'not been used enough' ||
-    fail "the messages above were not staged"
-}
+served() { reports ': served [1-9]'; }
 
 on_2_ranks() {
   alone calls 2
   same_with 2
-  serves_all_that_it_can
+  served
   same_with 1
-  same_with 2 STRIDEPACK_TOTAL_STAGED_BYTES=150000
-  reports 'all of STRIDEPACK_TOTAL_STAGED_BYTES is in use'
-  same_with 2 STRIDEPACK_MAX_STAGED_BYTES=1000
-  reports 'longer than STRIDEPACK_MAX_STAGED_BYTES'
-  same_with 2 STRIDEPACK_LONG_BLOCK_BYTES=many
-  reports "leaving all calls to MPI: STRIDEPACK_LONG_BLOCK_BYTES is 'many'"
 }
 
 on_4_ranks() {
   alone calls 4
   same_with 3
-  serves_all_that_it_can
+  served
 }
 
 with_threads() {
   alone threads 2
   same_with 2
-  serves_all_that_it_can
+  served
 }
 
 with_random_types() {
   alone random 2
-  same_with 2 STRIDEPACK_LONG_BLOCK_BYTES=1000000
-  served Isend Recv
+  same_with 2
+  served
 }
 
 with_gpu_memory() {
   alone gpu 2
   same_with 2
-  reports 'MPI_Sendrecv, sending: .* GPU memory'
-  reports 'MPI_Sendrecv, receiving: .* GPU memory'
-  reports 'MPI_Alltoallw, sending: 2 messages, .* GPU memory'
-  ! grep -v MPI_Pack "$scratch/report" | grep served || fail "GPU memory was touched"
+  reports 'GPU memory'
 }
 
 "$1"

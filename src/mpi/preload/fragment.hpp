@@ -1,0 +1,80 @@
+// Moving a fragment of a message for the host.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include "convertor/job.hpp"
+#include "mpi/preload/devices.hpp"
+#include "mpi/preload/types.hpp"
+
+namespace stridepack::mpi::preload {
+
+using detail::Job;
+
+/// Some items in the program's memory.
+struct Message {
+  KnownType& known;
+  const void* buffer;
+  std::int64_t count;
+
+  [[nodiscard]] std::int64_t bytes() const { return count * known.size(); }
+};
+
+/// A range of a message's stream, and where it lies packed.
+struct Fragment {
+  std::byte* packed;
+  std::int64_t begin;
+  std::int64_t end;
+
+  [[nodiscard]] std::int64_t bytes() const { return end - begin; }
+};
+
+/// Fills in `job` if the outcome is `served`. Call it once for each fragment, whoever moves it.
+template <Direction direction>
+[[gnu::always_inline]] inline Outcome admit(const Message& message, const Fragment& fragment,
+                                            Job& job) noexcept {
+  KnownType& known = message.known;
+  Outcome outcome = known.verdict(direction, message.count);
+  if (outcome == Outcome::new_type) [[unlikely]] {
+    // A receive may have room for far more than will come.
+    known.note_use(fragment.begin == 0, fragment.bytes(),
+                   direction == Direction::pack ? message.bytes() - fragment.end : 0);
+    outcome = known.verdict(direction, message.count);
+  }
+  if (outcome != Outcome::served) return outcome;
+  try {
+    job = detail::prepare<direction>(known.type(), message.count, unchecked(message.buffer));
+  } catch (...) {
+    return known.note_failure(direction, message.count);
+  }
+  if (surely_no_gpu() ||
+      all_host_memory({job.origin, job.origin + job.low, job.origin + job.high - 1,
+                       reinterpret_cast<std::uintptr_t>(fragment.packed)})) {
+    return Outcome::served;
+  }
+  return Outcome::device_memory;
+}
+
+/// A fragment of shared memory is in another core's cache. `memcpy` takes those lines over much
+/// faster than a kernel does, so the kernel works on a private copy. The hosts' longer fragments
+/// are private already. Set on a Zen 5.
+inline constexpr std::int64_t min_bounced_bytes = 512;
+inline constexpr std::int64_t max_bounced_bytes = 32 << 10;
+
+template <Direction direction>
+void move_fragment(const Job& job, const Fragment& fragment) noexcept {
+  const std::int64_t bytes = fragment.bytes();
+  if (bytes < min_bounced_bytes || bytes > max_bounced_bytes) {
+    return detail::Route::move(job, fragment.packed, fragment.begin, fragment.end);
+  }
+  alignas(detail::cache_line_bytes) static thread_local std::array<std::byte, max_bounced_bytes>
+      bounce;
+  if (direction == Direction::unpack) std::memcpy(bounce.data(), fragment.packed, bytes);
+  detail::Route::move(job, bounce.data(), fragment.begin, fragment.end);
+  if (direction == Direction::pack) std::memcpy(fragment.packed, bounce.data(), bytes);
+}
+
+}  // namespace stridepack::mpi::preload
