@@ -116,6 +116,21 @@ def case_bytes_are_not_reduced_as_numbers() -> None:
     own.Free()
 
 
+def case_a_staged_view_keeps_its_bits_and_its_gaps() -> None:
+    bits = np.random.default_rng(3).integers(0, 256, (2, 4, 24), np.uint8)
+    fields = np.dtype({"names": ["a", "b"], "formats": ["u1", "u2"], "offsets": [1, 4]})
+    for dtype in ("tfloat32", "bool", "bit", "float6_e2m3fn", "int4"):
+        memory = bits[rank].copy()
+        comm.Bcast(mpi(stridepack.View(memory).reinterpret(dtype)[::-2]))
+        assert_same(memory[1::2], bits[0, 1::2])
+        assert_same(memory[::2], bits[rank, ::2])
+    memory, expected = bits[rank].copy(), bits[rank].copy()
+    for name in fields.names:
+        expected.view(fields)[name] = bits[0].view(fields)[name]
+    comm.Bcast(mpi(memory.view(fields).T))
+    assert_same(memory, expected)
+
+
 def case_no_row_or_element_is_cut() -> None:
     memory = np.zeros((3, 4, 2))
     six_bits = stridepack.View(bytearray(6), "float6_e2m3fn", (1, 8))
@@ -227,9 +242,9 @@ def case_gap_free_types_survive_many_other_types() -> None:
     others = [MPI.INT.Create_contiguous(2) for _ in range(2000)]
     _mpi_types._build.cache_clear()
     for length in range(1, 8):
-        mine, both = np.full((1, length), 1 + rank, "f2"), np.zeros((2, length), "f2")
-        comm.Allgather(mpi(mine), mpi(both))
-        assert both.tolist() == [[1] * length, [2] * length]
+        halves = np.full(length, 1 + rank, "f2")
+        comm.Sendrecv_replace(mpi(halves), peer)
+        assert halves.tolist() == [1 + peer] * length
     for other in others:
         other.Free()
 

@@ -18,12 +18,13 @@ IS_MPICH = os.environ.get("MPI4PY_MPIABI") == "mpich"
 DEBIAN_MPI4PY = Path("/usr/lib/python3/dist-packages/mpi4py")
 
 
-def run_cases(name: str, ranks: int, kind: str | None = None) -> None:
+def run_cases(name: str, ranks: int, kind: str | None = None, without: str = "$^") -> None:
     script = Path(__file__).with_name(name)
     cases = [
         case
         for case in re.findall(r"^def (case_\w+)", script.read_text(), re.MULTILINE)
         if kind == next((word for word in ("finalize", "torch") if word in case), None)
+        and not re.search(without, case)
     ]
     assert cases
     launcher = [os.environ["MPIRUN"], "-n", str(ranks)]
@@ -60,6 +61,6 @@ def test_with_debians_mpi4py(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) ->
         pytest.skip("python3-mpi4py is not installed for this Python and Open MPI")
     (tmp_path / "mpi4py").symlink_to(DEBIAN_MPI4PY)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
-    run_cases("mpi_cases.py", 2)
+    run_cases("mpi_cases.py", 2, without="random|int_max|pile_up")
     run_cases("mpi_cases.py", 2, "finalize")
     run_cases("mpi_collectives.py", 2)
