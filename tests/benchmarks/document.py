@@ -11,8 +11,10 @@ Cells = Sequence[str]
 
 
 def processor() -> str:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return model[1] if model else platform.machine()
+    """With its family and model, since a virtual machine may give no more than a brand."""
+    pattern = r"cpu family\s*: (.*)\nmodel\s*: (.*)\nmodel name\s*: (.*)"
+    found = re.search(pattern, Path("/proc/cpuinfo").read_text())
+    return found.expand(r"\3 (family \1, model \2)") if found else platform.machine()
 
 
 def format_table(header: Cells, rows: Sequence[Cells]) -> str:

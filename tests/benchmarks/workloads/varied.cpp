@@ -115,14 +115,14 @@ Workload unsorted_list() {
   return {"unsorted_list_f64", type, 1, list_loops<8>(list)};
 }
 
-Workload ragged_list() {
-  const Blocks blocks = ragged_blocks(10000, 7);
+Workload ragged_list(const char* name, int count, int longest) {
+  const Blocks blocks = ragged_blocks(count, longest);
   const auto type = [=](Types& t) { return t.indexed(blocks.lengths, blocks.starts, MPI_FLOAT); };
   const auto nest = [=](auto copy) {
     auto length = blocks.lengths.begin();
     for (const Index start : blocks.starts) copy(start, *length++);
   };
-  return {"ragged_list_f32", type, 1, loops<4>(nest)};
+  return {name, type, 1, loops<4>(nest)};
 }
 
 /// The datatype lists the runs of a mask that is 60% set. The hand loop lists the cells, which is
@@ -313,7 +313,8 @@ std::vector<Workload> varied_workloads() {
       ragged_block_cyclic(),
       upper_triangle(),
       unsorted_list(),
-      ragged_list(),
+      ragged_list("ragged_list_f32", 10000, 7),
+      ragged_list("ragged_runs_f32", 3000, 14),
       mask(),
       by_columns<1>("transpose_pow2_u8", 512, 1024, MPI_UINT8_T,
                     transpose_loops<1>(512, 1024, 1024)),
