@@ -182,7 +182,7 @@ int64_t copy(const Datatype& from_type, int64_t from_count, const ConstMemory& f
   } else if (std::byte* const stream = single_block(source.job)) {
     Route::move_all(destination.job, stream, destination.count);
   } else {
-    const int64_t wanted = size < streaming_bytes ? cached_piece_bytes / 2 : streamed_piece_bytes;
+    const int64_t wanted = size < streaming_bytes() ? cached_piece_bytes / 2 : streamed_piece_bytes;
     copy_in_pieces(source, destination,
                    {size <= wanted ? size : piece_bytes(source, destination, wanted)});
   }

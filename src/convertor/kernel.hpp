@@ -41,7 +41,7 @@ struct Binding {
   ProgramView program;
   Direction direction = Direction::pack;
   /// A call that moves this much may store past the cache.
-  std::int64_t streamed_bytes = streaming_bytes;
+  std::int64_t streamed_bytes = INT64_MAX;
 };
 
 /// A strided loop over a strided elem, which the kernels for rows serve.

@@ -42,8 +42,7 @@ class Plan {
   [[nodiscard]] const Route& unpack_route(std::int64_t bytes) const {
     require_disjoint(bytes);
     // Memory this large leaves the cache however it is cut into fragments.
-    if (bytes >= streaming_bytes)
-      return route<Direction::unpack, streamed_piece_bytes>(unpack_large_);
+    if (bytes >= streaming_bytes_) return route<Direction::unpack, true>(unpack_large_);
     return plain_unpack_route();
   }
 
@@ -65,15 +64,18 @@ class Plan {
 
   void decide_overlap(std::int64_t bytes) const;
 
-  template <Direction direction, std::int64_t streamed_bytes = streaming_bytes>
+  template <Direction direction, bool large = false>
   const Route& route(const Slot& slot) const {
-    return slot.get<Route>(
-        [this] { return Route({program_.view(), direction, streamed_bytes}, item_bytes_); });
+    return slot.get<Route>([this] {
+      return Route({program_.view(), direction, large ? streamed_piece_bytes : streaming_bytes_},
+                   item_bytes_);
+    });
   }
 
   Program program_;
   std::int64_t item_bytes_;
   std::int64_t mean_block_bytes_ = mean_block(program_.descriptors.front());
+  std::int64_t streaming_bytes_ = streaming_bytes();  ///< Spares each small move a call.
   Slot pack_;
   Slot unpack_;
   Slot unpack_large_;

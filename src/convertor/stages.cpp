@@ -46,7 +46,7 @@ Stages::Stages(Direction direction, const Datatype& type, int64_t count, const J
   if (options.copy_hook || options.checksum_hook) options_.threads = 1;
   // Finding the elements of a piece takes too long for the shortest pieces.
   const bool short_pieces =
-      job.size >= streaming_bytes && !looks_at_elements() && !options.copy_hook;
+      job.size >= streaming_bytes() && !looks_at_elements() && !options.copy_hook;
   piece_bytes_ =
       job.route->piece_bytes(short_pieces ? 2 * streamed_piece_bytes : cached_piece_bytes);
   if (reduces) {
@@ -63,7 +63,7 @@ void Stages::move(std::byte* packed, int64_t begin, int64_t end) {
   if (begin == end) return;
   const std::uint32_t seed = takes_each_byte_once() ? ledger_.open(begin, end) : 0;
   const bool large =
-      direction_ == Direction::pack && end - begin >= streaming_bytes && looks_at_bytes(options_);
+      direction_ == Direction::pack && end - begin >= streaming_bytes() && looks_at_bytes(options_);
   // A reduction can't be undone, so all memory is taken before the first byte is moved.
   SplitAtoms ends = split_ends(begin, end);
   std::vector<Buffers> others(useful_threads(options_.threads, end - begin) - 1);

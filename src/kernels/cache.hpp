@@ -22,12 +22,13 @@ inline constexpr std::int64_t max_piece_bytes = std::int64_t{2} << 20;
 inline constexpr std::int64_t streamed_piece_bytes = 1024;
 
 /// Beyond this much of a stream, its rows come from outside the second-level cache, and prefetching
-/// `prefetch_ahead_bytes` of the stream ahead pays. Set by rows of 128 bytes to 16 KiB on a Zen 3.
+/// `prefetch_ahead_bytes` of the stream ahead pays. Set by rows of 128 bytes to 16 KiB on a Zen 3,
+/// and the same on a Zen 5, whose cache is twice as large.
 inline constexpr std::int64_t prefetch_bytes = std::int64_t{1} << 20;
 inline constexpr std::int64_t prefetch_ahead_bytes = 2048;
 
 /// A move of this size evicts its own output before anyone reads it, so stores may as well bypass
-/// the cache. Set by packing rows and then reading the output, on a Zen 3 with 32 MiB of L3.
-inline constexpr std::int64_t streaming_bytes = std::int64_t{24} << 20;
+/// the cache. It follows the processor's third-level cache, and is at most 24 MiB.
+std::int64_t streaming_bytes();
 
 }  // namespace stridepack::detail

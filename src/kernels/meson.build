@@ -2,6 +2,7 @@ kernel_sources = files(
   'cast_narrow.cpp',
   'cast_wide.cpp',
   'bits.cpp',
+  'cache.cpp',
   'channels.cpp',
   'flags.cpp',
   'list.cpp',

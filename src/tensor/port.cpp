@@ -24,7 +24,7 @@ bool suits_program(std::span<const Axis> axes, int side, int64_t element_bits) {
 
 Port::Compiled::Compiled(const Datatype& type, Direction direction, bool large)
     : program(compile(type, 1, ProgramKind::bytes)),
-      route({program.view(), direction, large ? streamed_piece_bytes : streaming_bytes},
+      route({program.view(), direction, large ? streamed_piece_bytes : streaming_bytes()},
             type.size()),
       job{.route = &route, .size = type.size(), .low = type.true_lb(), .high = type.true_ub()} {}
 

@@ -55,7 +55,7 @@ class TileWorker {
   TileWorker(const TiledCopy& copy, const Tiling& tiling, int64_t moved_bytes)
       : far_(moved_bytes >= prefetch_bytes),
         // Lines that have just been read are not streamed.
-        large_(moved_bytes >= streaming_bytes && !copy.in_place),
+        large_(moved_bytes >= streaming_bytes() && !copy.in_place),
         sides_(copy, tiling, large_) {
     if (copy.axes.element_bits[mask_side] != 0) mask_.emplace(sides_);
     if (!copy.overwrites_input) return;
