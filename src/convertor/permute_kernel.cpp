@@ -87,7 +87,7 @@ bool pays(const Binding& binding, const Descriptor& d, const std::vector<Field>&
   }
   std::vector<Field> pieces;
   for (const Field& field : fields) append_pieces(pieces, field);
-  const int64_t moves_per_step = d.op == Op::elem ? 4 : strided ? 2 : 3;
+  const int64_t moves_per_step = d.op == Op::loop && strided ? 2 : 4;
   return std::ssize(pieces) * plan.units >= moves_per_step * std::ssize(plan.steps);
 }
 
