@@ -1,5 +1,6 @@
 #include "kernels/strided.hpp"
 
+#include <cstring>
 #include <utility>
 
 #include "kernels/target.hpp"
@@ -115,12 +116,46 @@ namespace stridepack::detail {
 HWY_EXPORT(choose_grid_copies);
 HWY_EXPORT(choose_run_copy);
 
+namespace {
+
+/// From this length on, glibc's `memcpy` uses the string instruction. On a Zen 5 that is 1.0 to 1.6
+/// times as fast as vectors, since it need not read the destination.
+constexpr std::int64_t string_bytes = 16 << 10;
+
+/// Not a Zen 3 or 4, on which it is many times slower for some distances between the two sides.
+bool has_fast_strings() {
+#if HWY_ARCH_X86
+  __builtin_cpu_init();
+  return chosen_target() == HWY_AVX3_DL && !__builtin_cpu_is("amdfam19h");
+#else
+  return false;
+#endif
+}
+
+void copy_strings(std::byte* to, const std::byte* from, const Grid& grid, std::int64_t rows,
+                  std::int64_t columns) {
+  for (std::int64_t row = 0; row < rows; ++row) {
+    for (std::int64_t column = 0; column < columns; ++column) {
+      std::memcpy(to + (row * grid.to_pitch + column * grid.to_stride),
+                  from + (row * grid.from_pitch + column * grid.from_stride), grid.block_bytes);
+    }
+  }
+}
+
+}  // namespace
+
 void finish_streaming() { hwy::FlushStream(); }
 
 RunCopy run_copy() { return STRIDEPACK_DISPATCH(choose_run_copy)(false); }
 RunCopy streaming_run_copy() { return STRIDEPACK_DISPATCH(choose_run_copy)(true); }
 
-GridCopies grid_copies(const Grid& grid) { return STRIDEPACK_DISPATCH(choose_grid_copies)(grid); }
+GridCopies grid_copies(const Grid& grid) {
+  GridCopies copies = STRIDEPACK_DISPATCH(choose_grid_copies)(grid);
+  if (grid.block_bytes >= string_bytes && has_fast_strings()) {
+    copies.rows = copies.one_row = copy_strings;
+  }
+  return copies;
+}
 
 }  // namespace stridepack::detail
 #endif

@@ -22,7 +22,7 @@ using GridCopy = void (*)(std::byte* to, const std::byte* from, const Grid& grid
 
 struct GridCopies {
   GridCopy rows = nullptr;
-  GridCopy one_row = nullptr;  ///< Starts sooner, and ignores `rows`.
+  GridCopy one_row = nullptr;  ///< Starts sooner, for `rows` of 1.
   // For data beyond the cache. Null unless the blocks span several cache lines.
   GridCopy prefetching = nullptr;
   GridCopy streaming = nullptr;
