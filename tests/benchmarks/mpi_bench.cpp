@@ -14,38 +14,22 @@ void race_hand_loop(Race& race, Message& message) {
   race.run({message.checked(mpi), message.by_hand()});
 }
 
-/// The calls in a type's life that the preload library may take over.
-struct Calls {
-  decltype(&MPI_Type_commit) commit = MPI_Type_commit;
-  decltype(&MPI_Pack) pack = MPI_Pack;
-  decltype(&MPI_Type_free) free = MPI_Type_free;
-};
-
-Calls host_calls() {
-  return {in_host<decltype(MPI_Type_commit)>("MPI_Type_commit"),
-          in_host<decltype(MPI_Pack)>("MPI_Pack"),
-          in_host<decltype(MPI_Type_free)>("MPI_Type_free")};
-}
-
 void race_rebuilding(Race& race, Message& message) {
   Types types;
-  const auto use_once = [&](const char* name, Calls calls) {
-    const auto job = [&, calls] {
-      MPI_Datatype type = message.workload.type(types);
-      calls.commit(&type);
-      int position = 0;
-      calls.pack(message.memory.data(), message.workload.count, type, message.packed.data(),
-                 static_cast<int>(message.packed.size()), &position, MPI_COMM_SELF);
-      types.clear(calls.free);
-    };
-    return message.checked({name, job});
-  };
-  race.run({use_once("preload", Calls()), use_once("host", host_calls())});
+  const Contestant use_once("preload", [&] {
+    MPI_Datatype type = message.workload.type(types);
+    MPI_Type_commit(&type);
+    int position = 0;
+    MPI_Pack(message.memory.data(), message.workload.count, type, message.packed.data(),
+             static_cast<int>(message.packed.size()), &position, MPI_COMM_SELF);
+    types.clear();
+  });
+  race.run({message.checked(use_once), message.checked(by_host(use_once, "host"))});
 }
 
 void add_races() {
   add_workload_races("peers", race_hand_loop);
-  const bool preloaded = Calls().pack != host_calls().pack;
+  const bool preloaded = pause_preload != nullptr;
   add_context("preloaded", preloaded ? "yes" : "no");
   if (preloaded) add_workload_races("rebuild", race_rebuilding, {Direction::pack});
 }

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include "message.hpp"
 #include "race.hpp"
@@ -20,15 +21,20 @@ inline void reach_steady_state(const Contestant& contestant, const Message& mess
   contestant.repeat(std::clamp<std::int64_t>(warm_up_bytes / std::ssize(message.packed), 3, 1000));
 }
 
-/// The MPI library's own definition of a function, whatever has been preloaded.
-template <class Function>
-Function* in_host(const char* name) {
-  Dl_info host{};
-  dladdr(dlsym(RTLD_DEFAULT, "PMPI_Get_version"), &host);
-  void* const library = dlopen(host.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-  void* const function = library != nullptr ? dlsym(library, name) : nullptr;
-  if (function == nullptr) throw std::runtime_error(std::string("cannot find the host's ") + name);
-  return reinterpret_cast<Function*>(function);
+/// Null without the preload library.
+inline void (*const pause_preload)(int) =
+    reinterpret_cast<void (*)(int)>(dlsym(RTLD_DEFAULT, "stridepack_pause"));
+
+/// The same job, done by the MPI library alone.
+inline Contestant by_host(Contestant contestant, std::string name) {
+  if (pause_preload == nullptr) throw std::runtime_error("the preload library is not loaded");
+  contestant.name = std::move(name);
+  contestant.repeat = [repeat = contestant.repeat](std::int64_t calls) {
+    pause_preload(1);
+    repeat(calls);
+    pause_preload(0);
+  };
+  return contestant;
 }
 
 }  // namespace stridepack::benchmarks

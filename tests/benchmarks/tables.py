@@ -255,18 +255,20 @@ def stream_table(races: Races) -> str:
 
 
 def preload_tables(races: Races) -> str:
-    calls = {"ping-pong": "ping_pong", "exchange": "exchange", "MPI_Alltoallw": "alltoallw"}
+    calls = ["ping_pong", "persistent", "alltoall", "bcast", "gather"]
     parts = []
     for family, members in by_family(races):
-        rows = [[race.workload, size(race.value("bytes"))] for race in members]
-        rows += [["**geometric mean**", ""], ["**lowest**", ""]]
-        for call in calls.values():
+        rows = [
+            [race.workload, size(race.value("bytes")), duration(race.value("host_ping_pong"))]
+            for race in members
+        ]
+        rows += [["**geometric mean**", "", ""], ["**lowest**", "", ""]]
+        for call in calls:
             speed_ups = [race.ratio(f"host_{call}", call) for race in members]
-            times = [duration(race.value(f"host_{call}")) for race in members]
             figures = [*map(figure, speed_ups), mean(speed_ups), figure(min(speed_ups))]
-            for row, *cells in zip(rows, [*times, "", ""], figures, strict=True):
-                row += cells
-        header = [family, "size", *(cell for call in calls for cell in (call, SPEED_UP))]
+            for row, cell in zip(rows, figures, strict=True):
+                row.append(cell)
+        header = [family, "size", "round trip", *(call.replace("_", "-") for call in calls)]
         parts.append(format_table(header, rows))
     return "\n\n".join(parts)
 

@@ -10,7 +10,9 @@ namespace stridepack::mpi::preload {
 namespace {
 
 int finalize() {
-  if (!active.exchange(false)) return STRIDEPACK_HOST(Finalize)();
+  active = false;
+  shim.hook("stridepack_pause", nullptr);
+  hook("MPI_Finalize", STRIDEPACK_HOST(Finalize));
   int rank = 0;
   STRIDEPACK_HOST(Comm_rank)(MPI_COMM_WORLD, &rank);
   print_report(rank);
@@ -27,9 +29,11 @@ int start(int status) noexcept try {
   start_report();
   hook_pack_calls();
   hook("MPI_Finalize", finalize);
+  hook("stridepack_pause", +[](int paused) { active = paused == 0; });
   active = true;
   return status;
 } catch (const std::exception& error) {
+  active = false;
   stop_device_watch();
   shim.decline(error.what());
   return status;

@@ -103,11 +103,14 @@ int call(std::atomic<void*>& target, const Find& find, Words... arguments) {
 STRIDEPACK_MPI_FUNCTIONS(STRIDEPACK_TARGET)
 STRIDEPACK_INNER_FUNCTIONS(STRIDEPACK_TARGET)
 
+constinit std::atomic<void*> target_of_stridepack_pause = nullptr;
+
 void hook(const char* name, void* handler) {
 #define STRIDEPACK_HOOK(function, arity) \
   if (std::strcmp(name, #function) == 0) target_of_##function = handler;
   STRIDEPACK_MPI_FUNCTIONS(STRIDEPACK_HOOK)
   STRIDEPACK_INNER_FUNCTIONS(STRIDEPACK_HOOK)
+  STRIDEPACK_HOOK(stridepack_pause, 1)
 }
 
 /// The host may be one that can't be asked for the rank, so the launcher's word is taken.
@@ -198,5 +201,11 @@ void load_module() {
 
 STRIDEPACK_MPI_FUNCTIONS(STRIDEPACK_DEFINE_MPI)
 STRIDEPACK_INNER_FUNCTIONS(STRIDEPACK_DEFINE_INNER)
+
+/// For timing with and without the library in one run: see docs/preload.md.
+STRIDEPACK_EXPORT void stridepack_pause(int paused) {
+  if (void* const handler = target_of_stridepack_pause)
+    reinterpret_cast<void (*)(int)>(handler)(paused);
+}
 
 }  // namespace stridepack::mpi::preload

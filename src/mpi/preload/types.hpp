@@ -20,7 +20,7 @@ namespace stridepack::mpi::preload {
 
 using stridepack::detail::Direction;
 
-/// True from the end of `MPI_Init` to the start of `MPI_Finalize`.
+/// True from the end of `MPI_Init` to the start of `MPI_Finalize`, unless the program pauses it.
 inline constinit std::atomic<bool> active = false;
 
 /// A type's layout, or why it is left to the host.

@@ -29,8 +29,8 @@ class Types {
   Types& operator=(const Types&) = delete;
   ~Types() { clear(); }
 
-  void clear(decltype(&MPI_Type_free) release = MPI_Type_free) {
-    for (; !made_.empty(); made_.pop_back()) release(&made_.back());
+  void clear() {
+    for (; !made_.empty(); made_.pop_back()) MPI_Type_free(&made_.back());
   }
 
   MPI_Datatype contiguous(int count, MPI_Datatype type) {

@@ -31,4 +31,7 @@ std::vector<Workload> standard_workloads();
 /// The same families in other sizes, widths, strides, field orders and spellings.
 std::vector<Workload> varied_workloads();
 
+/// The faces of grids of doubles, from 16 to 512 cells a side.
+std::vector<Workload> grid_workloads();
+
 }  // namespace stridepack::benchmarks

@@ -145,9 +145,12 @@ void test_seam() {
   if (context_on_trial != nullptr) {
     Trial::require(*static_cast<MPI_Datatype*>(context_on_trial) == handle,
                    "its callbacks for UCX");
-    Trial::require(pack_through(host_ops, trial) == trial.pack() &&
-                       pack_through(serving_ops, trial) == trial.pack(),
-                   "its callbacks for UCX");
+    const Trial::Packed expected = trial.pack();
+    Trial::require(pack_through(host_ops, trial) == expected, "its callbacks for UCX");
+    active = true;
+    const Trial::Packed served = pack_through(serving_ops, trial);
+    active = false;
+    Trial::require(served == expected, "its callbacks for UCX");
     serves_messages = true;
   }
   trial.type = Type();

@@ -75,7 +75,8 @@ struct Transfer {
 };
 
 void* start(void* host_state, void* context, const void* buffer, std::size_t count) {
-  KnownType* const known = known_types.find(*static_cast<const MPI_Datatype*>(context));
+  KnownType* const known =
+      active ? known_types.find(*static_cast<const MPI_Datatype*>(context)) : nullptr;
   auto* const transfer =
       new (std::nothrow) Transfer{host_state, known, buffer, static_cast<int64_t>(count)};
   // UCX has no way to report it, and the host's own callback would crash.
