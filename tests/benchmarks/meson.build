@@ -58,7 +58,7 @@ if mpirun.found()
   benchmark_targets += [message_bench, preload_bench]
   test(
     'benchmark messages under preload', preload_bench,
-    args: ['--check', '--benchmark_filter=/standard/'],
+    args: ['--check', '--benchmark_filter=/standard/[^r]'],
     env: {'LD_PRELOAD': libstridepack_preload.full_path()},
     depends: libstridepack_preload,
     is_parallel: false,

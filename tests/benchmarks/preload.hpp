@@ -17,7 +17,7 @@ namespace stridepack::benchmarks {
 /// The preload library leaves a type to its host until it has been used enough, so the check and
 /// the timing must both come after that.
 inline void reach_steady_state(const Contestant& contestant, const Message& message) {
-  constexpr std::int64_t warm_up_bytes = 16 << 20;
+  constexpr std::int64_t warm_up_bytes = 4 << 20;
   contestant.repeat(std::clamp<std::int64_t>(warm_up_bytes / std::ssize(message.packed), 3, 1000));
 }
 

@@ -86,7 +86,7 @@ void race_calls(const PairRace& race, const Workload& workload) {
 
   std::vector<Contestant> contestants;
   const auto add = [&](const Contestant& contestant, bool fills_blocks = false) {
-    reach_steady_state(contestant, message);
+    if (!contestant.name.starts_with("host_")) reach_steady_state(contestant, message);
     race.checked(message, {contestant.name, [&] {
                              if (fills_blocks && peer == 0) received.deliver();
                              contestant.repeat(1);

@@ -1,10 +1,8 @@
 // Moving a fragment of a message for the host.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 
 #include "convertor/job.hpp"
 #include "mpi/preload/devices.hpp"
@@ -58,23 +56,13 @@ template <Direction direction>
   return Outcome::device_memory;
 }
 
-/// A fragment of shared memory is in another core's cache. `memcpy` takes those lines over much
-/// faster than a kernel does, so the kernel works on a private copy. The hosts' longer fragments
-/// are private already. Set on a Zen 5.
-inline constexpr std::int64_t min_bounced_bytes = 512;
-inline constexpr std::int64_t max_bounced_bytes = 32 << 10;
-
 template <Direction direction>
-void move_fragment(const Job& job, const Fragment& fragment) noexcept {
-  const std::int64_t bytes = fragment.bytes();
-  if (bytes < min_bounced_bytes || bytes > max_bounced_bytes) {
-    return detail::Route::move(job, fragment.packed, fragment.begin, fragment.end);
+void move_fragment(KnownType& known, const Job& job, const Fragment& fragment) noexcept {
+  if (direction == Direction::pack) {
+    known.bounce.pack(job, fragment.packed, fragment.begin, fragment.end);
+  } else {
+    detail::Route::move(job, fragment.packed, fragment.begin, fragment.end);
   }
-  alignas(detail::cache_line_bytes) static thread_local std::array<std::byte, max_bounced_bytes>
-      bounce;
-  if (direction == Direction::unpack) std::memcpy(bounce.data(), fragment.packed, bytes);
-  detail::Route::move(job, bounce.data(), fragment.begin, fragment.end);
-  if (direction == Direction::pack) std::memcpy(fragment.packed, bounce.data(), bytes);
 }
 
 }  // namespace stridepack::mpi::preload

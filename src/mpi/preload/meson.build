@@ -1,6 +1,6 @@
 # The shim is what users preload. It finds the module for the program's MPI library beside itself.
 module_exports = meson.current_source_dir() / 'exports.map'
-module_sources = files('devices.cpp', 'lifetime.cpp', 'pack.cpp', 'report.cpp', 'types.cpp')
+module_sources = files('bounce.cpp', 'devices.cpp', 'lifetime.cpp', 'pack.cpp', 'report.cpp', 'types.cpp')
 seam_sources = {
   'openmpi': files(
     '../contents.cpp',

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "kernels/direction.hpp"
+#include "mpi/preload/bounce.hpp"
 #include "mpi/preload/handle_table.hpp"
 #include "mpi/preload/report.hpp"
 #include "mpi/preload/seam.hpp"
@@ -69,6 +70,7 @@ class KnownType {
 
   /// Hosts differ in the types with which `MPI_Pack` accepts `MPI_BOTTOM`.
   std::atomic<bool> packs_from_bottom = false;
+  Bounce bounce;
 
  private:
   struct Limit {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <memory>
 #include <new>
 #include <utility>
@@ -104,7 +105,7 @@ Outcome serve(Transfer& transfer, Fragment& fragment) noexcept {
   fragment.end = end;
   Window& window = transfer.window;
   if (!(direction == Direction::pack ? window.pack(job, fragment) : window.unpack(job, fragment))) {
-    move_fragment<direction>(job, fragment);
+    move_fragment<direction>(known, job, fragment);
   }
   return Outcome::served;
 }

@@ -28,6 +28,11 @@ using std::uint32_t;
 /// Zen 5.
 constexpr int64_t long_copied_block_bytes = 128;
 
+/// From here on only a bounce gains on the host's `memcpy` for each block, and only in a message
+/// that goes in several fragments. From the second, that `memcpy` is the string instruction too.
+constexpr int64_t long_block_bytes = 256;
+constexpr int64_t string_block_bytes = 4096;
+
 using Prepare = int32_t(Convertor*, const opal::Type*, std::size_t count, const void* buffer);
 
 struct HostFunctions {
@@ -69,8 +74,16 @@ void hand_back(Convertor& convertor) {
   convertor.advance = watch<direction>;
 }
 
+bool host_is_as_fast(const Message& message, int64_t fragment_bytes) {
+  const int64_t block_bytes =
+      detail::Plan::of(message.known.type(), message.count).mean_block_bytes();
+  return block_bytes >= long_block_bytes &&
+         (block_bytes >= string_block_bytes || message.bytes() <= string_block_bytes ||
+          fragment_bytes > max_bounced_bytes);
+}
+
 template <Direction direction>
-void move_fragments(Convertor& convertor, const KnownType& known, const Job& job,
+void move_fragments(Convertor& convertor, KnownType& known, const Job& job,
                     std::span<iovec> fragments) {
   for (iovec& fragment : fragments) {
     const int64_t begin = convertor.position;
@@ -80,7 +93,7 @@ void move_fragments(Convertor& convertor, const KnownType& known, const Job& job
     if (direction == Direction::pack && end != convertor.size && !has_one_block(*convertor.type)) {
       end = std::max(begin, known.element_start(end));
     }
-    move_fragment<direction>(job, {static_cast<std::byte*>(fragment.iov_base), begin, end});
+    move_fragment<direction>(known, job, {static_cast<std::byte*>(fragment.iov_base), begin, end});
     fragment.iov_len = end - begin;
     convertor.position = end;
   }
@@ -97,9 +110,14 @@ int32_t advance(Convertor* convertor, iovec* fragments, uint32_t* count, std::si
   if (known != nullptr && *count != 0 && fragments->iov_base != nullptr) {
     const auto first_bytes =
         static_cast<int64_t>(std::min<std::size_t>(fragments->iov_len, convertor->size - begin));
+    const Message message{*known, convertor->buffer, convertor->count};
     outcome = admit<direction>(
-        {*known, convertor->buffer, convertor->count},
-        {static_cast<std::byte*>(fragments->iov_base), begin, begin + first_bytes}, job);
+        message, {static_cast<std::byte*>(fragments->iov_base), begin, begin + first_bytes}, job);
+    // Handing a message back in its middle would make the host walk to there.
+    if (outcome == Outcome::served && (!serving || begin == 0) &&
+        host_is_as_fast(message, first_bytes)) {
+      outcome = Outcome::host_is_as_fast;
+    }
   }
   int32_t result = 0;
   if (outcome == Outcome::served) {

@@ -1,0 +1,53 @@
+// Packing a fragment that may lie in shared memory.
+//
+// Its cache lines are then held by the core that last read them. If that core is far away, `memcpy`
+// takes them over up to three times as fast as a kernel does, so it pays to pack into a private
+// buffer first. If it is near, or the fragment is private, the copy is a loss. Which holds depends
+// on the processor and on where the ranks run, so both ways are timed now and then.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "convertor/route.hpp"
+
+namespace stridepack::mpi::preload {
+
+/// The longest fragment of the hosts' shared memory.
+inline constexpr std::int64_t max_bounced_bytes = 32 << 10;
+
+/// For one type. Its fields guide a choice of speed only, so racing updates may be lost.
+class Bounce {
+ public:
+  void pack(const detail::Job& job, std::byte* packed, std::int64_t begin,
+            std::int64_t end) noexcept {
+    if (end - begin < min_bounced_bytes || end - begin > max_bounced_bytes) {
+      detail::Route::move(job, packed, begin, end);
+    } else {
+      choices_[end - begin <= short_fragment_bytes ? 0 : 1].pack(job, packed, begin, end);
+    }
+  }
+
+ private:
+  static constexpr std::int64_t min_bounced_bytes = 512;
+  /// A message starts with a fragment of up to this size, whose bytes cost more each.
+  static constexpr std::int64_t short_fragment_bytes = 4096;
+
+  class Choice {
+   public:
+    void pack(const detail::Job& job, std::byte* packed, std::int64_t begin,
+              std::int64_t end) noexcept;
+
+   private:
+    std::atomic<std::uint32_t> fragments_ = 0;
+    /// Rises when the bounce wins a trial, and falls when it loses.
+    std::atomic<int> lead_ = 0;
+    std::atomic<float> bounced_ns_per_byte_ = 0;
+  };
+
+  std::array<Choice, 2> choices_;
+};
+
+}  // namespace stridepack::mpi::preload
