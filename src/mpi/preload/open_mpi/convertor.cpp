@@ -164,13 +164,12 @@ int32_t prepare(Convertor* convertor, const opal::Type* type, std::size_t count,
   return status;
 }
 
+/// Any position will do. One inside an element may be where the host ended a fragment, since it
+/// merges unlike elements into bytes, and not every transport would notice a change.
 int32_t set_position(Convertor* convertor, std::size_t* position) {
-  const bool packs = convertor->advance == serve<Direction::pack>;
-  if (!packs && convertor->advance != serve<Direction::unpack>) {
+  if (convertor->advance != serve<Direction::pack> &&
+      convertor->advance != serve<Direction::unpack>) {
     return host.set_position(convertor, position);
-  }
-  if (packs && *position != 0 && !has_one_block(*convertor->type)) {
-    *position = find_or_add(convertor->type)->element_start(static_cast<int64_t>(*position));
   }
   convertor->position = static_cast<int64_t>(*position);
   return 0;
