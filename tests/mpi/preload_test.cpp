@@ -170,7 +170,7 @@ TEST_F(Preload, ServesTypesFromGetContents) {
   MPI_Type_get_contents(types.make(MPI_Type_contiguous, 2, inner), 1, 0, 1, &count, &unused, &part);
   EXPECT_TRUE(serves(committed(part)));
   MPI_Type_free(&part);
-  EXPECT_TRUE(Trial(inner, 1, random).check_pack());
+  EXPECT_TRUE(serves(inner));
 }
 
 TEST_F(Preload, AReusedHandleFindsNoStaleProgram) {

@@ -86,7 +86,7 @@ template <Direction direction>
 template <Direction direction>
 [[gnu::always_inline]] inline int convert(const PackCall& call) {
   KnownType* const known =
-      active.load(std::memory_order_acquire) ? known_types.find(call.type) : nullptr;
+      active.load(std::memory_order_acquire) ? find_unfreed(call.type) : nullptr;
   const Outcome outcome = known != nullptr ? serve<direction>(call, *known) : Outcome::new_type;
   if (outcome == Outcome::served) [[likely]] {
     return MPI_SUCCESS;

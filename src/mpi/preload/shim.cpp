@@ -93,7 +93,7 @@ int call(std::atomic<void*>& target, const Find& find, Words... arguments) {
 #define STRIDEPACK_MPI_FUNCTIONS(each)                                                          \
   each(MPI_Init, 2) each(MPI_Init_thread, 4) each(MPI_Finalize, 0) each(MPI_Pack, 7)            \
       each(MPI_Unpack, 7) each(MPI_Type_commit, 1) each(MPI_Type_dup, 2) each(MPI_Comm_free, 1) \
-          each(MPI_Comm_disconnect, 1)
+          each(MPI_Comm_disconnect, 1) each(MPI_Type_free, 1)
 #define STRIDEPACK_INNER_FUNCTIONS(each)                                            \
   each(opal_convertor_prepare_for_send, 4) each(opal_convertor_prepare_for_recv, 4) \
       each(opal_convertor_set_position_nocheck, 2) each(opal_convertor_raw, 4)      \

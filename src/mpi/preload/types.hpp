@@ -70,6 +70,8 @@ class KnownType {
 
   /// Hosts differ in the types with which `MPI_Pack` accepts `MPI_BOTTOM`.
   std::atomic<bool> packs_from_bottom = false;
+  /// Set by a seam that can't erase it in time: the handle may now be another type's.
+  std::atomic<bool> freed = false;
   Bounce bounce;
 
  private:
@@ -99,8 +101,14 @@ class KnownType {
 
 inline constinit HandleTable<MPI_Datatype, KnownType> known_types;
 
-/// The seam must erase it before the host can reuse the handle. Null for a type without
-/// data, or without memory. After `read_now`, the host is asked nothing more about it.
+/// For a handle that comes from the program.
+inline KnownType* find_unfreed(MPI_Datatype handle) noexcept {
+  KnownType* const known = known_types.find(handle);
+  return known != nullptr && !known->freed.load(std::memory_order_relaxed) ? known : nullptr;
+}
+
+/// The seam must erase it, or mark it freed, before the host can reuse the handle. Null for a type
+/// without data, or without memory. After `read_now`, the host is asked nothing more about it.
 KnownType* add_type(MPI_Datatype handle, bool read_now = false) noexcept;
 
 /// Why the exception that is being handled leaves a call to the host.

@@ -33,6 +33,8 @@ constinit bool serves_messages = false;
 constinit void* context_on_trial = nullptr;
 /// Whether this thread is in a commit of the program's, or of the test.
 constinit thread_local bool committing = false;
+/// A delete callback may still pack with a type, but must not get it taken again.
+constinit thread_local bool freeing = false;
 
 std::int8_t create_generic(const GenericOps* ops, void* context, std::uint64_t* result) {
   if (std::exchange(committing, false)) {
@@ -46,7 +48,8 @@ std::int8_t create_generic(const GenericOps* ops, void* context, std::uint64_t* 
   return host_create_generic(ops, context, result);
 }
 
-/// The host calls this when the type is destroyed, which may be long after `MPI_Type_free`.
+/// The host calls this when the type is destroyed, which may be long after `MPI_Type_free`. It lets
+/// go of its lock meanwhile, even in the middle of UCX's progress, so threads can't have it.
 int forget(MPI_Datatype handle, int /*keyval*/, void* /*value*/, void* /*state*/) {
   known_types.erase(handle);
   return MPI_SUCCESS;
@@ -58,8 +61,31 @@ int copy_nothing(MPI_Datatype /*handle*/, int /*keyval*/, void* /*state*/, void*
   return MPI_SUCCESS;
 }
 
+/// With threads, a type is instead erased when another with its handle is committed.
+int free_type(MPI_Datatype* handle) {
+  if (KnownType* const known = handle != nullptr ? known_types.find(*handle) : nullptr) {
+    known->freed = true;
+  }
+  const Raised raised(freeing);
+  return STRIDEPACK_HOST(Type_free)(handle);
+}
+
+/// False if the handle has been reused. It may instead have been freed only as a second reference,
+/// such as `MPI_Type_get_contents` hands out.
+bool keep_type(MPI_Datatype handle, KnownType& known) {
+  int found = 1;
+  if (void* value = nullptr; threaded && !Envelope(handle).predefined()) {
+    STRIDEPACK_CALL(Type_get_attr, handle, keyval, static_cast<void*>(&value), &found);
+  }
+  known.freed = found == 0;
+  return found != 0;
+}
+
 void take_type(MPI_Datatype handle) noexcept try {
-  if (known_types.find(handle) != nullptr) return;
+  if (KnownType* const known = known_types.find(handle)) {
+    if (keep_type(handle, *known)) return;
+    known_types.erase(handle);
+  }
   if (!Envelope(handle).predefined()) STRIDEPACK_CALL(Type_set_attr, handle, keyval, nullptr);
   add_type(handle, threaded);
 } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it stays with the host
@@ -81,7 +107,7 @@ int commit(MPI_Datatype* handle) {
 
 int duplicate(MPI_Datatype original, MPI_Datatype* copy) {
   return commit_by([&] { return STRIDEPACK_HOST(Type_dup)(original, copy); },
-                   known_types.find(original) != nullptr ? copy : nullptr);
+                   find_unfreed(original) != nullptr ? copy : nullptr);
 }
 
 /// Packs the trial in two fragments, as UCX would.
@@ -121,16 +147,18 @@ void open_seam(std::string_view host_version) {
   if ((configured("--enable-g ") || configured("--enable-g=")) && !configured("--enable-g=no")) {
     fail(ErrorCode::mpi, "this MPICH is a debug build");
   }
-  if (shim.find_function("ucp_dt_create_generic") != nullptr) {
+  // 4.1 has been tested only without UCX.
+  if (!release.starts_with("4.1") && shim.find_function("ucp_dt_create_generic") != nullptr) {
     host_create_generic = replace("ucp_dt_create_generic", create_generic);
   }
 }
 
 void test_seam() {
-  STRIDEPACK_CALL(Type_create_keyval, copy_nothing, forget, &keyval, nullptr);
   int level = MPI_THREAD_SINGLE;
   STRIDEPACK_CALL(Query_thread, &level);
   threaded = level == MPI_THREAD_MULTIPLE;
+  STRIDEPACK_CALL(Type_create_keyval, copy_nothing, threaded ? MPI_TYPE_NULL_DELETE_FN : forget,
+                  &keyval, nullptr);
   Trial trial;
   MPI_Datatype handle = trial.type.get();
   {
@@ -154,16 +182,19 @@ void test_seam() {
     serves_messages = true;
   }
   trial.type = Type();
+  if (threaded) known_types.erase(handle);
   Trial::require(known_types.find(handle) == nullptr, "its attributes");
   hook("MPI_Type_commit", commit);
   hook("MPI_Type_dup", duplicate);
+  if (threaded) hook("MPI_Type_free", free_type);
 }
 
 void close_seam() noexcept { STRIDEPACK_HOST(Type_free_keyval)(&keyval); }
 
 const char* why_unseen(bool /*saw_contiguous*/) noexcept {
-  return serves_messages ? "every message was contiguous, or MPICH moved it without UCX"
-                         : "this MPICH does not use UCX, and no MPI_Pack or MPI_Unpack had gaps";
+  return serves_messages
+             ? "every message was contiguous, or MPICH moved it without UCX"
+             : "this MPICH is 4.1 or does not use UCX, and no MPI_Pack or MPI_Unpack had gaps";
 }
 
 Survey survey(MPI_Datatype handle) {
@@ -182,7 +213,11 @@ std::optional<Imported> read_type(MPI_Datatype handle, std::int64_t max_work) {
 }
 
 void note_packed_type(MPI_Datatype handle) noexcept try {
-  if (Envelope(handle).predefined()) add_type(handle);
+  if (KnownType* const known = known_types.find(handle)) {
+    if (!freeing) keep_type(handle, *known);
+  } else if (Envelope(handle).predefined()) {
+    add_type(handle);
+  }
 } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it stays with the host
 }
 
