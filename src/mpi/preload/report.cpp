@@ -24,7 +24,7 @@ namespace {
 using detail::Direction;
 using std::int64_t;
 
-constexpr std::size_t printed_layouts = 10;
+constinit std::size_t printed_layouts = 10;
 /// Later ones share a line.
 constexpr std::size_t max_layouts = 10'000;
 constexpr std::size_t max_notation_length = 200;
@@ -144,6 +144,7 @@ std::string summary(const std::vector<const ReportLine*>& lines) {
 void start_report() noexcept {
   const char* value = std::getenv("STRIDEPACK_REPORT");
   reporting = value != nullptr && *value != '\0' && std::string_view(value) != "0";
+  if (reporting && std::string_view(value) == "all") printed_layouts = SIZE_MAX;
 }
 
 void add_to_report(const Datatype* type, std::atomic<ReportLine*>& line,
