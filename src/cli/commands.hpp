@@ -38,6 +38,8 @@ struct BenchArguments {
 void run_bench(const BenchArguments& arguments);
 void run_explain(const ExplainArguments& arguments);
 void run_pack(const TransferArguments& arguments);
+/// Replaces this process. `command` ends with a null pointer.
+[[noreturn]] void run_preloaded(char** command);
 void run_unpack(const TransferArguments& arguments);
 
 }  // namespace stridepack::cli

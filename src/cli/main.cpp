@@ -15,6 +15,7 @@
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <vector>
 
 #include "commands.hpp"
 #include "datatype/abridged.hpp"
@@ -120,7 +121,8 @@ int run(int argc, char** argv) {
       "  stridepack explain 'vector(3, 2, 5, float64)' --count 2\n"
       "  stridepack explain model.safetensors\n"
       "  stridepack pack 'subarray([64, 64], [8, 8], [4, 4], c, float32)' grid.raw tile.raw\n"
-      "  stridepack unpack @tile.layout tile.raw grid.raw");
+      "  stridepack unpack @tile.layout tile.raw grid.raw\n"
+      "  mpirun -n 4 stridepack run ./solver --steps 100");
 
   ExplainArguments explain;
   CLI::App* command = app.add_subcommand(
@@ -150,6 +152,14 @@ int run(int argc, char** argv) {
   add_integer(*command, "--threads", "N", bench.threads, 1, "The most threads for one move");
   command->callback([&] { run_bench(bench); });
 
+  // Only for its help and its usage errors: `main` starts the program.
+  std::vector<std::string> program;
+  command = app.add_subcommand("run", "Start an MPI program under the preload library");
+  command->add_option("PROGRAM", program, "The program, and then its own arguments")
+      ->type_name("")
+      ->required();
+  command->callback([] { throw CLI::ValidationError("run must be the first argument"); });
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -164,6 +174,13 @@ int run(int argc, char** argv) {
   return usage_status;
 }
 
+/// What follows `run`, unless that is nothing or an option of stridepack's.
+char** program_to_run(int argc, char** argv) {
+  if (argc < 3 || std::string_view(argv[1]) != "run") return nullptr;
+  if (std::string_view(argv[2]) == "--") return argc > 3 ? &argv[3] : nullptr;
+  return argv[2][0] != '-' ? &argv[2] : nullptr;
+}
+
 /// Keeps a data file from taking the number of a closed standard stream, and so its messages.
 void occupy_closed_streams() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
@@ -176,9 +193,11 @@ void occupy_closed_streams() {
 
 int main(int argc, char** argv) {
   namespace cli = stridepack::cli;
-  cli::occupy_closed_streams();
-  cli::handle_signals();
   try {
+    // First, so that the program inherits streams and signals as they came.
+    if (char** const program = cli::program_to_run(argc, argv)) cli::run_preloaded(program);
+    cli::occupy_closed_streams();
+    cli::handle_signals();
     const int status = cli::run(argc, argv);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
       cli::FileName{"standard output"}.fail_to("write");

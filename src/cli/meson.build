@@ -24,12 +24,18 @@ stridepack_command = executable(
     'mapping.cpp',
     'pack.cpp',
     'progress.cpp',
+    'run.cpp',
     'signals.cpp',
     'transfer.cpp',
     'unpack.cpp',
   ),
-  # With sanitizers, CLI11 takes far longer to optimise than to run.
-  cpp_args: [version_argument, get_option('b_sanitize') == 'none' ? [] : '-O0'],
+  cpp_args: [
+    version_argument,
+    '-DSTRIDEPACK_BINDIR="@0@"'.format(get_option('prefix') / get_option('bindir')),
+    '-DSTRIDEPACK_LIBDIR="@0@"'.format(get_option('prefix') / get_option('libdir')),
+    # With sanitizers, CLI11 takes far longer to optimise than to run.
+    get_option('b_sanitize') == 'none' ? [] : '-O0',
+  ],
   dependencies: [core_dep, cli11_dep],
   install: true,
 )

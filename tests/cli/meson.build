@@ -3,7 +3,7 @@ if not cli_enabled
 endif
 
 cli_test = executable(
-  'cli_test', 'cli_test.cpp', 'shell.cpp', 'transfer_test.cpp',
+  'cli_test', 'cli_test.cpp', 'run_test.cpp', 'shell.cpp', 'transfer_test.cpp',
   cpp_args: [
     '-DCOMMAND_DIRECTORY="@0@"'.format(meson.project_build_root() / 'src' / 'cli'),
     '-DMANUAL_PAGE="@0@"'.format(meson.project_source_root() / 'docs' / 'command-line.md'),

@@ -6,8 +6,12 @@ installed_targets = [libstridepack, libstridepack.get_static_lib()]
 installed_libraries = ['libstridepack.so', 'libstridepack.a']
 installed_command = ''
 if have_mpi
-  installed_targets += [libstridepack_mpi, libstridepack_mpi.get_static_lib(), libstridepack_preload]
+  installed_targets += [libstridepack_mpi, libstridepack_mpi.get_static_lib()]
   installed_libraries += ['libstridepack-mpi.so', 'libstridepack-preload.so']
+  foreach name, shim : preload_libraries
+    installed_targets += shim
+    installed_libraries += 'stridepack-preload-for-@0@.so'.format(name)
+  endforeach
 endif
 if have_cuda
   installed_targets += libstridepack_cuda
@@ -18,7 +22,7 @@ if cli_enabled
   installed_command = get_option('prefix') / get_option('bindir') / 'stridepack'
 endif
 
-mpi_variables = have_mpi ? mpi_local_variables : {}
+mpi_variables = have_mpi ? mpi_local_variables + {'ASAN_RUNTIME': asan_runtime} : {}
 sanitizers = get_option('b_sanitize') == 'none' ? [] : ['-fsanitize=' + get_option('b_sanitize')]
 
 test(

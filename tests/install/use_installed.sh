@@ -34,6 +34,12 @@ if [[ -e $libraries/libstridepack-mpi.so ]]; then
   with_mpi=ON
   $CXX -std=c++20 "$here/mpi_program.cpp" -o mpi $(pkg-config --cflags --libs stridepack-mpi)
   test "$(LD_LIBRARY_PATH=$libraries ./mpi)" = "12 bytes"
+  # The command finds the shim, and that its module. Only the module prints a rank.
+  if [[ -e $prefix/bin/stridepack && ($CXX != *-fsanitize* || -n ${ASAN_RUNTIME:-}) ]]; then
+    LD_PRELOAD=${ASAN_RUNTIME:-} LD_LIBRARY_PATH=$libraries STRIDEPACK_REPORT=1 \
+      "$prefix/bin/stridepack" run ./mpi 2>report
+    grep '^stridepack: rank 0: ' report
+  fi
 fi
 
 cmake -S "$here" -B cmake -G Ninja -DCMAKE_PREFIX_PATH="$prefix" -DC_PROGRAM="$work/program.c" \
