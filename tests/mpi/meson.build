@@ -33,11 +33,21 @@ message_runs = {
 }
 
 transcript_sources = files(
+  'transcript/access.cpp',
+  'transcript/all_to_all_w.cpp',
   'transcript/collectives.cpp',
+  'transcript/layouts.cpp',
   'transcript/main.cpp',
   'transcript/messages.cpp',
   'transcript/requests.cpp',
 )
+# The arguments of compare.sh.
+transcript_runs = {
+  'on 2 ranks': ['2'],
+  'on 2 ranks with threads': ['2', 'threads'],
+  'on 3 ranks over tcp': ['3', 'tcp'],
+  'on 4 ranks': ['4', 'other_algorithms'],
+}
 
 if mpirun.found()
   test(
@@ -52,6 +62,8 @@ endif
 foreach host : mpi_hosts
   suffix = host['suffix']
   preload = preload_libraries[host['name']]
+  # The second has the tests that `./dev host` runs on other releases.
+  preload_suites = ['mpi', 'preload-' + host['name']]
 
   mpi_test_support = declare_dependency(
     link_with: static_library(
@@ -85,9 +97,26 @@ foreach host : mpi_hosts
         'LD_PRELOAD': asan_runtime + ' ' + preload.full_path(),
       },
       depends: [preload, mocks],
-      kwargs: mpi_test_options,
+      kwargs: mpi_test_options + {'suite': preload_suites},
     )
   endforeach
+
+  if host['name'] == 'openmpi' and cpp.has_header(
+    'opal/datatype/opal_datatype_internal.h',
+    dependencies: host['dep'],
+  )
+    test(
+      'open_mpi_internals' + suffix,
+      executable(
+        'open_mpi_test', 'open_mpi_test.cpp',
+        include_directories: internal_includes,
+        dependencies: [mpi_test_support, cpp.find_library('open-pal', dirs: host['bin'] / '..' / 'lib')],
+      ),
+      env: mpi_local_variables + {'LD_PRELOAD': asan_runtime + ' ' + preload.full_path()},
+      depends: preload,
+      kwargs: mpi_test_options,
+    )
+  endif
 
   if not host['mpirun'].found()
     continue
@@ -135,16 +164,18 @@ foreach host : mpi_hosts
   }
   transcript = executable(
     'transcript_program' + suffix, transcript_sources,
+    # Each file would spend most of its time on the same headers.
+    override_options: ['unity=on', 'unity_size=100'],
     dependencies: [mpi_test_support, dl_dep],
   )
-  foreach name : ['on_2_ranks', 'on_4_ranks', 'with_threads', 'with_random_types', 'with_gpu_memory']
+  foreach name, run : transcript_runs
     test(
-      'preloaded_messages_' + name + suffix, find_program('transcript/compare.sh'),
-      args: [name, transcript],
+      'transcript ' + name + suffix, find_program('transcript/compare.sh'),
+      args: [transcript, run],
       env: script_variables,
       depends: [preload, mocks],
       is_parallel: false,
-      suite: 'mpi',
+      suite: preload_suites,
       timeout: 300,
     )
   endforeach
@@ -165,6 +196,22 @@ foreach host : mpi_hosts
       shared_module('column' + suffix, 'column.cpp', dependencies: host['dep']),
     ],
   }
+  sender = executable('sender' + suffix, 'sender.cpp', dependencies: host['dep'])
+  mock_host = shared_module(
+    'mock_host' + suffix, 'mock_host.cpp',
+    include_directories: internal_includes,
+    dependencies: [host['headers_dep'], dl_dep],
+  )
+  process_cases += {
+    'declines_untested_hosts': [sender, mock_host],
+    'declines_a_host_that_fails_the_self_test': [sender, mock_host],
+    'declines_without_its_module': sender,
+    'reports_layouts_kernels_and_reasons': sender,
+    'reports_why_nothing_was_served': sender,
+  }
+  if cli_enabled and suffix == ''
+    process_cases += {'is_started_by_the_command': [sender, stridepack_command]}
+  endif
   if suffix == ''
     process_cases += {'serves_the_transpose_example': transpose_example}
   endif
@@ -195,7 +242,7 @@ foreach host : mpi_hosts
       args: [name, programs],
       env: script_variables,
       depends: preload,
-      suite: 'mpi',
+      suite: name.contains('fortran') ? 'mpi' : preload_suites,
       timeout: 300,
     )
   endforeach

@@ -14,4 +14,5 @@ struct MockGpu {
   unsigned memory_type = device;
   unsigned is_managed = 0;
   int status = 0;
+  int ignored_queries = 0;  ///< The range is owned only after so many.
 };

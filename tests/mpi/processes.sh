@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
 # Checks whole processes under the preload library.
-# usage: processes.sh CASE FILE..., with LIBRARY, MPIRUN and, under ASan, ASAN_RUNTIME set.
+# usage: processes.sh CASE FILE..., with LIBRARY, MPIRUN, HOST and, under ASan, ASAN_RUNTIME set.
 set -euo pipefail
 
 preload="${ASAN_RUNTIME:-} $LIBRARY"
 export STRIDEPACK_REPORT=1
+scratch=$(mktemp -d)
+trap 'rm -r "$scratch"' EXIT
 
 fail() {
   echo "$*" >&2
@@ -54,6 +56,97 @@ names_a_bad_instruction_set_and_leaves_all_to_the_host() {
   STRIDEPACK_ISA=abacus run "$1"
   expect 1 '^stridepack: leaving all calls to MPI: .*abacus'
   expect 0 served
+}
+
+# declines PATTERN RANKS SENDER: the job gets one message and no report, and its data is right.
+declines() {
+  local launcher=()
+  (($2 == 1)) || launcher=("$MPIRUN" -n "$2")
+  output=$("${launcher[@]}" env "LD_PRELOAD=$preload" "$3" 3 records 2>&1) || fail "$1: $output"
+  expect 1 "^stridepack: leaving all calls to MPI: .*$1"
+  expect 1 stridepack:
+}
+
+declines_untested_hosts() {
+  preload+=" $2"
+  MOCK_HOST='version=Cray MPI 4.1' declines 'neither Open MPI nor MPICH' 2 "$1"
+  if [[ $HOST == openmpi ]]; then
+    MOCK_HOST='version=Open MPI v6.0.0, package' declines 'v6.0.0 is not' 1 "$1"
+    MOCK_HOST='version=Open MPI v4.10.1, package' declines 'v4.10.1 is not' 1 "$1"
+    MOCK_HOST=larger=opal_convertor_t_class declines 'debug build' 1 "$1"
+    MOCK_HOST=larger=opal_datatype_t_class declines 'debug build' 1 "$1"
+  else
+    MOCK_HOST=$'version=MPICH Version:\t6.0.1\n' declines '6.0.1 is not' 1 "$1"
+    MOCK_HOST=$'version=MPICH Version:\t4.10\n' declines '4.10 is not' 1 "$1"
+    MOCK_HOST=$'version=MPICH Version:\t4.0.2\nMPICH configure:\t--enable-g=all' \
+      declines 'debug build' 1 "$1"
+  fi
+  cp "$2" "$scratch/libmpi_abi.so.0"
+  preload=${preload/%$2/$scratch/libmpi_abi.so.0}
+  declines 'standard ABI' 1 "$1"
+}
+
+declines_a_host_that_fails_the_self_test() {
+  preload+=" $2"
+  MOCK_HOST=wrong_size declines 'failed the test of its datatypes' 2 "$1"
+  if [[ $HOST == openmpi ]]; then
+    MOCK_HOST=other_convertor declines 'failed the test of its convertor' 1 "$1"
+    MOCK_HOST=wrong_bytes declines 'failed the test of its descriptors' 1 "$1"
+  elif [[ $(ldd "$1") == *libucp* ]]; then
+    MPIR_CVAR_CH4_NETMOD=ucx MOCK_HOST=wrong_bytes declines 'failed the test of its callbacks' 1 "$1"
+  fi
+}
+
+declines_without_its_module() {
+  cp "$LIBRARY" "$scratch/alone.so"
+  preload="${ASAN_RUNTIME:-} $scratch/alone.so"
+  declines "stridepack-preload-for-$HOST.so.*-Dmpi_library=$HOST" 2 "$1"
+}
+
+# two_ranks COMMAND...: $output has the first rank's report. MPICH without UCX skips the test.
+two_ranks() {
+  [[ $HOST == openmpi || $(ldd "$1") == *libucp* ]] || exit 77
+  MPIR_CVAR_CH4_NETMOD=ucx MPIR_CVAR_NOLOCAL=1 run "$MPIRUN" -n 2 "$@"
+  output=$(sed -n 's/^stridepack: rank 0: //p' <<<"$output")
+}
+
+# fates LAYOUT: keeps the lines of $report that belong to the layout that matches.
+fates() { output=$(sed -n "/$1/,/^[^ ]/{/^ /p}" <<<"$report"); }
+
+reports_layouts_kernels_and_reasons() {
+  two_ranks "$1" ints dense 3 long_doubles records runs
+  local report=$output
+  # 40 calls each of 400, 32, 72 and 120 bytes. The costliest comes first.
+  expect 1 '^served [0-9]* of the 24960 bytes that lay in layouts with gaps$'
+  expect 4 '^[a-z]*('
+  [[ $(sed -n 2p <<<"$output") == *'vector(100, 1, '* ]] || fail "not in order: $output"
+  # Open MPI has written the lists out, and they must come back as lists.
+  expect 2 '^[^[]*indexed\(_block\)\?([^s]*\(resized([0-9, ]*\)\?struct(\[1, [12]\], \[0, 8\]'
+  expect 1 'indexed(\[3, 1, 1, 3, 1, 1\], [^s]*resized(0, 20, struct(\[1, [12]\], \[0, 8\]'
+  fates 'vector(100, 1, '
+  expect 1 "^  3[0-9] calls, 1[0-9]* bytes served by '[a-z]*'$"
+  expect 1 '^  [0-9] calls, [0-9]* bytes left to MPI: the type was not used enough'
+  fates long_double
+  expect 1 'left to MPI: the type holds reals of more than 8 bytes$'
+  expect 0 served
+
+  two_ranks "$1" {2..13}
+  expect 10 'vector(100, '
+  expect 1 '^and 2 smaller layouts$'
+}
+
+reports_why_nothing_was_served() {
+  two_ranks "$1" ints dense
+  expect 1 '^nothing was served: every message was contiguous'
+  expect 1 .
+  two_ranks "$1" ints long_doubles
+  expect 1 '^nothing was served: the type holds reals of more than 8 bytes$'
+}
+
+is_started_by_the_command() {
+  preload=${ASAN_RUNTIME:-}
+  two_ranks "$2" run "$1" 3
+  expect 1 '^served [1-9]'
 }
 
 lets_a_profiler_see_every_call() {

@@ -1,154 +1,177 @@
-// MPI_Alltoallw and MPI_Neighbor_alltoallw.
-#include <algorithm>
-#include <functional>
-#include <string_view>
-
+// Each collective, blocking and not, in place and not.
 #include "transcript.hpp"
 
 namespace stridepack::transcript {
 namespace {
 
-/// One side of a call. Block `i` has `length(i)` ints: a column, but plain ints if negative.
-template <class Displacement>
-struct Blocks {
-  Blocks(int count, int room, int seed, const std::function<int(int)>& length)
-      : field(std::max(count, 1) * room, seed) {
-    for (int i = 0; i < count; ++i) {
-      counts.push_back(length(i) > 0 ? 1 : -length(i));
-      displacements.push_back(i * room * 3 * int(sizeof(int)));
-      types.push_back(length(i) > 0 ? column(length(i)) : MPI_INT);
+/// Adds columns.
+void add_columns(void* from, void* to, int* count, MPI_Datatype* type) {
+  int size = 0;
+  MPI_Type_size(*type, &size);
+  const int length = size / static_cast<int>(sizeof(int));
+  for (int item = 0; item < *count; ++item) {
+    for (int i = 0, cell = item * (3 * length - 2); i < length; ++i, cell += 3) {
+      static_cast<unsigned*>(to)[cell] += static_cast<unsigned*>(from)[cell];
+    }
+  }
+}
+
+enum class Form { plain, in_place, other_type };
+
+/// The arguments of a collective. Each rank sends one column to each that it sends to.
+struct Collective {
+  Collective(int length, Form form, bool is_blocking)
+      : blocking(is_blocking),
+        in_place(form == Form::in_place),
+        out(length * ranks, 1, column(length)),
+        in(length * ranks, 2, column(form == Form::other_type ? length / 2 : length)),
+        count(form == Form::other_type ? 2 : 1),
+        ones(ranks, 1),
+        counts(ranks, count) {
+    for (int i = ranks - 1; i >= 0; --i) {
+      out_places.push_back(i);
+      in_places.push_back(i * count);
     }
   }
 
-  Field field;
+  /// Appends the communicator, and a request if that is needed.
+  template <class Blocking, class Nonblocking, class... Arguments>
+  void operator()(Blocking* call, Nonblocking* post, Arguments... arguments) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    const int result = blocking ? call(arguments..., comm) : post(arguments..., comm, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    note(fmt::format("{}; {} {}", verdict(result), out.hash(), has_result ? in.hash() : ""));
+  }
+
+  void* from() { return in_place ? MPI_IN_PLACE : out.data(); }
+  void* from_or_root() { return rank == root ? from() : out.data(); }
+  void* to_or_root() { return rank == root && in_place ? MPI_IN_PLACE : in.data(); }
+
+  bool blocking;
+  bool in_place;
+  Field out;
+  Field in;
+  int count;
+  std::vector<int> ones;
   std::vector<int> counts;
-  std::vector<Displacement> displacements;
-  std::vector<MPI_Datatype> types;
+  std::vector<int> out_places;
+  std::vector<int> in_places;
+  int root = ranks - 1;
+  MPI_Comm comm = world;
+  bool has_result = true;
 };
 
-template <class Call, class Displacement>
-void run(const char* name, Call call, const void* from, Blocks<Displacement>& out, void* to,
-         Blocks<Displacement>& in, MPI_Comm comm) {
-  warm_up(column(lengths[0]), comm);
-  const int result = call(from, out.counts.data(), out.displacements.data(), out.types.data(), to,
-                          in.counts.data(), in.displacements.data(), in.types.data(), comm);
-  // The class of an error in transit depends on when the host sees it.
-  const bool in_transit = result != MPI_SUCCESS && std::string_view(name) == "truncated";
-  note(fmt::format("{}: {}; {} {}", name, verdict(in_transit ? MPI_ERR_TRUNCATE : result),
-                   out.field.hash(), in.field.hash()));
-}
-
-void all_to_all(const char* name, MPI_Comm comm, int peers, int room,
-                const std::function<int(int)>& sent, const std::function<int(int)>& received) {
-  Blocks<int> out(peers, room, 1, sent);
-  Blocks<int> in(peers, room, 2, received);
-  run(name, MPI_Alltoallw, out.field.data(), out, in.field.data(), in, comm);
-}
-
-void every_all_to_all(int length) {
-  const auto whole = [=](int) { return length; };
-  all_to_all("columns", world, ranks, length, whole, whole);
-  all_to_all(
-      "mixed", world, ranks, length, [=](int to) { return (rank + to) % 3 == 1 ? 0 : length; },
-      [=](int from) { return (rank + from) % 3 == 1 ? 0
-                             : from % 2 == 0        ? length
-                                                    : -length; });
-  all_to_all(
-      "short", world, ranks, length, [=](int to) { return to == rank ? length : length / 2; },
-      whole);
-
-  Blocks<int> both(ranks, length, 3, whole);
-  run("in place", MPI_Alltoallw, MPI_IN_PLACE, both, both.field.data(), both, world);
-
-  MPI_Comm half = MPI_COMM_NULL;
-  MPI_Comm inter = MPI_COMM_NULL;
-  MPI_Comm_split(world, rank == 0 ? 0 : 1, rank, &half);
-  MPI_Intercomm_create(half, 0, world, rank == 0 ? 1 : 0, 0, &inter);
-  all_to_all("between groups", inter, rank == 0 ? ranks - 1 : 1, length, whole, whole);
-  MPI_Comm_free(&inter);
-  MPI_Comm_free(&half);
-}
-
-/// The stack is further from the stages than an int can say.
-void on_the_stack() {
-  constexpr int length = lengths[0];
-  const auto whole = [](int) { return length; };
-  Blocks<int> out(ranks, length, 4, whole);
-  Blocks<int> in(ranks, length, 5, whole);
-  std::array<int, 3 * length * 4> from{};
-  std::array<int, 3 * length * 4> to{};
-  std::ranges::copy(out.field.cells, from.begin());
-  run("stack", MPI_Alltoallw, from.data(), out, to.data(), in, world);
-  note(hash_of(to.data(), sizeof to));
-}
-
-void errors() {
-  constexpr int length = lengths[0];
-  const auto whole = [](int) { return length; };
-  Blocks<int> out(ranks, length, 6, whole);
-  Blocks<int> in(ranks, length, 7, whole);
-  in.counts[peer] = -1;
-  run("negative count", MPI_Alltoallw, out.field.data(), out, in.field.data(), in, world);
-  run("receive in place", MPI_Alltoallw, out.field.data(), out, MPI_IN_PLACE, in, world);
-
-  // The host completes the call's messages with its own `MPI_Waitall`.
-  if (!waitall_may_fail) return;
-  // Among more ranks, which messages arrive before the error ends the call is a race.
-  MPI_Comm pair = MPI_COMM_NULL;
-  MPI_Comm_split(world, rank / 2, rank, &pair);
-  all_to_all("truncated", pair, 2, length, whole,
-             [](int from) { return from == rank % 2 ? length : length / 2; });
-  MPI_Barrier(world);
-  MPI_Comm_free(&pair);
-}
-
-void neighbors(const char* name, MPI_Comm comm, int sources, int destinations) {
-  for (const int length : lengths) {
-    const auto mixed = [=](int block) { return block == 2 ? -length : length; };
-    Blocks<MPI_Aint> out(destinations, length, 8, mixed);
-    Blocks<MPI_Aint> in(sources, length, 9, mixed);
-    for (Blocks<MPI_Aint>* side : {&out, &in}) {
-      // MPICH refuses null arrays, even empty ones.
-      side->counts.push_back(0);
-      side->displacements.push_back(0);
-      side->types.push_back(MPI_INT);
+void try_collective(const char* name, std::initializer_list<Form> forms,
+                    const std::function<void(Collective&)>& call,
+                    Expect under_mpich = Expect::served) {
+  for (const bool blocking : {true, false}) {
+    area(fmt::format("{}{}", name, blocking ? "" : ", nonblocking"), Expect::served, under_mpich);
+    for (const int length : {lengths[0], lengths[2] / 3}) {
+      for (const Form form : forms) {
+        Collective collective(length, form, blocking);
+        call(collective);
+      }
     }
-    run(name, MPI_Neighbor_alltoallw, out.field.data(), out, in.field.data(), in, comm);
   }
-  MPI_Comm_free(&comm);
 }
 
-void every_topology() {
-  MPI_Comm comm = MPI_COMM_NULL;
-  const std::array sizes = {2, ranks / 2};
-  for (const int periodic : {0, 1}) {
-    const std::array periods = {periodic, 1};
-    MPI_Cart_create(world, 2, sizes.data(), periods.data(), 0, &comm);
-    neighbors("grid", comm, 4, 4);
-  }
+void moves() {
+  // Some of its algorithms pack into a buffer of their own, out of UCX's sight.
+  constexpr Expect packed_by_mpich = Expect::nothing;
+  const auto forms = {Form::plain, Form::in_place, Form::other_type};
+  try_collective(
+      "MPI_Bcast", {Form::plain},
+      [](Collective& c) { c(MPI_Bcast, MPI_Ibcast, c.in.data(), ranks, c.in.type, c.root); },
+      packed_by_mpich);
+  try_collective("MPI_Gather", forms, [](Collective& c) {
+    c(MPI_Gather, MPI_Igather, c.from_or_root(), 1, c.out.type, c.in.data(), c.count, c.in.type,
+      c.root);
+  });
+  try_collective("MPI_Gatherv", forms, [](Collective& c) {
+    c(MPI_Gatherv, MPI_Igatherv, c.from_or_root(), 1, c.out.type, c.in.data(), c.counts.data(),
+      c.in_places.data(), c.in.type, c.root);
+  });
+  try_collective("MPI_Scatter", forms, [](Collective& c) {
+    c(MPI_Scatter, MPI_Iscatter, c.out.data(), 1, c.out.type, c.to_or_root(), c.count, c.in.type,
+      c.root);
+  });
+  try_collective("MPI_Scatterv", forms, [](Collective& c) {
+    c(MPI_Scatterv, MPI_Iscatterv, c.out.data(), c.ones.data(), c.out_places.data(), c.out.type,
+      c.to_or_root(), c.count, c.in.type, c.root);
+  });
+  try_collective("MPI_Allgather", forms, [](Collective& c) {
+    c(MPI_Allgather, MPI_Iallgather, c.from(), 1, c.out.type, c.in.data(), c.count, c.in.type);
+  });
+  try_collective(
+      "MPI_Allgatherv", forms,
+      [](Collective& c) {
+        c(MPI_Allgatherv, MPI_Iallgatherv, c.from(), 1, c.out.type, c.in.data(), c.counts.data(),
+          c.in_places.data(), c.in.type);
+      },
+      packed_by_mpich);
+  try_collective("MPI_Alltoall", forms, [](Collective& c) {
+    c(MPI_Alltoall, MPI_Ialltoall, c.from(), 1, c.out.type, c.in.data(), c.count, c.in.type);
+  });
+  try_collective("MPI_Alltoallv", forms, [](Collective& c) {
+    c(MPI_Alltoallv, MPI_Ialltoallv, c.from(), c.ones.data(), c.out_places.data(), c.out.type,
+      c.in.data(), c.counts.data(), c.in_places.data(), c.in.type);
+  });
+}
 
-  std::vector<int> ends;
-  std::vector<int> edges;
-  for (int node = 0; node < ranks; ++node) {
-    ends.push_back(node + 1);
-    edges.push_back(node ^ 1);
-  }
-  MPI_Graph_create(world, ranks, ends.data(), edges.data(), 0, &comm);
-  neighbors("graph", comm, 1, 1);
+void among_neighbours() {
+  const auto forms = {Form::plain, Form::other_type};
+  MPI_Comm line = MPI_COMM_NULL;
+  const int periodic = 0;
+  MPI_Cart_create(world, 1, &ranks, &periodic, 0, &line);
+  try_collective("MPI_Neighbor_allgather", forms, [&](Collective& c) {
+    c.comm = line;
+    c(MPI_Neighbor_allgather, MPI_Ineighbor_allgather, c.out.data(), 1, c.out.type, c.in.data(),
+      c.count, c.in.type);
+  });
+  try_collective("MPI_Neighbor_alltoallv", forms, [&](Collective& c) {
+    c.comm = line;
+    c(MPI_Neighbor_alltoallv, MPI_Ineighbor_alltoallv, c.out.data(), c.ones.data(),
+      c.out_places.data(), c.out.type, c.in.data(), c.counts.data(), c.in_places.data(), c.in.type);
+  });
+  MPI_Comm_free(&line);
+}
 
-  const int weight = 1;
-  MPI_Dist_graph_create_adjacent(world, first ? 0 : 1, &peer, &weight, first ? 1 : 0, &peer,
-                                 &weight, MPI_INFO_NULL, 0, &comm);
-  neighbors("one way", comm, first ? 0 : 1, first ? 1 : 0);
+void reductions() {
+  const auto forms = {Form::plain, Form::in_place};
+  MPI_Op add = MPI_OP_NULL;
+  MPI_Op_create(add_columns, 1, &add);
+  try_collective("MPI_Reduce", forms, [&](Collective& c) {
+    // MPICH 4.0 crashes in place at any other root.
+    if (c.in_place) c.root = 0;
+    c(MPI_Reduce, MPI_Ireduce, c.from_or_root(), c.in.data(), ranks, c.in.type, add, c.root);
+  });
+  try_collective("MPI_Allreduce", forms, [&](Collective& c) {
+    c(MPI_Allreduce, MPI_Iallreduce, c.from(), c.in.data(), ranks, c.in.type, add);
+  });
+  try_collective("MPI_Reduce_scatter", forms, [&](Collective& c) {
+    c(MPI_Reduce_scatter, MPI_Ireduce_scatter, c.from(), c.in.data(), c.ones.data(), c.in.type,
+      add);
+  });
+  try_collective("MPI_Reduce_scatter_block", forms, [&](Collective& c) {
+    c(MPI_Reduce_scatter_block, MPI_Ireduce_scatter_block, c.from(), c.in.data(), 1, c.in.type,
+      add);
+  });
+  try_collective("MPI_Scan", forms, [&](Collective& c) {
+    c(MPI_Scan, MPI_Iscan, c.from(), c.in.data(), ranks, c.in.type, add);
+  });
+  try_collective("MPI_Exscan", forms, [&](Collective& c) {
+    c.has_result = rank != 0;
+    c(MPI_Exscan, MPI_Iexscan, c.from(), c.in.data(), ranks, c.in.type, add);
+  });
+  MPI_Op_free(&add);
 }
 
 }  // namespace
 
 void collectives() {
-  for (const int length : lengths) every_all_to_all(length);
-  on_the_stack();
-  errors();
-  every_topology();
+  moves();
+  among_neighbours();
+  reductions();
 }
 
 }  // namespace stridepack::transcript

@@ -1,27 +1,60 @@
 #!/usr/bin/env bash
-# Runs the transcript program with and without the preload library, and compares what it saw.
-# usage: compare.sh CASE PROGRAM, with LIBRARY, MPIRUN, HOST and, under ASan, ASAN_RUNTIME set.
+# Runs the transcript program with the preload library on no ranks, on all and on some. What each
+# rank saw must not differ, and the report must show that each area was really served.
+# usage: compare.sh PROGRAM RANKS [threads] [tcp|ucx|ofi] [other_algorithms] [own_receives]
+# LIBRARY, MPIRUN, HOST, MOCK_CUDA and, under ASan, ASAN_RUNTIME must be set.
 set -euo pipefail
 
-program=$2
+program=$1 ranks=$2 mode=single
 scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
-preloaded=(env "LD_PRELOAD=${ASAN_RUNTIME:-} $LIBRARY" STRIDEPACK_REPORT=1)
 # Open MPI's default, with which it overruns a truncated receive that has no gaps.
-export OMPI_MCA_btl_vader_single_copy_mechanism=cma
+export OMPI_MCA_btl_vader_single_copy_mechanism=cma OMPI_MCA_osc=sm,rdma
+export OMPI_MCA_mpi_yield_when_idle=1
+if [[ $HOST == mpich ]]; then
+  [[ $(ldd "$program") == *libucp* ]] || { echo "No message is served without UCX." && exit 77; }
+  # Later releases would use shared memory of their own.
+  export MPIR_CVAR_CH4_NETMOD=ucx MPIR_CVAR_NOLOCAL=1
+fi
+
+# From 4.2 on, MPICH by default unpacks for itself, even the part of a truncated message that it has
+# never written. So memory must start alike.
+export MPIR_CVAR_UCX_DT_RECV=1
+own_receives() {
+  export MPIR_CVAR_UCX_DT_RECV=0 MALLOC_PERTURB_=1 GLIBC_TUNABLES=glibc.malloc.tcache_count=0
+}
+
+by_messages_if_possible() {
+  [[ $("$MPIRUN" --version) != *") 4."* || $mode == threads ]] || export OMPI_MCA_osc=sm,pt2pt
+}
+
+for setting in "${@:3}"; do
+  case $setting in
+    threads) mode=threads ;;
+    own_receives) own_receives ;;
+    tcp)
+      export OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo UCX_TLS=tcp UCX_NET_DEVICES=lo
+      by_messages_if_possible
+      ;;
+    ucx) export OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_{tls,devices}=any ;;
+    ofi) own_receives && export MPIR_CVAR_CH4_NETMOD=ofi MPIR_CVAR_NOLOCAL=0 ;;
+    # Bruck's and the exchange between neighbours build types of their own.
+    other_algorithms)
+      export OMPI_MCA_coll_tuned_{use_dynamic_rules=1,alltoall_algorithm=3,allgatherv_algorithm=4}
+      export MPIR_CVAR_ALLTOALL_INTRA_ALGORITHM=brucks
+      ;;
+    *) echo "unknown setting: $setting" && exit 2 ;;
+  esac
+done
 
 fail() {
   echo "$*"
-  grep -v "^stridepack: rank [1-9]" "$scratch/report" | tail -n 60
+  cat "$scratch"/{errors,*.report} 2>/dev/null | grep -v '^stridepack: rank' | head -n 60
   exit 1
 }
 
-launch() { "$MPIRUN" "$@" 2>"$scratch/report" || fail "failed: $*"; }
-
-# alone MODE RANKS
-alone() {
-  mode=$1 ranks=$2
-  launch -n "$ranks" "$program" "$mode" "$scratch/alone"
+launch() {
+  "$MPIRUN" "$@" 2>"$scratch/errors" || fail "failed: $*"$'\n'"$(tail -n 2 "$scratch"/*.[01])"
 }
 
 # same_with COUNT [VARIABLE=VALUE...]: the library is on the first COUNT ranks.
@@ -29,45 +62,17 @@ same_with() {
   local command=("$program" "$mode" "$scratch/preloaded") others=() rank
   (($1 == ranks)) || others=(: -n $((ranks - $1)) "${command[@]}")
   rm -f "$scratch"/preloaded.*
-  launch -n "$1" "${preloaded[@]}" "${@:2}" "${command[@]}" "${others[@]}"
+  launch -n "$1" env "LD_PRELOAD=${ASAN_RUNTIME:-} $LIBRARY" "${@:2}" "${command[@]}" "${others[@]}"
   for ((rank = 0; rank < ranks; ++rank)); do
-    diff "$scratch/alone.$rank" "$scratch/preloaded.$rank" || fail "rank $rank saw a difference"
+    diff -F '^==' -U 0 "$scratch/alone.$rank" "$scratch/preloaded.$rank" ||
+      fail "with the library on $1 ranks, rank $rank saw a difference"
   done
 }
 
-reports() { grep -qE -- "$1" "$scratch/report" || fail "the report lacks '$1'"; }
-
-served() { reports ': served [1-9]'; }
-
-on_2_ranks() {
-  alone calls 2
-  same_with 2
-  served
-  same_with 1
-}
-
-on_4_ranks() {
-  alone calls 4
-  same_with 3
-  served
-}
-
-with_threads() {
-  alone threads 2
-  same_with 2
-  served
-}
-
-with_random_types() {
-  alone random 2
-  same_with 2
-  served
-}
-
-with_gpu_memory() {
-  alone gpu 2
-  same_with 2
-  reports 'GPU memory'
-}
-
-"$1"
+launch -n "$ranks" "$program" "$mode" "$scratch/alone"
+# Each rank's report goes to a file of its own, since a launcher may mix long outputs.
+same_with "$ranks" STRIDEPACK_REPORT=all sh -c 'exec "$@" 2>"$3.$$.report"' sh
+awk -f "$(dirname "$0")/areas.awk" "$scratch"/preloaded.*.{areas,report}
+# Without a report, types are read later.
+same_with $((ranks / 2))
+! grep ^stridepack "$scratch/errors"

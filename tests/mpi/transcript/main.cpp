@@ -1,7 +1,10 @@
-// usage: transcript calls|threads|random|gpu PREFIX. Each rank writes PREFIX.RANK.
+// usage: transcript single|threads PREFIX. Each rank writes PREFIX.RANK, and in PREFIX.RANK.areas
+// the mark, expectation, bytes of warm-up and name of each area.
+#include <dlfcn.h>
+#include <sched.h>
+
 #include <cstdlib>
 #include <fstream>
-#include <functional>
 #include <map>
 #include <string_view>
 #include <utility>
@@ -15,17 +18,30 @@ int rank = 0;
 int ranks = 0;
 int peer = 0;
 bool first = false;
+bool threaded = false;
+bool ucx_receives = false;
+int host_release = 0;
 bool waitall_may_fail = true;
-bool throw_on_error = false;
+std::function<void(int code)> on_error;
 
 namespace {
 
-std::string lines;
+struct Area {
+  std::string name;
+  Expect expect;
+  bool by_extent = false;
+  long warm_up_bytes = 0;
+  std::map<int, MPI_Datatype> columns = {};
+};
+
+std::vector<Area> areas;
+std::ofstream lines;
+bool ucx_sends = false;
 int handler_calls = 0;
 
 void count_error(MPI_Comm* /*comm*/, int* code, ...) {
   ++handler_calls;
-  if (throw_on_error) throw int{*code};
+  if (on_error) on_error(*code);
 }
 
 int class_of(int code) {
@@ -34,10 +50,41 @@ int class_of(int code) {
   return error_class;
 }
 
-int run(std::string_view mode, const char* prefix) {
+MPI_Aint mark_of(std::size_t index) { return 1000000 + 8 * static_cast<MPI_Aint>(index); }
+
+int read_release() {
+  std::string version(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
+  int length = 0;
+  MPI_Get_library_version(version.data(), &length);
+  const std::size_t major = version.find_first_of("0123456789");
+  return 10 * (version[major] - '0') + version[major + 2] - '0';
+}
+
+void in_pairs() {
+  if (threaded) threads();
+  point_to_point();
+  completions();
+  all_to_all_w();
+  layouts();
+  gpu_memory();
+  freed_requests();
+}
+
+bool write_areas(const std::string& path) {
+  std::ofstream list(path + ".areas");
+  for (std::size_t i = 0; i < areas.size(); ++i) {
+    list << fmt::format("{} {} {} {}\n", mark_of(i), static_cast<char>(areas[i].expect),
+                        areas[i].warm_up_bytes, areas[i].name);
+  }
+  return list.flush() && lines;
+}
+
+int run(std::string_view mode, const std::string& prefix) {
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, mode == "threads" ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE,
                   &provided);
+  threaded = provided == MPI_THREAD_MULTIPLE;
+  if (threaded != (mode == "threads")) return EXIT_FAILURE;
   // Before MPI 4, errors of some calls go to this communicator.
   world = MPI_COMM_WORLD;
   MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
@@ -47,34 +94,58 @@ int run(std::string_view mode, const char* prefix) {
   MPI_Errhandler_free(&handler);
   MPI_Comm_rank(world, &rank);
   MPI_Comm_size(world, &ranks);
+  const std::string path = fmt::format("{}.{}", prefix, rank);
+  lines.open(path);
   peer = rank ^ 1;
   first = rank < peer;
-#ifdef OPEN_MPI
-  waitall_may_fail = OMPI_MAJOR_VERSION < 5 && provided != MPI_THREAD_MULTIPLE;
-#endif
+  ucx_sends = is_set_to("MPIR_CVAR_CH4_NETMOD", "ucx");
+  ucx_receives = ucx_sends && is_set_to("MPIR_CVAR_UCX_DT_RECV", "1");
+  host_release = read_release();
+  waitall_may_fail = !open_mpi || (host_release < 50 && !threaded);
 
-  if (mode == "random") {
-    random_types();
-  } else if (mode == "gpu") {
-    gpu_memory();
-  } else {
-    if (mode == "threads") threads();
-    point_to_point();
-    completions();
-    collectives();
-    freed_requests();
-  }
+  collectives();
+  local_copies();
+  windows();
+  files(prefix + ".data");
+  ranks -= ranks % 2;
+  MPI_Comm_split(MPI_COMM_WORLD, rank < ranks ? 0 : MPI_UNDEFINED, rank, &world);
+  if (rank < ranks) in_pairs();
   note("end: " + verdict(MPI_SUCCESS));
+  if (!open_mpi) MPI_Barrier(MPI_COMM_WORLD);
   MPI_Finalize();
   after_finalize();
-  return std::ofstream(fmt::format("{}.{}", prefix, rank)) << lines << std::flush ? 0 : 1;
+  return write_areas(path) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 }  // namespace
 
-void note(const std::string& line) { lines += line + '\n'; }
+bool is_set_to(const char* variable, std::string_view value) {
+  const char* const found = std::getenv(variable);
+  return found != nullptr && found == value;
+}
 
-void warm_up(MPI_Datatype type, MPI_Comm comm) {
+void note(const std::string& line) { lines << line << '\n' << std::flush; }
+
+void area(const std::string& name, Expect under_open_mpi, Expect under_mpich) {
+  if (!(under_mpich == Expect::sent ? ucx_sends : ucx_receives)) under_mpich = Expect::nothing;
+  areas.push_back({name, open_mpi ? under_open_mpi : under_mpich});
+  note("== " + name);
+}
+
+void mark_by_extent() { areas.back().by_extent = true; }
+
+MPI_Datatype marked(MPI_Datatype type) {
+  MPI_Aint lb = 0;
+  MPI_Aint extent = 0;
+  MPI_Type_get_extent(type, &lb, &extent);
+  const MPI_Aint mark = mark_of(areas.size() - 1);
+  const bool by_extent = areas.back().by_extent;
+  MPI_Type_create_resized(type, by_extent ? 0 : -mark, by_extent ? mark : extent, &type);
+  MPI_Type_commit(&type);
+  return type;
+}
+
+void warm_up(MPI_Datatype type, int calls) {
   MPI_Aint lb = 0;
   MPI_Aint extent = 0;
   int size = 0;
@@ -82,24 +153,28 @@ void warm_up(MPI_Datatype type, MPI_Comm comm) {
   MPI_Type_size(type, &size);
   std::vector<char> memory(std::abs(lb) * 2 + extent + 1);
   std::vector<char> packed(size + 1);
-  for (int use = 0; use < 4; ++use) {
+  for (int use = 0; use < calls; ++use) {
     int position = 0;
-    MPI_Pack(&memory[std::abs(lb)], 1, type, packed.data(), size, &position, comm);
+    MPI_Pack(&memory[std::abs(lb)], 1, type, packed.data(), size, &position, MPI_COMM_WORLD);
   }
+  areas.back().warm_up_bytes += long{calls} * size;
+}
+
+MPI_Datatype new_column(int length, int stride) {
+  MPI_Datatype plain = MPI_DATATYPE_NULL;
+  MPI_Type_vector(length, 1, stride, MPI_INT, &plain);
+  MPI_Datatype type = marked(plain);
+  MPI_Type_free(&plain);
+  return type;
 }
 
 MPI_Datatype column(int length) {
-  static std::map<int, MPI_Datatype> columns;
-  const auto [entry, is_new] = columns.try_emplace(length);
-  if (is_new) {
-    MPI_Type_vector(length, 1, 3, MPI_INT, &entry->second);
-    MPI_Type_commit(&entry->second);
-    warm_up(entry->second);
-  }
+  const auto [entry, is_new] = areas.back().columns.try_emplace(length);
+  if (is_new) warm_up(entry->second = new_column(length));
   return entry->second;
 }
 
-Field::Field(int length, int seed) : type(column(length)), cells(3 * length) {
+Field::Field(int length, int seed, MPI_Datatype its_type) : type(its_type), cells(3 * length) {
   unsigned value = 1000003U * rank + 7919U * seed;
   for (int& cell : cells) cell = static_cast<int>(value = value * 1664525U + 1013904223U);
 }
@@ -136,6 +211,20 @@ void catch_up() {
 }
 
 }  // namespace stridepack::transcript
+
+#ifndef OPEN_MPI
+/// MPICH never yields while it waits, which takes long with more ranks than cores.
+extern "C" unsigned ucp_worker_progress(void* worker) {
+  static void* const next = dlsym(RTLD_NEXT, "ucp_worker_progress");
+  const unsigned events = reinterpret_cast<unsigned (*)(void*)>(next)(worker);
+  if (events == 0) sched_yield();
+  return events;
+}
+
+/// Over TCP, `MPI_Finalize` may wait here for a peer that has stopped making progress. The barrier
+/// before it has left nothing to flush.
+extern "C" void* ucp_disconnect_nb(void* /*endpoint*/) { return nullptr; }
+#endif
 
 int main(int argc, char** argv) {
   return argc == 3 ? stridepack::transcript::run(argv[1], argv[2]) : EXIT_FAILURE;

@@ -1,11 +1,6 @@
 // Sends and receives.
-#include <dlfcn.h>
-
 #include <algorithm>
-#include <cstdlib>
 
-#include "mpi/host_types.hpp"
-#include "mpi/mock_gpu.hpp"
 #include "transcript.hpp"
 
 namespace stridepack::transcript {
@@ -39,12 +34,12 @@ void every_mode(int length) {
   MPI_Buffer_detach(static_cast<void*>(&address), &size);
 }
 
-/// Empty, short, ending inside an element or inside a stage's tail, exact, and too long.
+/// Empty, short, ending inside an element, exact, and too long.
 void every_size(int length) {
   const int room = 4 * length;
   for (const int bytes : {0, 4, 30, room - 4, room - 1, room, room + 4, room + 100000}) {
     // MPICH 5 crashes on such a message if it arrives before its receive.
-    if (!open_mpi && MPI_VERSION >= 5 && bytes % sizeof(int) != 0) continue;
+    if (!open_mpi && host_release >= 50 && bytes % sizeof(int) != 0) continue;
     Field out(length + 10000, 3);
     Field in(length, 4);
     if (first) MPI_Send(out.data(), bytes, MPI_BYTE, peer, 1, world);
@@ -55,7 +50,6 @@ void every_size(int length) {
     note(fmt::format("size, both ways: {}; {}; {}", verdict(result),
                      describe(status, in.type, result), in.hash()));
   }
-  // A staged send must not make the host overrun a plain receive.
   Field out(length, 5);
   Field in(length, 6);
   const int result = MPI_Sendrecv(out.data(), 1, out.type, peer, 3, in.data(), 10, MPI_INT, peer, 3,
@@ -79,23 +73,45 @@ void wildcards_and_probes(int length) {
   Field in(length, 8);
   MPI_Barrier(world);
   if (first) {
-    for (const int tag : {5, 6, 7}) MPI_Send(out.data(), 1, out.type, peer, tag, world);
+    for (const int tag : {5, 6}) MPI_Send(out.data(), 1, out.type, peer, tag, world);
   } else {
     receive_and_note("wildcards", in, MPI_ANY_SOURCE, 5);
     MPI_Status status{};
     MPI_Probe(peer, MPI_ANY_TAG, world, &status);
     note("probe: " + describe(status, in.type));
     receive_and_note("probed", in, peer, status.MPI_TAG);
-    MPI_Message message = MPI_MESSAGE_NULL;
-    MPI_Mprobe(peer, MPI_ANY_TAG, world, &message, &status);
-    MPI_Mrecv(in.data(), 1, in.type, &message, &status);
-    note("matched: " + describe(status, in.type) + in.hash());
   }
   note("to nobody: " + verdict(MPI_Send(out.data(), 1, out.type, MPI_PROC_NULL, 0, world)));
   receive_and_note("from nobody", in, MPI_PROC_NULL, 0);
-  MPI_Sendrecv(out.data(), 1, out.type, rank, 8, in.data(), 1, in.type, rank, 8, world,
-               MPI_STATUS_IGNORE);
-  note("to itself: " + in.hash());
+}
+
+void matched_probes(int length) {
+  for (const int sent : {length, length / 2}) {
+    Field out(sent, 15, MPI_INT);
+    Field in(length, 16);
+    MPI_Message message = MPI_MESSAGE_NULL;
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Status status{};
+    // Only receives are marked, so that sends can't stand for them in the report.
+    if (first) {
+      for (const int tag : {0, 1}) MPI_Send(&out.cells[tag], sent, MPI_INT, peer, tag, world);
+      continue;
+    }
+    MPI_Mprobe(peer, MPI_ANY_TAG, world, &message, &status);
+    MPI_Mrecv(in.data(), 1, in.type, &message, &status);
+    note("matched: " + describe(status, in.type) + in.hash());
+    for (int found = 0; found == 0;) MPI_Improbe(peer, 1, world, &found, &message, &status);
+    MPI_Imrecv(in.data(), 1, in.type, &message, &request);
+    MPI_Wait(&request, &status);
+    note("matched, nonblocking: " + describe(status, in.type) + in.hash());
+  }
+}
+
+void replace(int length) {
+  Field field(length, 17);
+  MPI_Status status{};
+  MPI_Sendrecv_replace(field.data(), 1, field.type, peer, 0, peer, 0, world, &status);
+  note("replaced: " + describe(status, field.type) + field.hash());
 }
 
 void bad_arguments() {
@@ -118,7 +134,7 @@ void throwing_handler() {
   Field in(lengths[0], 11);
   for (const bool blocking : {true, false}) {
     MPI_Send(out.data(), 1, out.type, peer, 9, world);
-    throw_on_error = true;
+    on_error = [](int code) { throw int{code}; };
     try {
       MPI_Request request = MPI_REQUEST_NULL;
       if (blocking) MPI_Recv(in.data(), 1, in.type, peer, 9, world, MPI_STATUS_IGNORE);
@@ -127,8 +143,32 @@ void throwing_handler() {
     } catch (const int code) {
       note(fmt::format("thrown: {}; {}", verdict(code), in.hash()));
     }
-    throw_on_error = false;
+    on_error = nullptr;
     in = Field(lengths[0], 12);
+  }
+}
+
+/// The handler of a truncated receive completes a send and a receive, and looks at the data.
+void completing_handler(int length) {
+  for (const bool blocking : {true, false}) {
+    Field out(length, 18);
+    Field in(length, 19);
+    Field too_short(lengths[0] / 2, 20);
+    std::array<MPI_Request, 2> others{};
+    MPI_Irecv(in.data(), 1, in.type, peer, 10, world, others.data());
+    MPI_Isend(out.data(), 1, out.type, peer, 10, world, &others[1]);
+    on_error = [&](int /*code*/) {
+      for (MPI_Request& other : others) MPI_Wait(&other, MPI_STATUS_IGNORE);
+      note(fmt::format("in the handler: {} {}", in.hash(), too_short.hash()));
+    };
+    MPI_Send(out.data(), lengths[0], MPI_INT, peer, 11, world);
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (!blocking) MPI_Irecv(too_short.data(), 1, too_short.type, peer, 11, world, &request);
+    note(verdict(
+        blocking ? MPI_Recv(too_short.data(), 1, too_short.type, peer, 11, world, MPI_STATUS_IGNORE)
+                 : MPI_Wait(&request, MPI_STATUS_IGNORE)));
+    on_error = nullptr;
+    note(fmt::format("after the handler: {} {}", others[0] == MPI_REQUEST_NULL, in.hash()));
   }
 }
 
@@ -144,55 +184,23 @@ void receive_and_note(const char* name, Field& in, int source, int tag) {
 }
 
 void point_to_point() {
-  for (const int length : lengths) {
-    every_mode(length);
-    every_size(length);
-    wildcards_and_probes(length);
-  }
+  area("every mode of sending", Expect::served, Expect::sent);
+  for (const int length : lengths) every_mode(length);
+  area("short and truncated messages");
+  for (const int length : lengths) every_size(length);
   truncated_patterns();
+  area("wildcards and bad arguments");
+  for (const int length : lengths) wildcards_and_probes(length);
   bad_arguments();
+  area("matched probes");
+  for (const int length : lengths) matched_probes(length);
+  area("MPI_Sendrecv_replace");
+  for (const int length : lengths) replace(length);
   // MPICH holds a lock while it calls the handler.
+  if (!open_mpi && threaded) return;
+  area("error handlers");
+  for (const int length : lengths) completing_handler(length);
   if (open_mpi && waitall_may_fail) throwing_handler();
-}
-
-void random_types() {
-  support::HostTypes types;
-  for (int seed = 0; seed < support::seeds(200); ++seed) {
-    support::Random random(seed);
-    std::string text;
-    MPI_Datatype type = support::committed(types.random(random, 2, text));
-    constexpr int count = 16;
-    support::Arena out(type, count, random);
-    support::Arena in(type, count, random);
-    if (!out.usable() || out.packed_size == 0) continue;
-    for (int round = 0; round < 5; ++round) {
-      MPI_Request request = MPI_REQUEST_NULL;
-      MPI_Status status{};
-      std::ranges::rotate(out.bytes, out.bytes.begin() + 1 + rank);
-      MPI_Isend(out.origin(), count - round % 2, type, peer, 0, world, &request);
-      const int result = MPI_Recv(in.origin(), count, type, peer, 0, world, &status);
-      MPI_Wait(&request, MPI_STATUS_IGNORE);
-      note(fmt::format("{}: {}; {}; {}", text, verdict(result), describe(status, MPI_BYTE, result),
-                       hash_of(in.bytes.data(), in.bytes.size())));
-    }
-  }
-}
-
-/// Sends from memory that the mock runtime claims, and receives into it.
-void gpu_memory() {
-  Field device(2 * lengths[0], 70);
-  MPI_Datatype type = column(lengths[0]);
-  void* runtime = dlopen(std::getenv("MOCK_CUDA"), RTLD_NOW);
-  *static_cast<MockGpu*>(dlsym(runtime, "mock_gpu")) = {device.data(),
-                                                        device.cells.size() * sizeof(int)};
-  int* in = &device.cells[3 * lengths[0]];
-  MPI_Sendrecv(device.data(), 1, type, peer, 0, in, 1, type, peer, 0, world, MPI_STATUS_IGNORE);
-  const std::vector counts(ranks, 1);
-  const std::vector displacements = {0, 4};
-  const std::vector types(ranks, type);
-  MPI_Alltoallw(device.data(), counts.data(), displacements.data(), types.data(), in, counts.data(),
-                displacements.data(), types.data(), world);
-  note(device.hash());
 }
 
 }  // namespace stridepack::transcript

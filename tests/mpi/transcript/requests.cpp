@@ -1,4 +1,6 @@
-// The ways to complete, cancel and free requests.
+// The ways to restart, complete, cancel and free requests.
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <chrono>
 #include <deque>
@@ -49,12 +51,13 @@ bool pending(const std::vector<MPI_Request>& requests) {
   return std::ranges::count(requests, MPI_REQUEST_NULL) != std::ssize(requests);
 }
 
-/// Full and short messages. Each is overwritten once seen, which a second unpack would undo.
-void complete_many(int way, bool ignore, int messages) {
+/// Full and short messages. Each is overwritten once seen, which a late unpack would undo.
+void complete_many(int way, bool ignore) {
+  constexpr int messages = 6;
   std::deque<Field> fields;
   std::vector<MPI_Request> requests(2 * messages);
   for (int i = 0; i < messages; ++i) {
-    const int length = lengths[i < 6 ? i % 3 : 0];
+    const int length = lengths[i % 3];
     Field& in = fields.emplace_back(length, 20 + i);
     MPI_Irecv(in.data(), 1, in.type, peer, i, world, &requests[2 * i]);
     Field& out = fields.emplace_back(i % 2 == 0 ? length : length / 2, 200 + i);
@@ -119,17 +122,14 @@ void handles_freed_in_flight(int length) {
   Field in(length, 52);
   Field out(length, 53);
   MPI_Comm comm = MPI_COMM_NULL;
-  MPI_Datatype type = MPI_DATATYPE_NULL;
   MPI_Comm_dup(world, &comm);
-  MPI_Type_vector(length, 1, 2, MPI_INT, &type);
-  MPI_Type_commit(&type);
-  warm_up(type, comm);
+  MPI_Datatype type = new_column(length, 2);
+  warm_up(type);
   std::array<MPI_Request, 2> requests{};
   MPI_Irecv(in.data(), 1, type, peer, 0, comm, requests.data());
   MPI_Isend(out.data(), 1, type, peer, 0, comm, &requests[1]);
   MPI_Type_free(&type);
-  MPI_Type_vector(length, 1, 3, MPI_INT, &type);
-  MPI_Type_commit(&type);
+  type = new_column(length, 3);
   warm_up(type);
   MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE);
   MPI_Type_free(&type);
@@ -137,33 +137,80 @@ void handles_freed_in_flight(int length) {
   note("type freed: " + in.hash());
 }
 
-/// A freed send neither delays the end of its communicator nor blocks it.
-void communicator_ends_after_freed_send(decltype(&MPI_Comm_free) end, bool delivered_before) {
-  const auto count_deletion = [](MPI_Comm, int, void* deletions, void*) {
-    ++*static_cast<int*>(deletions);
-    return MPI_SUCCESS;
-  };
-  static int deletions = 0;
-  int keyval = MPI_KEYVAL_INVALID;
-  MPI_Comm comm = MPI_COMM_NULL;
-  MPI_Comm_dup(world, &comm);
-  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, count_deletion, &keyval, nullptr);
-  MPI_Comm_set_attr(comm, keyval, &deletions);
-  MPI_Comm_free_keyval(&keyval);
-  Field field(lengths[0], 54);
-  warm_up(field.type, comm);
-  if (first) {
-    MPI_Request request = MPI_REQUEST_NULL;
-    MPI_Issend(field.data(), 1, field.type, peer, 0, comm, &request);
-    MPI_Request_free(&request);
+/// Each type is likely to get the handle of the one before, which had another stride.
+void handles_reused() {
+  Field out(lengths[1], 54);
+  for (int round = 0; round < 12; ++round) {
+    Field in(lengths[1], 55);
+    MPI_Datatype type = new_column(lengths[0], 2 + round % 5);
+    if (round % 3 != 2) warm_up(type);
+    MPI_Sendrecv(out.data(), 1, type, peer, 0, in.data(), 1, type, peer, 0, world,
+                 MPI_STATUS_IGNORE);
+    MPI_Type_free(&type);
+    note("handle reused: " + in.hash());
   }
-  catch_up();
-  if (!first && !delivered_before) std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  if (!first) MPI_Recv(field.data(), 1, field.type, peer, 0, comm, MPI_STATUS_IGNORE);
-  if (delivered_before) catch_up();
-  end(&comm);
-  note(fmt::format("communicator ended: {} deletions; {}", deletions, field.hash()));
-  catch_up();
+}
+
+/// Restarts a receive and a send, with new data each time. `started` follows each start.
+void restart(
+    std::array<MPI_Request, 2>& requests, Field& in, Field& out,
+    const std::function<void()>& started = [] {}) {
+  for (int round = 0; round < 5; ++round) {
+    for (int& cell : out.cells) cell += round + 1;
+    std::array<MPI_Status, 2> statuses{};
+    for (MPI_Request& request : requests) MPI_Start(&request);
+    started();
+    const int result = MPI_Waitall(2, requests.data(), statuses.data());
+    note(fmt::format("restarted: {}; {}", verdict(result), in.hash()));
+  }
+  for (MPI_Request& request : requests) MPI_Request_free(&request);
+}
+
+/// The types are freed at once, and are compiled between two starts, if not before.
+void persistent(int length) {
+  std::vector<char> attached(8 * (length * sizeof(int) + MPI_BSEND_OVERHEAD));
+  MPI_Buffer_attach(attached.data(), static_cast<int>(attached.size()));
+  for (auto* init : {MPI_Send_init, MPI_Ssend_init, MPI_Bsend_init}) {
+    // Open MPI restarts a long buffered send from a buffer that it has released.
+    if (open_mpi && init == MPI_Bsend_init && length == lengths[2]) continue;
+    Field in(length, 56);
+    Field out(length, 57);
+    MPI_Datatype received = new_column(length);
+    MPI_Datatype sent = new_column(init == MPI_Ssend_init ? length / 2 : length, 2);
+    std::array<MPI_Request, 2> requests{};
+    MPI_Recv_init(in.data(), 1, received, peer, 0, world, requests.data());
+    init(out.data(), 1, sent, peer, 0, world, &requests[1]);
+    MPI_Type_free(&received);
+    // MPICH's buffered send keeps no reference.
+    if (open_mpi || init != MPI_Bsend_init) MPI_Type_free(&sent);
+    restart(requests, in, out);
+  }
+  void* address = nullptr;
+  int size = 0;
+  MPI_Buffer_detach(static_cast<void*>(&address), &size);
+}
+
+void partitioned() {
+  using Init = int (*)(void*, int partitions, MPI_Count, MPI_Datatype, int rank, int tag, MPI_Comm,
+                       MPI_Info, MPI_Request*);
+  const auto send_init = reinterpret_cast<Init>(dlsym(RTLD_DEFAULT, "MPI_Psend_init"));
+  const auto receive_init = reinterpret_cast<Init>(dlsym(RTLD_DEFAULT, "MPI_Precv_init"));
+  const auto ready = reinterpret_cast<int (*)(int, MPI_Request)>(dlsym(RTLD_DEFAULT, "MPI_Pready"));
+  if (send_init == nullptr) return;
+  area("partitioned requests", Expect::served, Expect::nothing);
+  constexpr int partitions = 2;
+  for (const int length : lengths) {
+    Field in(length, 58);
+    Field out(length, 59);
+    // Open MPI spaces partitions by their size, so with this one they interleave.
+    MPI_Datatype type = column(length / partitions / 3 * 3 - 1);
+    std::array<MPI_Request, 2> requests{};
+    receive_init(in.data(), partitions, 1, type, peer, 0, world, MPI_INFO_NULL, requests.data());
+    send_init(out.data(), partitions, 1, type, peer, 0, world, MPI_INFO_NULL, &requests[1]);
+    restart(requests, in, out, [&] {
+      for (const int partition : {1, 0}) ready(partition, requests[1]);
+    });
+  }
 }
 
 std::deque<Field> last_fields;
@@ -171,46 +218,52 @@ std::deque<Field> last_fields;
 }  // namespace
 
 void completions() {
+  area("every way to complete");
   for (int way = 0; way < ways; ++way) {
     for (const bool ignore : {false, true}) {
-      complete_many(way, ignore, ignore ? 40 : 6);
+      complete_many(way, ignore);
       if (way == 6 ? waitall_may_fail : open_mpi || way != 8) complete_with_errors(way, ignore);
     }
   }
-  for (const int length : lengths) {
-    cancel(length);
-    handles_freed_in_flight(length);
-  }
-  communicator_ends_after_freed_send(MPI_Comm_free, true);
-  communicator_ends_after_freed_send(MPI_Comm_disconnect, true);
-  communicator_ends_after_freed_send(MPI_Comm_disconnect, false);
+  area("cancelled receives");
+  for (const int length : lengths) cancel(length);
+  area("types freed in flight");
+  for (const int length : lengths) handles_freed_in_flight(length);
+  area("handles reused");
+  handles_reused();
+  area("persistent requests");
+  for (const int length : lengths) persistent(length);
+  partitioned();
 }
 
-/// The host passes request handles from thread to thread, and only some of them have stages.
+/// Threads race to compile the types that they share, and each builds and frees its own.
 void threads() {
+  area("threads");
   constexpr int count = 3;
+  constexpr int rounds = 24;
   std::array<std::string, count> seen;
   std::deque<Field> fields;
-  for (int i = 0; i < 2 * count; ++i) fields.emplace_back(lengths[i / 2 % 2], 60 + i);
+  for (int i = 0; i < 2 * count; ++i) fields.emplace_back(lengths[2], 60 + i);
+  std::array<MPI_Datatype, rounds / 4> shared{};
+  for (int i = 0; i < rounds / 4; ++i) shared[i] = new_column(lengths[i % 3]);
   const auto work = [&](int thread) {
     Field& out = fields[2 * thread];
     Field& in = fields[2 * thread + 1];
-    for (int round = 0; round < 100; ++round) {
-      constexpr int batch = 8;
-      std::vector<MPI_Request> requests(2 * batch);
-      std::array<int, batch> plain{};
-      out.cells[3 * (round % 40)] = round;
-      MPI_Irecv(in.data(), 1, in.type, peer, thread, world, requests.data());
-      MPI_Isend(out.data(), 1, out.type, peer, thread, world, &requests[1]);
-      for (int i = 1; i < batch; ++i) {
-        MPI_Irecv(&plain[i], 1, MPI_INT, peer, thread, world, &requests[2 * i]);
-        MPI_Isend(out.data(), 1, MPI_INT, peer, thread, world, &requests[2 * i + 1]);
-      }
+    for (int round = 0; round < rounds; ++round) {
+      std::vector<MPI_Request> requests(2);
+      MPI_Datatype own = new_column(lengths[round / 4 % 3], 2 + round % 2);
+      const bool sends_own = round % 4 < 2;
+      ++out.cells[6 * round];
+      MPI_Irecv(in.data(), 1, sends_own ? shared[round / 4] : own, peer, thread, world,
+                requests.data());
+      MPI_Isend(out.data(), 1, sends_own ? own : shared[round / 4], peer, thread, world,
+                &requests[1]);
+      MPI_Type_free(&own);
       while (pending(requests)) {
         complete_by(1 + 2 * (round % 4), requests, true, [](int, const MPI_Status*) {});
         std::this_thread::yield();
       }
-      seen[thread] += in.hash() + hash_of(plain.data(), sizeof plain);
+      seen[thread] += in.hash();
     }
   };
   {
@@ -223,9 +276,7 @@ void threads() {
 
 /// Each receive is freed before its message is sent, and another call then shows that it is there.
 void freed_requests() {
-  MPI_Win window = MPI_WIN_NULL;
-  void* base = nullptr;
-  MPI_Win_allocate(8, 1, MPI_INFO_NULL, world, static_cast<void*>(&base), &window);
+  area("freed requests");
   const auto after_marker = [](const auto& receive) {
     return [receive] {
       MPI_Send(nullptr, 0, MPI_INT, peer, 1, world);
@@ -236,7 +287,6 @@ void freed_requests() {
       catch_up,
       [] { MPI_Barrier(world); },
       [] { MPI_Allreduce(MPI_IN_PLACE, &ranks, 1, MPI_INT, MPI_MAX, world); },
-      [&] { MPI_Win_fence(0, window); },
       after_marker([] { MPI_Recv(nullptr, 0, MPI_INT, peer, 1, world, MPI_STATUS_IGNORE); }),
       after_marker([] {
         MPI_Request request = MPI_REQUEST_NULL;
@@ -264,9 +314,7 @@ void freed_requests() {
     if (!first) MPI_Send(out.data(), 1, out.type, peer, 100 + i, world);
   }
   MPI_Recv(nullptr, 0, MPI_INT, peer, 1, world, MPI_STATUS_IGNORE);
-  MPI_Win_free(&window);
 
-  // A freed send keeps its stage while later ones want one.
   std::deque<Field> sent;
   for (int i = 0; i < 12; ++i) {
     Field& out = sent.emplace_back(lengths[i % 3], 110 + i);
