@@ -29,6 +29,14 @@ class Kernel {
   virtual bool move(std::byte* memory, std::byte* packed, std::int64_t first,
                     std::int64_t count) const = 0;
 
+  /// Moves the bytes from `begin` to before `end` of a loop's stream, which start at `packed` and
+  /// are not all in one trip. False, with nothing done, unless that beats moving its partial trips
+  /// by themselves.
+  virtual bool move_range(std::byte* /*memory*/, std::byte* /*packed*/, std::int64_t /*begin*/,
+                          std::int64_t /*end*/) const {
+    return false;
+  }
+
   /// Of the method by which it moves `count` units.
   [[nodiscard]] virtual const char* name(std::int64_t count) const = 0;
   /// How many bytes of the stream it needs in one call to work well.

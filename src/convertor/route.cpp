@@ -46,6 +46,14 @@ class Mover {
     return true;
   }
 
+  bool move_range(const Descriptor& d, int64_t offset, int64_t begin, int64_t end) {
+    const Kernel* kernel = job_.route->kernel(d);
+    if (kernel == nullptr || !kernel->move_range(memory_at(job_, offset), packed_, begin, end))
+      return false;
+    packed_ += end - begin;
+    return true;
+  }
+
   bool move_bytes(const Descriptor& /*d*/, int64_t offset, int64_t bytes) {
     assert(offset >= job_.low && offset + bytes <= job_.high);
     const auto [to, from] =

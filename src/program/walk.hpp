@@ -17,6 +17,10 @@ namespace stridepack::detail {
 ///     bool move_bytes(const Descriptor&, int64_t offset, int64_t bytes)
 ///         Given every other contiguous piece of an elem. It returns false to stop the walk.
 ///
+/// It may also have this, which is offered a range of a loop that takes part of several trips:
+///
+///     bool move_range(const Descriptor&, int64_t offset, int64_t begin, int64_t end)
+///
 /// Each function returns false if the walk was stopped.
 template <class Mover>
 class Walk {
@@ -33,6 +37,10 @@ class Walk {
     const std::int64_t last = end == d.bytes() ? d.units : end / unit_bytes;
     const std::int64_t tail = end - last * unit_bytes;
     if (first == last) return within_unit(d, offset, first, head, tail);
+    if constexpr (requires { &Mover::move_range; }) {
+      if (d.op == Op::loop && (head != 0 || tail != 0) && mover_.move_range(d, offset, begin, end))
+        return true;
+    }
     if (head != 0 && !within_unit(d, offset, first++, head, unit_bytes)) return false;
     if (first < last && !units(d, offset, first, last - first)) return false;
     return tail == 0 || within_unit(d, offset, last, 0, tail);

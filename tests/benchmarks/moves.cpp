@@ -62,8 +62,8 @@ void race_others(Race& race, Message& message) {
 }
 
 void race_fragments(Race& race, Message& message) {
-  race.run({at_once("whole", message), in_fragments("65536", message, 65536),
-            in_fragments("1021", message, 1021)});
+  race.run({at_once("whole", message), in_fragments("131072", message, 131072),
+            in_fragments("32712", message, 32712), in_fragments("4040", message, 4040)});
 }
 
 void race_threads(Race& race, Message& message) {

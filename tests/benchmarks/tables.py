@@ -114,7 +114,8 @@ def pack_tables(races: Races) -> str:
 
 
 def fragment_tables(races: Races) -> str:
-    ratios = {"64 KiB": ("65536", "whole"), "1,021 B": ("1021", "whole")}
+    ratios = {"128 KiB": ("131072", "whole")}
+    ratios |= {f"{length:,} B": (str(length), "whole") for length in (32712, 4040)}
     means = {**MEANS, "messages over 64 KiB": lambda race: race.value("bytes") > 65536}
     return ratio_tables(races, "whole", ratios, means)
 

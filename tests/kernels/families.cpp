@@ -195,6 +195,13 @@ Items transposes(Random& random) {
   return along({axes[1], axes[0]}, block_of(width), random);
 }
 
+Items few_columns(Random& random) {
+  const int64_t width = random.pick({1, 1, 2, 4});
+  const Axis rows = {random.magnitude(4000) + 40, random.between(16, 90)};
+  const Axis columns = {random.between(2, 16 / width), random.one_in(3) ? -width : width};
+  return along({rows, columns}, block_of(width), random);
+}
+
 Items permutations(Random& random) {
   const int64_t width = element_width(random);
   const int64_t rank = random.between(3, 5);

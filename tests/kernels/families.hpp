@@ -22,6 +22,8 @@ Items nests(Random& random);
 
 /// Matrices with padded rows and flipped axes.
 Items transposes(Random& random);
+/// Too few columns of a tall matrix to fill a vector.
+Items few_columns(Random& random);
 /// Three to five axes in any order.
 Items permutations(Random& random);
 /// From 2 to 16 channels, taken apart or put together.

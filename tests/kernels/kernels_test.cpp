@@ -41,6 +41,7 @@ std::vector<Family> families() {
       {"LongBlocks", long_blocks, {"strided"}},
       {"Nests", nests, {"rows", "records", "shuffled rows"}, {"permute", "permuted rows"}},
       {"Transposes", transposes, {"transpose", "tiles"}},
+      {"FewColumns", few_columns, {"transpose"}},
       {"Permutations", permutations, {"transpose", "tiles", "rows"}},
       {"Channels", channels, {"channels", "transpose"}},
       {"Reversals", reversals, {"shuffle"}, {"permute"}},

@@ -38,6 +38,7 @@ class Window {
     std::memcpy(&bytes_[fragment.begin - begin_], fragment.packed, fragment.bytes());
     end_ = fragment.end;
     unflushed_ = job;
+    if (end_ == job.size) flush();
     return true;
   }
 
