@@ -160,6 +160,8 @@ ElementType parse_scalar(Literal& descr) {
   fail(ErrorCode::format, "{} is not {}", excerpt(to_python(literal)), role);
 }
 
+ElementType parse_descr(Literal& descr);
+
 ElementType parse_subarray(Literal& base, const Literal& shape) {
   ElementType type = parse_descr(base);
   const Shape lengths = parse_lengths(shape.kind == Literal::Kind::integer
@@ -208,8 +210,6 @@ ElementType parse_structure(Literal& descr) {
   return structure;
 }
 
-}  // namespace
-
 ElementType parse_descr(Literal& descr) {
   using enum Literal::Kind;
   ElementType type;
@@ -224,6 +224,16 @@ ElementType parse_descr(Literal& descr) {
   }
   if (type.size_bytes > max_element_bytes) {
     fail(ErrorCode::format, "an element of {} bytes is larger than NumPy allows", type.size_bytes);
+  }
+  return type;
+}
+
+}  // namespace
+
+ElementType parse_element(Literal& descr) {
+  ElementType type = parse_descr(descr);
+  if (!type.subarray.empty()) {
+    fail(ErrorCode::format, "the element type is a subarray, whose axes belong in the shape");
   }
   return type;
 }

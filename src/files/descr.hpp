@@ -26,13 +26,11 @@ struct ElementType {
   // If it is a field.
   std::string name;
   std::int64_t offset_bytes = 0;
-
-  [[nodiscard]] bool is_dtype() const { return format && subarray.empty(); }
 };
 
-/// Throws `format` for objects and for what NumPy does not know. The codes that NumPy writes for
-/// some of ml_dtypes' types, and cannot read, are replaced in `descr` by their names.
-ElementType parse_descr(Literal& descr);
+/// Throws `format` for objects, a subarray, and what NumPy does not know. The codes that NumPy
+/// writes for some of ml_dtypes' types, and cannot read, are replaced in `descr` by their names.
+ElementType parse_element(Literal& descr);
 
 /// Zeroes the gaps in `bytes`, which start `start_byte` into an array of `type`.
 void clear_gaps(const ElementType& type, std::int64_t start_byte, std::span<std::byte> bytes);

@@ -138,9 +138,9 @@ Catalogue parse_npy(std::string_view header) {
       fail(ErrorCode::format, "'fortran_order' is neither True nor False");
     }
     catalogue.fortran_order = fortran_order->number != 0;
-    catalogue.element = parse_descr(*descr);
+    catalogue.element = parse_element(*descr);
     catalogue.descr = to_python(*descr);
-    const Format format = catalogue.element.is_dtype() ? *catalogue.element.format : Dtype::uint8;
+    const Format format = catalogue.element.format.value_or(Dtype::uint8);
     catalogue.entries.push_back({format, parse_lengths(*shape), std::ssize(header)});
   };
   about([] { return std::string("in its header"); }, parse);
@@ -151,7 +151,7 @@ Catalogue parse_npy(std::string_view header) {
 
 Layout npy_layout(const Catalogue& catalogue) {
   Placement place = array_placement(catalogue);
-  if (!catalogue.element.is_dtype()) place.add_axes({catalogue.element.size_bytes}, 1, Order::c);
+  if (!catalogue.element.format) place.add_axes({catalogue.element.size_bytes}, 1, Order::c);
   return place.as(catalogue.entries.front().format);
 }
 

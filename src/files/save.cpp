@@ -172,14 +172,11 @@ void save_records(const std::filesystem::path& path, const View& records, std::s
   ElementType element;
   try {
     Literal literal = parse_literal(descr, Charset::utf8, 1);
-    element = parse_descr(literal);
+    element = parse_element(literal);
     text = to_python(literal);
   } catch (const Error& error) {
     fail(error.code() == ErrorCode::limit ? ErrorCode::limit : ErrorCode::invalid_argument,
          "in the descr: {}", error.what());
-  }
-  if (!element.subarray.empty()) {
-    fail(ErrorCode::invalid_argument, "the descr is a subarray, whose axes belong in the shape");
   }
   Shape shape = records.shape();
   if (records.dtype() != Dtype::uint8 || shape.empty() || shape.back() != element.size_bytes) {

@@ -27,7 +27,7 @@ const std::string& TensorFile::descr() const noexcept { return catalogue_->descr
 bool TensorFile::fortran_order() const noexcept { return catalogue_->fortran_order; }
 
 bool TensorFile::holds_records() const noexcept {
-  return format() == FileFormat::npy && !catalogue_->element.is_dtype();
+  return format() == FileFormat::npy && !catalogue_->element.format;
 }
 
 bool TensorFile::contains(std::string_view name) const noexcept {

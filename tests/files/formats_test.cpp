@@ -368,6 +368,7 @@ TEST_F(Npy, BytesAfterTheDataAreIgnoredUnlessLineEndsExplainThem) {
 TEST_F(Npy, BadHeadersNameTheCause) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {npy_dict("'|O'", "(1,)"), "Python objects"},
+      {npy_dict("('|u1', (2,))", "(1,)"), "is a subarray"},
       {npy_dict("[('a', [('b', '|O')])]", "(1,)"), "Python objects"},
       {npy_dict("'<i3'", "(1,)"), "\"<i3\" is unknown"},
       {npy_dict("'<M8[x]'", "(1,)"), "is unknown"},

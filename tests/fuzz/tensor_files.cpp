@@ -80,10 +80,8 @@ void check_saving(const TensorFile& file, const std::vector<StoredField>& fields
     save(saved.path, tensors, file.metadata());
   } else if (!file.holds_records()) {
     save(saved.path, tensors[0].view);
-  } else if (refusal([&] {
-               save_records(saved.path, tensors[0].view, file.descr());
-             }).is(ErrorCode::invalid_argument, "is a subarray")) {
-    return;
+  } else {
+    save_records(saved.path, tensors[0].view, file.descr());
   }
   const TensorFile again = saved.open();
   require(again.names() == file.names() && again.metadata() == file.metadata() &&
@@ -212,7 +210,7 @@ std::vector<std::string> npy_seeds() {
       '\1' + npy_dict("'int4'", "(7, 9)"),
       '\2' + npy_dict("'bfloat16'", "(0, 3)"),
       '\2' + npy_dict("'>M8[25ms]'", "(2L,)"),
-      '\1' + npy_dict("('<U3', (2,))", "[4]"),
+      '\1' + npy_dict("[('s', ('<U3', (2,)))]", "[4]"),
       '\1' + npy_dict("'<i8'", "(1100, 501)", true),
       '\3' + npy_dict("[(('T', '\u20AC'), '>u2'), ('', '|V3'), (u\"\\x41\\u00e4\\101\", '|S1'), "
                       "('n', [('x', '?', (2,)), ('', '|V5000'), ('y', 'float8_e5m2')], (2, 3))]",
