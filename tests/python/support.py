@@ -104,6 +104,6 @@ def samples(library: str | None = None) -> str:
     """The Python of the manual, as one program: what needs `library`, or else what needs none."""
     text = (ROOT / "docs" / "python.md").read_text()
     first, *rest = re.findall(r"^```python\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
-    needs = [next((name for name in ("mpi4py", "torch") if name in code), None) for code in rest]
+    needs = ["torch" if "torch" in code else None for code in rest]
     assert library in needs
     return first + "".join(code for code, need in zip(rest, needs, strict=True) if need == library)
