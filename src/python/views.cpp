@@ -6,6 +6,7 @@
 #include "datatype/fail.hpp"
 #include "python/binding.hpp"
 #include "stridepack/convertor.hpp"
+#include "tensor/checks.hpp"
 
 namespace stridepack::python {
 namespace {
@@ -142,6 +143,10 @@ void bind_views(nb::module_& module) {
                    [](const View& self) { return reinterpret_cast<std::uintptr_t>(self.origin()); })
       .def_prop_ro("low_byte", [](const View& self) { return self.layout().low_byte(); })
       .def_prop_ro("high_byte", [](const View& self) { return self.layout().high_byte(); })
+      .def("may_share",
+           [](const View& self, const View& other) {
+             return !detail::find_shared(self, other).ruled_out();
+           })
       .def(
           "require_no_overlap",
           [](const View& self) { Unpacker(self.layout().datatype(), 1, self.writable_memory()); },

@@ -1,5 +1,6 @@
 """Both ranks draw the same random views, so each knows what the other sends."""
 
+import functools
 import gc
 import io
 import re
@@ -157,13 +158,65 @@ def case_what_a_call_cannot_divide_is_refused() -> None:
         comm.Ialltoallv(MPI.IN_PLACE, mpi(table[::-1]))
     with pytest.raises(ValueError, match="without gaps"):
         comm.Iallgatherv(MPI.IN_PLACE, mpi(table[:, 1:]))
-    with pytest.raises(ValueError, match="not a multiple"):
-        [comm.Alltoall][0](MPI.IN_PLACE, mpi(table.T))
-    with pytest.raises(ValueError, match="by name"):
-        [comm.Alltoallv][0](MPI.IN_PLACE, mpi(table.T))
     for view in (table, table.T, table[:, 0]):
         with pytest.raises((TypeError, ValueError)):
             comm.Alltoallw(mpi(view.copy()), mpi(view))
+
+
+def case_a_call_that_is_not_named_takes_only_what_suits_every_call() -> None:
+    window = MPI.Win.Allocate(8 * 9, 8, comm=comm)
+    exposed, table = np.frombuffer(window.tomemory(), "i8"), np.arange(1, 10).reshape(3, 3)
+    calls = {"Put": window.Put, "Sendrecv_replace": comm.Sendrecv_replace}
+    window.Fence()
+    for view in (table[:, 0], table, np.zeros(2, "f2")):
+        with pytest.raises(ValueError, match="depends on the call"):
+            calls["Put"](mpi(view), peer)
+    with pytest.raises(ValueError, match="strides in the window"):
+        calls["Put"](mpi(table[:, 0], call="Put"), peer)
+    put = functools.partial(window.Put, target_rank=peer)
+    with pytest.raises(ValueError, match="strides in the window"):
+        put(mpi(table[:, 0]))
+    with pytest.raises(ValueError, match="strides in the window"):
+        window.Put(mpi(table[:, 0], call="Send"), peer)
+    with pytest.raises(ValueError, match="no method"):
+        mpi(table, call="send")
+    calls["Put"](mpi(table[2]), peer)
+    calls["Put"](*mpi(table[:, 0]).at(peer, 3))
+    window.Fence()
+    assert exposed[:6].tolist() == [7, 8, 9, 1, 4, 7]
+    window.Free()
+    mine = table + rank
+    calls["Sendrecv_replace"](mpi(mine.T, call="Sendrecv_replace"), peer)
+    assert_same(mine, table + peer)
+
+
+def case_a_call_sends_the_values_from_before_it() -> None:
+    for length in (4, 200_000):
+        mine, theirs = (np.arange(length + 2.0) + 0.5 * owner for owner in (rank, peer))
+        for sent, received in [
+            (np.s_[:-1], np.s_[1:]),
+            (np.s_[1:], np.s_[:-1]),
+            (np.s_[::-1], np.s_[:]),
+            (np.s_[:-2:2], np.s_[2::2]),
+        ]:
+            shifted, expected = mine.copy(), mine.copy()
+            expected[received] = theirs[sent]
+            message, status = mpi(shifted[received]), MPI.Status()
+            comm.Sendrecv(mpi(shifted[sent]), peer, recvbuf=message, status=status)
+            message.check(status)
+            assert_same(shifted, expected)
+        summed = mine.copy()
+        comm.Allreduce(mpi(summed[1:]), mpi(summed[:-1]))
+        assert_same(summed[:-1], (mine + theirs)[1:])
+        halves = mine.reshape(2, -1).copy()
+        comm.Alltoall(mpi(halves), mpi(halves))
+        assert_same(halves[peer], theirs.reshape(2, -1)[rank])
+        with pytest.raises(stridepack.OverlapError):
+            comm.Ialltoall(mpi(halves), mpi(halves))
+    pairs = np.array([[rank, -1]] * 2)
+    for sent, received in [(0, 1), (1, 0)]:
+        comm.Ialltoall(mpi(pairs[:, sent]), mpi(pairs[:, received])).Wait()
+    assert pairs.tolist() == [[rank, 0], [rank, 1]]
 
 
 def case_one_sided_calls() -> None:

@@ -265,7 +265,7 @@ def case_a_tree_keeps_transposed_parts_apart() -> None:
         for root in range(comm.size):
             named, unnamed = np.zeros((2, comm.size, 3, 2))
             comm.Gather(mpi(numbers(comm.rank)), named, root)
-            [comm.Gather][0](mpi(numbers(comm.rank)), unnamed, root)
+            [comm.Gather][0](mpi(numbers(comm.rank), call="Gather"), unnamed, root)
             if comm.rank == root:
                 assert_same(named, np.stack([numbers(rank) for rank in range(comm.size)]))
                 assert_same(unnamed, named)

@@ -6,17 +6,20 @@ looks up the name of the call when mpi4py unpacks it.
 """
 
 import dataclasses
+import itertools
 import math
 import sys
+import weakref
 from collections.abc import Iterator
 from types import FrameType
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from . import _core
+from ._arguments import shown
 from ._call_site import callee_name, callee_owner, position
 from ._copy import copy
 from ._dtypes import data_spans
-from ._errors import InvalidValueError
+from ._errors import InvalidValueError, OverlapError
 from ._results import allocate, empty_result
 from ._view import View
 
@@ -52,10 +55,18 @@ _STAGING = {"Bcast", *_DIVIDING, *_REDUCING, *_FILE_ACCESS}
 _BLOCKING_FORMS = {
     form: name
     for name in _STAGING
-    for form in (name, f"I{name.lower()}", f"{name}_init", f"{name}_begin")
+    for form in (name, f"I{name.lower()}", f"{name}_init", f"{name}_begin", f"{name}_end")
 }
 _ACCUMULATING = {"Accumulate", "Raccumulate", "Get_accumulate", "Rget_accumulate", "Fetch_and_op"}
-_ONE_SIDED = {"Put", "Rput", "Get", "Rget", *_ACCUMULATING}
+_ONE_SIDED = {"Put", "Rput", "Get", "Rget", "Compare_and_swap", *_ACCUMULATING}
+_POINT_TO_POINT = {
+    form
+    for name in ("Send", "Bsend", "Ssend", "Rsend", "Recv", "Sendrecv", "Sendrecv_replace")
+    for form in (name, f"I{name.lower()}", f"{name}_init")
+} | {"Psend_init", "Precv_init"}
+_CALLS = {*_BLOCKING_FORMS, *_ONE_SIDED, *_POINT_TO_POINT}
+# These have one side, or are persistent: an idle request's lease looks like that of the other side.
+_UNCOMPARED = _POINT_TO_POINT - {"Sendrecv", "Isendrecv"} | {f"{name}_init" for name in _STAGING}
 
 
 def _refuse_buffer(_writes: bool) -> NoReturn:
@@ -68,36 +79,23 @@ def _refuse_buffer(_writes: bool) -> NoReturn:
 _BARE_BUFFER = _core.MessageBuffer(_refuse_buffer)
 
 
-class _Undivided(list[int | None]):
-    """Is a count and a displacement to most calls, but the counts to `Gatherv` and its like.
-
-    Those would give the one item to the first rank, and none to the others.
-    """
-
-    def __len__(self) -> NoReturn:
-        raise InvalidValueError(
-            "only a call by name, such as comm.Gatherv(...), can divide this view among the ranks"
-        )
-
-
-_UNDIVIDED = _Undivided([None, 0])
-
-
 class Message(tuple[_core.MessageBuffer, None, "MPI.Datatype"]):
     """What mpi4py takes as a buffer specification. Its parts are of no use alone."""
 
     _view: View
     _layout: "Layout"
     _plain: "Spelling"
+    # What the program says that the call is.
+    _call: str | None
     # The layout at the target of a one-sided call, if the call is given it.
     _target: "Spelling | None" = None
     _free_of_overlap = False
 
     @classmethod
-    def _of(cls, view: View, layout: "Layout") -> Self:
+    def _of(cls, view: View, layout: "Layout", call: str | None) -> Self:
         plain = layout.plain()
         message = cls((_BARE_BUFFER, None, plain.datatype))
-        message._view, message._layout, message._plain = view, layout, plain
+        message._view, message._layout, message._plain, message._call = view, layout, plain, call
         return message
 
     @property
@@ -125,39 +123,53 @@ class Message(tuple[_core.MessageBuffer, None, "MPI.Datatype"]):
 
         In the window of `rank`, the elements lie side by side from `displacement` on.
         """
-        origin = self._of(self._view, self._layout)
+        origin = self._of(self._view, self._layout, self._call)
         origin._target = self._layout.without_gaps().elements()
         return origin, rank, (displacement, origin._target.items, origin._target.datatype)
 
     def __iter__(self) -> Iterator[Any]:
         caller = sys._getframe().f_back
-        call, datatype, counts = callee_name(caller), self.datatype, None
-        if call in _BLOCKING_FORMS:
-            # The lease fills it in, since only that learns whether the call reads or writes.
-            datatype = type(datatype)()
-        elif not self._plain.divisible:
-            counts = _UNDIVIDED
-        lease = _Lease(self, call, position(caller), datatype)
-        return iter((_core.MessageBuffer(lease), counts, datatype))
+        # The lease may change it, since only that learns whether the call reads or writes.
+        datatype = type(self.datatype)(self.datatype)
+        lease = _Lease(self, callee_name(caller, _CALLS) or self._call, position(caller), datatype)
+        return iter((_core.MessageBuffer(lease), None, datatype))
+
+    def _require_suits(self, call: str | None) -> None:
+        layout, has_target = self._layout, self._target is not None
+        like_any_array = layout.dense and len(layout.shape) <= 1
+        if call is None and not (layout.has_arithmetic and (like_any_array or has_target)):
+            raise InvalidValueError(
+                "this view's datatype depends on the call, which its code doesn't show; write it "
+                'as in comm.Send(...), or name it, as in stridepack.mpi(view, call="Send")'
+            )
+        if call in _ACCUMULATING and not layout.has_arithmetic:
+            raise InvalidValueError(f"MPI has no arithmetic for {layout.dtype or self._view.dtype}")
+        if call in _ONE_SIDED and not layout.dense and not has_target:
+            raise InvalidValueError(
+                f"{call} would use the view's strides in the window too; "
+                "pass *stridepack.mpi(view).at(rank, displacement)"
+            )
 
 
-@dataclasses.dataclass(slots=True)
+@dataclasses.dataclass(slots=True, weakref_slot=True)
 class _Lease:
     """One call's use of a message, which lasts for as long as mpi4py or a request holds it."""
 
     message: Message
-    call: str
+    call: str | None
     unpacked_at: tuple[int, int] | None
     datatype: "MPI.Datatype"
-    # Keeps the datatype and any copy of the view.
-    held: object = None
+    # These keep the datatype and any copy of the view.
+    spelling: "Spelling | None" = None
+    memory: View | None = None
 
     def __call__(self, writes: bool) -> tuple[int, int, list[tuple[_core.View, _core.View]]]:
         # `Win.Create` asks for memory just as `Recv` does, but has unpacked no message.
         caller = sys._getframe().f_back
         if position(caller) != self.unpacked_at:
             _refuse_buffer(writes)
-        message, view = self.message, self.message._view
+        message, view, call = self.message, self.message._view, self.call or ""
+        message._require_suits(self.call)
         if writes and view.read_only:
             raise InvalidValueError("the view is read-only, so it can't receive a message")
         if writes and not message._free_of_overlap:
@@ -166,32 +178,48 @@ class _Lease:
         view._use(writes)
 
         memory, layout, spelling, copies = view, message._layout, message._plain, []
-        if caller and self.call in _BLOCKING_FORMS:
-            if self.call in _STAGING and not layout.dense:
-                memory, layout = _staged(view), layout.without_gaps()
-                copies = list(zip(memory._parts(), view._parts(), strict=True))
-            spelling = _spelling_for(self.call, caller, layout, writes)
+        compared = call not in _UNCOMPARED
+        if (call in _STAGING and not layout.dense) or (compared and self._meets_other_side(writes)):
+            if call not in _STAGING and call != "Sendrecv":
+                raise OverlapError(f"what {call or 'the call'} sends overlaps what it receives")
+            memory, layout = _staged(view), layout.without_gaps()
+            spelling = layout.plain()
+            copies = list(zip(memory._parts(), view._parts(), strict=True))
+        if call in _BLOCKING_FORMS:
+            spelling = _spelling_for(call, caller, layout, writes)
+        if spelling is not message._plain:
             spelling.assign_to(self.datatype)
-        elif self.call in _ACCUMULATING and not layout.has_arithmetic:
-            raise InvalidValueError(f"MPI has no arithmetic for {layout.dtype or view.dtype}")
-        elif self.call in _ONE_SIDED and not layout.dense and message._target is None:
-            raise InvalidValueError(
-                f"{self.call} would use the view's strides in the window too; "
-                "pass *stridepack.mpi(view).at(rank, displacement)"
-            )
-        self.held = spelling, memory
+        self.spelling, self.memory = spelling, memory
+        if compared:
+            _latest[self.unpacked_at, writes] = self
         first = memory._handle.origin + memory._handle.offset_bits // 8
         return first + spelling.offset_bytes, spelling.nominal_bytes, copies
 
+    def _meets_other_side(self, writes: bool) -> bool:
+        other = _latest.get((self.unpacked_at, not writes))
+        if other is None or other.memory is None:
+            return False
+        pairs = itertools.product(self.message._view._parts(), other.memory._parts())
+        return any(mine.may_share(theirs) for mine, theirs in pairs)
 
-def _spelling_for(call: str, caller: FrameType, layout: "Layout", writes: bool) -> "Spelling":
+
+# By the position of the call, and whether it writes.
+_latest: weakref.WeakValueDictionary[object, _Lease] = weakref.WeakValueDictionary()
+
+
+def _spelling_for(
+    call: str, caller: FrameType | None, layout: "Layout", writes: bool
+) -> "Spelling":
+    from mpi4py import MPI
+
     from ._mpi_types import HOST
 
     name = _BLOCKING_FORMS[call]
     divided = writes in _DIVIDING.get(name, ())
     # Between two groups, MPICH 4.0 picks the algorithm by the count, so all ranks need one unit.
-    comm = callee_owner(caller) if HOST[0] == "MPICH" and name in ("Gather", "Scatter") else None
-    remote_size = comm.remote_size if hasattr(comm, "remote_size") else 0
+    picks_by_count = HOST[0] == "MPICH" and name in ("Gather", "Scatter")
+    comm = callee_owner(caller) if caller and picks_by_count else None
+    remote_size = comm.remote_size if isinstance(comm, MPI.Intercomm) else 0
     # MPICH cuts the messages of Allgatherv by the extent, which may be another on each rank. In
     # 4.0, its file access can't read the strided datatypes that mpi4py 4 makes.
     needs_dense = name in _REDUCING or name in _FILE_ACCESS or (divided and name == "Allgatherv")
@@ -231,10 +259,15 @@ def _as_bytes(view: View) -> View:
         ) from None
 
 
-def mpi(array: object) -> Message:
-    """The elements of `array` in C order, as a buffer that mpi4py sends or receives."""
+def mpi(array: object, *, call: str | None = None) -> Message:
+    """The elements of `array` in C order, as a buffer that mpi4py sends or receives.
+
+    `call` names the method that gets it, such as "Isend", where the calling code doesn't.
+    """
     from ._mpi_types import Layout
 
+    if call is not None and call not in _CALLS:
+        raise InvalidValueError(f"{shown(call)} is no method of mpi4py that takes a view")
     view = View(array)
     element, record = view._plain_bytes().format, view._record
     if view._swapped():
@@ -248,9 +281,10 @@ def mpi(array: object) -> Message:
     shape = view.shape
     strides = tuple(bits // 8 for bits in view._handle.strides_bits[: len(shape)])
     if record is not None:
-        return Message._of(view, Layout("", data_spans(record), record.itemsize, shape, strides))
+        layout = Layout("", data_spans(record), record.itemsize, shape, strides)
+        return Message._of(view, layout, call)
     # Packed elements go in the smallest groups that fill whole bytes.
     width = math.lcm(element.storage_bits, 8) // 8
     if packed:
         shape, strides = (*shape[:-1], shape[-1] // width), (*strides[:-1], width)
-    return Message._of(view, Layout(element.dtype, ((0, width),), width, shape, strides))
+    return Message._of(view, Layout(element.dtype, ((0, width),), width, shape, strides), call)
