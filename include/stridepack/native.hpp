@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <bit>
 #include <complex>
 #include <concepts>
@@ -17,7 +18,8 @@
 namespace stridepack {
 
 /// Specialise this with `static Datatype type()` to make `of<T>()` work for a struct of your own,
-/// and so for arrays of it and members of that type.
+/// and so for arrays of it and members of that type. Threads that race to the first use may each
+/// call it.
 template <class T>
 struct Describe;
 
@@ -25,8 +27,12 @@ struct Describe;
 /// Integers map by width and sign, so `long` gives `int64` where it has 64 bits.
 template <class T>
 const Datatype& of() {
-  static const Datatype type = Describe<std::remove_cv_t<T>>::type();
-  return type;
+  // The child of a `fork` would wait for ever for a static that another thread was making.
+  static constinit std::atomic<const Datatype*> known = nullptr;
+  if (const Datatype* type = known.load(std::memory_order_acquire)) return *type;
+  auto made = std::make_unique<const Datatype>(Describe<std::remove_cv_t<T>>::type());
+  const Datatype* earlier = nullptr;
+  return known.compare_exchange_strong(earlier, made.get()) ? *made.release() : *earlier;
 }
 
 /// The named members of a struct, packed in the order given. It has lb 0 and the struct's size as

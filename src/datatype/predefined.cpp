@@ -25,11 +25,18 @@ const PredefinedNodes& make_predefined_nodes() {
   return nodes;
 }
 
+const PredefinedNodes& predefined_nodes() noexcept {
+  static const PredefinedNodes& nodes = make_predefined_nodes();
+  return nodes;
+}
+
+/// At the latest on loading, since the child of a `fork` would wait for ever for another thread.
+[[maybe_unused]] const PredefinedNodes& nodes_made_early = predefined_nodes();
+
 }  // namespace
 
 const detail::Node& Datatype::predefined_node(Basic basic) noexcept {
-  static const PredefinedNodes& nodes = make_predefined_nodes();
-  return nodes[static_cast<std::size_t>(basic)];
+  return predefined_nodes()[static_cast<std::size_t>(basic)];
 }
 
 std::string_view name(Basic basic) noexcept { return detail::facts(basic).name; }

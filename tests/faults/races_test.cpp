@@ -23,6 +23,22 @@
 // Null without ThreadSanitizer.
 extern "C" [[gnu::weak]] void __tsan_init();
 
+/// The first thread to describe it waits twice for another.
+struct SlowToDescribe {
+  static inline std::atomic<bool> begun = false;
+  static inline std::barrier<> meeting{2};
+};
+
+template <>
+struct stridepack::Describe<SlowToDescribe> {
+  static Datatype type() {
+    if (SlowToDescribe::begun.exchange(true)) return int16;
+    SlowToDescribe::meeting.arrive_and_wait();
+    SlowToDescribe::meeting.arrive_and_wait();
+    return int32;
+  }
+};
+
 namespace stridepack::support {
 namespace {
 
@@ -42,7 +58,7 @@ void race(const std::function<void(int)>& work) {
   }
 }
 
-// First, so that no instruction set has been chosen and no predefined type has been used.
+// First, so that no instruction set has been chosen and no predefined type has been compiled.
 TEST(Races, TheChoiceOfInstructionSet) {
   std::array<std::string, racers> first;
   race([&](int racer) {
@@ -120,6 +136,22 @@ TEST(Races, AForkWhileAnotherThreadFillsASlot) {
   }
   meeting.arrive_and_wait();
   EXPECT_EQ(slot.get<int>([] { return 3; }), 1);
+  int status = 0;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_TRUE(testing::ExitedWithCode(2)(status));
+}
+
+TEST(Races, AForkWhileAnotherThreadDescribesAStruct) {
+  std::jthread describer([] { of<SlowToDescribe>(); });
+  SlowToDescribe::meeting.arrive_and_wait();
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(20);
+    _exit(static_cast<int>(of<SlowToDescribe>().size()));
+  }
+  SlowToDescribe::meeting.arrive_and_wait();
+  describer.join();
+  EXPECT_EQ(of<SlowToDescribe>().size(), 4);
   int status = 0;
   ASSERT_EQ(waitpid(child, &status, 0), child);
   EXPECT_TRUE(testing::ExitedWithCode(2)(status));
