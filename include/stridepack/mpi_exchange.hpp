@@ -31,7 +31,8 @@ class STRIDEPACK_API Exchange {
   Exchange(const std::vector<Face>& sends, const std::vector<Face>& receives, MPI_Comm comm);
   Exchange(Exchange&& other) noexcept;
   Exchange& operator=(Exchange&& other) noexcept;
-  /// Calls `wait`, unless an exception has been thrown since `start`: that leaves the memory alone.
+  /// Calls `wait`, unless an exception from after `start` is being thrown or handled: that leaves
+  /// the memory alone.
   ~Exchange();
 
   /// Starts a step, on any memory, and packs the faces that are sent. If the memory is too small,

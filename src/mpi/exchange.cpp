@@ -52,6 +52,16 @@ struct SharedFaces {
   std::vector<Face> receives;
 };
 
+/// Those of this thread. One that is thrown during a step may have freed the memory.
+struct Exceptions {
+  [[nodiscard]] bool thrown_since(const Exceptions& before) const {
+    return uncaught > before.uncaught || (handled && handled != before.handled);
+  }
+
+  int uncaught = std::uncaught_exceptions();
+  std::exception_ptr handled = std::current_exception();
+};
+
 int64_t total_bytes(const std::vector<Face>& faces) {
   int64_t bytes = 0;
   for (const Face& face : faces) {
@@ -99,9 +109,8 @@ class Exchange::State {
   State(const State&) = delete;
   State& operator=(const State&) = delete;
 
-  /// An exception may have freed the memory already.
   ~State() {
-    if (!running() || std::uncaught_exceptions() > exceptions_at_start_) return;
+    if (!running() || Exceptions().thrown_since(at_start_)) return;
     Failure ignored;
     attempt(ignored, [&] { wait(); });
   }
@@ -117,7 +126,7 @@ class Exchange::State {
       }
     });
     destination_ = to;
-    exceptions_at_start_ = std::uncaught_exceptions();
+    at_start_ = Exceptions();
   }
 
   void wait() {
@@ -132,7 +141,7 @@ class Exchange::State {
   NeighbourhoodHandle neighbourhood_;
   std::vector<SharedFaces> faces_;  ///< In the order of the neighbourhood.
   Memory destination_ = unchecked(nullptr);
-  int exceptions_at_start_ = 0;
+  Exceptions at_start_;
 };
 
 Exchange::Exchange(const std::vector<Face>& sends, const std::vector<Face>& receives, MPI_Comm comm)

@@ -185,6 +185,20 @@ TEST_P(Halos, OfARingSurviveAnExceptionThatFreesTheMemory) {
   }
 }
 
+TEST_P(Halos, OfARingLeaveTheMemoryAloneWhenAHandlerEndsThem) {
+  std::optional<mpi::Exchange> exchange = ring(float64);
+  std::array<int64_t, 1> value = {rank};
+  try {
+    exchange->start(value);
+    throw std::runtime_error("the solver failed");
+  } catch (const std::runtime_error&) {
+    exchange.reset();
+    EXPECT_EQ(value[0], rank);
+    ring(float64).start(value);
+    EXPECT_EQ(value[0], previous);
+  }
+}
+
 TEST_P(Halos, OfARingFailOnEveryRankOnceOneHasLeft) {
   for (const int64_t doubles : {4, 102'400}) {
     for (const bool within_step : {false, true}) {
