@@ -1,6 +1,5 @@
 // Every face is packed by `start` and unpacked by `wait`. The host never holds the caller's memory,
 // which an exception may free between the two.
-#include <algorithm>
 #include <exception>
 #include <map>
 
@@ -20,12 +19,18 @@ using std::int64_t;
 /// Those that move, in the order in which they travel. `Mover` is `Packer` or `Unpacker`, and
 /// compiles and checks all that a step will use.
 template <class Mover>
-std::vector<Face> prepare(std::vector<Face> faces, const Communicator& comm) {
-  for (const Face& face : faces) comm.require_address(face.neighbour, face.tag);
-  std::erase_if(faces, [](const Face& face) { return face.neighbour == MPI_PROC_NULL; });
-  for (const Face& face : faces) const Mover checked(face.type, face.count, unchecked(nullptr));
-  std::ranges::stable_sort(faces, {}, &Face::tag);
-  return faces;
+std::vector<Face> prepare(const std::vector<Face>& faces, const Communicator& comm) {
+  std::multimap<int, Face> by_tag;
+  for (const Face& face : faces) {
+    comm.require_address(face.neighbour, face.tag);
+    if (face.neighbour == MPI_PROC_NULL) continue;
+    const Mover checked(face.type, face.count, unchecked(nullptr));
+    by_tag.emplace(face.tag, face);
+  }
+  std::vector<Face> ordered;
+  ordered.reserve(by_tag.size());
+  for (const auto& [tag, face] : by_tag) ordered.push_back(face);
+  return ordered;
 }
 
 void require_apart(const std::vector<Face>& receives) try {
