@@ -1,6 +1,6 @@
 project(
   'stridepack', 'c', 'cpp',
-  version: '0.1.0',
+  version: '0.2.0',
   meson_version: '>=1.0',
   default_options: [
     'c_std=c11', 'cpp_std=c++20', 'buildtype=release', 'b_ndebug=if-release', 'warning_level=3',

@@ -60,6 +60,7 @@ foreach file : ['stridepackConfig.cmake', 'stridepackConfigVersion.cmake']
     format: 'cmake@',
     configuration: {
       'version': meson.project_version(),
+      'major': version_parts[0],
       'soversion': soversion,
       'libdir': get_option('prefix') / get_option('libdir'),
       'includedir': get_option('prefix') / get_option('includedir'),
