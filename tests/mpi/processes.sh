@@ -106,7 +106,7 @@ declines_without_its_module() {
 # two_ranks COMMAND...: $output has the first rank's report. MPICH without UCX skips the test.
 two_ranks() {
   [[ $HOST == openmpi || $(ldd "$1") == *libucp* ]] || exit 77
-  MPIR_CVAR_CH4_NETMOD=ucx MPIR_CVAR_NOLOCAL=1 run "$MPIRUN" -n 2 "$@"
+  MPIR_CVAR_CH4_NETMOD=ucx MPIR_CVAR_NOLOCAL=1 MPIR_CVAR_UCX_DT_RECV=1 run "$MPIRUN" -n 2 "$@"
   output=$(sed -n 's/^stridepack: rank 0: //p' <<<"$output")
 }
 

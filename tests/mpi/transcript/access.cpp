@@ -7,17 +7,17 @@
 namespace stridepack::transcript {
 namespace {
 
-constexpr int window_length = lengths[2];
+constexpr int window_length = lengths[2] / 3;
 
 /// Each rank works on the next one's memory, as a column and as plain ints.
-void use_window(MPI_Win window, MPI_Comm comm, int* cells, bool swaps) {
+void use_window(MPI_Win window, MPI_Comm comm, int* cells, int longest, bool swaps) {
   mark_by_extent();
   int members = 0;
   MPI_Comm_size(comm, &members);
   const int target = (rank + 1) % members;
   const Field start(window_length, 1, MPI_INT);
   std::ranges::copy(start.cells, cells);
-  for (const int length : lengths) {
+  for (const int length : {lengths[0] / 8, longest}) {
     for (const auto& [count, type] : {std::pair(1, column(length)), std::pair(length, MPI_INT)}) {
       Field out(length, 2);
       Field in(length, 3);
@@ -89,7 +89,7 @@ void windows() {
   MPI_Comm_split_type(world, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
   MPI_Win_allocate_shared(bytes, sizeof(int), MPI_INFO_NULL, machine, static_cast<void*>(&cells),
                           &window);
-  use_window(window, machine, cells, true);
+  use_window(window, machine, cells, window_length, true);
   MPI_Comm_free(&machine);
 
   const bool by_messages = is_set_to("OMPI_MCA_osc", "sm,pt2pt");
@@ -97,8 +97,10 @@ void windows() {
        Expect::nothing);
   Field memory(window_length, 0, MPI_INT);
   MPI_Win_create(memory.data(), bytes, sizeof(int), MPI_INFO_NULL, world, &window);
+  // Otherwise each block is an operation of its own.
+  const int longest = by_messages ? window_length : lengths[0];
   // Open MPI 4.1 strays outside its buffers in a swap of derived types.
-  use_window(window, world, memory.data(), !open_mpi);
+  use_window(window, world, memory.data(), longest, !open_mpi);
 }
 
 void files(const std::string& path) {

@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
 # Runs the transcript program with the preload library on no ranks, on all and on some. What each
 # rank saw must not differ, and the report must show that each area was really served.
-# usage: compare.sh PROGRAM RANKS [threads] [tcp|ucx|ofi] [other_algorithms] [own_receives]
+# usage: compare.sh PROGRAM RANKS [together|in_pairs] [threads] [tcp|ucx|ofi] [other_algorithms]
+#                   [own_receives]
 # LIBRARY, MPIRUN, HOST, MOCK_CUDA and, under ASan, ASAN_RUNTIME must be set.
 set -euo pipefail
 
-program=$1 ranks=$2 mode=single
+program=$1 ranks=$2 mode=single part=all
 scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
 # Open MPI's default, with which it overruns a truncated receive that has no gaps.
@@ -30,6 +31,7 @@ by_messages_if_possible() {
 
 for setting in "${@:3}"; do
   case $setting in
+    together | in_pairs) part=$setting ;;
     threads) mode=threads ;;
     own_receives) own_receives ;;
     tcp)
@@ -59,7 +61,7 @@ launch() {
 
 # same_with COUNT [VARIABLE=VALUE...]: the library is on the first COUNT ranks.
 same_with() {
-  local command=("$program" "$mode" "$scratch/preloaded") others=() rank
+  local command=("$program" "$mode" "$part" "$scratch/preloaded") others=() rank
   (($1 == ranks)) || others=(: -n $((ranks - $1)) "${command[@]}")
   rm -f "$scratch"/preloaded.*
   launch -n "$1" env "LD_PRELOAD=${ASAN_RUNTIME:-} $LIBRARY" "${@:2}" "${command[@]}" "${others[@]}"
@@ -69,9 +71,9 @@ same_with() {
   done
 }
 
-launch -n "$ranks" "$program" "$mode" "$scratch/alone"
+launch -n "$ranks" "$program" "$mode" "$part" "$scratch/alone"
 # Each rank's report goes to a file of its own, since a launcher may mix long outputs.
-same_with "$ranks" STRIDEPACK_REPORT=all sh -c 'exec "$@" 2>"$3.$$.report"' sh
+same_with "$ranks" STRIDEPACK_REPORT=all sh -c 'exec "$@" 2>"$4.$$.report"' sh
 awk -f "$(dirname "$0")/areas.awk" "$scratch"/preloaded.*.{areas,report}
 # Without a report, types are read later.
 same_with $((ranks / 2))

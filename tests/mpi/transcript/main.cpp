@@ -1,5 +1,6 @@
-// usage: transcript single|threads PREFIX. Each rank writes PREFIX.RANK, and in PREFIX.RANK.areas
-// the mark, expectation, bytes of warm-up and name of each area.
+// usage: transcript single|threads all|together|in_pairs PREFIX
+// Each rank writes PREFIX.RANK, and in PREFIX.RANK.areas the mark, expectation, bytes of warm-up
+// and name of each area.
 #include <dlfcn.h>
 #include <sched.h>
 
@@ -60,6 +61,13 @@ int read_release() {
   return 10 * (version[major] - '0') + version[major + 2] - '0';
 }
 
+void together(const std::string& prefix) {
+  collectives();
+  local_copies();
+  windows();
+  files(prefix + ".data");
+}
+
 void in_pairs() {
   if (threaded) threads();
   point_to_point();
@@ -79,7 +87,7 @@ bool write_areas(const std::string& path) {
   return list.flush() && lines;
 }
 
-int run(std::string_view mode, const std::string& prefix) {
+int run(std::string_view mode, std::string_view part, const std::string& prefix) {
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, mode == "threads" ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE,
                   &provided);
@@ -103,13 +111,10 @@ int run(std::string_view mode, const std::string& prefix) {
   host_release = read_release();
   waitall_may_fail = !open_mpi || (host_release < 50 && !threaded);
 
-  collectives();
-  local_copies();
-  windows();
-  files(prefix + ".data");
+  if (part != "in_pairs") together(prefix);
   ranks -= ranks % 2;
   MPI_Comm_split(MPI_COMM_WORLD, rank < ranks ? 0 : MPI_UNDEFINED, rank, &world);
-  if (rank < ranks) in_pairs();
+  if (part != "together" && rank < ranks) in_pairs();
   note("end: " + verdict(MPI_SUCCESS));
   if (!open_mpi) MPI_Barrier(MPI_COMM_WORLD);
   MPI_Finalize();
@@ -227,5 +232,5 @@ extern "C" void* ucp_disconnect_nb(void* /*endpoint*/) { return nullptr; }
 #endif
 
 int main(int argc, char** argv) {
-  return argc == 3 ? stridepack::transcript::run(argv[1], argv[2]) : EXIT_FAILURE;
+  return argc == 4 ? stridepack::transcript::run(argv[1], argv[2], argv[3]) : EXIT_FAILURE;
 }

@@ -196,7 +196,10 @@ void partitioned() {
   const auto send_init = reinterpret_cast<Init>(dlsym(RTLD_DEFAULT, "MPI_Psend_init"));
   const auto receive_init = reinterpret_cast<Init>(dlsym(RTLD_DEFAULT, "MPI_Precv_init"));
   const auto ready = reinterpret_cast<int (*)(int, MPI_Request)>(dlsym(RTLD_DEFAULT, "MPI_Pready"));
-  if (send_init == nullptr) return;
+  // Open MPI's first call waits for every rank.
+  int everyone = 0;
+  MPI_Comm_size(MPI_COMM_WORLD, &everyone);
+  if (send_init == nullptr || everyone != ranks) return;
   area("partitioned requests", Expect::served, Expect::nothing);
   constexpr int partitions = 2;
   for (const int length : lengths) {
@@ -329,7 +332,7 @@ void freed_requests() {
   MPI_Barrier(world);
   if (open_mpi && first) {
     Field out(lengths[count % 2], 140);
-    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
     MPI_Ssend(out.data(), 1, out.type, peer, 100 + count, world);
   }
 }
