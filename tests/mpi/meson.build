@@ -44,9 +44,9 @@ transcript_sources = files(
 # The arguments of compare.sh.
 transcript_runs = {
   'on 2 ranks': ['2'],
-  'on 2 ranks with threads': ['2', 'in_pairs', 'threads'],
-  'on 3 ranks over tcp': ['3', 'tcp'],
-  'on 4 ranks': ['4', 'together', 'other_algorithms'],
+  'on 2 ranks with threads': ['2', 'in_pairs', 'threads', 'once'],
+  'on 3 ranks over tcp': ['3', 'tcp', 'once'],
+  'on 4 ranks': ['4', 'together', 'other_algorithms', 'once'],
 }
 
 if mpirun.found()

@@ -2,11 +2,12 @@
 # Runs the transcript program with the preload library on no ranks, on all and on some. What each
 # rank saw must not differ, and the report must show that each area was really served.
 # usage: compare.sh PROGRAM RANKS [together|in_pairs] [threads] [tcp|ucx|ofi] [other_algorithms]
-#                   [own_receives]
+#                   [own_receives] [once]
+# With `once`, only one run has the library: on both of 2 ranks, or else on all but the last.
 # LIBRARY, MPIRUN, HOST, MOCK_CUDA and, under ASan, ASAN_RUNTIME must be set.
 set -euo pipefail
 
-program=$1 ranks=$2 mode=single part=all
+program=$1 ranks=$2 mode=single part=all once=false
 scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
 # Open MPI's default, with which it overruns a truncated receive that has no gaps.
@@ -32,6 +33,7 @@ by_messages_if_possible() {
 for setting in "${@:3}"; do
   case $setting in
     together | in_pairs) part=$setting ;;
+    once) once=true ;;
     threads) mode=threads ;;
     own_receives) own_receives ;;
     tcp)
@@ -72,9 +74,13 @@ same_with() {
 }
 
 launch -n "$ranks" "$program" "$mode" "$part" "$scratch/alone"
+reporting=$ranks
+! $once || ((ranks == 2)) || reporting=$((ranks - 1))
 # Each rank's report goes to a file of its own, since a launcher may mix long outputs.
-same_with "$ranks" STRIDEPACK_REPORT=all sh -c 'exec "$@" 2>"$4.$$.report"' sh
+same_with "$reporting" STRIDEPACK_REPORT=all sh -c 'exec "$@" 2>"$4.$$.report"' sh
+rm -f "$scratch/preloaded.$reporting.areas"
 awk -f "$(dirname "$0")/areas.awk" "$scratch"/preloaded.*.{areas,report}
+! $once || exit 0
 # Without a report, types are read later.
 same_with $((ranks / 2))
 ! grep ^stridepack "$scratch/errors"
