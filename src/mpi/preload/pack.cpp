@@ -31,7 +31,7 @@ struct PackCall {
 
 /// Serves a call only if the host would accept it, and otherwise touches nothing.
 template <Direction direction>
-[[gnu::always_inline]] inline Outcome serve(const PackCall& call, KnownType& known) noexcept {
+[[gnu::always_inline]] inline Outcome serve_call(const PackCall& call, KnownType& known) noexcept {
   if (call.count <= 0 || call.packed == nullptr || call.position == nullptr)
     return Outcome::unusual_call;
   const int64_t start = *call.position;
@@ -87,7 +87,8 @@ template <Direction direction>
 [[gnu::always_inline]] inline int convert(const PackCall& call) {
   KnownType* const known =
       active.load(std::memory_order_acquire) ? find_unfreed(call.type) : nullptr;
-  const Outcome outcome = known != nullptr ? serve<direction>(call, *known) : Outcome::new_type;
+  const Outcome outcome =
+      known != nullptr ? serve_call<direction>(call, *known) : Outcome::new_type;
   if (outcome == Outcome::served) [[likely]] {
     return MPI_SUCCESS;
   }
