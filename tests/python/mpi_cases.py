@@ -132,6 +132,17 @@ def case_a_staged_view_keeps_its_bits_and_its_gaps() -> None:
     assert_same(memory, expected)
 
 
+def case_a_message_that_is_used_again_has_the_new_values() -> None:
+    values, sums = np.zeros((3, 2)), np.zeros((3, 2))
+    sent, received = stridepack.mpi(values[:, 0]), stridepack.mpi(sums[:, 1])
+    for step in range(1, 4):
+        values[:] = step
+        MPI.COMM_WORLD.Allreduce(sent, received)
+        assert sums.tolist() == [[0, step * MPI.COMM_WORLD.size]] * 3
+        MPI.COMM_SELF.Sendrecv(sent, 0, recvbuf=received, source=0)
+        assert sums.tolist() == [[0, step]] * 3
+
+
 def case_no_row_or_element_is_cut() -> None:
     memory = np.zeros((3, 4, 2))
     six_bits = stridepack.View(bytearray(6), "float6_e2m3fn", (1, 8))

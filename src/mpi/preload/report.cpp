@@ -170,7 +170,7 @@ void print_report(int rank) noexcept try {
   for (const auto& [hash, line] : report().lines) {
     if (line.bytes() != 0) lines.push_back(&line);
   }
-  std::ranges::stable_sort(lines, std::greater(), &ReportLine::bytes);
+  std::ranges::sort(lines, std::greater(), &ReportLine::bytes);
   const std::string prefix = fmt::format("stridepack: rank {}:", rank);
   std::string text = fmt::format("{} {}\n", prefix, summary(lines));
   for (const ReportLine* line : std::span(lines).first(std::min(lines.size(), printed_layouts))) {

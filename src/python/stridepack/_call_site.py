@@ -45,10 +45,11 @@ def _find_paths(code: CodeType) -> dict[int, tuple[str, ...]]:
 
 def _path(frame: FrameType) -> tuple[str, ...]:
     code = frame.f_code
-    if id(code) not in _paths:
-        _paths[id(code)] = _find_paths(code)
+    paths = _paths.get(id(code))
+    if paths is None:
+        paths = _paths[id(code)] = _find_paths(code)
         weakref.finalize(code, _paths.pop, id(code), None).atexit = False
-    return _paths[id(code)].get(frame.f_lasti, _COMPUTED)
+    return paths.get(frame.f_lasti, _COMPUTED)
 
 
 def _follow(frame: FrameType) -> tuple[object, object]:

@@ -6,18 +6,17 @@ looks up the name of the call when mpi4py unpacks it.
 """
 
 import dataclasses
-import itertools
 import math
 import sys
+import threading
 import weakref
 from collections.abc import Iterator
 from types import FrameType
-from typing import TYPE_CHECKING, Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self
 
 from . import _core
-from ._arguments import shown
+from ._arguments import copy_options, shown
 from ._call_site import callee_name, callee_owner, position
-from ._copy import copy
 from ._dtypes import data_spans
 from ._errors import InvalidValueError, OverlapError
 from ._results import allocate, empty_result
@@ -65,8 +64,25 @@ _POINT_TO_POINT = {
     for form in (name, f"I{name.lower()}", f"{name}_init")
 } | {"Psend_init", "Precv_init"}
 _CALLS = {*_BLOCKING_FORMS, *_ONE_SIDED, *_POINT_TO_POINT}
-# These have one side, or are persistent: an idle request's lease looks like that of the other side.
-_UNCOMPARED = _POINT_TO_POINT - {"Sendrecv", "Isendrecv"} | {f"{name}_init" for name in _STAGING}
+_ONE_WAY = _POINT_TO_POINT - {"Sendrecv", "Isendrecv"}
+# The lease of an idle persistent request looks like that of the other side.
+_UNCOMPARED = _ONE_WAY | {f"{name}_init" for name in _STAGING}
+
+
+# A message keeps a dense copy of up to this size, to spare the next call the set-up.
+_KEPT_COPY_BYTES = 1 << 16
+_ON_ONE_THREAD = copy_options("saturate", 1)
+
+
+class _Grant(NamedTuple):
+    """What a call is given."""
+
+    spelling: "Spelling"
+    # The message's view, or a dense copy.
+    memory: View
+    address: int
+    # The parts of the copy, each with that of the view.
+    copies: list[tuple[_core.View, _core.View]]
 
 
 def _refuse_buffer(_writes: bool) -> NoReturn:
@@ -90,12 +106,15 @@ class Message(tuple[_core.MessageBuffer, None, "MPI.Datatype"]):
     # The layout at the target of a one-sided call, if the call is given it.
     _target: "Spelling | None" = None
     _free_of_overlap = False
+    # What earlier calls were given, by their names and whether they write.
+    _grants: dict[tuple[str | None, bool], _Grant]
 
     @classmethod
     def _of(cls, view: View, layout: "Layout", call: str | None) -> Self:
         plain = layout.plain()
         message = cls((_BARE_BUFFER, None, plain.datatype))
         message._view, message._layout, message._plain, message._call = view, layout, plain, call
+        message._grants = {}
         return message
 
     @property
@@ -129,9 +148,11 @@ class Message(tuple[_core.MessageBuffer, None, "MPI.Datatype"]):
 
     def __iter__(self) -> Iterator[Any]:
         caller = sys._getframe().f_back
-        # The lease may change it, since only that learns whether the call reads or writes.
-        datatype = type(self.datatype)(self.datatype)
-        lease = _Lease(self, callee_name(caller, _CALLS) or self._call, position(caller), datatype)
+        call, datatype = callee_name(caller, _CALLS) or self._call, self[2]
+        if call not in _ONE_WAY:
+            # The lease may change it, since only that learns whether the call reads or writes.
+            datatype = type(datatype)(datatype)
+        lease = _Lease(self, call, position(caller), datatype)
         return iter((_core.MessageBuffer(lease), None, datatype))
 
     def _require_suits(self, call: str | None) -> None:
@@ -159,15 +180,30 @@ class _Lease:
     call: str | None
     unpacked_at: tuple[int, int] | None
     datatype: "MPI.Datatype"
-    # These keep the datatype and any copy of the view.
-    spelling: "Spelling | None" = None
-    memory: View | None = None
+    # It keeps the datatype and any copy of the view.
+    grant: _Grant | None = None
 
     def __call__(self, writes: bool) -> tuple[int, int, list[tuple[_core.View, _core.View]]]:
         # `Win.Create` asks for memory just as `Recv` does, but has unpacked no message.
         caller = sys._getframe().f_back
         if position(caller) != self.unpacked_at:
             _refuse_buffer(writes)
+        message = self.message
+        overlaps = self.call not in _UNCOMPARED and self._meets_other_side(writes)
+        grant = None if overlaps else message._grants.get((self.call, writes))
+        if grant is None:
+            grant = self._grant(writes, caller, overlaps)
+        else:
+            message._view._use(writes)
+        for stage, part in grant.copies:
+            # Other ranks have the other processors.
+            _core.copy(part, stage, *_ON_ONE_THREAD)
+        if grant.spelling is not message._plain:
+            grant.spelling.assign_to(self.datatype)
+        self.grant = grant
+        return grant.address, grant.spelling.nominal_bytes, grant.copies
+
+    def _grant(self, writes: bool, caller: FrameType | None, overlaps: bool) -> _Grant:
         message, view, call = self.message, self.message._view, self.call or ""
         message._require_suits(self.call)
         if writes and view.read_only:
@@ -178,8 +214,7 @@ class _Lease:
         view._use(writes)
 
         memory, layout, spelling, copies = view, message._layout, message._plain, []
-        compared = call not in _UNCOMPARED
-        if (call in _STAGING and not layout.dense) or (compared and self._meets_other_side(writes)):
+        if (call in _STAGING and not layout.dense) or overlaps:
             if call not in _STAGING and call != "Sendrecv":
                 raise OverlapError(f"what {call or 'the call'} sends overlaps what it receives")
             memory, layout = _staged(view), layout.without_gaps()
@@ -187,24 +222,43 @@ class _Lease:
             copies = list(zip(memory._parts(), view._parts(), strict=True))
         if call in _BLOCKING_FORMS:
             spelling = _spelling_for(call, caller, layout, writes)
-        if spelling is not message._plain:
-            spelling.assign_to(self.datatype)
-        self.spelling, self.memory = spelling, memory
-        if compared:
-            _latest[self.unpacked_at, writes] = self
         first = memory._handle.origin + memory._handle.offset_bits // 8
-        return first + spelling.offset_bytes, spelling.nominal_bytes, copies
+        grant = _Grant(spelling, memory, first + spelling.offset_bytes, copies)
+        small = memory is view or spelling.nominal_bytes <= _KEPT_COPY_BYTES
+        if small and not overlaps and not _depends_on_communicator(call):
+            message._grants[self.call, writes] = grant
+        return grant
 
     def _meets_other_side(self, writes: bool) -> bool:
-        other = _latest.get((self.unpacked_at, not writes))
-        if other is None or other.memory is None:
+        """mpi4py asks for the buffers of one call in a row."""
+        earlier = _latest.leases[not writes]
+        _latest.leases[writes] = weakref.ref(self)
+        other = earlier() if earlier else None
+        if other is None or other.grant is None or other.unpacked_at != self.unpacked_at:
             return False
-        pairs = itertools.product(self.message._view._parts(), other.memory._parts())
-        return any(mine.may_share(theirs) for mine, theirs in pairs)
+        mine = self.message._view._parts()
+        for theirs in other.grant.memory._parts():
+            for part in mine:
+                if part.may_share(theirs):
+                    return True
+        return False
 
 
-# By the position of the call, and whether it writes.
-_latest: weakref.WeakValueDictionary[object, _Lease] = weakref.WeakValueDictionary()
+class _Latest(threading.local):
+    """This thread's last lease to read, and its last to write."""
+
+    def __init__(self) -> None:
+        self.leases: list[weakref.ref[_Lease] | None] = [None, None]
+
+
+_latest = _Latest()
+
+
+def _depends_on_communicator(call: str) -> bool:
+    """Between two groups, MPICH 4.0 picks the algorithm by the count, so ranks need one unit."""
+    from ._mpi_types import HOST
+
+    return HOST[0] == "MPICH" and _BLOCKING_FORMS.get(call) in ("Gather", "Scatter")
 
 
 def _spelling_for(
@@ -212,13 +266,9 @@ def _spelling_for(
 ) -> "Spelling":
     from mpi4py import MPI
 
-    from ._mpi_types import HOST
-
     name = _BLOCKING_FORMS[call]
     divided = writes in _DIVIDING.get(name, ())
-    # Between two groups, MPICH 4.0 picks the algorithm by the count, so all ranks need one unit.
-    picks_by_count = HOST[0] == "MPICH" and name in ("Gather", "Scatter")
-    comm = callee_owner(caller) if caller and picks_by_count else None
+    comm = callee_owner(caller) if caller and _depends_on_communicator(call) else None
     remote_size = comm.remote_size if isinstance(comm, MPI.Intercomm) else 0
     # MPICH cuts the messages of Allgatherv by the extent, which may be another on each rank. In
     # 4.0, its file access can't read the strided datatypes that mpi4py 4 makes.
@@ -240,14 +290,10 @@ def _spelling_for(
 
 
 def _staged(view: View) -> View:
-    """A copy of the stored bits in C order."""
+    """Room for the stored bits in C order."""
     if view._record is None:
-        stage = view._with(allocate(view.shape, view._handle.format)[1])
-    else:
-        stage = View(empty_result(view, None, "numpy"))
-    # Other ranks have the other processors.
-    copy(stage, view, threads=1)
-    return stage
+        return view._with(allocate(view.shape, view._handle.format)[1])
+    return View(empty_result(view, None, "numpy"))
 
 
 def _as_bytes(view: View) -> View:
