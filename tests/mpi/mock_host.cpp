@@ -29,29 +29,31 @@ int pass_on(const char* name, Arguments... arguments) {
 
 extern "C" {
 
-int PMPI_Get_library_version(char* version, int* length) {
+int PMPI_Get_library_version(char* version, int* resultlen) {
   if (const char* const name = setting("larger=")) {
     static_cast<opal::Class*>(dlsym(RTLD_DEFAULT, name))->object_bytes += 24;
   }
   const char* const text = setting("version=");
-  if (text == nullptr) return pass_on(__func__, version, length);
-  *length = static_cast<int>(std::strlen(text));
-  std::memcpy(version, text, *length + 1);
+  if (text == nullptr) return pass_on(__func__, version, resultlen);
+  *resultlen = static_cast<int>(std::strlen(text));
+  std::memcpy(version, text, *resultlen + 1);
   return MPI_SUCCESS;
 }
 
-int PMPI_Type_size_x(MPI_Datatype type, MPI_Count* size) {
-  const int status = pass_on(__func__, type, size);
+int PMPI_Type_size_x(MPI_Datatype datatype, MPI_Count* size) {
+  const int status = pass_on(__func__, datatype, size);
   if (setting("wrong_size") != nullptr) ++*size;
   return status;
 }
 
 /// Only the first call, which is the self-test's, goes wrong.
-int PMPI_Pack(const void* from, int count, MPI_Datatype type, void* to, int room, int* position,
-              MPI_Comm comm) {
+int PMPI_Pack(const void* inbuf, int incount, MPI_Datatype datatype, void* outbuf, int outsize,
+              int* position, MPI_Comm comm) {
   static bool first = true;
-  const int status = pass_on(__func__, from, count, type, to, room, position, comm);
-  if (std::exchange(first, false) && setting("wrong_bytes") != nullptr) ++*static_cast<char*>(to);
+  const int status = pass_on(__func__, inbuf, incount, datatype, outbuf, outsize, position, comm);
+  if (std::exchange(first, false) && setting("wrong_bytes") != nullptr) {
+    ++*static_cast<char*>(outbuf);
+  }
   return status;
 }
 

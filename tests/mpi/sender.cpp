@@ -3,8 +3,7 @@
 #include <mpi.h>
 
 #include <array>
-#include <cstdlib>
-#include <string_view>
+#include <string>
 #include <vector>
 
 namespace {
@@ -53,13 +52,13 @@ Layout long_doubles() {
   return {layout.type, 1, {0, 2 * length}};
 }
 
-Layout named(std::string_view name) {
+Layout named(const std::string& name) {
   if (name == "ints") return {MPI_INT, 100, vector(100, 1).used_cells};
   if (name == "dense") return vector(100, 1);
   if (name == "records") return records(1);
   if (name == "runs") return records(3);
   if (name == "long_doubles") return long_doubles();
-  return vector(100, std::atoi(name.data()));
+  return vector(100, std::stoi(name));
 }
 
 bool arrives(Layout layout, int rank, int ranks) {

@@ -110,6 +110,9 @@ void moves() {
       },
       packed_by_mpich);
   try_collective("MPI_Alltoall", forms, [](Collective& c) {
+    // Open MPI 4.1 then reads as the receive type what it has stored as the send type.
+    const bool by_bruck = open_mpi && is_set_to("OMPI_MCA_coll_tuned_alltoall_algorithm", "3");
+    if (by_bruck && c.out.type != c.in.type) return;
     c(MPI_Alltoall, MPI_Ialltoall, c.from(), 1, c.out.type, c.in.data(), c.count, c.in.type);
   });
   try_collective("MPI_Alltoallv", forms, [](Collective& c) {

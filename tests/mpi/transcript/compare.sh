@@ -80,6 +80,10 @@ reporting=$ranks
 same_with "$reporting" STRIDEPACK_REPORT=all sh -c 'exec "$@" 2>"$4.$$.report"' sh
 rm -f "$scratch/preloaded.$reporting.areas"
 awk -f "$(dirname "$0")/areas.awk" "$scratch"/preloaded.*.{areas,report}
+if [[ $HOST == openmpi && " $* " == *" other_algorithms "* ]]; then
+  fates=$(grep -h -A 1 'indexed.*hvector(10000, 1, 12' "$scratch"/*.report) || true
+  [[ $fates == *"bytes served"* ]] || fail "no list of columns that the host built was served"
+fi
 ! $once || exit 0
 # Without a report, types are read later.
 same_with $((ranks / 2))

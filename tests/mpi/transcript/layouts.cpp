@@ -127,6 +127,27 @@ void chosen_layouts() {
   in_area("a transpose", transpose(types, 701, 150, MPI_DOUBLE), 150);
   in_area("a transpose of bytes", transpose(types, 1001, 300, MPI_CHAR), 300);
   in_area("a narrow transpose", transpose(types, 20011, 3, MPI_FLOAT), 3);
+  every_peer("predefined pairs", MPI_DOUBLE_INT, 8000);
+}
+
+void absolute_addresses() {
+  area("MPI_BOTTOM");
+  HostTypes types;
+  std::array fields = {Field(lengths[2], 1, MPI_INT), Field(lengths[2], 2, MPI_INT)};
+  std::array<MPI_Datatype, 2> placed{};
+  for (int i = 0; i < 2; ++i) {
+    MPI_Aint address = 0;
+    MPI_Get_address(fields[i].data(), &address);
+    placed[i] = marked(
+        types.structure({1}, {address}, {types.make(MPI_Type_vector, lengths[2], 1, 3, MPI_INT)}));
+  }
+  for (int round = 0; round < 4; ++round) {
+    ++fields[0].cells[3 * round];
+    MPI_Sendrecv(MPI_BOTTOM, 1, placed[0], peer, 0, MPI_BOTTOM, 1, placed[1], peer, 0, world,
+                 MPI_STATUS_IGNORE);
+    note(fields[1].hash());
+  }
+  for (MPI_Datatype& type : placed) MPI_Type_free(&type);
 }
 
 /// A receive can't tell how much will come, so a new type is compiled only well into its message.
@@ -173,6 +194,7 @@ void random_types() {
 
 void layouts() {
   chosen_layouts();
+  absolute_addresses();
   taken_over();
   random_types();
 }
