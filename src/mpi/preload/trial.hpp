@@ -14,7 +14,7 @@ namespace stridepack::mpi::preload {
 struct Trial {
   static constexpr int count = 2;
   static constexpr int item_bytes = 3 * (8 + 2);
-  static constexpr int extent = 2 * 24 + 16;
+  static constexpr int extent = 2 * 24 + 20;
   using Packed = std::array<unsigned char, count * std::size_t{item_bytes}>;
 
   /// The type is not committed.
