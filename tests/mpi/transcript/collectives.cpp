@@ -16,7 +16,7 @@ void add_columns(void* from, void* to, int* count, MPI_Datatype* type) {
   }
 }
 
-enum class Form { plain, in_place, other_type };
+enum class Form : char { plain, in_place, other_type };
 
 /// The arguments of a collective. Each rank sends one column to each that it sends to.
 struct Collective {

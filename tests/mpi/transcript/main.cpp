@@ -132,8 +132,9 @@ bool is_set_to(const char* variable, std::string_view value) {
 void note(const std::string& line) { lines << line << '\n' << std::flush; }
 
 void area(const std::string& name, Expect under_open_mpi, Expect under_mpich) {
-  if (!(under_mpich == Expect::sent ? ucx_sends : ucx_receives)) under_mpich = Expect::nothing;
-  areas.push_back({name, open_mpi ? under_open_mpi : under_mpich});
+  const Expect expect = open_mpi ? under_open_mpi : under_mpich;
+  const bool seen = expect == Expect::sent ? ucx_sends : ucx_receives;
+  areas.push_back({name, open_mpi || seen ? expect : Expect::nothing});
   note("== " + name);
 }
 
