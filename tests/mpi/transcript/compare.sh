@@ -26,10 +26,6 @@ own_receives() {
   export MPIR_CVAR_UCX_DT_RECV=0 MALLOC_PERTURB_=1 GLIBC_TUNABLES=glibc.malloc.tcache_count=0
 }
 
-by_messages_if_possible() {
-  [[ $("$MPIRUN" --version) != *") 4."* || $mode == threads ]] || export OMPI_MCA_osc=sm,pt2pt
-}
-
 for setting in "${@:3}"; do
   case $setting in
     together | in_pairs) part=$setting ;;
@@ -38,7 +34,8 @@ for setting in "${@:3}"; do
     own_receives) own_receives ;;
     tcp)
       export OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo UCX_TLS=tcp UCX_NET_DEVICES=lo
-      by_messages_if_possible
+      # This one refuses threads, so those go over TCP only in pairs.
+      [[ $("$MPIRUN" --version) != *") 4."* ]] || export OMPI_MCA_osc=sm,pt2pt
       ;;
     ucx) export OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_{tls,devices}=any ;;
     ofi) own_receives && export MPIR_CVAR_CH4_NETMOD=ofi MPIR_CVAR_NOLOCAL=0 ;;
