@@ -22,4 +22,18 @@ inline std::int64_t copy(const Datatype& from_type, const ConstMemory& from,
   return copy(from_type, 1, from, to_type, 1, to);
 }
 
+// The MPI library asks these too.
+namespace detail {
+
+/// Throws `overlap` or `limit` as an unpack of the items would, but binds no kernels.
+STRIDEPACK_API void require_disjoint(const Datatype& type, std::int64_t count);
+
+/// False only if the two layouts have no byte in common, and exact within the limits on overlap.
+/// The destination's type remembers its last few answers, so a repeated call allocates nothing.
+STRIDEPACK_API bool may_share(const Datatype& from_type, std::int64_t from_count,
+                              const ConstMemory& from, const Datatype& to_type,
+                              std::int64_t to_count, const ConstMemory& to);
+
+}  // namespace detail
+
 }  // namespace stridepack

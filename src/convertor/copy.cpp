@@ -6,7 +6,6 @@
 #include "compiler/reach.hpp"
 #include "convertor/job.hpp"
 #include "convertor/scratch.hpp"
-#include "convertor/sharing.hpp"
 #include "convertor/typed_plan.hpp"
 #include "datatype/arithmetic.hpp"
 #include "program/seek.hpp"

@@ -1,4 +1,5 @@
-#include "convertor/sharing.hpp"
+// Whether a move would write what it has yet to read.
+#include "stridepack/copy.hpp"
 
 #include <algorithm>
 #include <array>

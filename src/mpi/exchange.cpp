@@ -3,10 +3,10 @@
 #include <exception>
 #include <map>
 
-#include "convertor/sharing.hpp"
 #include "mpi/agreement.hpp"
 #include "mpi/neighbourhood_handle.hpp"
 #include "stridepack/constructors.hpp"
+#include "stridepack/copy.hpp"
 #include "stridepack/mpi.hpp"
 #include "stridepack/signature.hpp"
 

@@ -2,9 +2,9 @@
 #include <optional>
 #include <utility>
 
-#include "convertor/sharing.hpp"
 #include "mpi/host.hpp"
 #include "mpi/operation.hpp"
+#include "stridepack/copy.hpp"
 #include "stridepack/mpi.hpp"
 
 namespace stridepack::mpi {

@@ -5,11 +5,11 @@
 #include <optional>
 #include <vector>
 
-#include "convertor/sharing.hpp"
 #include "mpi/communicator.hpp"
 #include "mpi/stream_record.hpp"
 #include "mpi/task.hpp"
 #include "mpi/window.hpp"
+#include "stridepack/copy.hpp"
 #include "stridepack/mpi.hpp"
 #include "stridepack/signature.hpp"
 

@@ -7,7 +7,6 @@
 #include <map>
 #include <vector>
 
-#include "convertor/sharing.hpp"
 #include "stridepack/stridepack.hpp"
 #include "support/errors.hpp"
 #include "support/oracle.hpp"

@@ -63,11 +63,16 @@ template <Direction direction>
 [[gnu::noinline]] int leave_to_host(const PackCall& call, KnownType* known, Outcome outcome) {
   const Raised judged(judged_already, known != nullptr);
   const int start = call.position != nullptr ? *call.position : 0;
-  const int status = direction == Direction::pack
-                         ? STRIDEPACK_HOST(Pack)(call.buffer, call.count, call.type, call.packed,
-                                                 call.size, call.position, call.comm)
-                         : STRIDEPACK_HOST(Unpack)(call.packed, call.size, call.position,
-                                                   call.buffer, call.count, call.type, call.comm);
+  const auto by_host = [&] {
+    return direction == Direction::pack
+               ? STRIDEPACK_HOST(Pack)(call.buffer, call.count, call.type, call.packed, call.size,
+                                       call.position, call.comm)
+               : STRIDEPACK_HOST(Unpack)(call.packed, call.size, call.position, call.buffer,
+                                         call.count, call.type, call.comm);
+  };
+  const int status = known != nullptr && outcome == Outcome::new_type
+                         ? known->by_host(outcome, call.count * known->size(), by_host)
+                         : by_host();
   if (status != MPI_SUCCESS || call.position == nullptr || *call.position <= start || !active) {
     return status;
   }

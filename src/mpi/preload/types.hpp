@@ -3,6 +3,7 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <optional>
 
@@ -49,6 +50,18 @@ class KnownType {
   /// For a verdict of `new_type`: notes a call that moves `bytes`, with `bytes_to_come` more in its
   /// message for certain. It may change the verdict.
   void note_use(bool starts_message, std::int64_t bytes, std::int64_t bytes_to_come) noexcept;
+  /// Makes a call in which the host moves `bytes`. Under MPICH, whose survey sees only a type's
+  /// outermost constructor, half of its time counts as what compiling would have saved.
+  template <class Call>
+  auto by_host(Outcome outcome, std::int64_t bytes, const Call& call) {
+    constexpr std::int64_t min_timed_bytes = 1024;
+    if (host_is_open_mpi || outcome != Outcome::new_type || bytes < min_timed_bytes) return call();
+    const auto start = std::chrono::steady_clock::now();
+    const auto result = call();
+    const std::chrono::nanoseconds time = std::chrono::steady_clock::now() - start;
+    saved_ns_.fetch_add(time.count() / 2, std::memory_order_relaxed);
+    return result;
+  }
   /// Settles the verdict at once.
   void compile() noexcept { compile_within(INT64_MAX); }
   /// Call while handling what a move of `count` items threw, so that no later one throws it again.

@@ -122,7 +122,9 @@ std::size_t move(Transfer& transfer, std::size_t offset, void* packed, std::size
                     begin + static_cast<int64_t>(std::min<std::size_t>(room, INT64_MAX - begin))};
   const Outcome outcome = serve<direction>(transfer, fragment);
   const int64_t bytes =
-      outcome == Outcome::served ? fragment.bytes() : static_cast<int64_t>(by_host());
+      outcome == Outcome::served
+          ? fragment.bytes()
+          : static_cast<int64_t>(transfer.known->by_host(outcome, fragment.bytes(), by_host));
   transfer.known->record({outcome, direction, transfer.count, begin, bytes});
   return bytes;
 }

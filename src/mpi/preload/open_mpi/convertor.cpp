@@ -10,7 +10,6 @@
 #include <algorithm>
 #include <span>
 
-#include "convertor/sharing.hpp"
 #include "mpi/preload/fragment.hpp"
 #include "mpi/preload/open_mpi/descriptors.hpp"
 #include "stridepack/copy.hpp"
