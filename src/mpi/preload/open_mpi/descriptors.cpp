@@ -204,14 +204,19 @@ Datatype read_body(Descriptors rest, int depth) {
   return structure(std::vector<int64_t>(parts.size(), 1), displacements, parts);
 }
 
-double saving_ns(Descriptors rest) {
+/// A long list is judged by its start, so that a type which is used once pays nothing for this.
+double saving_ns(Descriptors all) {
+  constexpr int sampled_parts = 32;
   double saving = 0;
-  for (; !rest.empty(); rest = rest.subspan(rest.front().length())) {
-    const Descriptor& d = rest.front();
+  std::size_t seen = 0;
+  for (int part = 0; part < sampled_parts && seen < all.size();
+       ++part, seen += all[seen].length()) {
+    const Descriptor& d = all[seen];
     saving += d.is_elem() ? saving_ns_per_descriptor + d.count * saving_ns_per_block
                           : static_cast<double>(d.trips()) * saving_ns(d.body());
   }
-  return saving;
+  return seen == all.size() ? saving
+                            : saving * static_cast<double>(all.size()) / static_cast<double>(seen);
 }
 
 }  // namespace

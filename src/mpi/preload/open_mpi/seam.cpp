@@ -119,6 +119,8 @@ const char* why_unseen(bool contiguous) noexcept {
   return contiguous ? "every message was contiguous" : "no data was moved";
 }
 
-void note_packed_type(MPI_Datatype handle) noexcept { add_type(handle); }
+void note_packed_type(MPI_Datatype handle) noexcept {
+  if (known_types.find(handle) == nullptr) add_type(handle);
+}
 
 }  // namespace stridepack::mpi::preload
