@@ -60,6 +60,8 @@ class TileKernel final : public Kernel {
     const int64_t width = elem_.unit_bytes;
     const int64_t first = begin / d_.unit_bytes;
     const int64_t last = end / d_.unit_bytes;
+    // Beside many short trips two partial ones cost little, and bands would split the channels.
+    if (last - first >= elem_.units) return false;
     const int64_t head_bytes = begin - first * d_.unit_bytes;
     const int64_t tail_bytes = end - last * d_.unit_bytes;
     const int64_t head = divide_up(head_bytes, width);

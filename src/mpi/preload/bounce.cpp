@@ -14,31 +14,35 @@ using std::int64_t;
 constexpr std::uint32_t fragments_per_trial = 61;
 /// One trial that was disturbed does not overturn a lead.
 constexpr int max_lead = 2;
+/// A bounce also costs cache and bandwidth outside its own time. Set by 64 MiB of rows on a Zen 5.
+constexpr float min_gain = 1.15F;
 
-void pack_by(bool bounces, const detail::Job& job, std::byte* packed, int64_t begin, int64_t end) {
+void move_by(bool bounces, const detail::Job& job, std::byte* packed, int64_t begin, int64_t end) {
   if (!bounces) return detail::Route::move(job, packed, begin, end);
   alignas(cache_line_bytes) static thread_local std::array<std::byte,
                                                            max_bounced_bytes + cache_line_bytes>
       buffer;
   // The string instruction is at its best if both sides lie alike in their cache lines.
   std::byte* const bounce = &buffer[reinterpret_cast<std::uintptr_t>(packed) % cache_line_bytes];
+  const bool packs = job.route->binding().direction == detail::Direction::pack;
+  if (!packs) std::memcpy(bounce, packed, end - begin);
   detail::Route::move(job, bounce, begin, end);
-  std::memcpy(packed, bounce, end - begin);
+  if (packs) std::memcpy(packed, bounce, end - begin);
 }
 
 }  // namespace
 
-void Bounce::Choice::pack(const detail::Job& job, std::byte* packed, int64_t begin,
+void Bounce::Choice::move(const detail::Job& job, std::byte* packed, int64_t begin,
                           int64_t end) noexcept {
   constexpr auto relaxed = std::memory_order_relaxed;
   const std::uint32_t turn = fragments_.load(relaxed);
   fragments_.store((turn + 1) % fragments_per_trial, relaxed);
   const int lead = lead_.load(relaxed);
-  if (turn < fragments_per_trial - 2) return pack_by(lead >= 0, job, packed, begin, end);
+  if (turn < fragments_per_trial - 2) return move_by(lead >= 0, job, packed, begin, end);
 
   const bool bounces = turn == fragments_per_trial - 2;
   const auto start = std::chrono::steady_clock::now();
-  pack_by(bounces, job, packed, begin, end);
+  move_by(bounces, job, packed, begin, end);
   // The stores must have left this core.
   std::atomic_thread_fence(std::memory_order_seq_cst);
   const std::chrono::duration<float, std::nano> time = std::chrono::steady_clock::now() - start;
@@ -46,7 +50,7 @@ void Bounce::Choice::pack(const detail::Job& job, std::byte* packed, int64_t beg
   if (bounces) {
     bounced_ns_per_byte_.store(ns_per_byte, relaxed);
   } else {
-    const bool won = bounced_ns_per_byte_.load(relaxed) < ns_per_byte;
+    const bool won = bounced_ns_per_byte_.load(relaxed) * min_gain < ns_per_byte;
     lead_.store(std::clamp(lead + (won ? 1 : -1), -max_lead, max_lead - 1), relaxed);
   }
 }

@@ -1,9 +1,9 @@
-// Packing a fragment that may lie in shared memory.
+// Moving a fragment that may lie in shared memory.
 //
-// Its cache lines are then held by the core that last read them. If that core is far away, `memcpy`
-// takes them over up to three times as fast as a kernel does, so it pays to pack into a private
-// buffer first. If it is near, or the fragment is private, the copy is a loss. Which holds depends
-// on the processor and on where the ranks run, so both ways are timed now and then.
+// Its cache lines are then held by another core. If that core is far away, `memcpy` takes them over
+// up to three times as fast as a kernel does, so it pays to work on a private copy. If it is near,
+// or the fragment is private, the copy is a loss. Which holds depends on the processor, the kernel
+// and where the ranks run, so both ways are timed now and then.
 #pragma once
 
 #include <array>
@@ -18,15 +18,16 @@ namespace stridepack::mpi::preload {
 /// The longest fragment of the hosts' shared memory.
 inline constexpr std::int64_t max_bounced_bytes = 32 << 10;
 
-/// For one type. Its fields guide a choice of speed only, so racing updates may be lost.
+/// For one type and direction. Its fields guide a choice of speed only, so racing updates may be
+/// lost.
 class Bounce {
  public:
-  void pack(const detail::Job& job, std::byte* packed, std::int64_t begin,
+  void move(const detail::Job& job, std::byte* packed, std::int64_t begin,
             std::int64_t end) noexcept {
     if (end - begin < min_bounced_bytes || end - begin > max_bounced_bytes) {
       detail::Route::move(job, packed, begin, end);
     } else {
-      choices_[end - begin <= short_fragment_bytes ? 0 : 1].pack(job, packed, begin, end);
+      choices_[end - begin <= short_fragment_bytes ? 0 : 1].move(job, packed, begin, end);
     }
   }
 
@@ -37,7 +38,7 @@ class Bounce {
 
   class Choice {
    public:
-    void pack(const detail::Job& job, std::byte* packed, std::int64_t begin,
+    void move(const detail::Job& job, std::byte* packed, std::int64_t begin,
               std::int64_t end) noexcept;
 
    private:

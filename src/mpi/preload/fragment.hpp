@@ -58,11 +58,7 @@ template <Direction direction>
 
 template <Direction direction>
 void move_fragment(KnownType& known, const Job& job, const Fragment& fragment) noexcept {
-  if (direction == Direction::pack) {
-    known.bounce.pack(job, fragment.packed, fragment.begin, fragment.end);
-  } else {
-    detail::Route::move(job, fragment.packed, fragment.begin, fragment.end);
-  }
+  known.bounce(direction).move(job, fragment.packed, fragment.begin, fragment.end);
 }
 
 }  // namespace stridepack::mpi::preload

@@ -33,7 +33,7 @@ constexpr std::size_t max_notation_length = 200;
 constexpr std::array reasons = {
     "",
     "the type was not used enough to repay compiling it",
-    "MPI is as fast on blocks this long",
+    "MPI is as fast on blocks this long or this few",
     "it was the first MPI_Pack or MPI_Unpack with that communicator or with MPI_BOTTOM",
     "MPI lists the blocks itself, for one-sided or file access",
     "MPI converts the data, for an accelerator or another kind of machine",

@@ -81,11 +81,16 @@ class KnownType {
     }
   }
 
+  [[nodiscard]] Bounce& bounce(Direction direction) {
+    return bounces_[static_cast<int>(direction)];
+  }
+
+  /// The last count for which the host was as fast whatever the fragments, or 0.
+  std::atomic<std::int64_t> declined_count = 0;
   /// Hosts differ in the types with which `MPI_Pack` accepts `MPI_BOTTOM`.
   std::atomic<bool> packs_from_bottom = false;
   /// Set by a seam that can't erase it in time: the handle may now be another type's.
   std::atomic<bool> freed = false;
-  Bounce bounce;
 
  private:
   struct Limit {
@@ -99,6 +104,7 @@ class KnownType {
   [[nodiscard]] std::int64_t locate(std::int64_t position) const;
 
   std::array<Limit, 2> limits_;
+  std::array<Bounce, 2> bounces_;
   Survey survey_;
   std::optional<Reading> reading_;               ///< Set from the start if there is a report.
   std::int64_t element_bytes_ = 1;               ///< If all are of one type.

@@ -26,10 +26,12 @@ using std::uint32_t;
 /// From here on the host's one `memcpy` for each block beats a copy by way of a buffer. Set on a
 /// Zen 5.
 constexpr int64_t long_copied_block_bytes = 128;
+/// Below this, the checks of a copy take longer than the host does.
+constexpr int64_t min_copied_bytes = 128;
 
 /// From here on only a bounce gains on the host's `memcpy` for each block, and only in a message
 /// that goes in several fragments. From the second, that `memcpy` is the string instruction too.
-constexpr int64_t long_block_bytes = 256;
+constexpr int64_t long_block_bytes = 128;
 constexpr int64_t string_block_bytes = 4096;
 
 using Prepare = int32_t(Convertor*, const opal::Type*, std::size_t count, const void* buffer);
@@ -76,9 +78,19 @@ void hand_back(Convertor& convertor) {
 bool host_is_as_fast(const Message& message, int64_t fragment_bytes) {
   const int64_t block_bytes =
       detail::Plan::of(message.known.type(), message.count).mean_block_bytes();
-  return block_bytes >= long_block_bytes &&
-         (block_bytes >= string_block_bytes || message.bytes() <= string_block_bytes ||
-          fragment_bytes > max_bounced_bytes);
+  if (block_bytes < long_block_bytes) return false;
+  if (block_bytes < string_block_bytes && message.bytes() > string_block_bytes) {
+    return fragment_bytes > max_bounced_bytes;
+  }
+  if (!reporting) message.known.declined_count.store(message.count, std::memory_order_relaxed);
+  return true;
+}
+
+/// So that such a message pays for no more than this.
+bool was_declined(const Convertor& convertor) {
+  const KnownType* const known = known_types.find(handle_of(convertor.type));
+  return known != nullptr &&
+         known->declined_count.load(std::memory_order_relaxed) == convertor.count;
 }
 
 template <Direction direction>
@@ -154,7 +166,8 @@ int32_t prepare(Convertor* convertor, const opal::Type* type, std::size_t count,
   } else if ((flags & (Convertor::homogeneous | Convertor::accelerator |
                        Convertor::with_checksum)) != Convertor::homogeneous) {
     record_whole(*convertor, Outcome::host_converts);
-  } else if (!judged_already && (type->flags & opal::Type::no_gaps) == 0) {
+  } else if (!judged_already && (type->flags & opal::Type::no_gaps) == 0 &&
+             !was_declined(*convertor)) {
     std::atomic<opal::Advance*>& picked = host_advance(direction, *convertor);
     if (picked.load(std::memory_order_relaxed) == nullptr) picked = convertor->advance;
     if (picked.load(std::memory_order_relaxed) == convertor->advance)
@@ -186,6 +199,7 @@ int32_t list_blocks(Convertor* convertor, iovec* blocks, uint32_t* count, std::s
 
 /// The host copies block by block, so the result differs from `copy`'s if the sides share a byte.
 Outcome copy_items(const Message& from, void* to) noexcept try {
+  if (from.bytes() < min_copied_bytes) return Outcome::host_is_as_fast;
   Job job;
   Outcome outcome = admit<Direction::unpack>(
       {from.known, to, from.count},
