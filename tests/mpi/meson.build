@@ -180,6 +180,7 @@ foreach host : mpi_hosts
     )
   endforeach
 
+  loader = executable('loader' + suffix, 'loader.cpp', dependencies: dl_dep)
   column = executable('column' + suffix, 'column.cpp', dependencies: host['dep'])
   process_cases = {
     'exports_only_names_of_the_hosts': [],
@@ -192,7 +193,7 @@ foreach host : mpi_hosts
       shared_module('profiler' + suffix, 'profiler.cpp', dependencies: host['dep']),
     ],
     'finds_a_privately_loaded_host': [
-      executable('loader' + suffix, 'loader.cpp', dependencies: dl_dep),
+      loader,
       shared_module('column' + suffix, 'column.cpp', dependencies: host['dep']),
     ],
   }
@@ -213,7 +214,15 @@ foreach host : mpi_hosts
     process_cases += {'is_started_by_the_command': [sender, stridepack_command]}
   endif
   if suffix == ''
-    process_cases += {'serves_the_transpose_example': transpose_example}
+    stand_in = shared_library('stand_in', 'stand_in.cpp')
+    process_cases += {
+      'serves_the_transpose_example': transpose_example,
+      'passes_calls_on_to_a_serial_stand_in': [
+        executable('serial', 'serial.cpp', link_with: stand_in),
+        loader,
+        shared_module('serial', 'serial.cpp', link_with: stand_in),
+      ],
+    }
   endif
   halo_programs = []
   mpifort = find_program(host['bin'] / 'mpif90.' + host['name'], required: false)

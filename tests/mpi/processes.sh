@@ -161,6 +161,15 @@ finds_a_privately_loaded_host() {
   expect 1 '8 calls, 128 bytes served'
 }
 
+passes_calls_on_to_a_serial_stand_in() {
+  run "$1"
+  expect 2 '^stand-in$'
+  expect 2 .
+  run "$2" "$3"
+  expect 2 '^stand-in$'
+  expect 2 .
+}
+
 serves_fortran() {
   run "$1"
   expect 2 '8 calls, 128 bytes served'

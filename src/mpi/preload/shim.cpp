@@ -71,11 +71,13 @@ void* find_variable(const char* name) { return find_symbol(RTLD_DEFAULT, name); 
   std::exit(EXIT_FAILURE);
 }
 
-/// A profiling tool's `MPI_` function that the shim hides, or else `own`.
+/// The `MPI_` function that the shim hides if that is not a host's, or else `own`. It may be a
+/// profiling tool's, or a serial stand-in such as MUMPS has, which lacks the `PMPI_` name.
 [[gnu::cold]] void* tool_or(void* own, const char* profiled_name) {
+  void* const host = find_function(profiled_name);
+  if (host == nullptr) return require_function(profiled_name + 1);
   void* const next = dlsym(RTLD_NEXT, profiled_name + 1);
-  const bool is_tool = next != nullptr && library_of(next).dli_fbase !=
-                                              library_of(require_function(profiled_name)).dli_fbase;
+  const bool is_tool = next != nullptr && library_of(next).dli_fbase != library_of(host).dli_fbase;
   return is_tool ? next : own;
 }
 
