@@ -184,6 +184,21 @@ TEST_F(Preload, AReusedHandleFindsNoStaleProgram) {
   }
 }
 
+TEST_F(Preload, AFortranKindFindsNoStaleProgram) {
+  for (const int digits : {3, 4}) {
+    MPI_Datatype type = MPI_DATATYPE_NULL;
+    MPI_Type_vector(2, 1, 2, MPI_CHAR, &type);
+    ASSERT_TRUE(serves(committed(type)));
+    MPI_Type_free(&type);
+    // It counts as predefined, but takes a derived type's handle.
+    ASSERT_EQ(MPI_Type_create_f90_real(digits, MPI_UNDEFINED, &type), MPI_SUCCESS);
+    Trial trial(digits == 3 ? type : committed(type), 2, random);
+    trial.warm_up();
+    trial.check_pack();
+    trial.check_unpack();
+  }
+}
+
 TEST_F(Preload, NeverCompilesATypeThatIsRebuiltAfterOnePackAndOneUnpack) {
   for (int step = 0; step < warm_up_calls; ++step) {
     HostTypes made;

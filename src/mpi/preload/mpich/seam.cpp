@@ -70,10 +70,10 @@ int free_type(MPI_Datatype* handle) {
   return STRIDEPACK_HOST(Type_free)(handle);
 }
 
-/// False if the handle has been reused. It may instead have been freed only as a second reference,
-/// such as `MPI_Type_get_contents` hands out.
+/// False if the handle has been reused, which may be for a predefined type such as a Fortran kind.
+/// It may instead have been freed only as a second reference, from `MPI_Type_get_contents`.
 bool keep_type(MPI_Datatype handle, KnownType& known) {
-  int found = 1;
+  int found = known.freed ? 0 : 1;
   if (void* value = nullptr; threaded && !Envelope(handle).predefined()) {
     STRIDEPACK_CALL(Type_get_attr, handle, keyval, static_cast<void*>(&value), &found);
   }
