@@ -86,8 +86,8 @@ void* start(void* host_state, void* context, const void* buffer, std::size_t cou
   return transfer;
 }
 
-/// A fragment to pack is cut to what the host would pack. The host moves only
-/// whole elements, and is left to fail in its own way on anything else.
+/// A fragment to pack is cut to what the host would pack. The host moves only whole elements, and
+/// is left to fail in its own way on anything else.
 template <Direction direction>
 Outcome serve(Transfer& transfer, Fragment& fragment) noexcept {
   KnownType& known = *transfer.known;

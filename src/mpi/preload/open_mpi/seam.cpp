@@ -81,7 +81,7 @@ void open_seam(std::string_view host_version) {
   }
   // A class copies its own and its parents' destructors when it is first used.
   if (types.initialized != 0 || class_named("ompi_datatype_t_class").initialized != 0) {
-    fail(ErrorCode::mpi, "Open MPI was started before MPI_Init, as by a session");
+    fail(ErrorCode::mpi, "Open MPI was started before MPI_Init, as by a session or MPI_T");
   }
   hook_convertor();
   host_destruct_type = std::exchange(types.destruct, destruct_type);
