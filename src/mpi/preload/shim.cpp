@@ -187,19 +187,23 @@ void load_module() {
 
 // Fortran bindings call the `PMPI_` name directly. A profiling tool gets the `MPI_` name, as it
 // would without the shim, and comes back through the other.
-#define STRIDEPACK_DEFINE_MPI(name, arity)                             \
-  static constinit std::atomic<void*> front_of_##name = nullptr;       \
-  static STRIDEPACK_FORWARD(own_##name, arity, target_of_##name,       \
-                            first_target(target_of_##name, "P" #name)) \
-      STRIDEPACK_EXPORT int P##name(STRIDEPACK_LIST_##arity(Word)) {   \
-    return own_##name(STRIDEPACK_LIST_##arity());                      \
-  }                                                                    \
-  STRIDEPACK_EXPORT STRIDEPACK_FORWARD(name, arity, front_of_##name,   \
+#define STRIDEPACK_DEFINE_OWN(name, arity)                \
+  constinit std::atomic<void*> front_of_##name = nullptr; \
+  STRIDEPACK_FORWARD(own_##name, arity, target_of_##name, first_target(target_of_##name, "P" #name))
+#define STRIDEPACK_DEFINE_MPI(name, arity)                           \
+  STRIDEPACK_EXPORT int P##name(STRIDEPACK_LIST_##arity(Word)) {     \
+    return own_##name(STRIDEPACK_LIST_##arity());                    \
+  }                                                                  \
+  STRIDEPACK_EXPORT STRIDEPACK_FORWARD(name, arity, front_of_##name, \
                                        tool_or(reinterpret_cast<void*>(own_##name), "P" #name))
 #define STRIDEPACK_DEFINE_INNER(name, arity) \
   STRIDEPACK_EXPORT STRIDEPACK_FORWARD(name, arity, target_of_##name, require_function(#name))
 
 // NOLINTEND(bugprone-macro-parentheses)
+
+namespace {
+STRIDEPACK_MPI_FUNCTIONS(STRIDEPACK_DEFINE_OWN)
+}  // namespace
 
 STRIDEPACK_MPI_FUNCTIONS(STRIDEPACK_DEFINE_MPI)
 STRIDEPACK_INNER_FUNCTIONS(STRIDEPACK_DEFINE_INNER)

@@ -16,7 +16,7 @@ struct Shim {
 
 /// The module's one export. It is called before the host is initialized, with the host's
 /// `MPI_Get_library_version`.
-extern "C" [[gnu::visibility("default")]] void stridepack_attach(const Shim& shim,
+extern "C" [[gnu::visibility("default")]] void stridepack_attach(const Shim& given,
                                                                  const char* host_version);
 
 }  // namespace stridepack::mpi::preload

@@ -133,8 +133,8 @@ void note(const std::string& line) { lines << line << '\n' << std::flush; }
 
 void area(const std::string& name, Expect under_open_mpi, Expect under_mpich) {
   const Expect expect = open_mpi ? under_open_mpi : under_mpich;
-  const bool seen = expect == Expect::sent ? ucx_sends : ucx_receives;
-  areas.push_back({name, open_mpi || seen ? expect : Expect::nothing});
+  const bool seen = open_mpi || (expect == Expect::sent ? ucx_sends : ucx_receives);
+  areas.push_back({name, seen ? expect : Expect::nothing});
   note("== " + name);
 }
 
