@@ -44,7 +44,7 @@ class Comparisons {
     }
     const bool answer = decide();
     if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
-      std::shift_right(last_.begin(), last_.end(), 1);
+      std::ranges::rotate(last_, last_.end() - 1);
       last_.front() = {question, answer};
     }
     return answer;

@@ -287,7 +287,7 @@ Catalogue parse_safetensors(std::string_view header) {
 
   std::vector<ListedTensor>& tensors = reader.tensors;
   std::ranges::sort(tensors, {}, &ListedTensor::name);
-  tensors.erase(std::unique(tensors.begin(), tensors.end()), tensors.end());
+  tensors.erase(std::ranges::unique(tensors).begin(), tensors.end());
   // The reference reader takes the last, but nothing says which of them describes the data.
   if (const auto twin = std::ranges::adjacent_find(tensors, {}, &ListedTensor::name);
       twin != tensors.end()) {

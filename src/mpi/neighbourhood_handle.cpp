@@ -13,7 +13,7 @@ class Neighbourhoods {
 
   Entry add(MPI_Comm comm) {
     std::list<Neighbourhood> added;
-    const Entry entry = added.emplace(added.end(), comm);
+    const auto entry = added.emplace(added.end(), comm);
     const std::scoped_lock lock(mutex_);
     in_use_.splice(in_use_.end(), added);
     free_settled();

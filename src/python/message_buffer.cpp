@@ -40,7 +40,9 @@ int get_buffer(PyObject* self, Py_buffer* request, int flags) noexcept try {
 /// It runs no Python code, which a signal could end with an exception that nobody would see.
 void release_buffer(PyObject* self, Py_buffer* request) noexcept try {
   if (request->readonly != 0) return;
-  for (const auto& [from, to] : nb::inst_ptr<MessageBuffer>(self)->copies) {
+  for (const auto& views : nb::inst_ptr<MessageBuffer>(self)->copies) {
+    const View& from = std::get<0>(views);
+    const View& to = std::get<1>(views);
     without_gil(to.elements(), [&] { copy(from, to); });
   }
 } catch (const std::exception& error) {

@@ -7,9 +7,9 @@ namespace stridepack::support {
 namespace {
 
 /// A copy of the command in a tree of its own, where the C library stands in for the preload one.
-class Run : public Command {
+class RunCommand : public Command {
  protected:
-  Run() {
+  RunCommand() {
     output(R"sh(mkdir -p tree/cli tree/mpi/preload; cp "$(command -v stridepack)" tree/cli
                 ln -s "$(ldd /bin/sh | grep -o '/.*/libc\.so[.0-9]*')" )sh" +
            library);
@@ -19,13 +19,13 @@ class Run : public Command {
   const std::string start = "tree/cli/stridepack run ";
 };
 
-TEST_F(Run, PassesArgumentsUntouched) {
+TEST_F(RunCommand, PassesArgumentsUntouched) {
   EXPECT_EQ(output(start + "printf '[%s]' --help '' -- 'a b' --version pack -x=1 '[a,b]'"),
             "[--help][][--][a b][--version][pack][-x=1][[a,b]]");
   EXPECT_EQ(output("ln -s /bin/echo ./-dash; PATH=.:$PATH " + start + "-- -dash --"), "--\n");
 }
 
-TEST_F(Run, AppendsTheLibraryWhereverTheCommandIsCalledFrom) {
+TEST_F(RunCommand, AppendsTheLibraryWhereverTheCommandIsCalledFrom) {
   const std::string absolute = output("echo $(pwd -P)/" + library);
   EXPECT_EQ(output("ln -s tree/cli/stridepack link; LD_PRELOAD= ./link run printenv LD_PRELOAD"),
             absolute);
@@ -34,7 +34,7 @@ TEST_F(Run, AppendsTheLibraryWhereverTheCommandIsCalledFrom) {
             "libm.so.6:" + absolute);
 }
 
-TEST_F(Run, LeavesTheProcessAsItCame) {
+TEST_F(RunCommand, LeavesTheProcessAsItCame) {
   EXPECT_EQ(run("exec " + start + "sh -c 'exit 42'").status, 42);
   EXPECT_EQ(run("exec " + start + "sh -c 'kill -TERM $$'").status, -SIGTERM);
   EXPECT_EQ(output("exec " + start + "sh -c \"test $$ = \\$\\$ && echo same\""), "same\n");
@@ -43,7 +43,7 @@ TEST_F(Run, LeavesTheProcessAsItCame) {
   EXPECT_EQ(output(start + "ls /proc/self/fd <&-"), output("ls /proc/self/fd <&-"));
 }
 
-TEST_F(Run, SaysWhyAProgramCannotStart) {
+TEST_F(RunCommand, SaysWhyAProgramCannotStart) {
   expect_refused(start, "PROGRAM is required", 2);
   expect_refused(start + "--", "PROGRAM is required", 2);
   expect_refused(start + "--fast true", "--fast", 2);
