@@ -30,6 +30,7 @@ void for_each_piece(int threads, std::int64_t count,
     } catch (...) {
       // A thread that is cancelled unwinds with no C++ exception, and must go on.
       if (!std::current_exception()) throw;
+      if (thread == 0 && Polling::stopped()) piece = -1;
       const std::lock_guard lock(failing);
       if (piece > end) return;
       end = piece;

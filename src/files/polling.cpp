@@ -22,7 +22,9 @@ Polling::~Polling() { innermost_polling = outer_; }
 void Polling::now() {
   Polling* const polling = innermost_polling;
   if (polling == nullptr) return;
+  polling->stopped_ = true;
   polling->poll_();
+  polling->stopped_ = false;
   polling->due_ = std::chrono::steady_clock::now() + poll_interval;
 }
 
@@ -31,5 +33,7 @@ void Polling::if_due() {
     now();
   }
 }
+
+bool Polling::stopped() { return innermost_polling != nullptr && innermost_polling->stopped_; }
 
 }  // namespace stridepack::detail

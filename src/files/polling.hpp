@@ -19,11 +19,14 @@ class Polling {
   static void now();
   /// Between pieces of work.
   static void if_due();
+  /// Whether this thread's poll has thrown.
+  static bool stopped();
 
  private:
   std::function<void()> poll_;
   Polling* outer_;
   std::chrono::steady_clock::time_point due_;
+  bool stopped_ = false;
 };
 
 /// Makes a system call, again and again while signals interrupt it.

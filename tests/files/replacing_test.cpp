@@ -284,15 +284,22 @@ TEST_P(Replacing, APollStopsEveryThreadOfARead) {
   write("f", header);
   fs::resize_file(path("f"), header.size() + (20000 * 8192));
   const StoredTensor rows = TensorFile(path("f")).tensor().slice(1, {0, 1000});
-  std::atomic<int> reads = 0;
-  mock_system.on_read = [&](std::size_t /*bytes*/) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    ++reads;
-    return 0;
-  };
-  EXPECT_THROW(std::ignore = rows.read({}, {.threads = 3}, [] { throw Stop(); }), Stop);
-  // Each tile takes over 4,000.
-  EXPECT_LT(reads, 4000);
+  const std::thread::id caller = std::this_thread::get_id();
+  // A tile takes over 4,000 reads, so with a lead the caller stops in a later one than the others.
+  for (int lead : {0, 5000}) {
+    std::atomic<int> slow_reads = 0;
+    mock_system.on_read = [&](std::size_t /*bytes*/) {
+      if (std::this_thread::get_id() == caller && lead-- > 0) return 0;
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      ++slow_reads;
+      return 0;
+    };
+    const auto poll = [&] {
+      if (lead <= 0) throw Stop();
+    };
+    EXPECT_THROW(std::ignore = rows.read({}, {.threads = 3}, poll), Stop);
+    EXPECT_LT(slow_reads, 4000);
+  }
 }
 
 TEST_P(Replacing, ARewriteDuringAReadIsAnError) {
