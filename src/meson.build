@@ -17,9 +17,13 @@ threads_dep = dependency('threads')
 internal_includes = include_directories('.')
 core_dependencies = [fmt_dep, highway_dep, isal_dep, json_dep, threads_dep]
 core_sources = []
+subdir('base')
 subdir('datatype')
+subdir('notation')
 subdir('compiler')
 subdir('kernels')
+subdir('engine')
+subdir('transform')
 subdir('convertor')
 subdir('tensor')
 subdir('files')
@@ -63,6 +67,7 @@ core_dep = declare_dependency(
 )
 
 subdir('mpi')
+subdir('preload')
 subdir('cuda')
 subdir('cli')
 subdir('python')

@@ -67,12 +67,12 @@ inline std::int64_t unpack(const Datatype& type, ConstBytes packed, const Memory
 
 namespace detail {
 
-class Route;
-class Stages;
+class BoundProgram;
+class Pipeline;
 
 /// A move of `count` items that has passed its checks.
-struct Job {
-  const Route* route = nullptr;  ///< Null if there is nothing to move.
+struct TypedBuffer {
+  const BoundProgram* program = nullptr;  ///< Null if there is nothing to move.
   std::uintptr_t origin = 0;
   std::int64_t size = 0;
   std::int64_t low = 0;  ///< The true bounds of all items.
@@ -82,25 +82,25 @@ struct Job {
 };
 
 /// Owns the state of the stages, if there are any. Copying it copies the state.
-class STRIDEPACK_API StagesHandle {
+class STRIDEPACK_API PipelineHandle {
  public:
-  StagesHandle() = default;
-  explicit StagesHandle(Stages&& stages);
-  StagesHandle(const StagesHandle& other);
-  StagesHandle(StagesHandle&&) noexcept = default;
-  StagesHandle& operator=(StagesHandle other) noexcept {
-    stages_.swap(other.stages_);
+  PipelineHandle() = default;
+  explicit PipelineHandle(Pipeline&& pipeline);
+  PipelineHandle(const PipelineHandle& other);
+  PipelineHandle(PipelineHandle&&) noexcept = default;
+  PipelineHandle& operator=(PipelineHandle other) noexcept {
+    pipeline_.swap(other.pipeline_);
     return *this;
   }
-  ~StagesHandle() = default;
+  ~PipelineHandle() = default;
 
-  [[nodiscard]] Stages* get() const noexcept { return stages_.get(); }
+  [[nodiscard]] Pipeline* get() const noexcept { return pipeline_.get(); }
 
  private:
   struct Delete {
-    STRIDEPACK_API void operator()(Stages* stages) const noexcept;
+    STRIDEPACK_API void operator()(Pipeline* pipeline) const noexcept;
   };
-  std::unique_ptr<Stages, Delete> stages_;
+  std::unique_ptr<Pipeline, Delete> pipeline_;
 };
 
 }  // namespace detail
@@ -147,8 +147,8 @@ class STRIDEPACK_API Convertor {
 
  private:
   Datatype type_;
-  detail::Job job_;
-  detail::StagesHandle stages_;
+  detail::TypedBuffer buffer_;
+  detail::PipelineHandle pipeline_;
   std::int64_t size_;
   std::int64_t position_ = 0;
 };

@@ -5,7 +5,7 @@
 #include <exception>
 #include <span>
 
-#include "datatype/fail.hpp"
+#include "base/fail.hpp"
 #include "stridepack/datatype.hpp"
 #include "stridepack/stridepack.h"
 

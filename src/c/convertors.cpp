@@ -2,8 +2,8 @@
 #include <type_traits>
 #include <variant>
 
+#include "base/arithmetic.hpp"
 #include "c/boundary.hpp"
-#include "datatype/arithmetic.hpp"
 #include "stridepack/convertor.hpp"
 #include "stridepack/copy.hpp"
 

@@ -17,8 +17,8 @@
 #include <system_error>
 #include <vector>
 
+#include "base/abridged.hpp"
 #include "commands.hpp"
-#include "datatype/abridged.hpp"
 #include "file.hpp"
 #include "signals.hpp"
 

@@ -24,7 +24,7 @@ std::string preload_library() {
   const fs::path own_folder = fs::read_symlink("/proc/self/exe").parent_path();
   fs::path library;
   for (const fs::path& folder :
-       {fs::path("../mpi/preload"),
+       {fs::path("../preload"),
         fs::path(STRIDEPACK_LIBDIR).lexically_relative(STRIDEPACK_BINDIR)}) {
     library = (own_folder / folder / "libstridepack-preload.so").lexically_normal();
     if (access(library.c_str(), R_OK) == 0) return library;

@@ -7,9 +7,9 @@
 #include <stdexcept>
 #include <vector>
 
-#include "convertor/refusals.hpp"
 #include "layout.hpp"
 #include "progress.hpp"
+#include "transform/value_errors.hpp"
 
 namespace stridepack::cli {
 namespace {

@@ -4,9 +4,9 @@
 #include <variant>
 #include <vector>
 
+#include "base/fail.hpp"
 #include "compiler/compiler.hpp"
 #include "compiler/part.hpp"
-#include "datatype/fail.hpp"
 #include "datatype/node.hpp"
 #include "datatype/predefined.hpp"
 

@@ -7,10 +7,10 @@
 #include <optional>
 #include <vector>
 
+#include "base/arithmetic.hpp"
 #include "compiler/byte_set.hpp"
 #include "compiler/nesting.hpp"
 #include "compiler/reach.hpp"
-#include "datatype/arithmetic.hpp"
 #include "program/walk.hpp"
 
 namespace stridepack::detail {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "datatype/fail.hpp"
+#include "base/fail.hpp"
 #include "stridepack/convertor.hpp"
 
 namespace stridepack::detail {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "convertor/contents.hpp"
-#include "convertor/job.hpp"
-#include "convertor/runs.hpp"
-#include "convertor/stages.hpp"
+#include "convertor/containers.hpp"
+#include "engine/prepare.hpp"
+#include "engine/runs.hpp"
+#include "transform/pipeline.hpp"
 
 namespace stridepack {
 namespace {
@@ -14,13 +14,13 @@ namespace {
 using namespace detail;
 using std::int64_t;
 
-Stages stages_over(const ConstMemory& memory, Direction direction, const Datatype& type,
-                   int64_t count, const Job& job, const Options& options) {
-  Stages stages(direction, type, count, job, options);
+Pipeline pipeline_over(const ConstMemory& memory, Direction direction, const Datatype& type,
+                       int64_t count, const TypedBuffer& buffer, const Options& options) {
+  Pipeline pipeline(direction, type, count, buffer, options);
   if (memory.scalar_name() != nullptr && count != 0) {
     require_container(memory.scalar_name(), type, options);
   }
-  return stages;
+  return pipeline;
 }
 
 template <Direction direction>
@@ -30,10 +30,10 @@ template <Direction direction>
   if (options.checksum != Checksum::none) {
     fail(ErrorCode::invalid_argument, "a checksum can be read only from a Packer or an Unpacker");
   }
-  const Job job = prepare<direction>(type, count, memory, options.threads);
+  const TypedBuffer buffer = prepare<direction>(type, count, memory, options.threads);
   const int64_t size = packed_size(type, count, options);
-  require_room(job, packed, capacity, size);
-  stages_over(memory, direction, type, count, job, options).move(packed, 0, size);
+  require_room(buffer, packed, capacity, size);
+  pipeline_over(memory, direction, type, count, buffer, options).move(packed, 0, size);
   return size;
 }
 
@@ -44,11 +44,11 @@ template <Direction direction>
   if (has_stages(options)) [[unlikely]] {
     return move_in_stages<direction>(type, count, memory, packed, capacity, options);
   }
-  const Job job = prepare<direction>(type, count, memory, options.threads);
-  if (job.size == 0) return 0;
-  require_room(job, packed, capacity, job.size);
-  Route::move_all(job, packed, count);
-  return job.size;
+  const TypedBuffer buffer = prepare<direction>(type, count, memory, options.threads);
+  if (buffer.size == 0) return 0;
+  require_room(buffer, packed, capacity, buffer.size);
+  BoundProgram::move_all(buffer, packed, count);
+  return buffer.size;
 }
 
 }  // namespace
@@ -64,34 +64,36 @@ int64_t unpack(const Datatype& type, int64_t count, ConstBytes packed, const Mem
                                          packed.size(), options);
 }
 
-StagesHandle::StagesHandle(Stages&& stages) : stages_(new Stages(std::move(stages))) {}
+PipelineHandle::PipelineHandle(Pipeline&& pipeline)
+    : pipeline_(new Pipeline(std::move(pipeline))) {}
 
-StagesHandle::StagesHandle(const StagesHandle& other)
-    : stages_(other.stages_ ? new Stages(*other.stages_) : nullptr) {}
+PipelineHandle::PipelineHandle(const PipelineHandle& other)
+    : pipeline_(other.pipeline_ ? new Pipeline(*other.pipeline_) : nullptr) {}
 
-void StagesHandle::Delete::operator()(Stages* stages) const noexcept { delete stages; }
+void PipelineHandle::Delete::operator()(Pipeline* pipeline) const noexcept { delete pipeline; }
 
 Convertor::Convertor(const Datatype& type, int64_t count, const ConstMemory& memory,
                      const Options& options, bool packs)
     : type_(type),
-      job_(packs ? prepare<Direction::pack>(type, count, memory, options.threads)
-                 : prepare<Direction::unpack>(type, count, memory, options.threads)),
-      size_(job_.size) {
+      buffer_(packs ? prepare<Direction::pack>(type, count, memory, options.threads)
+                    : prepare<Direction::unpack>(type, count, memory, options.threads)),
+      size_(buffer_.size) {
   if (!has_stages(options)) return;
   size_ = packed_size(type, count, options);
-  stages_ = StagesHandle(
-      stages_over(memory, packs ? Direction::pack : Direction::unpack, type, count, job_, options));
+  pipeline_ = PipelineHandle(pipeline_over(memory, packs ? Direction::pack : Direction::unpack,
+                                           type, count, buffer_, options));
 }
 
 Counts Convertor::counts() const {
-  const Stages* stages = stages_.get();
-  return stages != nullptr ? stridepack::counts(type_, position_, stages->options())
-                           : stridepack::counts(type_, position_);
+  const Pipeline* pipeline = pipeline_.get();
+  return pipeline != nullptr ? stridepack::counts(type_, position_, pipeline->options())
+                             : stridepack::counts(type_, position_);
 }
 
 void Convertor::seek(int64_t position) {
   require_in_stream(position, size_);
-  if (position != position_ && stages_.get() != nullptr && stages_.get()->options().checksum_hook) {
+  if (position != position_ && pipeline_.get() != nullptr &&
+      pipeline_.get()->options().checksum_hook) {
     fail(ErrorCode::invalid_argument,
          "a checksum hook needs the stream in order, so it can't seek from byte {} to {}",
          position_, position);
@@ -101,27 +103,27 @@ void Convertor::seek(int64_t position) {
 
 void Convertor::restart() noexcept {
   position_ = 0;
-  if (Stages* stages = stages_.get()) stages->restart();
+  if (Pipeline* pipeline = pipeline_.get()) pipeline->restart();
 }
 
 std::uint32_t Convertor::checksum() const {
-  const Stages* stages = stages_.get();
-  if (stages == nullptr || stages->options().checksum == Checksum::none) {
+  const Pipeline* pipeline = pipeline_.get();
+  if (pipeline == nullptr || pipeline->options().checksum == Checksum::none) {
     fail(ErrorCode::invalid_argument, "the options did not ask for a checksum");
   }
-  return stages->checksum();
+  return pipeline->checksum();
 }
 
 std::span<iovec> Convertor::segments(std::span<iovec> batch, int64_t max_bytes) {
   require_not_negative(max_bytes, "max_bytes");
-  if (stages_.get() != nullptr && looks_at_bytes(stages_.get()->options())) {
+  if (pipeline_.get() != nullptr && looks_at_bytes(pipeline_.get()->options())) {
     fail(ErrorCode::invalid_argument,
          "segments would bypass the checksum, encoding, cast or reduction");
   }
   const int64_t end = position_ + std::min(max_bytes, size_ - position_);
   if (batch.empty() || end == position_) return {};
   std::size_t filled = 0;
-  for_each_run(job_, position_, end, [&](std::byte* memory, int64_t bytes) {
+  for_each_run(buffer_, position_, end, [&](std::byte* memory, int64_t bytes) {
     batch[filled] = {memory, static_cast<std::size_t>(bytes)};
     position_ += bytes;
     return ++filled < batch.size();
@@ -131,11 +133,11 @@ std::span<iovec> Convertor::segments(std::span<iovec> batch, int64_t max_bytes) 
 
 std::size_t Convertor::advance(std::byte* fragment, int64_t capacity) {
   const int64_t bytes = std::min(capacity, size_ - position_);
-  require_apart(job_, fragment, bytes);
-  if (Stages* stages = stages_.get()) [[unlikely]] {
-    stages->move(fragment, position_, position_ + bytes);
+  require_apart(buffer_, fragment, bytes);
+  if (Pipeline* pipeline = pipeline_.get()) [[unlikely]] {
+    pipeline->move(fragment, position_, position_ + bytes);
   } else {
-    Route::move(job_, fragment, position_, position_ + bytes);
+    BoundProgram::move(buffer_, fragment, position_, position_ + bytes);
   }
   position_ += bytes;
   return bytes;

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <array>
 
+#include "base/arithmetic.hpp"
+#include "base/scratch.hpp"
 #include "compiler/reach.hpp"
-#include "convertor/job.hpp"
-#include "convertor/scratch.hpp"
-#include "convertor/typed_plan.hpp"
-#include "datatype/arithmetic.hpp"
+#include "engine/prepare.hpp"
 #include "program/seek.hpp"
 #include "stridepack/signature.hpp"
+#include "transform/typed_plan.hpp"
 
 namespace stridepack {
 namespace {
@@ -26,7 +26,7 @@ struct Side {
   const Datatype& type;
   int64_t count;
   ConstMemory memory;
-  Job job;
+  TypedBuffer buffer;
 };
 
 /// Names the first element that differs, or else the two lengths.
@@ -45,7 +45,7 @@ struct Side {
   const int64_t first =
       last_at_most(common, 0, [&](int64_t elements) { return starts_differ(elements) ? 1 : 0; });
   const auto name_in = [&](const Side& side) {
-    return name(TypedPlan::of(side.type).locate(&Tally::elements, first).basic);
+    return name(TypedPlan::of(side.type).locate(&StreamOffset::elements, first).basic);
   };
   fail(ErrorCode::mismatch,
        "the signatures differ: element {} is {} in the source, but {} in the destination", first,
@@ -54,25 +54,25 @@ struct Side {
 
 void require_same_signature(const Side& from, const Side& to) {
   const auto only_basic = [](const Side& side) { return side.type.node().summary.only_basic; };
-  if (from.job.size == to.job.size &&
-      (from.job.size == 0 || (only_basic(from) && only_basic(from) == only_basic(to)) ||
+  if (from.buffer.size == to.buffer.size &&
+      (from.buffer.size == 0 || (only_basic(from) && only_basic(from) == only_basic(to)) ||
        signature(from.type, from.count) == signature(to.type, to.count))) {
     return;
   }
   refuse_signatures(from, to);
 }
 
-/// Bounds on the addresses of any range of a job's stream, at the cost of two divisions.
+/// Bounds on the addresses of any range of a buffer's stream, at the cost of two divisions.
 class Addresses {
  public:
-  explicit Addresses(const Job& job)
-      : job_(job),
-        root_(*job.route->binding().program.root),
-        unit_(unit_reach(job.route->binding().program, root_)) {}
+  explicit Addresses(const TypedBuffer& buffer)
+      : buffer_(buffer),
+        root_(*buffer.program->binding().program.root),
+        unit_(unit_reach(buffer.program->binding().program, root_)) {}
 
   [[nodiscard]] Interval of(int64_t begin, int64_t end) const {
-    const auto origin = static_cast<int64_t>(job_.origin);
-    if (root_.form != Form::strided) return {origin + job_.low, origin + job_.high};
+    const auto origin = static_cast<int64_t>(buffer_.origin);
+    if (root_.form != Form::strided) return {origin + buffer_.low, origin + buffer_.high};
     const int64_t unit_bytes = root_.unit_bytes;
     const int64_t base = origin + root_.displacement_bytes;
     const int64_t first = base + begin / unit_bytes * root_.stride_bytes;
@@ -84,7 +84,7 @@ class Addresses {
   }
 
  private:
-  const Job& job_;
+  const TypedBuffer& buffer_;
   const Descriptor& root_;
   Interval unit_;
 };
@@ -107,7 +107,7 @@ struct Schedule {
 };
 
 /// Whether no piece is written over source that has yet to be read.
-bool is_safe(const Schedule& schedule, const Job& from, const Job& to) {
+bool is_safe(const Schedule& schedule, const TypedBuffer& from, const TypedBuffer& to) {
   const Addresses source(from);
   const Addresses destination(to);
   return schedule.for_each_piece(from.size, [&](int64_t begin, int64_t end) {
@@ -119,41 +119,41 @@ bool is_safe(const Schedule& schedule, const Job& from, const Job& to) {
 }
 
 int64_t piece_bytes(const Side& from, const Side& to, int64_t wanted) {
-  return std::max(from.job.route->piece_bytes(wanted), to.job.route->piece_bytes(wanted));
+  return std::max(from.buffer.program->piece_bytes(wanted), to.buffer.program->piece_bytes(wanted));
 }
 
 /// For two sides whose true bounds meet.
 Schedule schedule_in_place(const Side& from, const Side& to) {
   int64_t piece = piece_bytes(from, to, cached_piece_bytes);
   // Addresses are known only for whole trips of a loop.
-  const Descriptor& root = *from.job.route->binding().program.root;
+  const Descriptor& root = *from.buffer.program->binding().program.root;
   if (root.op == Op::loop && root.unit_bytes <= max_piece_bytes)
     piece = std::max(piece, root.unit_bytes);
-  const bool forwards = is_safe({piece}, from.job, to.job);
-  const bool backwards = is_safe({piece, true}, from.job, to.job);
+  const bool forwards = is_safe({piece}, from.buffer, to.buffer);
+  const bool backwards = is_safe({piece, true}, from.buffer, to.buffer);
   if (forwards || backwards) return {piece, !forwards, forwards != backwards};
-  const bool apart = from.job.size > max_unexamined_bytes &&
+  const bool apart = from.buffer.size > max_unexamined_bytes &&
                      !may_share(from.type, from.count, from.memory, to.type, to.count, to.memory);
-  return {apart ? piece : from.job.size};
+  return {apart ? piece : from.buffer.size};
 }
 
 void copy_in_pieces(const Side& from, const Side& to, const Schedule& schedule) {
-  const int64_t size = from.job.size;
+  const int64_t size = from.buffer.size;
   const int64_t longest = std::min(schedule.piece_bytes, size);
   alignas(cache_line_bytes) std::array<std::byte, stack_bytes> small;
   Scratch large;
-  std::byte* const buffer = longest <= stack_bytes ? small.data() : large.get(longest);
+  std::byte* const piece = longest <= stack_bytes ? small.data() : large.get(longest);
   if (longest == size) {
-    Route::move_all(from.job, buffer, from.count);
-    Route::move_all(to.job, buffer, to.count);
+    BoundProgram::move_all(from.buffer, piece, from.count);
+    BoundProgram::move_all(to.buffer, piece, to.count);
     return;
   }
   schedule.for_each_piece(size, [&](int64_t begin, int64_t end) {
-    from.job.route->move_piece(from.job, buffer, begin, end);
-    to.job.route->move_piece(to.job, buffer, begin, end);
+    from.buffer.program->move_piece(from.buffer, piece, begin, end);
+    to.buffer.program->move_piece(to.buffer, piece, begin, end);
     return true;
   });
-  to.job.route->finish(size);
+  to.buffer.program->finish(size);
 }
 
 }  // namespace
@@ -164,22 +164,22 @@ int64_t copy(const Datatype& from_type, int64_t from_count, const ConstMemory& f
                     prepare<Direction::pack>(from_type, from_count, from)};
   Side destination{to_type, to_count, to, prepare<Direction::unpack>(to_type, to_count, to)};
   require_same_signature(source, destination);
-  const int64_t size = source.job.size;
+  const int64_t size = source.buffer.size;
   if (size == 0) return 0;
 
-  if (meets(source.job, destination.job.origin + destination.job.low,
-            destination.job.high - destination.job.low)) {
+  if (meets(source.buffer, destination.buffer.origin + destination.buffer.low,
+            destination.buffer.high - destination.buffer.low)) {
     const Schedule schedule =
         size <= stack_bytes ? Schedule{size} : schedule_in_place(source, destination);
     // Lines that have just been read are not streamed.
     if (schedule.overwrites_source) {
-      destination.job.route = &Plan::of(to_type, to_count).plain_unpack_route();
+      destination.buffer.program = &Plan::of(to_type, to_count).for_cached_unpack();
     }
     copy_in_pieces(source, destination, schedule);
-  } else if (std::byte* const packed = single_block(destination.job)) {
-    Route::move_all(source.job, packed, source.count);
-  } else if (std::byte* const stream = single_block(source.job)) {
-    Route::move_all(destination.job, stream, destination.count);
+  } else if (std::byte* const packed = single_block(destination.buffer)) {
+    BoundProgram::move_all(source.buffer, packed, source.count);
+  } else if (std::byte* const stream = single_block(source.buffer)) {
+    BoundProgram::move_all(destination.buffer, stream, destination.count);
   } else {
     const int64_t wanted = size < streaming_bytes() ? cached_piece_bytes / 2 : streamed_piece_bytes;
     copy_in_pieces(source, destination,

@@ -1,9 +1,9 @@
 // How long a stream is, and what the start of one holds.
-#include "convertor/plan.hpp"
-#include "convertor/stream_cast.hpp"
-#include "convertor/typed_plan.hpp"
-#include "datatype/fail.hpp"
+#include "base/fail.hpp"
+#include "engine/plan.hpp"
 #include "stridepack/convertor.hpp"
+#include "transform/stream_cast.hpp"
+#include "transform/typed_plan.hpp"
 
 namespace stridepack {
 
@@ -29,8 +29,8 @@ Counts counts(const Datatype& type, std::int64_t bytes, Encoding encoding) {
   const std::int64_t items = bytes / item_bytes;
   const std::int64_t rest = bytes % item_bytes;
   const detail::Scale scale = detail::scale_of(encoding);
-  const detail::Tally whole =
-      rest == 0 ? detail::Tally{} : detail::TypedPlan::of(type).locate(scale, rest).start;
+  const detail::StreamOffset whole =
+      rest == 0 ? detail::StreamOffset{} : detail::TypedPlan::of(type).locate(scale, rest).start;
   return {items, items * type.elements() + whole.elements, rest == 0, whole.*scale == rest};
 }
 

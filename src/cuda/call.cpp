@@ -1,6 +1,6 @@
 #include "cuda/call.hpp"
 
-#include "datatype/fail.hpp"
+#include "base/fail.hpp"
 
 namespace stridepack::detail::gpu {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cuda/maps.hpp"
-#include "kernels/float_cast.hpp"
+#include "kernels/cast/float_cast.hpp"
 
 namespace stridepack::detail::gpu {
 

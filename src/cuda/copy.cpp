@@ -2,9 +2,9 @@
 #include <string>
 #include <utility>
 
+#include "base/fail.hpp"
 #include "cuda/call.hpp"
 #include "cuda/planner.hpp"
-#include "datatype/fail.hpp"
 #include "datatype/ranges.hpp"
 #include "stridepack/cuda.hpp"
 #include "tensor/axes.hpp"

@@ -3,8 +3,8 @@
 #include <optional>
 #include <utility>
 
-#include "convertor/job.hpp"
 #include "cuda/device_program.hpp"
+#include "engine/prepare.hpp"
 #include "stridepack/cuda.hpp"
 
 namespace stridepack::detail::gpu {
@@ -35,17 +35,18 @@ int64_t move_on_device(Direction direction, const Datatype& type, int64_t count,
   if (plan == nullptr) return 0;
   if (memory.checked()) require_inside(all.data, memory);
   if (direction == Direction::unpack) plan->require_disjoint(all.size);
-  const Job job{.origin = reinterpret_cast<Address>(memory.data()) + memory.origin_bytes(),
-                .low = all.data.low,
-                .high = all.data.high,
-                .checked = memory.checked()};
+  const TypedBuffer typed{
+      .origin = reinterpret_cast<Address>(memory.data()) + memory.origin_bytes(),
+      .low = all.data.low,
+      .high = all.data.high,
+      .checked = memory.checked()};
   const int64_t bytes = position ? std::min(capacity, all.size - begin) : all.size;
-  require_room(job, packed, capacity, bytes);
+  require_room(typed, packed, capacity, bytes);
   if (bytes == 0) return 0;
 
   const Call call(stream);
   const Program& program = plan->program();
-  const Address first_byte = call.reach(job.origin, job.low, job.high, "the layout") +
+  const Address first_byte = call.reach(typed.origin, typed.low, typed.high, "the layout") +
                              program.descriptors.front().displacement_bytes;
   const Address fragment =
       call.reach(reinterpret_cast<Address>(packed), 0, bytes, "the packed buffer");

@@ -7,8 +7,8 @@
 #include <optional>
 #include <ranges>
 
-#include "datatype/arithmetic.hpp"
-#include "datatype/fail.hpp"
+#include "base/arithmetic.hpp"
+#include "base/fail.hpp"
 
 namespace stridepack::detail::gpu {
 namespace {

@@ -8,8 +8,8 @@
 #include <tuple>
 #include <utility>
 
+#include "base/fail.hpp"
 #include "cuda/kernels.hpp"
-#include "datatype/fail.hpp"
 
 namespace stridepack::detail::gpu::runtime {
 namespace {

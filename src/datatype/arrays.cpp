@@ -6,8 +6,8 @@
 #include <initializer_list>
 #include <vector>
 
-#include "datatype/arithmetic.hpp"
-#include "datatype/fail.hpp"
+#include "base/arithmetic.hpp"
+#include "base/fail.hpp"
 
 namespace stridepack::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <variant>
 
-#include "datatype/fail.hpp"
+#include "base/fail.hpp"
 #include "datatype/predefined.hpp"
 
 namespace stridepack::detail {

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <utility>
 
+#include "base/fail.hpp"
 #include "datatype/arrays.hpp"
 #include "datatype/bounds.hpp"
-#include "datatype/fail.hpp"
 #include "datatype/node.hpp"
 
 namespace stridepack {

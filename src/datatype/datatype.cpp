@@ -1,6 +1,6 @@
 #include "stridepack/datatype.hpp"
 
-#include "datatype/fail.hpp"
+#include "base/fail.hpp"
 #include "datatype/node.hpp"
 
 namespace stridepack {

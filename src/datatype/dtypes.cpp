@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <string>
 
-#include "datatype/fail.hpp"
-#include "datatype/letters.hpp"
-#include "datatype/suggestions.hpp"
+#include "base/fail.hpp"
+#include "base/spelling.hpp"
 
 namespace stridepack {
 

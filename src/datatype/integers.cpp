@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "datatype/fail.hpp"
+#include "base/fail.hpp"
 
 namespace stridepack {
 

@@ -4,13 +4,7 @@ core_sources += files(
   'constructors.cpp',
   'datatype.cpp',
   'dtypes.cpp',
-  'error.cpp',
-  'grammar.cpp',
   'integers.cpp',
-  'lexer.cpp',
-  'parser.cpp',
   'predefined.cpp',
   'signature.cpp',
-  'printer.cpp',
-  'suggestions.cpp',
 )

@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "datatype/slot.hpp"
+#include "base/slot.hpp"
 #include "stridepack/datatype.hpp"
 #include "stridepack/integers.hpp"
 

@@ -7,7 +7,7 @@
 #include <bit>
 #include <variant>
 
-#include "datatype/fail.hpp"
+#include "base/fail.hpp"
 #include "datatype/node.hpp"
 #include "datatype/predefined.hpp"
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "datatype/fail.hpp"
+#include "base/fail.hpp"
 #include "files/foreign.hpp"
 #include "files/npy.hpp"
 #include "files/safetensors.hpp"

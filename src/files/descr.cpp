@@ -11,8 +11,8 @@
 #include <system_error>
 #include <utility>
 
+#include "base/fail.hpp"
 #include "datatype/dtypes.hpp"
-#include "datatype/fail.hpp"
 #include "files/byte_order.hpp"
 #include "files/wording.hpp"
 

@@ -9,8 +9,8 @@
 #include <system_error>
 #include <utility>
 
-#include "datatype/abridged.hpp"
-#include "datatype/fail.hpp"
+#include "base/abridged.hpp"
+#include "base/fail.hpp"
 #include "files/polling.hpp"
 #include "files/wording.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "datatype/fail.hpp"
+#include "base/fail.hpp"
 #include "files/safetensors.hpp"
 #include "files/wording.hpp"
 

@@ -10,7 +10,7 @@
 #include <thread>
 #include <utility>
 
-#include "datatype/fail.hpp"
+#include "base/fail.hpp"
 #include "files/polling.hpp"
 
 namespace stridepack::detail {

@@ -9,8 +9,8 @@
 #include <system_error>
 #include <utility>
 
-#include "datatype/fail.hpp"
-#include "datatype/utf8.hpp"
+#include "base/fail.hpp"
+#include "base/utf8.hpp"
 
 namespace stridepack::detail {
 namespace {

@@ -6,7 +6,7 @@
 #include <array>
 #include <utility>
 
-#include "datatype/fail.hpp"
+#include "base/fail.hpp"
 #include "files/byte_order.hpp"
 #include "files/wording.hpp"
 

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <optional>
 
-#include "convertor/shares.hpp"
+#include "base/threads.hpp"
 #include "files/polling.hpp"
 
 namespace stridepack::detail {
@@ -17,7 +17,7 @@ void for_each_piece(int threads, std::int64_t count,
   std::atomic<std::int64_t> end = count;  // Or the earliest piece that failed.
   std::mutex failing;
   std::exception_ptr failure;
-  in_shares(threads, 0, threads, 1, [&](std::int64_t thread, std::int64_t /*end*/) {
+  parallel_for(threads, 0, threads, 1, [&](std::int64_t thread, std::int64_t /*end*/) {
     std::int64_t piece = 0;
     std::optional<Polling> polling;
     if (thread != 0) {

@@ -1,8 +1,8 @@
 // Reading a stored tensor into a view.
 #include <algorithm>
 
-#include "convertor/shares.hpp"
-#include "datatype/arithmetic.hpp"
+#include "base/arithmetic.hpp"
+#include "base/threads.hpp"
 #include "files/input_file.hpp"
 #include "files/pieces.hpp"
 #include "files/polling.hpp"

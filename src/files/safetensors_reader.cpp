@@ -6,7 +6,7 @@
 #include <tuple>
 #include <utility>
 
-#include "datatype/fail.hpp"
+#include "base/fail.hpp"
 #include "files/byte_order.hpp"
 #include "files/safetensors.hpp"
 #include "files/wording.hpp"

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "datatype/fail.hpp"
+#include "base/fail.hpp"
 #include "files/byte_order.hpp"
 #include "files/safetensors.hpp"
 #include "files/wording.hpp"

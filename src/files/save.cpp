@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "datatype/fail.hpp"
+#include "base/fail.hpp"
 #include "files/catalogue.hpp"
 #include "files/npy.hpp"
 #include "files/output.hpp"

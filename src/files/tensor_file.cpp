@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "datatype/fail.hpp"
+#include "base/fail.hpp"
 #include "files/catalogue.hpp"
 #include "files/input_file.hpp"
 #include "files/npy.hpp"

@@ -6,7 +6,7 @@
 #include <memory>
 #include <ranges>
 
-#include "datatype/arithmetic.hpp"
+#include "base/arithmetic.hpp"
 #include "files/pieces.hpp"
 #include "tensor/checks.hpp"
 #include "tensor/misfit.hpp"

@@ -4,8 +4,8 @@
 
 #include <cstddef>
 
-#include "datatype/fail.hpp"
-#include "datatype/utf8.hpp"
+#include "base/fail.hpp"
+#include "base/utf8.hpp"
 
 namespace stridepack::detail {
 

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "datatype/fail.hpp"
-#include "datatype/letters.hpp"
+#include "base/fail.hpp"
+#include "base/spelling.hpp"
 #include "stridepack/instruction_set.hpp"
 
 namespace stridepack {

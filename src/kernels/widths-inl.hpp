@@ -17,7 +17,7 @@
 #include <cstring>
 #include <type_traits>
 
-#include "kernels/cache.hpp"
+#include "base/cache.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace stridepack::detail::HWY_NAMESPACE {

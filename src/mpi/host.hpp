@@ -6,11 +6,17 @@
 
 #include <mpi.h>
 
-#include "datatype/fail.hpp"
+#include "base/fail.hpp"
 
 #ifdef STRIDEPACK_PRELOAD
 
-#include "mpi/preload/symbols.hpp"
+namespace stridepack::mpi::preload {
+
+/// The preload library defines these. They throw `mpi` if the host lacks the name.
+void* host_function(const char* name);
+void* host_variable(const char* name);
+
+}  // namespace stridepack::mpi::preload
 
 /// The host's `MPI_name`, past the preload library's own.
 #define STRIDEPACK_HOST(name)                                                              \

@@ -31,28 +31,27 @@ mpi_local_variables = {
   'FI_PROVIDER': 'shm',
 }
 
-mpi_import_sources = files(
-  'combiners.cpp',
-  'contents.cpp',
-  'host.cpp',
-  'import.cpp',
-  'predefined.cpp',
-  'quirks.cpp',
-  'type.cpp',
+# The preload library has its own copies of these, which look the host up at run time.
+mpi_envelope_sources = files('host.cpp', 'types/contents.cpp', 'types/quirks.cpp', 'types/type.cpp')
+mpi_import_sources = mpi_envelope_sources + files(
+  'types/combiners.cpp',
+  'types/import.cpp',
+  'types/predefined.cpp',
 )
 
-mpi_message_sources = files(
-  'agreement.cpp',
-  'exchange.cpp',
-  'messages.cpp',
-  'neighbourhood.cpp',
-  'neighbourhood_handle.cpp',
-  'operation.cpp',
-  'payload.cpp',
+mpi_sources = mpi_import_sources + files(
+  'exchange/agreement.cpp',
+  'exchange/exchange.cpp',
+  'exchange/neighbourhood.cpp',
+  'exchange/neighbourhood_handle.cpp',
+  'messages/messages.cpp',
+  'messages/operation.cpp',
+  'messages/payload.cpp',
   'shared_segment.cpp',
-  'stream.cpp',
-  'stream_record.cpp',
-  'type_cache.cpp',
+  'stream/record.cpp',
+  'stream/stream.cpp',
+  'types/cache.cpp',
+  'types/export.cpp',
 )
 
 # The first host is the one that is installed. Any other is there for the tests, over the same core.
@@ -71,7 +70,7 @@ foreach name : [mpi_library] + get_option('mpi_also_test')
   dep = declare_dependency(compile_args: without_mpi_cxx, dependencies: package)
   bin = package.get_variable(pkgconfig: 'prefix') / 'bin'
   objects = static_library(
-    'stridepack-mpi-objects' + suffix, mpi_import_sources, mpi_message_sources, 'export.cpp',
+    'stridepack-mpi-objects' + suffix, mpi_sources,
     include_directories: [public_includes, internal_includes],
     dependencies: [fmt_dep, dep],
     gnu_symbol_visibility: 'inlineshidden',
@@ -103,5 +102,3 @@ mpi_dep = mpi_hosts[0]['dep']
 mpirun = mpi_hosts[0]['mpirun']
 libstridepack_mpi = mpi_hosts[0]['library']
 stridepack_mpi_dep = mpi_hosts[0]['library_dep']
-
-subdir('preload')

@@ -5,8 +5,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "convertor/contents.hpp"
-#include "datatype/fail.hpp"
+#include "base/fail.hpp"
+#include "convertor/containers.hpp"
 #include "python/binding.hpp"
 #include "stridepack/convertor.hpp"
 

@@ -1,7 +1,7 @@
 // Views from and to DLPack's capsules.
 #include <utility>
 
-#include "datatype/fail.hpp"
+#include "base/fail.hpp"
 #include "python/binding.hpp"
 #include "stridepack/dlpack.hpp"
 #include "tensor/dlpack_abi.hpp"

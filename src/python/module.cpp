@@ -5,7 +5,7 @@
 #include <cstring>
 #include <exception>
 
-#include "datatype/abridged.hpp"
+#include "base/abridged.hpp"
 #include "python/binding.hpp"
 #include "stridepack/error.hpp"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "datatype/fail.hpp"
+#include "base/fail.hpp"
 #include "python/binding.hpp"
 #include "stridepack/options.hpp"
 

@@ -3,7 +3,7 @@
 #include <span>
 #include <utility>
 
-#include "datatype/fail.hpp"
+#include "base/fail.hpp"
 #include "python/binding.hpp"
 #include "stridepack/convertor.hpp"
 #include "tensor/checks.hpp"

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "datatype/fail.hpp"
+#include "base/fail.hpp"
 #include "tensor/shapes.hpp"
 
 namespace stridepack::detail {

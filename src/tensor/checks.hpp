@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/arithmetic.hpp"
 #include "compiler/strided_blocks.hpp"
-#include "datatype/arithmetic.hpp"
 #include "stridepack/view.hpp"
 
 namespace stridepack::detail {

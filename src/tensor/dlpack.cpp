@@ -5,9 +5,9 @@
 #include <memory>
 #include <utility>
 
-#include "datatype/arithmetic.hpp"
+#include "base/arithmetic.hpp"
+#include "base/fail.hpp"
 #include "datatype/dtypes.hpp"
-#include "datatype/fail.hpp"
 #include "tensor/checks.hpp"
 #include "tensor/dlpack_abi.hpp"
 #include "tensor/shapes.hpp"

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/fail.hpp"
 #include "datatype/dtypes.hpp"
-#include "datatype/fail.hpp"
 #include "stridepack/constructors.hpp"
 #include "stridepack/native.hpp"
 #include "tensor/shapes.hpp"

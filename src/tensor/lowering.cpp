@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <span>
 
-#include "kernels/cache.hpp"
+#include "base/cache.hpp"
 #include "stridepack/convertor.hpp"
 #include "stridepack/copy.hpp"
 #include "tensor/axes.hpp"

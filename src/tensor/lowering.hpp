@@ -3,9 +3,9 @@
 
 #include <optional>
 
-#include "convertor/caster.hpp"
 #include "stridepack/integers.hpp"
 #include "stridepack/view.hpp"
+#include "transform/caster.hpp"
 
 namespace stridepack::detail {
 

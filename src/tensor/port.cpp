@@ -1,8 +1,8 @@
 #include "tensor/port.hpp"
 
-#include "kernels/bits.hpp"
-#include "kernels/cache.hpp"
-#include "kernels/list.hpp"
+#include "base/cache.hpp"
+#include "kernels/copy/bits.hpp"
+#include "kernels/copy/list.hpp"
 
 namespace stridepack::detail {
 
@@ -24,9 +24,9 @@ bool suits_program(std::span<const Axis> axes, int side, int64_t element_bits) {
 
 Port::Compiled::Compiled(const Datatype& type, Direction direction, bool large)
     : program(compile(type, 1, ProgramKind::bytes)),
-      route({program.view(), direction, large ? streamed_piece_bytes : streaming_bytes()},
+      bound({program.view(), direction, large ? streamed_piece_bytes : streaming_bytes()},
             type.size()),
-      job{.route = &route, .size = type.size(), .low = type.true_lb(), .high = type.true_ub()} {}
+      job{.program = &bound, .size = type.size(), .low = type.true_lb(), .high = type.true_ub()} {}
 
 Port::Port(const Axes& axes, int side, const Place& place, Direction direction, bool large)
     : axes_(axes), side_(side), place_(place), direction_(direction), large_(large) {
@@ -94,10 +94,10 @@ void Port::move_tile(std::byte* buffer) {
   if (packed()) {
     move_bit_rows(buffer);
   } else if (const Compiled* inner = compiled()) {
-    Job job = inner->job;
+    TypedBuffer job = inner->job;
     for (const int64_t offset : offsets(listed_axis_ + 1)) {
       job.origin = reinterpret_cast<std::uintptr_t>(at(offset));
-      job.route->move_piece(job, buffer, 0, job.size);
+      job.program->move_piece(job, buffer, 0, job.size);
       buffer += job.size;
     }
   } else {

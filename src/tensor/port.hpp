@@ -8,9 +8,9 @@
 #include <span>
 #include <vector>
 
+#include "base/arithmetic.hpp"
 #include "compiler/compiler.hpp"
-#include "convertor/route.hpp"
-#include "datatype/arithmetic.hpp"
+#include "engine/bound_program.hpp"
 #include "kernels/direction.hpp"
 #include "stridepack/integers.hpp"
 #include "tensor/axes.hpp"
@@ -67,8 +67,8 @@ class Port {
     Compiled(const Datatype& type, Direction direction, bool large);
 
     Program program;
-    Route route;
-    Job job;
+    BoundProgram bound;
+    TypedBuffer job;
   };
 
   [[nodiscard]] std::int64_t stride(int axis) const {

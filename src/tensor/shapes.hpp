@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string>
 
-#include "datatype/fail.hpp"
+#include "base/fail.hpp"
 #include "stridepack/layout.hpp"
 
 namespace stridepack::detail {

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include "datatype/fail.hpp"
+#include "base/fail.hpp"
 #include "stridepack/layout.hpp"
 #include "tensor/shapes.hpp"
 

@@ -4,8 +4,8 @@
 #include <bit>
 
 #include "datatype/dtypes.hpp"
-#include "kernels/strided.hpp"
-#include "kernels/swap.hpp"
+#include "kernels/cast/swap.hpp"
+#include "kernels/copy/strided.hpp"
 
 namespace stridepack::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/flags.hpp"
+#include "kernels/copy/flags.hpp"
 
 namespace stridepack::detail {
 namespace {

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "convertor/scratch.hpp"
+#include "base/scratch.hpp"
 #include "tensor/port.hpp"
 #include "tensor/tile_sides.hpp"
 

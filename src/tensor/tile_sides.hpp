@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "convertor/scratch.hpp"
-#include "kernels/strided.hpp"
+#include "base/scratch.hpp"
+#include "kernels/copy/strided.hpp"
 #include "tensor/misfit.hpp"
 #include "tensor/port.hpp"
 #include "tensor/storage.hpp"

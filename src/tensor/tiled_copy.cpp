@@ -5,10 +5,10 @@
 #include <memory>
 #include <vector>
 
-#include "convertor/shares.hpp"
-#include "datatype/arithmetic.hpp"
-#include "kernels/cache.hpp"
-#include "kernels/strided.hpp"
+#include "base/arithmetic.hpp"
+#include "base/cache.hpp"
+#include "base/threads.hpp"
+#include "kernels/copy/strided.hpp"
 #include "tensor/storage.hpp"
 #include "tensor/tile_mask.hpp"
 #include "tensor/tile_sides.hpp"
@@ -185,7 +185,7 @@ void run(const TiledCopy& copy, int threads) {
     worker = std::make_unique<TileWorker>(copy, tiling, read_bytes + written_bytes);
   }
   std::atomic<std::size_t> taken = 0;
-  in_shares(shares, 0, tiling.count(), 1, [&](int64_t first, int64_t last) {
+  parallel_for(shares, 0, tiling.count(), 1, [&](int64_t first, int64_t last) {
     // It has to end on the thread whose stores it finishes.
     const std::unique_ptr<TileWorker> worker = std::move(workers[taken++]);
     worker->copy_tiles(first, last);

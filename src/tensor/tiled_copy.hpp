@@ -3,10 +3,10 @@
 
 #include <optional>
 
-#include "convertor/caster.hpp"
 #include "stridepack/dtype.hpp"
 #include "tensor/axes.hpp"
 #include "tensor/port.hpp"
+#include "transform/caster.hpp"
 
 namespace stridepack::detail {
 

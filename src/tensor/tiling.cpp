@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <utility>
 
-#include "datatype/arithmetic.hpp"
-#include "kernels/cache.hpp"
+#include "base/arithmetic.hpp"
+#include "base/cache.hpp"
 
 namespace stridepack::detail {
 namespace {

@@ -7,10 +7,10 @@
 #include <span>
 #include <utility>
 
-#include "convertor/job.hpp"
-#include "datatype/arithmetic.hpp"
-#include "datatype/fail.hpp"
-#include "kernels/cache.hpp"
+#include "base/arithmetic.hpp"
+#include "base/cache.hpp"
+#include "base/fail.hpp"
+#include "engine/prepare.hpp"
 #include "stridepack/notation.hpp"
 #include "tensor/checks.hpp"
 

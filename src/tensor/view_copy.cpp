@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "convertor/job.hpp"
-#include "datatype/fail.hpp"
+#include "base/fail.hpp"
+#include "engine/prepare.hpp"
 #include "tensor/axes.hpp"
 #include "tensor/checks.hpp"
 #include "tensor/lowering.hpp"

@@ -10,12 +10,12 @@ namespace {
 class RunCommand : public Command {
  protected:
   RunCommand() {
-    output(R"sh(mkdir -p tree/cli tree/mpi/preload; cp "$(command -v stridepack)" tree/cli
+    output(R"sh(mkdir -p tree/cli tree/preload; cp "$(command -v stridepack)" tree/cli
                 ln -s "$(ldd /bin/sh | grep -o '/.*/libc\.so[.0-9]*')" )sh" +
            library);
   }
 
-  const std::string library = "tree/mpi/preload/libstridepack-preload.so";
+  const std::string library = "tree/preload/libstridepack-preload.so";
   const std::string start = "tree/cli/stridepack run ";
 };
 

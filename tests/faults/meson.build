@@ -18,11 +18,11 @@ test('races', races_test, suite: 'threads', kwargs: gtest_options)
 if get_option('b_sanitize') == 'thread'
   threaded_test = executable(
     'threaded_test',
-    '../casts/numbers.cpp', '../casts/stream_cast_test.cpp',
+    '../transform/numbers.cpp', '../transform/stream_cast_test.cpp',
     '../convertor/scale_test.cpp',
     '../files/streaming_test.cpp',
     '../kernels/families.cpp', '../kernels/kernels_test.cpp',
-    '../stages/combinations_test.cpp', '../stages/trial.cpp',
+    '../transform/combinations_test.cpp', '../transform/trial.cpp',
     '../tensor/copy_test.cpp', '../tensor/large_test.cpp', '../tensor/model.cpp',
     dependencies: [core_dep, support_dep, gtest_main_dep],
     override_options: ['unity=off'],

@@ -12,8 +12,8 @@
 #include <thread>
 #include <vector>
 
-#include "datatype/slot.hpp"
-#include "mpi/preload/handle_table.hpp"
+#include "base/slot.hpp"
+#include "preload/handle_table.hpp"
 #include "stridepack/stridepack.h"
 #include "stridepack/stridepack.hpp"
 #include "support/errors.hpp"

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "datatype/utf8.hpp"
+#include "base/utf8.hpp"
 #include "fuzz/targets.hpp"
 
 namespace stridepack::fuzz {

@@ -6,8 +6,8 @@
 #include <span>
 #include <utility>
 
-#include "datatype/grammar.hpp"
 #include "fuzz/targets.hpp"
+#include "notation/grammar.hpp"
 
 namespace stridepack::fuzz {
 namespace {

@@ -1,0 +1,6 @@
+core_sources += files(
+  'cache.cpp',
+  'error.cpp',
+  'spelling.cpp',
+  'threads.cpp',
+)

@@ -1,0 +1,38 @@
+#include "base/threads.hpp"
+
+#include <algorithm>
+#include <exception>
+#include <future>
+#include <vector>
+
+namespace stridepack::detail {
+namespace {
+
+/// Starting a thread takes about as long as moving half of this.
+constexpr std::int64_t min_bytes_per_thread = std::int64_t{1} << 20;
+
+}  // namespace
+
+int useful_threads(int threads, std::int64_t bytes) {
+  return static_cast<int>(std::clamp<std::int64_t>(bytes / min_bytes_per_thread, 1, threads));
+}
+
+void parallel_for(int shares, std::int64_t begin, std::int64_t end, std::int64_t grain,
+                  const std::function<void(std::int64_t, std::int64_t)>& work) {
+  // From the last share backwards. Each waits when destroyed.
+  std::vector<std::future<void>> later;
+  try {
+    later.reserve(shares);
+    for (; shares > 1; --shares) {
+      std::int64_t cut = end - (end - begin) / shares;
+      if (grain <= (end - cut) / 4) cut -= cut % grain;
+      later.push_back(std::async(std::launch::async, std::cref(work), cut, end));
+      end = cut;
+    }
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the rest is done below
+  }
+  work(begin, end);
+  for (; !later.empty(); later.pop_back()) later.back().get();
+}
+
+}  // namespace stridepack::detail

@@ -1,0 +1,11 @@
+core_sources += files(
+  'aliasing.cpp',
+  'block_kernels.cpp',
+  'bound_program.cpp',
+  'explain.cpp',
+  'permute_kernel.cpp',
+  'plan.cpp',
+  'record_kernel.cpp',
+  'shuffle_kernel.cpp',
+  'tile_kernel.cpp',
+)

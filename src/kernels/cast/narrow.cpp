@@ -1,0 +1,178 @@
+#include <algorithm>
+#include <type_traits>
+
+#include "kernels/cast/cast.hpp"
+#define STRIDEPACK_WITH_AVX512
+#include "kernels/target.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cast/narrow.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/cast/formats-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace stridepack::detail::HWY_NAMESPACE {
+namespace {
+
+constexpr int64_t word_lanes = hn::MaxLanes(WordTag());
+
+/// F16C converts float16 in one instruction, with the same bits as `Float16`.
+template <class Format>
+constexpr bool in_hardware =
+#if HWY_TARGET <= HWY_AVX2 && !defined(HWY_DISABLE_F16C)
+    std::is_same_v<Format, Float16>;
+#else
+    false;
+#endif
+
+template <class D>
+HWY_INLINE hn::Vec<D> load_lanes(D d, const std::byte* from) {
+  return hn::BitCast(d, hn::LoadU(hn::Repartition<std::uint8_t, D>(), lanes(from)));
+}
+
+template <class Vector>
+HWY_INLINE void store_lanes(Vector v, std::byte* to) {
+  const hn::Repartition<std::uint8_t, hn::DFromV<Vector>> d;
+  hn::StoreU(hn::BitCast(d, v), d, lanes(to));
+}
+
+/// One vector of elements, as the bits of float32 values.
+template <class Format>
+HWY_INLINE Words load_values(const std::byte* from) {
+  using Storage = Format::Storage;
+  if constexpr (word_lanes == 1) {
+    Storage code;
+    std::memcpy(&code, from, sizeof code);
+    return Format::decode(words(code));
+  } else {
+    const hn::Rebind<Storage, WordTag> d;
+    const auto codes = load_lanes(d, from);
+    if constexpr (in_hardware<Format>) {
+      const hn::Rebind<hwy::float16_t, decltype(d)> halves;
+      return as_words(hn::PromoteTo(FloatTag(), hn::BitCast(halves, codes)));
+    } else if constexpr (sizeof(Storage) == 4) {
+      return Format::decode(codes);
+    } else {
+      return Format::decode(hn::PromoteTo(WordTag(), codes));
+    }
+  }
+}
+
+/// A full vector of `Lane`, cut from the codes of as many elements.
+template <class To, class From, class Lane>
+HWY_INLINE auto cast_vector(const std::byte* from, Words& refused) {
+  if constexpr (sizeof(Lane) == 4) {
+    return To::encode(load_values<From>(from), refused);
+  } else {
+    using Wider = hwy::MakeWide<Lane>;
+    const hn::Repartition<Lane, WordTag> d;
+    constexpr int64_t half_bytes = word_lanes * 4 / sizeof(Wider) * sizeof(typename From::Storage);
+    const auto lower = hn::BitCast(d, cast_vector<To, From, Wider>(from, refused));
+    const auto upper = hn::BitCast(d, cast_vector<To, From, Wider>(from + half_bytes, refused));
+    // Scalar Highway lacks this operation, and argument lookup finds it only if it is needed.
+    return ConcatEven(d, upper, lower);
+  }
+}
+
+template <class To, class From>
+HWY_INLINE void cast_block(std::byte* to, const std::byte* from, Words& refused) {
+  using Storage = To::Storage;
+  // A full vector of bytes may be more than a block, and then half of one is stored.
+  constexpr bool too_long = word_lanes * 4 / sizeof(Storage) > cast_block_elements;
+  using Lane = std::conditional_t<too_long, std::uint16_t, Storage>;
+  constexpr int64_t step =
+      word_lanes == 1 || in_hardware<To> ? word_lanes : word_lanes * 4 / sizeof(Lane);
+#pragma GCC unroll 2
+  for (int64_t at = 0; at < cast_block_elements; at += step) {
+    const std::byte* const source = from + at * sizeof(typename From::Storage);
+    std::byte* const destination = to + at * sizeof(Storage);
+    if constexpr (word_lanes == 1) {
+      const Words codes = cast_vector<To, From, std::uint32_t>(source, refused);
+      const auto code = static_cast<Storage>(hn::GetLane(codes));
+      std::memcpy(destination, &code, sizeof code);
+    } else if constexpr (in_hardware<To>) {
+      const hn::Rebind<hwy::float16_t, hn::Rebind<Storage, WordTag>> halves;
+      store_lanes(hn::DemoteTo(halves, as_floats(load_values<From>(source))), destination);
+    } else if constexpr (too_long) {
+      const auto codes = cast_vector<To, From, Lane>(source, refused);
+      store_lanes(TruncateTo(hn::Rebind<Storage, hn::DFromV<decltype(codes)>>(), codes),
+                  destination);
+    } else {
+      store_lanes(cast_vector<To, From, Storage>(source, refused), destination);
+    }
+  }
+}
+
+template <class To, class From>
+bool cast_blocks(std::byte* to, const std::byte* from, int64_t count) {
+  constexpr int64_t from_bytes = sizeof(typename From::Storage);
+  Words refused = words(0);
+  for (int64_t next = 0; next < count; next += cast_block_elements) {
+    const int64_t at = std::min(next, count - cast_block_elements);
+    const std::byte* const source = from + at * from_bytes;
+    prefetch_after_block<typename From::Storage>(source);
+    cast_block<To, From>(to + at * sizeof(typename To::Storage), source, refused);
+  }
+  return hn::AllTrue(WordTag(), hn::Eq(refused, words(0)));
+}
+
+template <class Choose>
+CastKernel with_float8(Dtype dtype, bool saturates, const Choose& choose) {
+  if (dtype == Dtype::float8_e5m2) return choose(E5m2());
+  if (dtype != Dtype::float8_e4m3fn) return nullptr;
+  return saturates ? choose(E4m3<true>()) : choose(E4m3<false>());
+}
+
+template <class Choose>
+CastKernel with_format(Dtype dtype, bool saturates, const Choose& choose) {
+  // clang-format off
+  switch (dtype) {
+    case Dtype::bool_: return choose(Boolean());
+    case Dtype::bit: return choose(SmallInteger<1, false>());
+    case Dtype::int4: return choose(SmallInteger<4, true>());
+    case Dtype::int8: return choose(SmallInteger<8, true>());
+    case Dtype::int16: return choose(SmallInteger<16, true>());
+    case Dtype::uint4: return choose(SmallInteger<4, false>());
+    case Dtype::uint8: return choose(SmallInteger<8, false>());
+    case Dtype::uint16: return choose(SmallInteger<16, false>());
+    case Dtype::float4_e2m1fn: return saturates ? choose(E2m1<true>()) : choose(E2m1<false>());
+    case Dtype::float16: return choose(Float16());
+    case Dtype::bfloat16: return choose(Bfloat16());
+    case Dtype::tfloat32: return choose(Tfloat32());
+    case Dtype::float32: return choose(Float32());
+    default: return with_float8(dtype, saturates, choose);
+  }
+  // clang-format on
+}
+
+CastKernel choose_narrow_cast(Dtype from, Dtype to, bool saturates) {
+  if (from == Dtype::float32) {
+    return with_format(to, saturates, []<class To>(To) { return &cast_blocks<To, Float32>; });
+  }
+  if (to == Dtype::float32) {
+    return with_format(from, true, []<class From>(From) { return &cast_blocks<Float32, From>; });
+  }
+  if (from == Dtype::bfloat16) {
+    return with_float8(to, saturates, []<class To>(To) { return &cast_blocks<To, Bfloat16>; });
+  }
+  if (to != Dtype::bfloat16) return nullptr;
+  return with_float8(from, true,
+                     []<class From>(From) { return &cast_blocks<ExactBfloat16, From>; });
+}
+
+}  // namespace
+}  // namespace stridepack::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace stridepack::detail {
+
+HWY_EXPORT(choose_narrow_cast);
+
+CastKernel narrow_cast(Dtype from, Dtype to, Overflow overflow) {
+  return STRIDEPACK_DISPATCH(choose_narrow_cast)(from, to, overflow == Overflow::saturate);
+}
+
+}  // namespace stridepack::detail
+#endif

@@ -1,0 +1,161 @@
+#include "kernels/copy/strided.hpp"
+
+#include <cstring>
+#include <utility>
+
+#include "kernels/target.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/copy/strided.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/widths-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace stridepack::detail::HWY_NAMESPACE {
+namespace {
+
+/// The side without gaps, the destination if `packs`, has a constant stride where the width is one.
+template <class Width, bool packs>
+HWY_INLINE void copy_row(std::byte* to, const std::byte* from, int64_t bytes, int64_t to_stride,
+                         int64_t from_stride, int64_t left) {
+  constexpr int64_t unroll = Width::unroll;
+  if constexpr (requires { Width::bytes; }) (packs ? to_stride : from_stride) = Width::bytes;
+  const auto sides = [&](int64_t i) {
+    return std::pair(to + i * to_stride, from + i * from_stride);
+  };
+  for (; left >= unroll; left -= unroll, to += unroll * to_stride, from += unroll * from_stride) {
+    copy_several<Width>(sides, bytes);
+  }
+  for (int64_t i = 0; i < left; ++i) Width::copy(sides(i).first, sides(i).second, bytes);
+}
+
+template <class Width, bool packs>
+void copy_one_row(std::byte* to, const std::byte* from, const Grid& grid, int64_t /*rows*/,
+                  int64_t columns) {
+  copy_row<Width, packs>(to, from, grid.block_bytes, grid.to_stride, grid.from_stride, columns);
+}
+
+template <class Width, bool packs>
+void copy_rows(std::byte* to, const std::byte* from, const Grid& grid, int64_t rows,
+               int64_t columns) {
+  const auto [bytes, to_stride, from_stride, to_pitch, from_pitch] = grid;
+  for (int64_t row = 0; row < rows; ++row) {
+    copy_row<Width, packs>(to + row * to_pitch, from + row * from_pitch, bytes, to_stride,
+                           from_stride, columns);
+  }
+}
+
+/// Each line that is copied prefetches one a little further on in the stream: in a later block if
+/// blocks are short, since the hardware stops at every gap, and otherwise in the same block.
+template <bool stream>
+void copy_far(std::byte* to, const std::byte* from, const Grid& grid, int64_t rows,
+              int64_t columns) {
+  const auto [bytes, to_stride, from_stride, to_pitch, from_pitch] = grid;
+  const bool within = bytes > 8 * prefetch_ahead_bytes || from_stride == 0;
+  const int64_t ahead =
+      within ? 0 : std::uint32_t{prefetch_ahead_bytes - 1} / static_cast<std::uint32_t>(bytes) + 1;
+  const int64_t ahead_bytes = within ? prefetch_ahead_bytes : 0;
+  // A single row may go on past this call, so the prefetches run on along it.
+  const int64_t row_length = rows == 1 ? INT64_MAX : columns;
+  int64_t next_row = ahead < row_length ? 0 : ahead / row_length;
+  int64_t next_column = ahead - next_row * row_length;
+  const auto next = [&](const std::byte* base, int64_t pitch, int64_t stride) {
+    // Unsigned, since this may lie past the layout.
+    using Address = std::uintptr_t;
+    return reinterpret_cast<const std::byte*>(
+        reinterpret_cast<Address>(base) + static_cast<Address>(next_row) * pitch +
+        static_cast<Address>(next_column) * stride + ahead_bytes);
+  };
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t column = 0; column < columns; ++column) {
+      copy_by_lines<stream, true>(
+          to + (row * to_pitch + column * to_stride),
+          from + (row * from_pitch + column * from_stride), bytes,
+          {next(to, to_pitch, to_stride), next(from, from_pitch, from_stride)});
+      if (++next_column == row_length) {
+        next_column = 0;
+        ++next_row;
+      }
+    }
+  }
+}
+
+void copy_run(std::byte* to, const std::byte* from, int64_t bytes) {
+  AnyWidth::copy(to, from, bytes);
+}
+
+void stream_run(std::byte* to, const std::byte* from, int64_t bytes) {
+  copy_by_lines<true, false>(to, from, bytes);
+}
+
+RunCopy choose_run_copy(bool stream) { return stream ? stream_run : copy_run; }
+
+GridCopies choose_grid_copies(const Grid& grid) {
+  GridCopies copies = with_width(grid.block_bytes, [&]<class Width>(Width) -> GridCopies {
+    if constexpr (requires { Width::bytes; }) {
+      if (grid.to_stride == Width::bytes)
+        return {copy_rows<Width, true>, copy_one_row<Width, true>};
+    }
+    return {copy_rows<Width, false>, copy_one_row<Width, false>};
+  });
+  if (grid.block_bytes >= 2 * cache_line_bytes) {
+    copies.prefetching = copy_far<false>;
+    copies.streaming = copy_far<true>;
+  }
+  return copies;
+}
+
+}  // namespace
+}  // namespace stridepack::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace stridepack::detail {
+
+HWY_EXPORT(choose_grid_copies);
+HWY_EXPORT(choose_run_copy);
+
+namespace {
+
+/// From this length on, glibc's `memcpy` uses the string instruction. On a Zen 5 that is 1.0 to 1.6
+/// times as fast as vectors, since it need not read the destination.
+constexpr std::int64_t string_bytes = 16 << 10;
+
+/// Not a Zen 3 or 4, on which it is many times slower for some distances between the two sides.
+bool has_fast_strings() {
+#if HWY_ARCH_X86
+  __builtin_cpu_init();
+  return chosen_target() == HWY_AVX3_DL && !__builtin_cpu_is("amdfam19h");
+#else
+  return false;
+#endif
+}
+
+void copy_strings(std::byte* to, const std::byte* from, const Grid& grid, std::int64_t rows,
+                  std::int64_t columns) {
+  for (std::int64_t row = 0; row < rows; ++row) {
+    for (std::int64_t column = 0; column < columns; ++column) {
+      std::memcpy(to + (row * grid.to_pitch + column * grid.to_stride),
+                  from + (row * grid.from_pitch + column * grid.from_stride), grid.block_bytes);
+    }
+  }
+}
+
+}  // namespace
+
+void finish_streaming() { hwy::FlushStream(); }
+
+RunCopy run_copy() { return STRIDEPACK_DISPATCH(choose_run_copy)(false); }
+RunCopy streaming_run_copy() { return STRIDEPACK_DISPATCH(choose_run_copy)(true); }
+
+GridCopies grid_copies(const Grid& grid) {
+  GridCopies copies = STRIDEPACK_DISPATCH(choose_grid_copies)(grid);
+  if (grid.block_bytes >= string_bytes && has_fast_strings()) {
+    copies.rows = copies.one_row = copy_strings;
+  }
+  return copies;
+}
+
+}  // namespace stridepack::detail
+#endif

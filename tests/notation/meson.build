@@ -1,0 +1,2 @@
+notation_test = executable('notation_test', 'notation_test.cpp', dependencies: test_dependencies)
+test('notation', notation_test, kwargs: gtest_options)
