@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "base/pieces.hpp"
 #include "layout.hpp"
 #include "progress.hpp"
 #include "transform/value_errors.hpp"
@@ -67,15 +68,14 @@ void Transfer::for_each_fragment(std::string_view activity, const Convertor& con
   std::vector<std::byte> buffer(std::min(fragments * fragment_bytes_, size));
   Progress progress(activity, size);
   std::int64_t released_at = 0;
-  for (std::int64_t done = 0; done < size;) {
-    const std::int64_t length = std::min(std::ssize(buffer), size - done);
-    const std::span batch = std::span(buffer).first(length);
+  for (const detail::Piece piece : detail::Pieces(0, size, std::ssize(buffer))) {
+    const std::span batch = std::span(buffer).first(piece.length);
     if (fill) fill(batch);
-    for (std::int64_t at = 0; at < length; at += fragment_bytes_) {
-      move(batch.subspan(at, std::min(fragment_bytes_, length - at)));
+    for (const auto [at, length] : detail::Pieces(0, piece.length, fragment_bytes_)) {
+      move(batch.subspan(at, length));
     }
     if (drain) drain(batch);
-    done += length;
+    const std::int64_t done = piece.end();
     progress.update(done);
     if (done - released_at >= release_interval_bytes) {
       memory.release_pages();

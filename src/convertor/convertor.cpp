@@ -47,7 +47,7 @@ template <Direction direction>
   const TypedBuffer buffer = prepare<direction>(type, count, memory, options.threads);
   if (buffer.size == 0) return 0;
   require_room(buffer, packed, capacity, buffer.size);
-  BoundProgram::move_all(buffer, packed, count);
+  move_all(buffer, packed, count);
   return buffer.size;
 }
 
@@ -137,7 +137,7 @@ std::size_t Convertor::advance(std::byte* fragment, int64_t capacity) {
   if (Pipeline* pipeline = pipeline_.get()) [[unlikely]] {
     pipeline->move(fragment, position_, position_ + bytes);
   } else {
-    BoundProgram::move(buffer_, fragment, position_, position_ + bytes);
+    move_range(buffer_, fragment, position_, position_ + bytes);
   }
   position_ += bytes;
   return bytes;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "base/arithmetic.hpp"
+#include "base/pieces.hpp"
 #include "base/scratch.hpp"
 #include "compiler/reach.hpp"
 #include "engine/prepare.hpp"
@@ -67,8 +67,8 @@ class Addresses {
  public:
   explicit Addresses(const TypedBuffer& buffer)
       : buffer_(buffer),
-        root_(*buffer.program->binding().program.root),
-        unit_(unit_reach(buffer.program->binding().program, root_)) {}
+        root_(buffer.program->root()),
+        unit_(unit_reach(buffer.program->view(), root_)) {}
 
   [[nodiscard]] Interval of(int64_t begin, int64_t end) const {
     const auto origin = static_cast<int64_t>(buffer_.origin);
@@ -97,10 +97,10 @@ struct Schedule {
   /// Calls `visit(begin, end)` for each piece in turn, until it returns false.
   template <class Visit>
   bool for_each_piece(int64_t size, const Visit& visit) const {
-    const int64_t pieces = divide_up(size, piece_bytes);
-    for (int64_t i = 0; i < pieces; ++i) {
-      const int64_t begin = (backwards ? pieces - 1 - i : i) * piece_bytes;
-      if (!visit(begin, begin + std::min(piece_bytes, size - begin))) return false;
+    const Pieces pieces(0, size, piece_bytes);
+    for (int64_t i = 0, count = pieces.size(); i < count; ++i) {
+      const Piece piece = pieces[backwards ? count - 1 - i : i];
+      if (!visit(piece.begin, piece.end())) return false;
     }
     return true;
   }
@@ -126,7 +126,7 @@ int64_t piece_bytes(const Side& from, const Side& to, int64_t wanted) {
 Schedule schedule_in_place(const Side& from, const Side& to) {
   int64_t piece = piece_bytes(from, to, cached_piece_bytes);
   // Addresses are known only for whole trips of a loop.
-  const Descriptor& root = *from.buffer.program->binding().program.root;
+  const Descriptor& root = from.buffer.program->root();
   if (root.op == Op::loop && root.unit_bytes <= max_piece_bytes)
     piece = std::max(piece, root.unit_bytes);
   const bool forwards = is_safe({piece}, from.buffer, to.buffer);
@@ -144,16 +144,16 @@ void copy_in_pieces(const Side& from, const Side& to, const Schedule& schedule) 
   Scratch large;
   std::byte* const piece = longest <= stack_bytes ? small.data() : large.get(longest);
   if (longest == size) {
-    BoundProgram::move_all(from.buffer, piece, from.count);
-    BoundProgram::move_all(to.buffer, piece, to.count);
+    move_all(from.buffer, piece, from.count);
+    move_all(to.buffer, piece, to.count);
     return;
   }
   schedule.for_each_piece(size, [&](int64_t begin, int64_t end) {
-    from.buffer.program->move_piece(from.buffer, piece, begin, end);
-    to.buffer.program->move_piece(to.buffer, piece, begin, end);
+    move_piece(from.buffer, piece, begin, end);
+    move_piece(to.buffer, piece, begin, end);
     return true;
   });
-  to.buffer.program->finish(size);
+  finish_pieces(to.buffer, size);
 }
 
 }  // namespace
@@ -177,9 +177,9 @@ int64_t copy(const Datatype& from_type, int64_t from_count, const ConstMemory& f
     }
     copy_in_pieces(source, destination, schedule);
   } else if (std::byte* const packed = single_block(destination.buffer)) {
-    BoundProgram::move_all(source.buffer, packed, source.count);
+    move_all(source.buffer, packed, source.count);
   } else if (std::byte* const stream = single_block(source.buffer)) {
-    BoundProgram::move_all(destination.buffer, stream, destination.count);
+    move_all(destination.buffer, stream, destination.count);
   } else {
     const int64_t wanted = size < streaming_bytes() ? cached_piece_bytes / 2 : streamed_piece_bytes;
     copy_in_pieces(source, destination,

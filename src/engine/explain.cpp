@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
+#include "base/pieces.hpp"
 #include "compiler/reach.hpp"
 #include "engine/plan.hpp"
 #include "program/walk.hpp"
@@ -34,17 +35,14 @@ void add_block(Coverage& coverage, int64_t offset, int64_t bytes) {
 /// One byte stands for each equal share of the stream. Its place in the share varies, so that the
 /// sample does not fall in step with the layout.
 void sample(Coverage& coverage, const ProgramView& program, int64_t size) {
-  const int64_t share = divide_up(size, max_visits);
   std::uint64_t phase = 0;
-  for (int64_t begin = 0; begin < size;) {
-    const int64_t bytes = std::min(share, size - begin);
+  for (const Piece share : Pieces(0, size, divide_up(size, max_visits))) {
     phase += 0x9e3779b97f4a7c15;  // 2^64 over the golden ratio
-    const int64_t position = begin + static_cast<int64_t>((phase >> 8) % bytes);
+    const int64_t position = share.begin + static_cast<int64_t>((phase >> 8) % share.length);
     for_each_block(program, position, position + 1, [&](int64_t offset, int64_t /*bytes*/) {
-      coverage.used_bytes[(offset - coverage.first_offset) / coverage.cell_bytes] += bytes;
+      coverage.used_bytes[(offset - coverage.first_offset) / coverage.cell_bytes] += share.length;
       return true;
     });
-    begin += bytes;
   }
 }
 

@@ -3,6 +3,7 @@ core_sources += files(
   'block_kernels.cpp',
   'bound_program.cpp',
   'explain.cpp',
+  'move.cpp',
   'permute_kernel.cpp',
   'plan.cpp',
   'record_kernel.cpp',

@@ -9,7 +9,7 @@
 #include "compiler/compiler.hpp"
 #include "compiler/reach.hpp"
 #include "datatype/node.hpp"
-#include "engine/bound_program.hpp"
+#include "engine/move.hpp"
 
 namespace stridepack::detail {
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/arithmetic.hpp"
+#include "base/pieces.hpp"
 #include "engine/kernel.hpp"
 #include "kernels/copy/list.hpp"
 #include "kernels/copy/record.hpp"
@@ -49,10 +50,9 @@ class RecordKernel final : public Kernel {
         passes_.size() + long_fields_.size() == 1 ? max_batch_records : revisited_batch_records;
     const bool strided = d_.form == Form::strided;
     if (strided) find_origins(program_, d_, 0, std::min(count, batch_records), origins.data());
-    for (const int64_t end = first + count; first < end; first += batch_records) {
-      const int64_t batch = std::min(end - first, batch_records);
-      if (!strided) find_origins(program_, d_, first, batch, origins.data());
-      std::byte* const base = strided ? memory + first * d_.stride_bytes : memory;
+    for (const auto [at, batch] : Pieces(first, first + count, batch_records)) {
+      if (!strided) find_origins(program_, d_, at, batch, origins.data());
+      std::byte* const base = strided ? memory + at * d_.stride_bytes : memory;
       for (const RecordPass& pass : passes_)
         pass(base, packed, origins.data(), batch, d_.unit_bytes);
       for (const auto& [field, move] : long_fields_) {

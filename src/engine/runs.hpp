@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "engine/bound_program.hpp"
+#include "engine/move.hpp"
 #include "program/walk.hpp"
 
 namespace stridepack::detail {
@@ -16,18 +16,18 @@ void for_each_run(const TypedBuffer& buffer, std::int64_t begin, std::int64_t en
                   const Visit& visit) {
   std::int64_t start = 0;
   std::int64_t length = 0;
-  const bool finished = for_each_block(buffer.program->binding().program, begin, end,
-                                       [&](std::int64_t offset, std::int64_t bytes) {
-                                         if (length != 0 && offset != start + length) {
-                                           if (!visit(memory_at(buffer, start), length))
-                                             return false;
-                                           length = 0;
-                                         }
-                                         start = offset - length;
-                                         length += bytes;
-                                         return true;
-                                       });
-  if (finished) visit(memory_at(buffer, start), length);
+  const auto join = [&](std::int64_t offset, std::int64_t bytes) {
+    if (length != 0 && offset != start + length) {
+      if (!visit(memory_at(buffer, start), length)) return false;
+      length = 0;
+    }
+    start = offset - length;
+    length += bytes;
+    return true;
+  };
+  if (for_each_block(buffer.program->view(), begin, end, join)) {
+    visit(memory_at(buffer, start), length);
+  }
 }
 
 }  // namespace stridepack::detail

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/arithmetic.hpp"
+#include "base/pieces.hpp"
 #include "engine/kernel.hpp"
 #include "kernels/copy/shuffle.hpp"
 
@@ -137,8 +138,7 @@ class ShuffledRowsKernel final : public Kernel {
         exact_(grid_copies(grid_).rows) {}
 
   bool move(std::byte* memory, std::byte* packed, int64_t first, int64_t count) const override {
-    for (int64_t done = 0; done < count; done += batch_rows_) {
-      const int64_t rows = std::min(batch_rows_, count - done);
+    for (const auto [done, rows] : Pieces(0, count, batch_rows_)) {
       std::byte* const in_memory = memory + (first + done) * pitch_.memory;
       std::byte* const in_stream = packed + done * pitch_.packed;
       const auto spare = shuffler_(in_memory, in_stream, row_.units, rows, pitch_);

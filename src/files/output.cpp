@@ -11,6 +11,7 @@
 #include <random>
 #include <system_error>
 
+#include "base/pieces.hpp"
 #include "files/polling.hpp"
 
 namespace stridepack::detail {
@@ -45,9 +46,8 @@ void reserve(const File& file, std::int64_t size_bytes) {
   const bool fits = fstatvfs(file.descriptor(), &disk) == 0 &&
                     disk.f_bavail * disk.f_frsize >= static_cast<std::uint64_t>(size_bytes);
   const std::int64_t piece_bytes = fits ? std::int64_t{256} << 20 : size_bytes;
-  for (std::int64_t at = 0; at < size_bytes; at += piece_bytes) {
+  for (const auto [at, bytes] : Pieces(0, size_bytes, piece_bytes)) {
     Polling::if_due();
-    const std::int64_t bytes = std::min(piece_bytes, size_bytes - at);
     if (fallocate(file.descriptor(), FALLOC_FL_KEEP_SIZE, at, bytes) == 0) continue;
     if (errno != ENOSPC && errno != EDQUOT && errno != EFBIG) return;
     file.fail_to(fmt::format("write {} bytes to", size_bytes));

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/arithmetic.hpp"
+#include "base/pieces.hpp"
 #include "base/threads.hpp"
 #include "files/input_file.hpp"
 #include "files/pieces.hpp"
@@ -22,13 +23,12 @@ constexpr std::int64_t max_read_bytes = std::int64_t{16} << 20;
 void read_verbatim(const File& file, std::int64_t offset, std::span<std::byte> bytes, int threads) {
   const std::int64_t size = std::ssize(bytes);
   threads = useful_threads(threads, size);
-  const std::int64_t piece_bytes =
-      divide_up(size, divide_up(size, threads * max_read_bytes) * threads);
-  for_each_piece(threads, divide_up(size, piece_bytes),
-                 [&](std::int64_t piece, std::int64_t /*thread*/) {
-                   const std::int64_t at = piece * piece_bytes;
-                   file.read_at(offset + at, bytes.subspan(at, std::min(piece_bytes, size - at)));
-                 });
+  const Pieces pieces(0, size,
+                      divide_up(size, divide_up(size, threads * max_read_bytes) * threads));
+  for_each_piece(threads, pieces.size(), [&](std::int64_t index, std::int64_t /*thread*/) {
+    const auto [at, length] = pieces[index];
+    file.read_at(offset + at, bytes.subspan(at, length));
+  });
 }
 
 void read_tiles(const File& file, const Layout& stored, const View& to,

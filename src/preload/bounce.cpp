@@ -19,15 +19,15 @@ constexpr float min_gain = 1.15F;
 
 void move_by(bool bounces, const detail::TypedBuffer& typed, std::byte* packed, int64_t begin,
              int64_t end) {
-  if (!bounces) return detail::BoundProgram::move(typed, packed, begin, end);
+  if (!bounces) return detail::move_range(typed, packed, begin, end);
   alignas(cache_line_bytes) static thread_local std::array<std::byte,
                                                            max_bounced_bytes + cache_line_bytes>
       buffer;
   // The string instruction is at its best if both sides lie alike in their cache lines.
   std::byte* const bounce = &buffer[reinterpret_cast<std::uintptr_t>(packed) % cache_line_bytes];
-  const bool packs = typed.program->binding().direction == detail::Direction::pack;
+  const bool packs = typed.program->direction() == detail::Direction::pack;
   if (!packs) std::memcpy(bounce, packed, end - begin);
-  detail::BoundProgram::move(typed, bounce, begin, end);
+  detail::move_range(typed, bounce, begin, end);
   if (packs) std::memcpy(packed, bounce, end - begin);
 }
 

@@ -11,7 +11,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "engine/bound_program.hpp"
+#include "engine/move.hpp"
 
 namespace stridepack::mpi::preload {
 
@@ -25,7 +25,7 @@ class Bounce {
   void move(const detail::TypedBuffer& typed, std::byte* packed, std::int64_t begin,
             std::int64_t end) noexcept {
     if (end - begin < min_bounced_bytes || end - begin > max_bounced_bytes) {
-      detail::BoundProgram::move(typed, packed, begin, end);
+      detail::move_range(typed, packed, begin, end);
     } else {
       choices_[end - begin <= short_fragment_bytes ? 0 : 1].move(typed, packed, begin, end);
     }

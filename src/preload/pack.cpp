@@ -53,7 +53,7 @@ template <Direction direction>
     std::memmove(to, from, bytes);
     record_contiguous();
   } else {
-    detail::BoundProgram::move_all(typed, packed, call.count);
+    detail::move_all(typed, packed, call.count);
     known.record({Outcome::served, direction, call.count, 0, bytes});
   }
   return Outcome::served;

@@ -97,7 +97,7 @@ void Port::move_tile(std::byte* buffer) {
     TypedBuffer job = inner->job;
     for (const int64_t offset : offsets(listed_axis_ + 1)) {
       job.origin = reinterpret_cast<std::uintptr_t>(at(offset));
-      job.program->move_piece(job, buffer, 0, job.size);
+      move_piece(job, buffer, 0, job.size);
       buffer += job.size;
     }
   } else {

@@ -10,7 +10,7 @@
 
 #include "base/arithmetic.hpp"
 #include "compiler/compiler.hpp"
-#include "engine/bound_program.hpp"
+#include "engine/move.hpp"
 #include "kernels/direction.hpp"
 #include "stridepack/integers.hpp"
 #include "tensor/axes.hpp"

@@ -2,9 +2,10 @@
 
 #include <isa-l/crc.h>
 
-#include <algorithm>
 #include <array>
 #include <bit>
+
+#include "base/pieces.hpp"
 
 namespace stridepack::detail {
 namespace {
@@ -35,8 +36,8 @@ std::uint32_t crc_update(std::uint32_t remainder, const std::byte* data, std::in
   // ISA-L takes an int for the length, and a pointer that it only reads.
   constexpr std::int64_t most = 1 << 30;
   auto* const start = reinterpret_cast<unsigned char*>(const_cast<std::byte*>(data));
-  for (std::int64_t at = 0; at < bytes; at += most) {
-    remainder = crc32_iscsi(start + at, static_cast<int>(std::min(most, bytes - at)), remainder);
+  for (const auto [at, length] : Pieces(0, bytes, most)) {
+    remainder = crc32_iscsi(start + at, static_cast<int>(length), remainder);
   }
   return remainder;
 }

@@ -73,7 +73,7 @@ void Pipeline::move(std::byte* packed, int64_t begin, int64_t end) {
   interrupted_ = accumulates() || options_.checksum_hook;
   Worker worker{workspace_, ends, large, seed};
   if (others.empty()) {
-    move_range(worker, packed, begin, end);
+    move_on_one_thread(worker, packed, begin, end);
   } else {
     move_on_threads(worker, others, packed, begin, end);
   }
@@ -122,7 +122,7 @@ void Pipeline::move_on_threads(Worker& first, std::span<Workspace> others, std::
     Worker worker = from == begin ? first : Worker{others[taken++], first.ends, first.large, 0};
     from = cut_near(from);
     to = cut_near(to);
-    move_range(worker, packed + (from - begin), from, to);
+    move_on_one_thread(worker, packed + (from - begin), from, to);
     remainder ^= crc_shift(worker.remainder, end - to);
   };
   parallel_for(static_cast<int>(others.size()) + 1, begin, end, piece_bytes_, std::cref(range));
@@ -146,17 +146,17 @@ void Pipeline::require_intact() const {
   }
 }
 
-void Pipeline::move_range(Worker& worker, std::byte* packed, int64_t begin, int64_t end) const {
+void Pipeline::move_on_one_thread(Worker& worker, std::byte* packed, int64_t begin,
+                                  int64_t end) const {
   if (worker.large) {
     StreamingWriter writer(packed, longest_piece_bytes(), worker.workspace.writer);
     while (begin < end) {
       std::byte* const piece = writer.next_piece();
-      const int64_t bytes = move_piece(worker, piece, begin, end) - begin;
+      const int64_t bytes = move_next(worker, piece, begin, end) - begin;
       // The checksum of each slice is worked out while its stores and the prefetches are under way.
       for (int64_t at = 0, slice = 0; at < bytes; at += slice) {
         slice = bytes - at < streamed_piece_bytes ? bytes - at : streamed_piece_bytes / 2;
-        if (!looks_at_elements() && !options_.copy_hook)
-          buffer_.program->prefetch(buffer_, begin + at, slice);
+        if (!looks_at_elements() && !options_.copy_hook) prefetch_after(buffer_, begin + at, slice);
         writer.release(slice);
         digest(worker, piece + at, slice);
       }
@@ -165,12 +165,12 @@ void Pipeline::move_range(Worker& worker, std::byte* packed, int64_t begin, int6
     return;
   }
   while (begin < end) {
-    const int64_t bytes = move_piece(worker, packed, begin, end) - begin;
+    const int64_t bytes = move_next(worker, packed, begin, end) - begin;
     digest(worker, packed, bytes);
     packed += bytes;
     begin += bytes;
   }
-  buffer_.program->finish(buffer_.size);
+  finish_pieces(buffer_, buffer_.size);
 }
 
 void Pipeline::digest(Worker& worker, const std::byte* packed, int64_t bytes) const {
@@ -180,7 +180,7 @@ void Pipeline::digest(Worker& worker, const std::byte* packed, int64_t bytes) co
   if (options_.checksum_hook) options_.checksum_hook({packed, static_cast<std::size_t>(bytes)});
 }
 
-int64_t Pipeline::move_piece(Worker& worker, std::byte* packed, int64_t begin, int64_t end) const {
+int64_t Pipeline::move_next(Worker& worker, std::byte* packed, int64_t begin, int64_t end) const {
   const auto rest_of_piece = [&](int64_t native) { return piece_bytes_ - native % piece_bytes_; };
   if (!looks_at_elements()) {
     end = begin + std::min(end - begin, rest_of_piece(begin));
@@ -263,11 +263,11 @@ void Pipeline::recode(std::byte* to, const std::byte* from, const StreamOffset& 
 void Pipeline::transfer(const TypedBuffer& buffer, std::byte* native, int64_t begin,
                         int64_t end) const {
   if (!options_.copy_hook) {
-    buffer.program->move_piece(buffer, native, begin, end);
+    move_piece(buffer, native, begin, end);
     return;
   }
   for_each_run(buffer, begin, end, [&](std::byte* memory, int64_t bytes) {
-    const auto [to, from] = to_and_from(buffer.program->binding().direction, memory, native);
+    const auto [to, from] = to_and_from(buffer.program->direction(), memory, native);
     options_.copy_hook(to, from, bytes);
     native += bytes;
     return true;

@@ -81,14 +81,15 @@ class Pipeline {
   /// tried again.
   [[nodiscard]] SplitGroups split_ends(std::int64_t begin, std::int64_t end) const;
   void reserve(Workspace& workspace, bool large) const;
-  /// As `move_range`, with another thread for each of `others`.
+  /// As `move_on_one_thread`, with another thread for each of `others`.
   void move_on_threads(Worker& first, std::span<Workspace> others, std::byte* packed,
                        std::int64_t begin, std::int64_t end) const;
-  void move_range(Worker& worker, std::byte* packed, std::int64_t begin, std::int64_t end) const;
+  void move_on_one_thread(Worker& worker, std::byte* packed, std::int64_t begin,
+                          std::int64_t end) const;
   void digest(Worker& worker, const std::byte* packed, std::int64_t bytes) const;
   /// Moves the next piece, or part of a group, and returns where it ends.
-  std::int64_t move_piece(Worker& worker, std::byte* packed, std::int64_t begin,
-                          std::int64_t end) const;
+  std::int64_t move_next(Worker& worker, std::byte* packed, std::int64_t begin,
+                         std::int64_t end) const;
   void move_part(Worker& worker, const Group& group, std::byte* packed, std::int64_t begin,
                  std::int64_t end) const;
   void move_groups(Worker& worker, std::byte* packed, const StreamOffset& begin,

@@ -23,7 +23,7 @@ class Window {
     if (fragment.begin < begin_ || fragment.end > end_) {
       if (!open(typed, fragment)) return false;
       end_ = std::min(typed.size, begin_ + capacity_);
-      detail::BoundProgram::move(typed, bytes_.get(), begin_, end_);
+      detail::move_range(typed, bytes_.get(), begin_, end_);
     }
     std::memcpy(fragment.packed, &bytes_[fragment.begin - begin_], fragment.bytes());
     return true;
@@ -44,7 +44,7 @@ class Window {
 
   void flush() noexcept {
     if (unflushed_.program == nullptr) return;
-    detail::BoundProgram::move(std::exchange(unflushed_, {}), bytes_.get(), begin_, end_);
+    detail::move_range(std::exchange(unflushed_, {}), bytes_.get(), begin_, end_);
     begin_ = end_;
   }
 
