@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs benchmarks that have been built, and prints the tables of docs/performance.md."""
+"""Runs benchmarks that have been built, and prints the tables of docs/benchmarks/."""
 
 import argparse
 import json
@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import tables
-from document import PERFORMANCE_PAGE, processor, replace_block
+from document import processor, write_page
 from tables import Race, Races
 
 TABLES: dict[str, Callable[[Races], str]] = {
@@ -113,7 +113,7 @@ def conditions(program: Program, runs: int) -> str:
 
 
 def measure(group: str, pattern: str, runs: int, targets: dict[str, str]) -> str:
-    """The group's block of the page, or nothing if `pattern` matches none of its races."""
+    """The group's tables, or nothing if `pattern` matches none of its races."""
     ours, *peers = programs = programs_for(group, targets)
     for _ in range(runs):
         for program in programs:
@@ -137,7 +137,7 @@ def main() -> None:
         help="a regular expression, sought in set/workload/direction",
     )
     parser.add_argument("--runs", type=int, help="processes to take medians of (1, or 3 for peers)")
-    parser.add_argument("--write", action="store_true", help="put the tables in the page too")
+    parser.add_argument("--write", action="store_true", help="put the tables in the group's page")
     parser.add_argument("--build", type=Path, default="build-bench", help="Meson's build directory")
     arguments = parser.parse_intermixed_args()
     if arguments.write and arguments.filter:
@@ -154,8 +154,7 @@ def main() -> None:
         matched = True
         print(f"## {group}\n\n{text}\n", flush=True)
         if arguments.write:
-            page = replace_block(PERFORMANCE_PAGE.read_text("utf-8"), group, text)
-            PERFORMANCE_PAGE.write_text(page, "utf-8")
+            write_page(group, text)
     if not matched:
         raise SystemExit(f"no benchmark in {arguments.group} matches '{arguments.filter}'")
 

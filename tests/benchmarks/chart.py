@@ -1,14 +1,14 @@
-"""Draws the comparison of MPI libraries from its tables in docs/performance.md."""
+"""Makes the charts and the summary of docs/performance.md from the pages of docs/benchmarks/."""
 
-import argparse
 from collections.abc import Sequence
-from pathlib import Path
+from statistics import geometric_mean
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from document import PERFORMANCE_PAGE, Cells, find_block, parse_tables
+from document import PAGES, Cells, parse_tables, split_page
+from summary import COMPARISONS, write_summary
 from tables import BEST_PEER, DIRECTIONS, STRIDEPACK
 
 STYLES = {
@@ -39,7 +39,7 @@ def draw_panel(axes: Axes, table: Sequence[Cells], direction: str) -> None:
     axes.spines[["top", "right", "left"]].set_visible(False)
 
 
-def draw(tables: Sequence[Sequence[Cells]]) -> Figure:
+def draw_peers(tables: Sequence[Sequence[Cells]]) -> Figure:
     figure = Figure(figsize=(5.5 * len(tables), 6), layout="constrained")
     panels = [(table, direction) for table in tables for direction in DIRECTIONS]
     all_axes = figure.subplots(1, len(panels), sharex=True)
@@ -50,24 +50,34 @@ def draw(tables: Sequence[Sequence[Cells]]) -> Figure:
     return figure
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="./dev chart", description=__doc__)
-    parser.add_argument(
-        "output",
-        nargs="?",
-        type=Path,
-        default=PERFORMANCE_PAGE.with_suffix(".svg"),
-        help="an SVG, PNG or PDF file (docs/performance.svg)",
-    )
-    output = parser.parse_args().output
+def draw_summary() -> Figure:
+    figure = Figure(figsize=(9, 0.3 * len(COMPARISONS) + 1), layout="constrained")
+    axes = figure.subplots()
+    for y, comparison in enumerate(COMPARISONS):
+        speed_ups = comparison.speed_ups()
+        axes.scatter(speed_ups, [y] * len(speed_ups), color="#0072b2", s=14, alpha=0.4, lw=0)
+        axes.scatter([geometric_mean(speed_ups)], [y], color="#d55e00", s=200, marker="|")
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.set_xscale("log")
+    axes.xaxis.set_major_formatter("{x:g}")
+    labels = [f"{each.subject}, against {each.peer}".replace("`", "") for each in COMPARISONS]
+    axes.set_yticks(range(len(labels)), labels)
+    axes.invert_yaxis()
+    axes.tick_params(axis="y", length=0)
+    axes.grid(color="#ececec")
+    axes.set_axisbelow(True)
+    axes.spines[["top", "right", "left"]].set_visible(False)
+    figure.suptitle("Speed-up of each case, and their mean (right is faster)", x=0.01, ha="left")
+    return figure
 
-    page = PERFORMANCE_PAGE.read_text("utf-8")
-    tables = [table for table in parse_tables(page[find_block(page, "peers")]) if len(table) > 1]
-    if not tables:
-        raise SystemExit(f"{PERFORMANCE_PAGE} has no figures: run ./dev bench peers --write")
-    # With a fixed salt and no date, the same tables give the same file.
-    matplotlib.rcParams.update({"font.size": 9, "svg.hashsalt": STRIDEPACK})
-    draw(tables).savefig(output, metadata={"Date": None} if output.suffix == ".svg" else None)
+
+def main() -> None:
+    write_summary()
+    # With a fixed salt and no date, the same tables give the same files.
+    matplotlib.rcParams.update({"font.size": 9, "svg.hashsalt": STRIDEPACK, "svg.fonttype": "none"})
+    peers = draw_peers(parse_tables(split_page("peers")[1]))
+    for name, figure in {"peers": peers, "summary": draw_summary()}.items():
+        figure.savefig(PAGES / f"{name}.svg", metadata={"Date": None})
 
 
 if __name__ == "__main__":

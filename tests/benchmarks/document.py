@@ -1,11 +1,11 @@
-"""Markdown tables, and the blocks of docs/performance.md that hold them."""
+"""Markdown tables, and the pages of docs/benchmarks/ that hold them."""
 
 import platform
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
-PERFORMANCE_PAGE = Path(__file__).resolve().parents[2] / "docs" / "performance.md"
+PAGES = Path(__file__).resolve().parents[2] / "docs" / "benchmarks"
 
 Cells = Sequence[str]
 
@@ -38,14 +38,12 @@ def parse_tables(text: str) -> list[list[Cells]]:
     return tables
 
 
-def find_block(page: str, group: str) -> slice:
-    """Where the text between a group's two marker comments lies."""
-    found = re.search(f"<!-- bench {group} -->(.*?)<!-- end -->", page, re.DOTALL)
-    if not found:
-        raise SystemExit(f"{PERFORMANCE_PAGE} lacks <!-- bench {group} --> or its <!-- end -->")
-    return slice(*found.span(1))
+def split_page(group: str) -> tuple[str, str]:
+    """The text that describes a group, and the part of its page that the benchmark makes."""
+    marker = f"<!-- ./dev bench {group} --write makes the rest of this page. -->"
+    description, _, results = (PAGES / f"{group}.md").read_text("utf-8").partition(marker)
+    return f"{description.rstrip()}\n\n{marker}", results
 
 
-def replace_block(page: str, group: str, text: str) -> str:
-    block = find_block(page, group)
-    return f"{page[: block.start]}\n\n{text}\n\n{page[block.stop :]}"
+def write_page(group: str, results: str) -> None:
+    (PAGES / f"{group}.md").write_text(f"{split_page(group)[0]}\n\n{results}\n", "utf-8")

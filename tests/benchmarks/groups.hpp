@@ -1,5 +1,5 @@
 // The groups of races in stridepack_bench. Each has a table in tables.py and a section in
-// docs/performance.md.
+// docs/benchmarks/.
 #pragma once
 
 namespace stridepack::benchmarks {

@@ -4,7 +4,8 @@ import unittest
 
 import tables
 from bench import GROUPS
-from document import PERFORMANCE_PAGE, find_block, parse_tables, replace_block
+from document import parse_tables, split_page
+from summary import SUMMARY_PAGE, summary
 from tables import Race
 
 
@@ -76,13 +77,12 @@ class TablesTest(unittest.TestCase):
         self.assertIn("Worst row: a pack (0.50).", text)
         self.assertIn("lost to the best peer: a pack (0.50).", text)
 
-    def test_writing_a_group_changes_only_its_block(self) -> None:
-        page = PERFORMANCE_PAGE.read_text("utf-8")
+    def test_each_group_has_a_page_with_tables(self) -> None:
         for group in GROUPS:
-            written = replace_block(page, group, "new")
-            self.assertEqual(written[find_block(written, group)].strip(), "new")
-            for other in set(GROUPS) - {group}:
-                self.assertEqual(written[find_block(written, other)], page[find_block(page, other)])
+            self.assertTrue(parse_tables(split_page(group)[1]), group)
+
+    def test_the_summary_agrees_with_the_pages(self) -> None:
+        self.assertIn(summary(), SUMMARY_PAGE.read_text("utf-8"), "./dev chart remakes it")
 
 
 if __name__ == "__main__":

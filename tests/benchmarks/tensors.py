@@ -17,7 +17,7 @@ from numpy.typing import DTypeLike, NDArray
 
 import stridepack
 
-from document import PERFORMANCE_PAGE, format_table, processor, replace_block
+from document import format_table, processor, write_page
 from tables import duration, figure, mean
 
 Array = NDArray[Any]
@@ -171,7 +171,7 @@ def table(title: str, cases: Iterator[Case], pattern: str) -> str:
         speed_ups.append(min(times[peer] for peer in PEERS if peer in times) / times[OURS])
         cells = (duration(times[name]) if name in times else "refused" for name in columns)
         rows.append([case.name, *cells, figure(speed_ups[-1])])
-    total = ["geometric mean", *("" for _ in columns), mean(speed_ups)]
+    total = ["**geometric mean**", *("" for _ in columns), mean(speed_ups)]
     return format_table([title, *columns, "speed-up"], [*rows, total]) if rows else ""
 
 
@@ -193,8 +193,7 @@ def main() -> None:
     text = "\n\n".join(filter(None, [*tables, conditions]))
     print(text)
     if arguments.write:
-        page = replace_block(PERFORMANCE_PAGE.read_text("utf-8"), "tensors", text)
-        PERFORMANCE_PAGE.write_text(page, "utf-8")
+        write_page("tensors", text)
 
 
 if __name__ == "__main__":
