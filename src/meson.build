@@ -20,6 +20,7 @@ core_sources = []
 subdir('base')
 subdir('datatype')
 subdir('notation')
+subdir('export')
 subdir('compiler')
 subdir('kernels')
 subdir('engine')

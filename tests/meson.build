@@ -28,6 +28,7 @@ gtest_options = {'protocol': 'gtest', 'timeout': 900}
 
 subdir('datatype')
 subdir('notation')
+subdir('export')
 subdir('compiler')
 subdir('kernels')
 subdir('transform')

@@ -32,10 +32,11 @@ mpi_local_variables = {
 }
 
 # The preload library has its own copies of these, which look the host up at run time.
-mpi_envelope_sources = files('host.cpp', 'types/contents.cpp', 'types/quirks.cpp', 'types/type.cpp')
+mpi_envelope_sources = files('host.cpp', 'types/contents.cpp', 'types/type.cpp')
 mpi_import_sources = mpi_envelope_sources + files(
   'types/combiners.cpp',
   'types/import.cpp',
+  'types/misplaced_blocks.cpp',
   'types/predefined.cpp',
 )
 

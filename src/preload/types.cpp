@@ -5,7 +5,7 @@
 
 #include "datatype/node.hpp"
 #include "datatype/predefined.hpp"
-#include "mpi/types/quirks.hpp"
+#include "export/quirks.hpp"
 #include "transform/typed_plan.hpp"
 
 namespace stridepack::mpi::preload {
@@ -28,7 +28,7 @@ constexpr int64_t never = INT64_MAX;
 std::optional<Reading> read_within(MPI_Datatype handle, int64_t max_work) noexcept try {
   Reading reading{.layout = read_type(handle, max_work)};
   if (!reading.layout) return {};
-  const ElementQuirks quirks = element_quirks(reading.layout->type);
+  const auto quirks = detail::element_quirks(reading.layout->type, host_is_open_mpi);
   if (quirks.off_grid_complex) reading.outcome = Outcome::off_grid_complex;
   if (quirks.wide_reals) reading.outcome = Outcome::wide_reals;
   return reading;

@@ -7,11 +7,12 @@
 #include <string>
 #include <vector>
 
+#include "export/quirks.hpp"
 #include "faults/shortage.hpp"
+#include "mpi/host.hpp"
 #include "mpi/host_types.hpp"
 #include "mpi/types/contents.hpp"
 #include "mpi/types/export.hpp"
-#include "mpi/types/quirks.hpp"
 #include "stridepack/mpi.hpp"
 #include "stridepack/stridepack.hpp"
 #include "support/oracle.hpp"
@@ -103,7 +104,7 @@ bool expect_same_moves(MPI_Datatype handle, const Datatype& type, int count, Ran
 }
 
 bool host_copies_exactly(const Datatype& type) {
-  const ElementQuirks quirks = element_quirks(type);
+  const auto quirks = detail::element_quirks(type, host_is_open_mpi);
   return !quirks.wide_reals && !quirks.off_grid_complex;
 }
 

@@ -9,8 +9,8 @@
 
 #include "mpi/types/combiners.hpp"
 #include "mpi/types/contents.hpp"
+#include "mpi/types/misplaced_blocks.hpp"
 #include "mpi/types/predefined.hpp"
-#include "mpi/types/quirks.hpp"
 #include "stridepack/constructors.hpp"
 #include "stridepack/mpi.hpp"
 

@@ -203,11 +203,11 @@ Datatype pair_of(const Datatype& first, const Datatype& second) {
   return structure({1, 1}, {0, std::max(first.size(), second.alignment())}, {first, second});
 }
 
-std::optional<MPI_Datatype> named_handle(Basic basic) {
+MPI_Datatype named_handle(Basic basic) {
   for (const Named& named : exported_names()) {
     if (named.type(0).basic() == basic) return named.handle;
   }
-  return std::nullopt;
+  fail(ErrorCode::mpi, "MPI has no name for {}", name(basic));
 }
 
 }  // namespace stridepack::mpi

@@ -1,8 +1,6 @@
 // MPI's predefined types and stridepack's.
 #pragma once
 
-#include <optional>
-
 #include "mpi/types/contents.hpp"
 #include "stridepack/datatype.hpp"
 
@@ -17,7 +15,7 @@ Datatype import_fortran_kind(const Numbers& numbers, std::int64_t size);
 /// The layout of a C struct of the two.
 Datatype pair_of(const Datatype& first, const Datatype& second);
 
-/// Empty if MPI's C types have no such type.
-std::optional<MPI_Datatype> named_handle(Basic basic);
+/// Throws `mpi` if MPI's C types have no such type.
+MPI_Datatype named_handle(Basic basic);
 
 }  // namespace stridepack::mpi

@@ -1,37 +1,13 @@
-#include "mpi/types/quirks.hpp"
+#include "export/quirks.hpp"
 
 #include <algorithm>
-#include <cstdint>
 #include <unordered_map>
 #include <variant>
 
-#include "datatype/node.hpp"
-
-namespace stridepack::mpi {
+namespace stridepack::detail {
 namespace {
 
-using detail::Blocks;
-using detail::fail;
-using detail::Level;
-using detail::Nest;
-using detail::Node;
 using std::int64_t;
-
-bool has_empty_member(const Datatype& type) {
-  if (type.constructor() != Constructor::structure) return false;
-  const auto& blocks = std::get<Blocks>(type.node().shape);
-  for (int64_t block = 0; block < blocks.count(); ++block) {
-    if (blocks.blocklen(block) != 0 && blocks.type(block).size() == 0) return true;
-  }
-  return false;
-}
-
-bool repeats_negative_extent(const Datatype& type) {
-  return type.constructor() != Constructor::resized &&
-         std::ranges::any_of(children(type.node().shape), [](const Datatype& part) {
-           return part.size() != 0 && part.extent() < 0;
-         });
-}
 
 /// All of a derived type's own distances, ORed, so that a power of two divides each of them if it
 /// divides the result.
@@ -52,6 +28,8 @@ int64_t distance_bits(const Node& node) {
 
 class ElementSearch {
  public:
+  explicit ElementSearch(bool open_mpi) : open_mpi_(open_mpi) {}
+
   /// Returns the size of the largest complex number in `type`, or 0.
   int64_t visit(const Datatype& type) {
     if (type.constructor() == Constructor::predefined) return visit_element(type);
@@ -61,7 +39,7 @@ class ElementSearch {
     for (const Datatype& part : children(type.node().shape)) {
       complex_size = std::max(complex_size, visit(part));
     }
-    if (host_is_open_mpi) {
+    if (open_mpi_) {
       const int64_t distances = distance_bits(type.node());
       found.off_grid_complex |= complex_size != 0 && distances % complex_size != 0;
       found.unaligned |= distances % type.alignment() != 0;
@@ -80,29 +58,27 @@ class ElementSearch {
     return type.size() > type.alignment() ? type.size() : 0;
   }
 
+  bool open_mpi_;
   std::unordered_map<const Node*, int64_t> seen_;
 };
 
 }  // namespace
 
-void refuse_misplaced_blocks(const Datatype& type, const HostBounds& host) {
-  if (type.size() == 0) return;
-  if (host_is_open_mpi && type.size() == type.true_extent() && host.extent != type.size() &&
-      has_empty_member(type)) {
-    fail(ErrorCode::mpi,
-         "an empty member gives a struct of {} bytes an extent of {}, which Open MPI may ignore",
-         type.size(), host.extent);
-  }
-  if (!host_is_open_mpi && repeats_negative_extent(type)) {
-    fail(ErrorCode::mpi, "MPICH may misplace the items of a {} of a type with a negative extent",
-         name(type.constructor()));
-  }
+MpiHost identify_mpi_host(std::string_view library_version) {
+  const bool open_mpi = library_version.find("Open MPI") != std::string_view::npos;
+  constexpr std::string_view mpich = "MPICH Version:";
+  const std::size_t number = library_version.find_first_not_of(" \t", mpich.size());
+  const bool mpich_5 = library_version.starts_with(mpich) && number != std::string_view::npos &&
+                       library_version.substr(number).starts_with("5.");
+  return {.open_mpi = open_mpi,
+          .rounds_strides = open_mpi && !library_version.starts_with("Open MPI v4."),
+          .reads_size_in_handle = !open_mpi && !mpich_5};
 }
 
-ElementQuirks element_quirks(const Datatype& type) {
-  ElementSearch search;
+ElementQuirks element_quirks(const Datatype& type, bool open_mpi) {
+  ElementSearch search(open_mpi);
   search.visit(type);
   return search.found;
 }
 
-}  // namespace stridepack::mpi
+}  // namespace stridepack::detail

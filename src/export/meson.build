@@ -1,0 +1,5 @@
+core_sources += files(
+  'calls.cpp',
+  'expansion.cpp',
+  'quirks.cpp',
+)
