@@ -30,14 +30,9 @@ struct Wanted {
   bool swapped = false;
 };
 
-bool looks_at_values(const Datatype& type, const Options& options) {
-  return type.size() != 0 && (options.cast || options.encoding != Encoding::native ||
-                              options.reduction != Reduction::none);
-}
-
 Wanted wanted_as(Dtype dtype) {
-  const Dtype part = dtype == Dtype::tfloat32 ? Dtype::float32 : part_of(dtype);
-  return {name(part), bits(part) / 8, bits(dtype) / bits(part)};
+  const int scalar_bits = facts(dtype).scalar_bits();
+  return {scalar_name(dtype), scalar_bits / 8, bits(dtype) / scalar_bits};
 }
 
 Wanted wanted_as(Basic basic) {
@@ -200,6 +195,20 @@ class Comparison {
 
 }  // namespace
 
+bool looks_at_values(const Datatype& type, const Options& options) {
+  return type.size() != 0 && (options.cast || options.encoding != Encoding::native ||
+                              options.reduction != Reduction::none);
+}
+
+std::string_view scalar_name(Dtype dtype) {
+  return name(dtype == Dtype::tfloat32 ? Dtype::float32 : part_of(dtype));
+}
+
+Contents::Contents(const Format& format)
+    : Contents(divide_up(format.storage_bits(), 8),
+               {{std::string(scalar_name(format.dtype)), format.swapped, 0,
+                 divide_up(format.storage_bits(), 8)}}) {}
+
 Contents::Contents(int64_t element_bytes, std::vector<ScalarRun> runs)
     : element_bytes_(element_bytes) {
   std::ranges::sort(runs, {}, run_key);
@@ -212,17 +221,18 @@ Contents::Contents(int64_t element_bytes, std::vector<ScalarRun> runs)
       runs_.push_back(std::move(run));
     }
   }
+  if (std::ranges::count(runs_, "uint8", &ScalarRun::name) == std::ssize(runs_)) runs_.clear();
 }
 
 void Contents::require_memory(const Datatype& type, int64_t count, int64_t origin_bytes,
                               const Options& options) const {
-  if (!looks_at_values(type, options)) return;
+  if (runs_.empty() || !looks_at_values(type, options)) return;
   Comparison(element_bytes_, runs_, options).items(type, count, origin_bytes);
 }
 
 void Contents::require_stream(const Datatype& type, int64_t begin, int64_t end,
                               const Options& options) const {
-  if (begin == end || !looks_at_values(type, options)) return;
+  if (runs_.empty() || begin == end || !looks_at_values(type, options)) return;
   const Comparison comparison(element_bytes_, runs_, options);
   if (!options.cast) {
     const TypedPlan& plan = TypedPlan::of(type);

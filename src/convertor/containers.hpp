@@ -15,6 +15,12 @@
 
 namespace stridepack::detail {
 
+/// Whether a move has a cast, an encoding or a reduction. No other is checked.
+bool looks_at_values(const Datatype& type, const Options& options);
+
+/// The name by which the scalars of a dtype are compared.
+std::string_view scalar_name(Dtype dtype);
+
 /// Adjacent scalars within each element of an array.
 struct ScalarRun {
   std::string name;
@@ -26,7 +32,8 @@ struct ScalarRun {
 /// What each element of an array holds.
 class Contents {
  public:
-  /// `element_bytes` is from 1 to 2^31.
+  explicit Contents(const Format& format);
+  /// `element_bytes` is at most 2^31.
   Contents(std::int64_t element_bytes, std::vector<ScalarRun> runs);
 
   /// The array is the memory of `count` items.
@@ -38,7 +45,7 @@ class Contents {
 
  private:
   std::int64_t element_bytes_;
-  std::vector<ScalarRun> runs_;  ///< Sorted, and joined where they touch.
+  std::vector<ScalarRun> runs_;  ///< Sorted, and joined where they touch. Empty for mere bytes.
 };
 
 /// The memory is a container of `scalar_name`. A type of mixed elements uses it as mere storage.

@@ -24,7 +24,8 @@ constexpr std::int64_t synced_bytes = std::int64_t{16} << 20;
 
 FileName FileName::of(const std::string& path) {
   if (path.find('\0') != std::string::npos) {
-    fail(ErrorCode::invalid_argument, "the path {} has a zero byte", excerpt(path));
+    fail(ErrorCode::invalid_argument,
+         "the path {} has a zero byte; it must name a file, not hold its contents", excerpt(path));
   }
   return {fmt::format("'{}'", abridged(path)), path};
 }

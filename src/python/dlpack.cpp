@@ -1,8 +1,8 @@
 // Views from and to DLPack's capsules.
+#include <memory>
 #include <utility>
 
-#include "base/fail.hpp"
-#include "python/binding.hpp"
+#include "python/tensor.hpp"
 #include "stridepack/dlpack.hpp"
 #include "tensor/dlpack_abi.hpp"
 
@@ -43,7 +43,7 @@ std::optional<View> consume(nb::handle capsule) {
   return from_dlpack(reinterpret_cast<CapsuleOf<Managed>::Public*>(tensor));
 }
 
-View view_of_capsule(nb::handle capsule) {
+Array view_of_capsule(nb::handle capsule) {
   // A write to a copy would be lost. An older capsule can't say that it is read-only, and libraries
   // of immutable arrays give one.
   const Versioned* const versioned = tensor_in<Versioned>(capsule.ptr());
@@ -53,8 +53,8 @@ View view_of_capsule(nb::handle capsule) {
   if (!view) detail::fail(ErrorCode::invalid_argument, "__dlpack__ gave no unused DLPack capsule");
   // Throws for memory that the processor can't reach.
   const ConstMemory memory = view->memory();
-  if (shared) return std::move(*view);
-  return {memory, view->layout(), view->device(), view->owner()};
+  if (shared) return {std::move(*view)};
+  return {View(memory, view->layout(), view->device(), view->owner())};
 }
 
 template <class Managed>
@@ -70,7 +70,20 @@ nb::object offer(Managed* tensor) {
   return nb::steal(capsule);
 }
 
-nb::object capsule_of_view(const View& view, bool versioned, bool copied) {
+/// A view that keeps its memory alive by itself. Its last copy may go on any thread.
+View owning_view(const Array& array) {
+  const View& view = array.core;
+  if (!array.owner.is_valid()) return view;
+  const std::shared_ptr<const void> owner(array.owner.inc_ref().ptr(), [](PyObject* owned) {
+    if (!nb::is_alive()) return;
+    if (const nb::gil_scoped_acquire gil; gil.is_valid()) Py_DECREF(owned);
+  });
+  if (view.read_only()) return {view.memory(), view.layout(), view.device(), owner};
+  return {view.writable_memory(), view.layout(), view.device(), owner};
+}
+
+nb::object capsule_of_view(const Array& array, bool versioned, bool copied) {
+  const View view = owning_view(array);
   if (!versioned && (view.read_only() || view.layout().format().padded)) {
     detail::fail(ErrorCode::invalid_argument,
                  "DLPack before version 1 can't say that a tensor is read-only or padded");

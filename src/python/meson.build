@@ -34,14 +34,15 @@ nanobind = static_library(
 )
 
 binding_sources = files(
+  'arguments.cpp',
   'convertors.cpp',
   'copies.cpp',
   'datatypes.cpp',
   'dlpack.cpp',
   'files.cpp',
-  'message_buffer.cpp',
+  'formats.cpp',
   'module.cpp',
-  'options.cpp',
+  'mpi.cpp',
   'views.cpp',
 )
 subdir('stridepack')

@@ -6,14 +6,14 @@
 #include <exception>
 
 #include "base/abridged.hpp"
-#include "python/binding.hpp"
-#include "stridepack/error.hpp"
+#include "python/arguments.hpp"
 
 namespace stridepack::python {
 namespace {
 
-const char* exception_name(ErrorCode code) {
-  switch (code) {
+const char* exception_name(const Error& error) {
+  if (dynamic_cast<const WrongType*>(&error) != nullptr) return "InvalidTypeError";
+  switch (error.code()) {
     case ErrorCode::overflow:
       return "SizeError";
     case ErrorCode::out_of_bounds:
@@ -33,7 +33,7 @@ nb::object decoded(const char* message) {
                                         "backslashreplace"));
 }
 
-void translate(const std::exception_ptr& thrown, void* errors) {
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const IoError& error) {
@@ -46,8 +46,7 @@ void translate(const std::exception_ptr& thrown, void* errors) {
     const nb::tuple arguments = nb::make_tuple(error.error_number(), decoded(cause), path);
     PyErr_SetObject(PyExc_OSError, arguments.ptr());
   } catch (const Error& error) {
-    const nb::object type =
-        nb::handle(static_cast<PyObject*>(errors)).attr(exception_name(error.code()));
+    const nb::object type = package.errors.attr(exception_name(error));
     PyErr_SetObject(type.ptr(), decoded(error.what()).ptr());
   }
 }
@@ -77,15 +76,21 @@ NB_MODULE(_core, module) {
   using namespace stridepack::python;
   // Objects that other modules still hold at exit are no fault.
   nb::set_leak_warnings(false);
-  nb::register_exception_translator(translate,
-                                    nb::module_::import_("stridepack._errors").release().ptr());
+  nb::register_exception_translator(translate);
   module.attr("version") = STRIDEPACK_VERSION;
+  module.def("connect", [](nb::object errors, nb::type_object ndarray, nb::object formats,
+                           nb::object format_of, nb::object view_of) {
+    package = {errors.release(), ndarray.release(), formats.release(), format_of.release(),
+               view_of.release()};
+  });
+  module.def("abridged",
+             [](const nb::str& text) { return stridepack::detail::abridged(text_of(text)); });
+  bind_formats(module);
   bind_views(module);
   bind_dlpack(module);
-  bind_message_buffer(module);
   bind_copies(module);
   bind_files(module);
-  bind_options(module);
   bind_datatypes(module);
   bind_convertors(module);
+  bind_mpi(module);
 }

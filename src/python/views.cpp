@@ -1,12 +1,10 @@
-// Formats, and views of NumPy arrays and of plain memory.
+// Views of NumPy's arrays and of plain memory.
+#include <algorithm>
 #include <cstddef>
 #include <span>
 #include <utility>
 
-#include "base/fail.hpp"
-#include "python/binding.hpp"
-#include "stridepack/convertor.hpp"
-#include "tensor/checks.hpp"
+#include "python/indexing.hpp"
 
 namespace stridepack::python {
 namespace {
@@ -25,26 +23,43 @@ struct ArrayInterface {
   std::byte* data;
 };
 
-/// Keeps `object` alive. The last copy may go on any thread.
-std::shared_ptr<const void> share(nb::handle object) {
-  return {object.inc_ref().ptr(), [](PyObject* owned) {
-            if (!nb::is_alive()) return;
-            if (const nb::gil_scoped_acquire gil; gil.is_valid()) Py_DECREF(owned);
-          }};
-}
-
 View view_of_memory(const Memory& memory, bool read_only, Layout layout,
-                    std::shared_ptr<const void> owner) {
+                    std::shared_ptr<const void> owner = nullptr) {
   if (read_only) return {ConstMemory(memory), std::move(layout), {}, std::move(owner)};
   return {memory, std::move(layout), {}, std::move(owner)};
 }
 
-Layout layout_of(Format format, Shape shape, std::optional<Shape> strides, std::int64_t offset) {
-  if (!strides) {
-    strides = Layout(format, shape).strides_bits();
-    for (std::int64_t& stride : *strides) stride /= format.storage_bits();
+/// `element` is a `Format` or the package's `Record`. NumPy refuses to resize an array while the
+/// result holds it.
+Array array_of_numpy(nb::handle array, nb::handle element) {
+  const auto capsule = nb::cast<nb::capsule>(array.attr("__array_struct__"));
+  const auto& described = *static_cast<const ArrayInterface*>(capsule.data());
+  Shape shape(described.shape, described.shape + described.rank);
+  Shape strides(described.strides_bytes, described.strides_bytes + described.rank);
+  std::int64_t flags = described.flags;
+  Format format;
+  nb::object record;
+  if (!nb::try_cast(element, format, false)) {
+    record = nb::borrow(element);
+    shape.push_back(described.item_bytes);
+    strides.push_back(1);
+    // NumPy clears the flags of an array that has fields.
+    flags = nb::cast<std::int64_t>(array.attr("flags").attr("num"));
   }
-  return Layout::in_elements(format, std::move(shape), std::move(*strides), offset);
+  Layout layout = Layout::in_bytes(format, std::move(shape), std::move(strides));
+  const std::span reached(described.data + layout.low_byte(), described.data + layout.high_byte());
+  const Memory memory(reached, -layout.low_byte());
+  return {view_of_memory(memory, (flags & ArrayInterface::writeable) == 0, std::move(layout)),
+          std::move(record), nb::borrow(array)};
+}
+
+/// The strides and the offset count elements.
+Array array_of_storage(nb::object storage, nb::object guard, std::uintptr_t address,
+                       std::size_t size_bytes, Format format, Shape shape, Shape strides,
+                       std::int64_t offset) {
+  const std::span memory(reinterpret_cast<std::byte*>(address), size_bytes);
+  const Layout layout = Layout::in_elements(format, std::move(shape), std::move(strides), offset);
+  return {View(memory, layout), {}, std::move(storage), std::move(guard)};
 }
 
 std::span<std::byte> span_of(const View& view) {
@@ -59,98 +74,80 @@ std::span<std::byte> span_of(const View& view) {
   return {view.origin() + layout.low_byte(), static_cast<std::size_t>(layout.size_bytes())};
 }
 
-void bind_format(nb::module_& module) {
-  using namespace nb::literals;
-  nb::class_<Format>(module, "Format")
-      .def(
-          "__init__",
-          [](Format* self, std::string_view dtype, bool padded, bool swapped, bool negated,
-             bool conjugated) {
-            new (self) Format(parse_dtype(dtype));
-            self->padded = padded;
-            self->swapped = swapped;
-            self->negated = negated;
-            self->conjugated = conjugated;
-          },
-          "dtype"_a, "padded"_a = false, "swapped"_a = false, "negated"_a = false,
-          "conjugated"_a = false)
-      .def_prop_ro("dtype", [](const Format& self) { return name(self.dtype); })
-      .def_prop_ro("storage_bits", &Format::storage_bits)
-      .def_ro("padded", &Format::padded)
-      .def_ro("swapped", &Format::swapped)
-      .def_ro("negated", &Format::negated)
-      .def_ro("conjugated", &Format::conjugated);
+Array laid_over(const Array& memory, Format format, nb::handle shape, nb::handle strides,
+                std::int64_t offset) {
+  const std::span bytes = span_of(memory.core);
+  const std::int64_t room = std::ssize(bytes) * 8 / format.storage_bits();
+  const Shape lengths = shape.is_none() ? Shape{room - std::clamp<std::int64_t>(offset, 0, room)}
+                                        : integers_of(shape, "a length");
+  Shape steps = strides.is_none() ? Layout(Dtype::bit, lengths).strides_bits()
+                                  : integers_of(strides, "a stride");
+  Layout layout = Layout::in_elements(format, lengths, std::move(steps), offset);
+  return {view_of_memory(bytes, memory.core.read_only(), std::move(layout), memory.core.owner()),
+          {},
+          memory.owner,
+          memory.guard};
+}
+
+void construct_view(Array* self, nb::handle source, nb::handle dtype, nb::handle shape,
+                    nb::handle strides, nb::handle offset) {
+  const std::int64_t first = integer_of(offset, "offset");
+  if (!dtype.is_none()) {
+    new (self) Array(laid_over(memory_of(source), format_of(dtype), shape, strides, first));
+  } else if (shape.is_none() && strides.is_none() && first == 0) {
+    new (self) Array(array_of(source));
+  } else {
+    refuse_type("a shape, strides or an offset need a dtype");
+  }
 }
 
 }  // namespace
 
-View view_of_array(nb::handle array, const std::optional<Format>& format,
-                   std::shared_ptr<const void> owner) {
-  const auto capsule = nb::cast<nb::capsule>(array.attr("__array_struct__"));
-  const auto& described = *static_cast<const ArrayInterface*>(capsule.data());
-  Shape shape(described.shape, described.shape + described.rank);
-  Shape strides(described.strides_bytes, described.strides_bytes + described.rank);
-  if (!format) {
-    shape.push_back(described.item_bytes);
-    strides.push_back(1);
+Array array_of(nb::handle source) {
+  if (source.type().is(package.ndarray)) {
+    const nb::object dtype = source.attr("dtype");
+    if (PyObject* format = PyDict_GetItem(package.formats.ptr(), dtype.ptr())) {
+      return array_of_numpy(source, format);
+    }
   }
-  Layout layout = Layout::in_bytes(format.value_or(Format()), std::move(shape), std::move(strides));
-  const std::span reached(described.data + layout.low_byte(), described.data + layout.high_byte());
-  const Memory memory(reached, -layout.low_byte());
-  // NumPy clears the flags of an array that has fields.
-  const auto flags =
-      format ? described.flags : nb::cast<std::int64_t>(array.attr("flags").attr("num"));
-  return view_of_memory(memory, (flags & ArrayInterface::writeable) == 0, std::move(layout),
-                        std::move(owner));
+  if (nb::isinstance<Array>(source)) return nb::cast<const Array&>(source);
+  const nb::object view = package.view_of(source);
+  return std::move(nb::cast<Array&>(view));
+}
+
+Array memory_of(nb::handle source) {
+  // Python's numbers have no bytes of their own, and one in this place is meant as a size.
+  for (PyTypeObject* number : {&PyBool_Type, &PyLong_Type, &PyFloat_Type, &PyComplex_Type}) {
+    if (Py_IS_TYPE(source.ptr(), number) != 0) {
+      refuse_type("expected memory, such as a bytearray, not the number {}", text_of(source));
+    }
+  }
+  Array memory = array_of(source);
+  memory.require_stored_values();
+  return memory;
 }
 
 ConstBytes bytes_of(const View& view) { return span_of(view); }
 
 Bytes writable_bytes_of(const View& view) {
-  if (view.read_only()) detail::fail(ErrorCode::invalid_argument, "the destination is read-only");
-  return span_of(view);
+  const std::span bytes = span_of(view);
+  detail::require_writable(view);
+  return bytes;
 }
 
 void bind_views(nb::module_& module) {
-  bind_format(module);
-  bind_laid_out<View>(module, "View")
-      .def_static("of_array",
-                  [](nb::handle array, const std::optional<Format>& format) {
-                    return view_of_array(array, format, share(array));
-                  })
-      .def_static("of_memory",
-                  [](nb::handle owner, std::uintptr_t address, std::size_t size_bytes,
-                     Format format, Shape shape, Shape strides, std::int64_t offset) {
-                    const std::span memory(reinterpret_cast<std::byte*>(address), size_bytes);
-                    return view_of_memory(
-                        memory, false,
-                        layout_of(format, std::move(shape), std::move(strides), offset),
-                        share(owner));
-                  })
-      .def("laid_over",
-           [](const View& self, Format format, Shape shape, std::optional<Shape> strides,
-              std::int64_t offset) {
-             const std::span memory = span_of(self);
-             return view_of_memory(memory, self.read_only(),
-                                   layout_of(format, std::move(shape), std::move(strides), offset),
-                                   self.owner());
-           })
-      .def_prop_ro("read_only", &View::read_only)
-      .def_prop_ro("size_bytes", [](const View& self) { return self.layout().size_bytes(); })
-      .def_prop_ro("strides_bits", [](const View& self) { return self.layout().strides_bits(); })
-      .def_prop_ro("offset_bits", [](const View& self) { return self.layout().offset_bits(); })
-      .def_prop_ro("origin",
-                   [](const View& self) { return reinterpret_cast<std::uintptr_t>(self.origin()); })
-      .def_prop_ro("low_byte", [](const View& self) { return self.layout().low_byte(); })
-      .def_prop_ro("high_byte", [](const View& self) { return self.layout().high_byte(); })
-      .def("may_share",
-           [](const View& self, const View& other) {
-             return !detail::find_shared(self, other).ruled_out();
-           })
-      .def(
-          "require_no_overlap",
-          [](const View& self) { Unpacker(self.layout().datatype(), 1, self.writable_memory()); },
-          WithoutGil());
+  using namespace nb::literals;
+  bind_tensor<View>(module, "View")
+      .def("__init__", construct_view, "source"_a.none(), "dtype"_a = nb::none(),
+           "shape"_a = nb::none(), nb::kw_only(), "strides"_a = nb::none(), "offset"_a.none() = 0,
+           nb::sig("def __init__(self, source: object, dtype: object = None, "
+                   "shape: int | collections.abc.Sequence[int] | None = None, *, "
+                   "strides: int | collections.abc.Sequence[int] | None = None, "
+                   "offset: int = 0) -> None"))
+      .def_prop_ro("dtype", &Array::dtype_name, "The name of the element type.")
+      .def_prop_ro("read_only", [](const Array& self) { return self.core.read_only(); });
+  module.def("view_of_numpy", array_of_numpy);
+  module.def("view_of_storage", array_of_storage);
 }
 
 }  // namespace stridepack::python

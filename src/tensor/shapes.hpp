@@ -1,4 +1,4 @@
-// Shapes, axes and indices as users give them and read them.
+// Shapes, axes, indices and masks as users give them and read them.
 #pragma once
 
 #include <fmt/format.h>
@@ -19,6 +19,12 @@ inline std::string shape_text(const Shape& shape) {
 inline void require_rank_in_limit(std::int64_t rank) {
   if (rank > max_rank)
     fail(ErrorCode::limit, "a rank of {} is over the limit of {}", rank, max_rank);
+}
+
+inline void require_mask_dtype(Dtype dtype) {
+  if (dtype != Dtype::bool_ && dtype != Dtype::bit) {
+    fail(ErrorCode::invalid_argument, "the mask is of {}, not of bool or bit", name(dtype));
+  }
 }
 
 /// Counts a negative axis from the end. Throws `invalid_argument`.

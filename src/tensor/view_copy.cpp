@@ -128,9 +128,7 @@ void copy_where(const View& from, const View& mask, const View& to, const CopyOp
   require_same_shape(from.shape(), to.shape());
   require_same_shape(mask.shape(), to.shape(), "the mask");
   require_host(mask, "the mask");
-  if (mask.dtype() != Dtype::bool_ && mask.dtype() != Dtype::bit) {
-    fail(ErrorCode::invalid_argument, "the mask is of {}, not of bool or bit", name(mask.dtype()));
-  }
+  require_mask_dtype(mask.dtype());
   const std::optional<Caster> caster = check_copy(from, to, options);
   if (to.elements() == 0) return;
   const auto safe = [&](const View& view) {

@@ -155,7 +155,7 @@ def test_refusals() -> None:
         (ValueError, "threads", lambda: stridepack.pack(COLUMNS, memory, threads=0)),
         (ValueError, "external32", lambda: stridepack.pack(COLUMNS, memory, encoding="xdr")),
         (ValueError, "Packer", lambda: stridepack.pack(COLUMNS, memory, checksum="crc32c")),
-        (ValueError, "only 31", lambda: stridepack.unpack(COLUMNS, bytes(31), memory)),
+        (ValueError, "has 31 bytes", lambda: stridepack.unpack(COLUMNS, bytes(31), memory)),
         (ValueError, "read-only", lambda: stridepack.unpack(COLUMNS, bytes(32), bytes(96))),
         (ValueError, "read-only", lambda: stridepack.pack(COLUMNS, memory, bytes(32))),
         (stridepack.OverlapError, None, lambda: stridepack.pack(COLUMNS, memory, memory[1:])),

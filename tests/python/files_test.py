@@ -272,7 +272,7 @@ def test_a_refused_save_leaves_the_old_file(path: Path, npy: Path) -> None:
     old = path.read_bytes()
     for error, words, call in [
         (ValueError, "must end in", lambda: stridepack.save(path.with_suffix(".pt"), {})),
-        (ValueError, "null", lambda: stridepack.save(f"{path}\0.safetensors", {})),
+        (ValueError, "zero byte", lambda: stridepack.save(f"{path}\0.safetensors", {})),
         (TypeError, "mapping", lambda: stridepack.save(path, good)),
         (TypeError, "one array", lambda: stridepack.save(npy, {"w": good})),
         (ValueError, "metadata", lambda: stridepack.save(npy, good, {"a": "b"})),

@@ -3,6 +3,7 @@
 import functools
 import gc
 import io
+import itertools
 import re
 import sys
 import tempfile
@@ -68,11 +69,11 @@ def case_counts_above_int_max_are_split() -> None:
     huge = np.empty(2**31 + 5, "u1")
     for view in (huge, huge[::-1]):
         assert mpi(view).datatype.size == mpi(view).datatype.true_extent == huge.size
-    _mpi_types._build.cache_clear()
+    _mpi_types.item_type.cache_clear()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(_mpi_types, "MAX_COUNT", 3)
         exchange_random_views(300 * SCALE, 2000)
-    _mpi_types._build.cache_clear()
+    _mpi_types.item_type.cache_clear()
 
 
 def case_a_reduction_may_have_a_plain_array_on_either_side() -> None:
@@ -235,7 +236,7 @@ def case_one_sided_calls() -> None:
     exposed = np.frombuffer(window.tomemory(), "i8")
     for trial in range(20 * SCALE):
         shape = random_shape(rng, 200)[:8]
-        # Open MPI gets other strides as bytes, which it does not accumulate.
+        # Open MPI 5 gets other strides as bytes, which it does not accumulate.
         source = rng.integers(-99, 99, (*shape[::-1], 2))[..., 0].T
         target = random_view(rng, shape, "i8")
         expected, fetched = np.zeros(256, "i8"), np.empty(shape, "i8")
@@ -277,6 +278,26 @@ def case_one_sided_calls() -> None:
     window.Free()
 
 
+def case_strides_off_the_grid_are_accumulated_rightly_or_refused() -> None:
+    window = MPI.Win.Allocate(16 * 5000, comm=comm)
+    window.Set_errhandler(MPI.ERRORS_RETURN)
+    for dtype, gap, count in itertools.product(("f8", "c16"), ("u1", "f4", "f8"), (3, 5000)):
+        exposed = np.frombuffer(window.tomemory(), dtype, count)
+        source = np.zeros(count, f"{dtype},{gap}")["f0"]
+        source[...] = exposed[...] = np.arange(count) * (1 + 1j if dtype == "c16" else 1)
+        expected = source * source
+        window.Fence()
+        try:
+            window.Accumulate(*mpi(source).at(peer), op=MPI.PROD)
+        except MPI.Exception:
+            assert MPI.get_vendor()[0] == "Open MPI"
+            assert source.strides[0] % source.itemsize
+            expected = source
+        window.Fence()
+        assert_same(exposed, expected)
+    window.Free()
+
+
 def case_files_hold_the_logical_order() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(comm.bcast(folder)) / "shared"
@@ -304,7 +325,7 @@ def case_files_hold_the_logical_order() -> None:
 def case_gap_free_types_survive_many_other_types() -> None:
     """MPICH 4.0 would pack only a multiple of the second byte of the handle."""
     others = [MPI.INT.Create_contiguous(2) for _ in range(2000)]
-    _mpi_types._build.cache_clear()
+    _mpi_types.item_type.cache_clear()
     for length in range(1, 8):
         halves = np.full(length, 1 + rank, "f2")
         comm.Sendrecv_replace(mpi(halves), peer)

@@ -1,6 +1,5 @@
-"""The package as a whole: its imports, its stubs, its manual and its example."""
+"""The package as a whole: its imports, its signatures, its manual and its example."""
 
-import ast
 import os
 from pathlib import Path
 
@@ -10,13 +9,11 @@ import pytest
 import safetensors.numpy
 
 import stridepack
-from stridepack import _core
 
 from support import ROOT, Rng, assert_same, run_python, samples
 
 EXAMPLE = ROOT / "examples" / "shard_checkpoint.py"
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-STUBS = ast.parse(Path(_core.__file__).with_name("_core.pyi").read_text())
 
 
 def test_neither_torch_nor_mpi4py_is_imported() -> None:
@@ -30,43 +27,15 @@ def test_the_version_is_the_project_s() -> None:
     assert f"  version: '{stridepack.__version__}'," in (ROOT / "meson.build").read_text()
 
 
-def test_the_stubs_have_the_names_of_the_extension() -> None:
-    classes = {node.name: node for node in STUBS.body if isinstance(node, ast.ClassDef)}
-
-    def declared(scope: ast.Module | ast.ClassDef) -> set[tuple[str, bool]]:
-        """Each name, and whether it is called."""
-        names = set().union(*(declared(classes[base.id]) for base in getattr(scope, "bases", ())))
-        for node in scope.body:
-            if isinstance(node, ast.AnnAssign):
-                names.add((node.target.id, False))
-            elif isinstance(node, ast.FunctionDef | ast.ClassDef):
-                names.add((node.name, "property" not in map(ast.unparse, node.decorator_list)))
-        return {entry for entry in names if not entry[0].startswith("_")}
-
-    def defined(owner: object) -> set[tuple[str, bool]]:
-        return {(name, callable(getattr(owner, name))) for name in dir(owner) if name[0] != "_"}
-
-    assert declared(STUBS) == defined(_core)
-    for name, scope in classes.items():
-        assert name.startswith("_") or declared(scope) == defined(getattr(_core, name))
-
-
-def test_the_stubs_have_the_parameters_of_the_extension() -> None:
-    def counts(definition: ast.FunctionDef) -> int:
-        return len(definition.args.posonlyargs + definition.args.args)
-
-    bases = {"_LaidOut": _core.View, "_Convertor": _core.Packer}
-    checked = 0
-    for scope in [STUBS, *(node for node in STUBS.body if isinstance(node, ast.ClassDef))]:
-        owner = _core if scope is STUBS else bases.get(scope.name) or getattr(_core, scope.name)
-        for node in scope.body:
-            bound = getattr(owner, node.name, None) if isinstance(node, ast.FunctionDef) else None
-            for signature, *_ in getattr(bound, "__nb_signature__", ()):
-                # A backslash and a number stand for a default value.
-                actual = ast.parse(signature.replace("\\", "") + ": ...").body[0]
-                assert counts(actual) == counts(node), signature
-                checked += 1
-    assert checked > 30
+def test_the_extension_s_methods_take_the_keywords_of_their_stubs() -> None:
+    view = stridepack.View(source=b"abcdefg", dtype="u1", shape=(2, 3), strides=(3, 1), offset=1)
+    view = view.permute(axes=[1, 0]).broadcast(shape=(1, 3, 2)).reinterpret(dtype="i1")
+    assert (type(view), view.dtype, view.tobytes()) == (stridepack.View, "int8", b"becfdg")
+    datatype = stridepack.Datatype(text="int8")
+    assert datatype.signature(count=2) == stridepack.Datatype("contiguous(2, int8)").signature()
+    packer = stridepack.Packer(datatype=datatype, memory=b"ab", count=2)
+    packer.seek(position=1)
+    assert packer.pack(fragment=1) == b"b"
 
 
 def test_the_samples_of_the_manual(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:

@@ -1,6 +1,8 @@
 """PyTorch's tensors. These are skipped where it is not installed."""
 
+import gc
 import warnings
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -154,6 +156,18 @@ def test_a_storage_that_has_gone_is_not_touched() -> None:
     for use in (view.tobytes, lambda: packer.pack(1), lambda: stridepack.contiguous(tensor)):
         with pytest.raises(ValueError, match="storage"):
             use()
+
+
+def test_a_tensor_that_holds_its_own_view_or_packer_is_collected() -> None:
+    tensor = torch.zeros(4)
+    tensor.held = (
+        stridepack.View(tensor)[1:],
+        stridepack.Packer(stridepack.Datatype("byte"), tensor),
+    )
+    alive = weakref.ref(tensor)
+    del tensor
+    gc.collect()
+    assert alive() is None
 
 
 def test_dlpack_both_ways() -> None:

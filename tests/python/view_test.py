@@ -136,6 +136,20 @@ def test_bad_indices() -> None:
     assert view[-(2**70) : 2**70 : 2**70].shape == (1, 3)
 
 
+def test_messages_about_records_count_only_the_axes_of_the_array() -> None:
+    records = np.zeros((2, 3), "S7")
+    for error, words, call in [
+        (ValueError, r"\[2, 3\], but .* \[3, 2\]", lambda: stridepack.copy(records.T, records)),
+        (ValueError, r"\[0\] does not name each of 2", lambda: View(records).permute([0])),
+        (IndexError, "axis 2 .* rank 2", lambda: stridepack.gather(records, records, [0], 2)),
+        (IndexError, r"3 for the shape \[2, 3\]", lambda: View(records)[0, 0, 0]),
+        (IndexError, "axis 1, which has length 3", lambda: View(records)[0, 3]),
+        (TypeError, "S7", lambda: stridepack.copy(records, records, where=records)),
+    ]:
+        with pytest.raises(error, match=words):
+            call()
+
+
 @pytest.mark.parametrize(("name", "bits"), [("bit", 1), ("int4", 4), ("float4_e2m1fn", 4)])
 def test_packed_elements_are_addressed_one_by_one(rng: Rng, name: str, bits: int) -> None:
     dtype = np.dtype(bool if bits == 1 else name)

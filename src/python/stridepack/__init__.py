@@ -1,6 +1,8 @@
 """Copy, cast, save and send any strided view of a tensor."""
 
-from . import _core
+import numpy as _np
+
+from . import _core, _dtypes, _errors, _foreign_arrays
 from ._convertor import Cast, Counts, Packer, Unpacker, pack, packed_size, unpack
 from ._copy import contiguous, copy, gather, scatter
 from ._datatype import Datatype
@@ -17,6 +19,8 @@ from ._mpi import Message, mpi
 from ._save import save
 from ._tensor_file import StoredTensor, TensorFile, load, open
 from ._view import View
+
+_core.connect(_errors, _np.ndarray, _dtypes.FORMATS, _dtypes.format_of, _foreign_arrays.view_of)
 
 __version__: str = _core.version
 

@@ -1,6 +1,5 @@
 """The correspondence between NumPy's dtypes and stridepack's formats."""
 
-import functools
 from typing import Any, TypeAlias
 
 import ml_dtypes
@@ -8,7 +7,7 @@ import numpy as np
 
 from ._arguments import shown
 from ._core import Format
-from ._errors import InvalidTypeError, InvalidValueError
+from ._errors import InvalidTypeError
 
 Dtype: TypeAlias = np.dtype[Any]
 # A name such as "bf16", anything that `numpy.dtype` takes, or a `torch.dtype`.
@@ -16,19 +15,19 @@ DtypeLike: TypeAlias = object
 
 TORCH_PAIRS = "float4_e2m1fn_x2"
 
-NUMPY_NAMES = ["bool", "float16", "float32", "float64", "complex64", "complex128"] + [
+_NUMPY_NAMES = ["bool", "float16", "float32", "float64", "complex64", "complex128"] + [
     f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
 ]
 _ML_NAMES = [
     *("int4", "uint4", "float4_e2m1fn", "float6_e2m3fn", "float6_e3m2fn", "bfloat16", "complex32"),
     *("float8_e4m3fn", "float8_e5m2", "float8_e4m3fnuz", "float8_e5m2fnuz", "float8_e8m0fnu"),
 ]
-_DTYPES: dict[str, Dtype] = {name: np.dtype(name) for name in NUMPY_NAMES} | {
+_DTYPES: dict[str, Dtype] = {name: np.dtype(name) for name in _NUMPY_NAMES} | {
     name: np.dtype(getattr(ml_dtypes, name)) for name in _ML_NAMES
 }
 
 FORMATS: dict[Dtype, Format] = {
-    dtype: Format(name, padded=Format(name).storage_bits < 8) for name, dtype in _DTYPES.items()
+    dtype: Format(name, padded=True) for name, dtype in _DTYPES.items()
 } | {
     dtype.newbyteorder(): Format(name, swapped=True)
     for name, dtype in _DTYPES.items()
@@ -51,21 +50,11 @@ def format_of(dtype: DtypeLike) -> Format:
     except (TypeError, ValueError, SyntaxError):
         if not isinstance(dtype, str):
             raise InvalidTypeError(f"{shown(dtype)} is not a dtype") from None
-        try:
-            return Format(dtype)
-        except InvalidValueError as error:
-            raise InvalidTypeError(str(error)) from None
+        return Format(dtype)
     if described not in FORMATS:
         spelled = f"NumPy reads {dtype!r} as {described}, and " if isinstance(dtype, str) else ""
         raise InvalidTypeError(f"{spelled}stridepack has no dtype {described}")
     return Format(FORMATS[described].dtype, swapped=FORMATS[described].swapped)
-
-
-def native_name(element: Format, reason: str) -> str:
-    """For a use that sets the byte order itself."""
-    if element.swapped:
-        raise InvalidValueError(f"{element.dtype} can't be in the other byte order: {reason}")
-    return element.dtype
 
 
 def is_exact(element: Format) -> bool:
@@ -83,28 +72,3 @@ def numpy_dtype(element: Format) -> Dtype:
     if name not in _DTYPES:
         raise InvalidTypeError(f"NumPy has no dtype {name}; cast to bool, or use a stridepack.View")
     return _DTYPES[name].newbyteorder() if element.swapped else _DTYPES[name]
-
-
-@functools.lru_cache(maxsize=64)
-def data_spans(record: Dtype) -> tuple[tuple[int, int], ...]:
-    """The ranges of bytes of one element that hold data. The gaps may be another array's fields."""
-    if record.subdtype is not None:
-        item = record.base
-        if not has_gaps(item):
-            return ((0, record.itemsize),)
-        parts = [(item, offset) for offset in range(0, record.itemsize, item.itemsize)]
-    elif record.names and record.fields:
-        parts = [record.fields[name][:2] for name in record.names]
-    else:
-        return ((0, record.itemsize),)
-    spans: list[tuple[int, int]] = []
-    for start, stop in sorted((at + a, at + b) for part, at in parts for a, b in data_spans(part)):
-        if spans and start <= spans[-1][1]:
-            spans[-1] = (spans[-1][0], max(stop, spans[-1][1]))
-        else:
-            spans.append((start, stop))
-    return tuple(spans)
-
-
-def has_gaps(record: Dtype) -> bool:
-    return data_spans(record) != ((0, record.itemsize),)

@@ -1,11 +1,6 @@
 """The exceptions. A failure of the system is a plain `OSError`, or the subclass for its errno."""
 
-
-def abridged(text: str) -> str:
-    """As in the core, no message is longer than 1,000 characters."""
-    if len(text) <= 1000:
-        return text
-    return f"{text[:470]}[... {len(text) - 940} characters ...]{text[-470:]}"
+from ._core import abridged
 
 
 class Error(Exception):

@@ -15,17 +15,16 @@ from types import FrameType
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self
 
 from . import _core
-from ._arguments import copy_options, shown
+from ._allocation import allocate, empty_result
+from ._arguments import shown
 from ._call_site import callee_name, callee_owner, position
-from ._dtypes import data_spans
+from ._core import View
 from ._errors import InvalidValueError, OverlapError
-from ._results import allocate, empty_result
-from ._view import View
 
 if TYPE_CHECKING:
     from mpi4py import MPI
 
-    from ._mpi_types import Layout, Spelling
+    from ._mpi_items import Layout, Spelling
 
 # For each call that divides a buffer among the ranks, whether it writes the ones that it divides.
 _DIVIDING = {
@@ -71,7 +70,6 @@ _UNCOMPARED = _ONE_WAY | {f"{name}_init" for name in _STAGING}
 
 # A message keeps a dense copy of up to this size, to spare the next call the set-up.
 _KEPT_COPY_BYTES = 1 << 16
-_ON_ONE_THREAD = copy_options("saturate", 1)
 
 
 class _Grant(NamedTuple):
@@ -81,8 +79,6 @@ class _Grant(NamedTuple):
     # The message's view, or a dense copy.
     memory: View
     address: int
-    # The parts of the copy, each with that of the view.
-    copies: list[tuple[_core.View, _core.View]]
 
 
 def _refuse_buffer(_writes: bool) -> NoReturn:
@@ -105,7 +101,7 @@ class Message(tuple[_core.MessageBuffer, None, "MPI.Datatype"]):
     _call: str | None
     # The layout at the target of a one-sided call, if the call is given it.
     _target: "Spelling | None" = None
-    _free_of_overlap = False
+    _receivable = False
     # What earlier calls were given, by their names and whether they write.
     _grants: dict[tuple[str | None, bool], _Grant]
 
@@ -183,7 +179,7 @@ class _Lease:
     # It keeps the datatype and any copy of the view.
     grant: _Grant | None = None
 
-    def __call__(self, writes: bool) -> tuple[int, int, list[tuple[_core.View, _core.View]]]:
+    def __call__(self, writes: bool) -> tuple[int, int, tuple[View, View] | None]:
         # `Win.Create` asks for memory just as `Recv` does, but has unpacked no message.
         caller = sys._getframe().f_back
         if position(caller) != self.unpacked_at:
@@ -193,37 +189,29 @@ class _Lease:
         grant = None if overlaps else message._grants.get((self.call, writes))
         if grant is None:
             grant = self._grant(writes, caller, overlaps)
-        else:
-            message._view._use(writes)
-        for stage, part in grant.copies:
-            # Other ranks have the other processors.
-            _core.copy(part, stage, *_ON_ONE_THREAD)
+        _core.use(message._view, writes)
         if grant.spelling is not message._plain:
             grant.spelling.assign_to(self.datatype)
         self.grant = grant
-        return grant.address, grant.spelling.nominal_bytes, grant.copies
+        staged = None if grant.memory is message._view else (grant.memory, message._view)
+        return grant.address, grant.spelling.nominal_bytes, staged
 
     def _grant(self, writes: bool, caller: FrameType | None, overlaps: bool) -> _Grant:
         message, view, call = self.message, self.message._view, self.call or ""
         message._require_suits(self.call)
-        if writes and view.read_only:
-            raise InvalidValueError("the view is read-only, so it can't receive a message")
-        if writes and not message._free_of_overlap:
-            view._handle.require_no_overlap()
-            message._free_of_overlap = True
-        view._use(writes)
+        if writes and not message._receivable:
+            _core.require_receivable(view)
+            message._receivable = True
 
-        memory, layout, spelling, copies = view, message._layout, message._plain, []
+        memory, layout, spelling = view, message._layout, message._plain
         if (call in _STAGING and not layout.dense) or overlaps:
             if call not in _STAGING and call != "Sendrecv":
                 raise OverlapError(f"what {call or 'the call'} sends overlaps what it receives")
             memory, layout = _staged(view), layout.without_gaps()
             spelling = layout.plain()
-            copies = list(zip(memory._parts(), view._parts(), strict=True))
         if call in _BLOCKING_FORMS:
             spelling = _spelling_for(call, caller, layout, writes)
-        first = memory._handle.origin + memory._handle.offset_bits // 8
-        grant = _Grant(spelling, memory, first + spelling.offset_bytes, copies)
+        grant = _Grant(spelling, memory, _core.address(memory) + spelling.offset_bytes)
         small = memory is view or spelling.nominal_bytes <= _KEPT_COPY_BYTES
         if small and not overlaps and not _depends_on_communicator(call):
             message._grants[self.call, writes] = grant
@@ -236,12 +224,7 @@ class _Lease:
         other = earlier() if earlier else None
         if other is None or other.grant is None or other.unpacked_at != self.unpacked_at:
             return False
-        mine = self.message._view._parts()
-        for theirs in other.grant.memory._parts():
-            for part in mine:
-                if part.may_share(theirs):
-                    return True
-        return False
+        return _core.may_share(self.message._view, other.grant.memory)
 
 
 class _Latest(threading.local):
@@ -256,9 +239,9 @@ _latest = _Latest()
 
 def _depends_on_communicator(call: str) -> bool:
     """Between two groups, MPICH 4.0 picks the algorithm by the count, so ranks need one unit."""
-    from ._mpi_types import HOST
+    from mpi4py import MPI
 
-    return HOST[0] == "MPICH" and _BLOCKING_FORMS.get(call) in ("Gather", "Scatter")
+    return _BLOCKING_FORMS.get(call) in ("Gather", "Scatter") and MPI.get_vendor()[0] == "MPICH"
 
 
 def _spelling_for(
@@ -292,7 +275,7 @@ def _spelling_for(
 def _staged(view: View) -> View:
     """Room for the stored bits in C order."""
     if view._record is None:
-        return view._with(allocate(view.shape, view._handle.format)[1])
+        return allocate(view.shape, view._format)[1]
     return View(empty_result(view, None, "numpy"))
 
 
@@ -310,24 +293,19 @@ def mpi(array: object, *, call: str | None = None) -> Message:
 
     `call` names the method that gets it, such as "Isend", where the calling code doesn't.
     """
-    from ._mpi_types import Layout
+    from ._mpi_items import Layout
 
     if call is not None and call not in _CALLS:
         raise InvalidValueError(f"{shown(call)} is no method of mpi4py that takes a view")
     view = View(array)
-    element, record = view._plain_bytes().format, view._record
-    if view._swapped():
-        raise InvalidValueError(
-            "MPI would take the array's byte order for this machine's; "
-            "pass array.astype(array.dtype.newbyteorder('='))"
-        )
+    _core.require_message_values(view)
+    element, record = view._format, view._record
     packed = element.storage_bits % 8 != 0
     if packed:
         view = _as_bytes(view)
-    shape = view.shape
-    strides = tuple(bits // 8 for bits in view._handle.strides_bits[: len(shape)])
+    shape, strides = view.shape, tuple(_core.strides_bytes(view))
     if record is not None:
-        layout = Layout("", data_spans(record), record.itemsize, shape, strides)
+        layout = Layout("", record.spans, record.dtype.itemsize, shape, strides)
         return Message._of(view, layout, call)
     # Packed elements go in the smallest groups that fill whole bytes.
     width = math.lcm(element.storage_bits, 8) // 8

@@ -4,14 +4,11 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-import ml_dtypes
-import numpy as np
-
 from . import _core
-from ._arguments import CopyOptions, Overflow, Path, copy_options, encoded_path, shown
-from ._dtypes import Dtype, DtypeLike, format_of, is_complex, is_exact, native_name
+from ._allocation import keeps_records, result_format
+from ._arguments import Overflow, Path, encoded_path, shown
+from ._dtypes import DtypeLike, format_of, is_complex, is_exact
 from ._errors import InvalidTypeError, InvalidValueError
-from ._results import keeps_records, result_format
 from ._view import View
 
 _Result = TypeVar("_Result")
@@ -28,7 +25,7 @@ def _text(value: object, what: str) -> str:
 
 
 def _stored_dtype(view: View, dtype: DtypeLike | None) -> str | None:
-    name = native_name(result_format(view, dtype), "numbers are saved little-endian")
+    name = result_format(view, dtype).native_dtype("numbers are saved little-endian")
     return None if dtype is None else name
 
 
@@ -48,8 +45,7 @@ def _dtypes_by_name(views: dict[str, View], dtype: DtypeLike | None) -> Mapping[
     cast = {
         name: element
         for name, view in views.items()
-        if not is_exact(element := view._handle.format)
-        and (is_complex(wanted) or not is_complex(element))
+        if not is_exact(element := view._format) and (is_complex(wanted) or not is_complex(element))
     }
     codes = [name for name, element in cast.items() if element.storage_bits <= 8]
     if codes and any(element.dtype != wanted.dtype for element in cast.values()):
@@ -63,47 +59,6 @@ def _dtypes_by_name(views: dict[str, View], dtype: DtypeLike | None) -> Mapping[
     return dict.fromkeys(cast, dtype)
 
 
-def _literal(value: object) -> object:
-    """NumPy's own scalars and strings don't print as Python's literals."""
-    if isinstance(value, str):
-        return str(value)
-    return value.item() if isinstance(value, np.generic) else value
-
-
-def _npy_descr(dtype: Dtype) -> object:
-    """As NumPy describes a dtype in .npy, except that the types of ml_dtypes keep their names."""
-    if dtype.subdtype is not None:
-        return _npy_descr(dtype.subdtype[0]), dtype.subdtype[1]
-    if dtype.names is None:
-        if dtype.type.__module__ != ml_dtypes.__name__:
-            return dtype.str
-        if not dtype.isnative:
-            raise InvalidTypeError(f".npy can't describe a {dtype.name} in the other byte order")
-        return dtype.name
-    try:
-        listed: list[Any] = dtype.descr
-    except ValueError:
-        raise InvalidTypeError(
-            f".npy can't describe fields that overlap or are out of order, as in {dtype}; "
-            "pass numpy.lib.recfunctions.repack_fields(array)"
-        ) from None
-    fields = []
-    for label, described, *shape in listed:
-        *title, name = label if isinstance(label, tuple) else (label,)
-        parts = tuple(map(_literal, (*title, name)))
-        element = _npy_descr(dtype[name].base) if name else described
-        fields.append((parts if title else parts[0], element, *shape))
-    return fields
-
-
-def _save_npy(path: bytes, view: View, dtype: DtypeLike | None, options: CopyOptions) -> None:
-    if view._record is None or not keeps_records(view, dtype):
-        _core.save_npy(path, view._use(), _stored_dtype(view, dtype), *options)
-        return
-    descr = repr(_npy_descr(view._record))
-    _core.save_records(path, view._use(), descr, *options)
-
-
 def _about_tensor(name: object, work: Callable[..., _Result], *arguments: object) -> _Result:
     try:
         return work(*arguments)
@@ -113,14 +68,14 @@ def _about_tensor(name: object, work: Callable[..., _Result], *arguments: object
 
 def _entries(
     tensors: Mapping[Any, object], dtype: DtypeLike | None
-) -> list[tuple[str, _core.View, str | None]]:
+) -> list[tuple[str, View, str | None]]:
     views = {
         _text(name, "a tensor's name"): _about_tensor(name, View, tensor)
         for name, tensor in tensors.items()
     }
     dtypes = _dtypes_by_name(views, dtype)
     return [
-        (name, view._use(), _about_tensor(name, _stored_dtype, view, dtypes.get(name)))
+        (name, view, _about_tensor(name, _stored_dtype, view, dtypes.get(name)))
         for name, view in views.items()
     ]
 
@@ -141,7 +96,7 @@ def save(
     beyond the new range is an error, unless `overflow` says otherwise. The file is replaced
     atomically: after any error, or Ctrl-C, the old one is as it was.
     """
-    encoded, options = encoded_path(path), copy_options(overflow, threads)
+    encoded = encoded_path(path)
     if not isinstance(metadata, Mapping | None):
         raise InvalidTypeError(f"metadata is a mapping of str to str, unlike {shown(metadata)}")
     if encoded.lower().endswith(b".npy"):
@@ -149,7 +104,10 @@ def save(
             raise InvalidTypeError("a .npy file holds one array; save a mapping as .safetensors")
         if metadata:
             raise InvalidValueError("a .npy file holds no metadata")
-        _save_npy(encoded, View(tensors), dtype, options)
+        view = View(tensors)
+        record = view._record if keeps_records(view, dtype) else None
+        element = _stored_dtype(view, dtype) if record is None else record.descr
+        _core.save_npy(encoded, view, element, overflow, threads)
     elif encoded.lower().endswith(b".safetensors"):
         if not isinstance(tensors, Mapping):
             raise InvalidTypeError(
@@ -159,6 +117,6 @@ def save(
             _text(key, "a key of the metadata"): _text(value, f"metadata[{shown(key)}]")
             for key, value in (metadata or {}).items()
         }
-        _core.save_safetensors(encoded, _entries(tensors, dtype), texts, *options)
+        _core.save_safetensors(encoded, _entries(tensors, dtype), texts, overflow, threads)
     else:
         raise InvalidValueError(f"{shown(os.fsdecode(encoded))} must end in .safetensors or .npy")

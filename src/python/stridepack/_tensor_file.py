@@ -11,24 +11,17 @@ from numpy.lib.format import descr_to_dtype
 from numpy.typing import DTypeLike
 
 from . import _core
-from ._arguments import Overflow, Path, copy_options, encoded_path, shown
-from ._copy import require_cast, require_shape
-from ._dtypes import Dtype, DtypeLike, numpy_dtype
+from ._allocation import Framework, cast_target, empty_result, result_format
+from ._arguments import Overflow, Path, encoded_path, shown
+from ._dtypes import DtypeLike, numpy_dtype
 from ._errors import FormatError, InvalidValueError
-from ._laid_out import LaidOut
-from ._results import Framework, empty_result, result_format
-from ._view import View, cast_target
+from ._records import Record
 
 
-class StoredTensor(LaidOut[_core.StoredTensor]):
+class StoredTensor(_core.StoredTensor):
     """A tensor in a file, or a part of one. It keeps the file open."""
 
-    def __init__(
-        self, handle: _core.StoredTensor, record: Dtype | None, framework: Framework
-    ) -> None:
-        self._handle = handle
-        self._record = record
-        self._framework = framework
+    _framework: Framework = "numpy"
 
     @property
     def dtype(self) -> Any:
@@ -37,7 +30,9 @@ class StoredTensor(LaidOut[_core.StoredTensor]):
             from ._torch import torch_dtype
 
             return torch_dtype(result_format(self, None))
-        return numpy_dtype(result_format(self, None)) if self._record is None else self._record
+        return (
+            numpy_dtype(result_format(self, None)) if self._record is None else self._record.dtype
+        )
 
     def read(
         self,
@@ -55,19 +50,21 @@ class StoredTensor(LaidOut[_core.StoredTensor]):
         self, out: object, *, overflow: Overflow = "saturate", threads: int | None = None
     ) -> None:
         """As `copy(out, self)`, reading only what this part needs."""
-        target = View(out)
-        require_shape(self, target)
-        require_cast(self, target)
-        for stored, written in zip(self._parts(), target._used_parts(writes=True), strict=True):
-            stored.read_into(written, *copy_options(overflow, threads))
+        self._read_into(out, overflow, threads)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Any:
         if copy is False:
             raise InvalidValueError("a stored tensor has to be read into new memory")
-        return np.asarray(StoredTensor(self._handle, self._record, "numpy").read(), dtype)
+        array = empty_result(self, None, "numpy")
+        self.read_into(array)
+        return np.asarray(array, dtype)
 
     def __repr__(self) -> str:
-        return f"<stridepack.StoredTensor of {self._element_name()}, shape {self.shape}>"
+        return f"<stridepack.StoredTensor of {self._dtype_name}, shape {self.shape}>"
+
+
+class _StoredForTorch(StoredTensor):
+    _framework = "torch"
 
 
 class TensorFile(Mapping[str, StoredTensor]):
@@ -78,16 +75,16 @@ class TensorFile(Mapping[str, StoredTensor]):
             raise InvalidValueError(
                 f"framework is {shown(framework)}, but must be 'numpy' or 'torch'"
             )
-        file = _core.TensorFile.open(encoded_path(path))
+        file = _core.TensorFile(encoded_path(path))
         self._file: _core.TensorFile | None = file
-        self._framework = framework
+        self._tensor_class = StoredTensor if framework == "numpy" else _StoredForTorch
         self._names = dict.fromkeys(file.names)
-        self._record: Dtype | None = None
-        self.format: Literal["safetensors", "npy"] = file.format
+        self._record: Record | None = None
+        self.format: Literal["safetensors", "npy"] = "npy" if file.is_npy else "safetensors"
         self.metadata: dict[str, str] = file.metadata
         if file.holds_records:
             try:
-                self._record = descr_to_dtype(ast.literal_eval(file.descr))
+                self._record = Record(descr_to_dtype(ast.literal_eval(file.descr)))
             except (TypeError, ValueError, SyntaxError) as error:
                 raise FormatError(
                     f"{os.fsdecode(path)}: NumPy refuses its dtype: {error}"
@@ -98,7 +95,7 @@ class TensorFile(Mapping[str, StoredTensor]):
             raise InvalidValueError("the file is closed")
         if name not in self._names:
             raise KeyError(name if len(str(name)) <= 1000 else shown(name))
-        return StoredTensor(self._file.tensor(name), self._record, self._framework)
+        return self._tensor_class(self._file, name, self._record)
 
     def __contains__(self, name: object) -> bool:
         return name in self._names

@@ -5,8 +5,10 @@ import functools
 import torch
 
 from . import _core
-from ._dtypes import TORCH_PAIRS, native_name
+from ._dtypes import TORCH_PAIRS
 from ._errors import InvalidTypeError, InvalidValueError
+
+_PAIRS = getattr(torch, TORCH_PAIRS, None)
 
 
 class Guard:
@@ -54,39 +56,34 @@ def _refusal(tensor: torch.Tensor) -> str | None:
 def _format(dtype: torch.dtype, negated: bool, conjugated: bool) -> _core.Format:
     name = str(dtype).removeprefix("torch.")
     try:
-        stored = _core.Format("float4_e2m1fn" if name == TORCH_PAIRS else name)
-    except InvalidValueError:
+        stored = "uint8" if name == TORCH_PAIRS else name
+        return _core.Format(stored, padded=True, negated=negated, conjugated=conjugated)
+    except InvalidTypeError:
         raise InvalidTypeError(f"stridepack has no dtype {name}; view it as integers") from None
-    padded = name != TORCH_PAIRS and stored.storage_bits < 8
-    return _core.Format(stored.dtype, padded=padded, negated=negated, conjugated=conjugated)
 
 
-def view_of(tensor: torch.Tensor) -> tuple[_core.View, Guard]:
+def view_of_tensor(tensor: torch.Tensor) -> _core.View:
     if refusal := _refusal(tensor):
         raise InvalidTypeError(f"stridepack does not take {refusal}")
-    element = _format(tensor.dtype, tensor.is_neg(), tensor.is_conj())
-    shape, strides, offset = list(tensor.shape), list(tensor.stride()), int(tensor.storage_offset())
-    if element.storage_bits == 4:
-        if not shape or (strides[-1] != 1 and shape[-1] > 1 and tensor.numel()):
-            raise InvalidValueError(
-                f"the pairs of a {TORCH_PAIRS} tensor must lie side by side along its last axis; "
-                "view it as uint8 to move whole pairs, or rearrange a stridepack.View of its base"
-            )
-        shape[-1] *= 2
-        strides = [2 * stride for stride in strides[:-1]] + [1]
-        offset *= 2
-    guard = Guard(tensor)
-    if tensor.numel() and not (guard.address and guard.size_bytes):
+    element, guard = _format(tensor.dtype, tensor.is_neg(), tensor.is_conj()), Guard(tensor)
+    if not (guard.address and guard.size_bytes) and tensor.numel():
         raise InvalidValueError("the tensor has no storage for its elements")
-    view = _core.View.of_memory(
-        guard.storage, guard.address, guard.size_bytes, element, shape, strides, offset
-    )
-    return view, guard
+    layout = element, tensor.shape, tensor.stride(), tensor.storage_offset()
+    view = _core.view_of_storage(guard.storage, guard, guard.address, guard.size_bytes, *layout)
+    if tensor.dtype is not _PAIRS:
+        return view
+    try:
+        return view.reinterpret("float4_e2m1fn")
+    except InvalidValueError:
+        raise InvalidValueError(
+            f"the pairs of a {TORCH_PAIRS} tensor must lie side by side along its last axis; "
+            "view it as uint8 to move whole pairs, or rearrange a stridepack.View of its base"
+        ) from None
 
 
 def torch_dtype(element: _core.Format) -> torch.dtype:
     """The dtype of a tensor that holds such values."""
-    name = native_name(element, "PyTorch has only this machine's")
+    name = element.native_dtype("PyTorch has only this machine's")
     name = {"tfloat32": "float32", "float4_e2m1fn": TORCH_PAIRS}.get(name, name)
     dtype = getattr(torch, name, None)
     # `torch.bit` is another name for uint1, which takes a byte.

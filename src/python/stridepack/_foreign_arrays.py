@@ -1,4 +1,4 @@
-"""The memory of other libraries' objects. PyTorch has a module of its own."""
+"""Views of other libraries' objects. The extension itself takes a plain NumPy array of numbers."""
 
 import sys
 from typing import Any
@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._dtypes import FORMATS
 from ._errors import InvalidTypeError
+from ._records import Record
 
 _DLPACK_VERSION = (1, 1)
 DLPACK_CPU = 1
@@ -20,7 +22,7 @@ def is_instance(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
-def view_of_dlpack(producer: Any) -> _core.View:
+def _view_of_dlpack(producer: Any) -> _core.View:
     device = int(producer.__dlpack_device__()[0])
     if device not in _HOST_DEVICES:
         name = _DEVICE_NAMES.get(device, f"DLPack's device type {device}")
@@ -32,7 +34,7 @@ def view_of_dlpack(producer: Any) -> _core.View:
     return _core.from_dlpack(capsule)
 
 
-def as_array(source: Any) -> NDArray[Any]:
+def _as_array(source: Any) -> NDArray[Any]:
     """A NumPy array over the same memory, which can't be resized while the array lives."""
     if isinstance(source, np.generic | int | float | complex):
         scalar = np.array(source)
@@ -56,3 +58,20 @@ def as_array(source: Any) -> NDArray[Any]:
             "stridepack takes an array, a tensor, or an object with DLPack or the buffer protocol, "
             f"not {type(source).__name__}"
         ) from None
+
+
+def view_of(source: object) -> _core.View:
+    if isinstance(source, _core.StoredTensor):
+        raise InvalidTypeError("a stored tensor is not in memory; call its read or read_into")
+    if is_instance(source, "torch", "Tensor"):
+        from ._torch import view_of_tensor
+
+        return view_of_tensor(source)
+    if not isinstance(source, np.ndarray | np.generic) and hasattr(source, "__dlpack__"):
+        return _view_of_dlpack(source)
+    array = _as_array(source)
+    if array.dtype.hasobject:
+        raise InvalidTypeError(
+            f"an array of dtype {array.dtype} holds references to objects, not values"
+        )
+    return _core.view_of_numpy(array, FORMATS.get(array.dtype) or Record(array.dtype))

@@ -1,0 +1,50 @@
+// Python's objects as plain arguments of the core, which checks their values. Each function throws
+// `WrongType` for an object of another kind, and `what` names the argument.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "python/binding.hpp"
+#include "stridepack/options.hpp"
+#include "stridepack/view_copy.hpp"
+
+namespace stridepack::python {
+
+/// What the package tells the extension when it is imported. The extension imports nothing itself,
+/// so that the build can load it without NumPy.
+struct Package {
+  /// The module of the exceptions.
+  nb::handle errors;
+  nb::handle ndarray;
+  /// From NumPy's dtypes to formats.
+  nb::handle formats;
+  /// Functions from any object to the `Format` or the `View` that a user means by it.
+  nb::handle format_of;
+  nb::handle view_of;
+};
+inline constinit Package package;
+
+/// A `dict`, which for type checkers may also be a `TypedDict`.
+using Keywords = nb::typed<nb::mapping, nb::str, nb::object>;
+
+/// Its `str`, with escapes for what UTF-8 lacks.
+std::string text_of(nb::handle object);
+std::string type_name_of(nb::handle object);
+
+std::int64_t integer_of(nb::handle number, const char* what);
+/// A shape or strides, of which one may stand alone.
+Shape integers_of(nb::handle numbers, const char* what);
+/// From 0 to before `rank`. Throws `out_of_bounds`.
+int axis_of(nb::handle axis, int rank);
+
+Format format_of(nb::handle dtype);
+/// For a use that sets the byte order itself, as `reason` says.
+Dtype native_dtype(const Format& format, std::string_view reason);
+
+/// The default for `threads` suits a copy of so many elements.
+CopyOptions copy_options_of(nb::handle overflow, nb::handle threads, std::int64_t elements);
+/// From the keywords of a convertor, whose stream has about `size_bytes`.
+Options options_of(const Keywords& keywords, std::int64_t size_bytes);
+
+}  // namespace stridepack::python
