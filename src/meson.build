@@ -28,6 +28,7 @@ subdir('transform')
 subdir('convertor')
 subdir('tensor')
 subdir('files')
+subdir('exchange')
 
 core_settings = {
   'include_directories': [public_includes, internal_includes],

@@ -10,6 +10,8 @@
 #include "stridepack/api.h"
 #include "stridepack/datatype.hpp"
 #include "stridepack/memory.hpp"
+#include "stridepack/options.hpp"
+#include "stridepack/shared_array.hpp"
 
 namespace stridepack::mpi {
 
@@ -22,8 +24,8 @@ struct Face {
   std::int64_t count = 1;
 };
 
-/// Its messages never meet any others. `start` and `wait` allocate nothing. One exchange serves one
-/// thread at a time.
+/// Its messages never meet any others, and its steps allocate nothing. All ranks take the same
+/// steps, forwards or accumulating. One exchange serves one thread at a time.
 class STRIDEPACK_API Exchange {
  public:
   /// Collective over an intracommunicator. If any rank has a bad face, a face without a partner of
@@ -35,14 +37,36 @@ class STRIDEPACK_API Exchange {
   /// the memory alone.
   ~Exchange();
 
-  /// Starts a step, on any memory, and packs the faces that are sent. If the memory is too small,
-  /// it throws with nothing started.
+  /// A whole step, on any memory. Long faces move faster than with `start` and `wait`, which other
+  /// ranks may use for the same step. It sends the values from before the call. If the memory is
+  /// too small, it throws with nothing started.
+  void run(const ConstMemory& from, const Memory& to);
+  void run(const Memory& memory) { run(memory, memory); }
+
+  /// Starts a step, and packs the faces that are sent. The memory is then left alone until `test`
+  /// or `wait`.
   void start(const ConstMemory& from, const Memory& to);
   void start(const Memory& memory) { start(memory, memory); }
+
+  /// A step backwards: each received face in `ghosts` is combined with its partner in `owners`,
+  /// which may hold an element more than once. The order is the same on every run: the rank's own
+  /// faces, and then the others by rank, by tag and as listed.
+  void accumulate(const ConstMemory& ghosts, const Memory& owners,
+                  Reduction reduction = Reduction::sum) {
+    start_accumulation(ghosts, owners, reduction);
+    wait();
+  }
+  void accumulate(const Memory& memory, Reduction reduction = Reduction::sum) {
+    accumulate(memory, memory, reduction);
+  }
+  void start_accumulation(const ConstMemory& ghosts, const Memory& owners,
+                          Reduction reduction = Reduction::sum);
 
   /// Finishes the step, if one was started, and unpacks the faces that are received. Throws
   /// `mismatch` if a neighbour has left the exchange without starting it.
   void wait();
+  /// Does the part of `wait` that needs no waiting, and returns whether the step is finished.
+  bool test();
 
  private:
   class State;

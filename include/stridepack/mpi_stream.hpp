@@ -21,7 +21,7 @@ inline constexpr std::int64_t max_fragment_bytes = std::int64_t{16} << 20;
 struct StreamOptions {
   Encoding encoding = Encoding::native;
   /// From 1 to `max_fragment_bytes`. By default 64 to 512 KiB, as suits the message. Each end holds
-  /// four fragments, or the two share eight.
+  /// four fragments, or the two share four.
   std::optional<std::int64_t> fragment_bytes = std::nullopt;
   /// Whether a long stream between ranks on one machine may pass through memory that they share.
   bool share_memory = true;

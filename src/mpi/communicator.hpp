@@ -7,6 +7,19 @@
 
 namespace stridepack::mpi {
 
+inline int max_tag() {
+  int* bound = nullptr;
+  int found = 0;
+  MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&bound), &found);
+  return found != 0 ? *bound : 32767;  // The least that the standard allows.
+}
+
+inline void require_tag(int tag) {
+  if (tag < 0 || tag > max_tag()) {
+    detail::fail(ErrorCode::invalid_argument, "the tag {} is not from 0 to {}", tag, max_tag());
+  }
+}
+
 /// No other receive can match its messages. Its errors are returned rather than fatal.
 class Communicator {
  public:
@@ -20,10 +33,6 @@ class Communicator {
     inter_ = inter != 0;
     (inter_ ? MPI_Comm_remote_size : MPI_Comm_size)(handle_, &peers_);
     MPI_Comm_rank(handle_, &rank_);
-    int* max_tag = nullptr;
-    int found = 0;
-    MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&max_tag), &found);
-    if (found != 0) max_tag_ = *max_tag;
   }
   Communicator(const Communicator&) = delete;
   Communicator& operator=(const Communicator&) = delete;
@@ -35,16 +44,13 @@ class Communicator {
   [[nodiscard]] bool is_inter() const { return inter_; }
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int peers() const { return peers_; }
-  [[nodiscard]] int max_tag() const { return max_tag_; }
 
   /// Throws `invalid_argument` unless a message can be sent with them.
   void require_address(int rank, int tag) const {
     if (rank != MPI_PROC_NULL && (rank < 0 || rank >= peers_)) {
       detail::fail(ErrorCode::invalid_argument, "there is no rank {} among {}", rank, peers_);
     }
-    if (tag < 0 || tag > max_tag_) {
-      detail::fail(ErrorCode::invalid_argument, "the tag {} is not from 0 to {}", tag, max_tag_);
-    }
+    require_tag(tag);
   }
 
  private:
@@ -52,7 +58,6 @@ class Communicator {
   bool inter_ = false;
   int rank_ = 0;
   int peers_ = 0;
-  int max_tag_ = 32767;  ///< The least that the standard allows.
 };
 
 }  // namespace stridepack::mpi

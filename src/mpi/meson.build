@@ -41,14 +41,12 @@ mpi_import_sources = mpi_envelope_sources + files(
 )
 
 mpi_sources = mpi_import_sources + files(
-  'exchange/agreement.cpp',
   'exchange/exchange.cpp',
-  'exchange/neighbourhood.cpp',
-  'exchange/neighbourhood_handle.cpp',
+  'exchange/handle.cpp',
+  'exchange/host_network.cpp',
   'messages/messages.cpp',
   'messages/operation.cpp',
   'messages/payload.cpp',
-  'shared_segment.cpp',
   'stream/record.cpp',
   'stream/stream.cpp',
   'types/cache.cpp',

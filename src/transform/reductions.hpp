@@ -21,6 +21,9 @@ class Reducer {
   void operator()(std::byte* current, const std::byte* incoming, const StreamOffset& begin,
                   const StreamOffset& end) const;
 
+  /// What it does to adjacent elements of one type, unless it takes pairs.
+  [[nodiscard]] Rule rule_for(Basic basic) const { return rules_.rule_for(basic); }
+
   using IndexLess = bool (*)(const std::byte* a, const std::byte* b);
   using PairRule = void (*)(const Elements& pairs, IndexLess index_less);
 

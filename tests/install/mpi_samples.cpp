@@ -9,7 +9,7 @@ void update_interior(const Grid& grid, Grid& next);
 void update_edges(const Grid& grid, Grid& next);
 
 extern Grid grid, next, matrix, message, values;
-extern int rows, columns, capacity, steps, rank, peer, left, right, tag;
+extern int rows, columns, capacity, cells, steps, rank, peer, left, right, tag;
 extern const sp::Datatype face, east_face, west_face, east_ghosts, west_ghosts;
 
 void types(MPI_Comm comm, MPI_Datatype handle) {
@@ -18,4 +18,8 @@ void types(MPI_Comm comm, MPI_Datatype handle) {
 
 void messages(MPI_Comm comm) {
 #include "messages.inc"
+}
+
+void exchanges(MPI_Comm comm) {
+#include "exchange.inc"
 }

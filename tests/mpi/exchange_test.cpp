@@ -1,10 +1,17 @@
 // Halo exchanges, through shared memory, through MPI, and through both.
+#include <sys/shm.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
+#include <csignal>
+#include <cstdlib>
 #include <optional>
 #include <stdexcept>
 #include <thread>
 
+#include "exchange/random_graph.hpp"
 #include "mpi/ranks.hpp"
 #include "stridepack/stridepack.hpp"
 #include "support/errors.hpp"
@@ -15,13 +22,24 @@ namespace {
 using mpi::Request;
 using std::int64_t;
 
-/// The parameter is how many ranks get no shared memory.
-class Halos : public Ranks, public testing::WithParamInterface<int> {
+constexpr const char* shared_limit = "STRIDEPACK_MAX_SHARED_BYTES";
+
+/// In a mixture, the system refuses rank 0 its segments, rank 1 has room for a ring but not for
+/// slots, rank 3 shares nothing, and the others share all.
+enum class Transport : std::uint8_t { shared, mixed, mpi };
+
+class Halos : public Ranks, public testing::WithParamInterface<Transport> {
  protected:
-  Halos() { refuse_segments = rank < GetParam(); }
+  Halos() {
+    const bool mixed = GetParam() == Transport::mixed;
+    refuse_segments = mixed && rank == 0;
+    if (mixed && rank == 1) setenv(shared_limit, "600000", 1);
+    if (GetParam() == Transport::mpi || (mixed && rank == 3)) setenv(shared_limit, "0", 1);
+  }
 
   /// Whatever a test left unfinished must come to an end, as later exchanges come and go.
   void TearDown() override {
+    unsetenv(shared_limit);
     int open = 1;
     for (int round = 0; round < 1000 && open > 0; ++round) {
       static_cast<void>(mpi::Exchange({}, {}, comm));
@@ -42,7 +60,8 @@ class Halos : public Ranks, public testing::WithParamInterface<int> {
  private:
   int open_before_ = open_communicators();
 };
-INSTANTIATE_TEST_SUITE_P(, Halos, testing::Values(0, 1, 4));
+INSTANTIATE_TEST_SUITE_P(, Halos,
+                         testing::Values(Transport::shared, Transport::mixed, Transport::mpi));
 
 /// A block of `rows` by `columns` cells within one layer of ghost cells.
 constexpr int rows = 6;
@@ -95,6 +114,96 @@ TEST_P(Halos, FillEachGridOfARingWithoutAllocating) {
   }
 }
 
+TEST_P(Halos, OfRandomGraphsMatchTheirListsOfIndicesWithoutAllocating) {
+  for (int seed = 0; seed < 16 / size + 1; ++seed) {
+    const RandomGraph graph(100 * size + 10 * static_cast<int>(GetParam()) + seed, size, 1);
+    std::array<std::vector<mpi::Face>, 2> faces;
+    const auto face = [](const RandomGraph::End& end, int neighbour, int tag) {
+      return mpi::Face{hindexed({end.count}, {end.offset_bytes}, end.type), neighbour, tag};
+    };
+    for (const auto& [tag, from, to] : graph.edges()) {
+      if (from.rank == rank) faces[0].push_back(face(from, to.rank, tag));
+      if (to.rank == rank) faces[1].push_back(face(to, from.rank, tag));
+    }
+    mpi::Exchange exchange(faces[0], faces[1], comm);
+    std::vector<double> ordinary(graph.length());
+    auto shared = mpi::allocate<double>(graph.length());
+    Random random(100 * seed + rank);
+    for (int step = 0; step < 8; ++step) {
+      const std::span<double> values = random.one_in(2) ? std::span(ordinary) : std::span(shared);
+      graph.fill(values, step, rank, 0);
+      const int64_t before = allocations;
+      if (step % 4 == 2) {
+        exchange.accumulate(values);
+      } else if (step < 2 || random.one_in(2)) {
+        exchange.run(values);
+      } else {
+        exchange.start(values);
+        while (!exchange.test()) {
+        }
+      }
+      EXPECT_EQ(allocations, before);
+      EXPECT_TRUE(std::ranges::equal(values, graph.after(step, rank, 0, step % 4 == 2)))
+          << "seed " << seed << ", step " << step;
+    }
+  }
+}
+
+TEST_P(Halos, AccumulateWhereIndicesRepeat) {
+  mpi::Exchange exchange({{indexed_block(1, {0, 2, 0}, float64), peer}}, {{float64, peer, 0, 3}},
+                         comm);
+  std::vector<double> owners(3);
+  exchange.accumulate(std::vector<double>{1, 2, 3}, owners);
+  EXPECT_EQ(owners, (std::vector<double>{4, 0, 2}));
+  exchange.accumulate(std::vector<double>{1, 2, 9}, owners, Reduction::max);
+  EXPECT_EQ(owners, (std::vector<double>{9, 0, 2}));
+  EXPECT_REFUSED(exchange.accumulate(owners, Reduction::bitwise_or), invalid_argument, "float64");
+  std::vector<float> floats(6);
+  EXPECT_REFUSED(exchange.accumulate(floats), invalid_argument, "holds float32");
+}
+
+TEST_P(Halos, OfARingFinishInAnyOrderAmongOtherCalls) {
+  for (const Datatype& type : {layouts(256)[0], layouts(102'400)[1]}) {
+    std::array exchanges = {ring(type), ring(type)};
+    std::array items = {Items(type, 1, rank), Items(type, 1, size + rank)};
+    const std::array expected = {items[0].after(Items(type, 1, previous).packed()),
+                                 items[1].after(Items(type, 1, size + previous).packed())};
+    for (const int i : {rank % 2, 1 - rank % 2}) exchanges[i].start(items[i].memory());
+    // Each rank finishes while all later ones are blocked in MPI.
+    if (rank > 0) MPI_Recv(nullptr, 0, MPI_BYTE, rank - 1, 0, comm, MPI_STATUS_IGNORE);
+    for (const int i : {1, 0}) exchanges[i].wait();
+    if (rank + 1 < size) MPI_Ssend(nullptr, 0, MPI_BYTE, rank + 1, 0, comm);
+    EXPECT_TRUE(items[0].bytes == expected[0] && items[1].bytes == expected[1]);
+  }
+}
+
+// The first rank gets to its step only once the second, which is waiting, has taken a long message.
+TEST_P(Halos, KeepOtherMessagesMovingWhileTheyWait) {
+  mpi::Exchange exchange({{int32, peer}}, {{int32, peer}}, comm);
+  Items other(layouts(1 << 17)[0], 1, rank);
+  const mpi::Type type = mpi::export_type(other.type);
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (first) MPI_Ssend(other.origin(), 1, type.get(), peer, 0, comm);
+  if (!first) MPI_Irecv(other.origin(), 1, type.get(), peer, 0, comm, &request);
+  std::array value = {rank};
+  exchange.run(value);
+  EXPECT_EQ(value[0], peer);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+TEST_P(Halos, UseMpiOnlyWhereNothingIsShared) {
+  const mpi::Face face{float64, peer, 0, 50'000};
+  mpi::Exchange exchange({face}, {face}, comm);
+  std::vector<double> from(face.count, rank);
+  std::vector<double> to(face.count);
+  const int64_t before = started_sends;
+  exchange.run(from, to);
+  const bool shares = GetParam() == Transport::shared ||
+                      (GetParam() == Transport::mixed && (rank == 1 || rank > 3));
+  EXPECT_EQ(started_sends - before, shares ? 0 : 1);
+  EXPECT_EQ(std::ranges::count(to, peer), face.count);
+}
+
 TEST_P(Halos, MoveBetweenTwoMemoriesApartFromOtherMessages) {
   Items out(layouts(65536)[1], 2, rank);
   Items in(layouts(65536)[0], 2, size);
@@ -128,6 +237,9 @@ TEST_P(Halos, ThatOneRankGetsWrongAreRefusedByAll) {
   EXPECT_REFUSED(make({{int32, peer}, {int32, peer}}), overlap, "on rank 1: with all faces");
   EXPECT_REFUSED(make({{cells(0, 0, 1, pitch), peer}, {cells(0, 3, rows, 1), rank, 1}}), overlap,
                  "offset 24 ");
+  EXPECT_REFUSED(make({{int32, peer, -1, 2}}), invalid_argument, "on rank 1: the tag -1");
+  if (rank == 1) setenv(shared_limit, "1GiB", 1);
+  EXPECT_REFUSED(make({{int32, peer, 0, 2}}), invalid_argument, "on rank 1: STRIDEPACK_MAX");
 }
 
 TEST_P(Halos, ShiftRoundARingInPlace) {
@@ -206,11 +318,14 @@ TEST_P(Halos, OfARingFailOnEveryRankOnceOneHasLeft) {
       const Refusal ending = refusal([&] {
         mpi::Exchange own = ring(contiguous(doubles, float64));
         mpi::Exchange& exchange = rank == 0 ? own : kept.emplace(std::move(own));
-        std::vector<double> values(doubles);
+        std::vector<double> from(doubles);
+        std::vector<double> to(doubles);
         for (int step = 0; step < 100; ++step) {
-          if (rank != 0 || step < 2 || within_step) exchange.start(values);
-          if (rank == 0 && step == 2) throw Error(ErrorCode::value, "the solver failed");
-          exchange.wait();
+          if (rank == 0 && step == 2) {
+            if (within_step) exchange.start(from, to);
+            throw Error(ErrorCode::value, "the solver failed");
+          }
+          exchange.run(from, to);
         }
       });
       EXPECT_TRUE(rank == 0 ? ending.is(ErrorCode::value)
@@ -234,6 +349,28 @@ TEST_P(Halos, OfARingLetAnExceptionPassAtOnce) {
   });
   EXPECT_EQ(ending.is(ErrorCode::value), rank == 0);
   MPI_Barrier(comm);
+}
+
+// The child stands for a rank. It does not call MPI.
+TEST(SharedArrays, AreTheirUsersAloneAndEndWithAKilledProcess) {
+  std::array<int, 2> pipe_ends{};
+  ASSERT_EQ(pipe(pipe_ends.data()), 0);
+  const pid_t child = fork();
+  if (child == 0) {
+    const auto array = mpi::allocate<double>(1 << 16);
+    if (write(pipe_ends[1], &last_segment, sizeof last_segment) > 0) pause();
+    _exit(1);
+  }
+  int segment = -1;
+  EXPECT_EQ(read(pipe_ends[0], &segment, sizeof segment), sizeof segment);
+  shmid_ds facts{};
+  EXPECT_EQ(shmctl(segment, IPC_STAT, &facts), 0);
+  EXPECT_EQ(facts.shm_cpid, child);
+  EXPECT_EQ(facts.shm_perm.mode & 0777, 0600);
+  kill(child, SIGKILL);
+  waitpid(child, nullptr, 0);
+  EXPECT_NE(shmctl(segment, IPC_STAT, &facts), 0);
+  for (const int end : pipe_ends) close(end);
 }
 
 /// One rank finalizes in the middle of a step, as after an exception that it caught.

@@ -27,9 +27,12 @@ void show(const void* buffer, int count, MPI_Datatype type) {
 }  // namespace
 
 std::function<void(std::span<std::byte>)> tamper;
+std::function<void(std::span<const std::byte>)> after_send;
 int open_communicators() { return static_cast<int>(open_duplicates.size()); }
 
 bool refuse_segments = false;
+int last_segment = -1;
+thread_local std::int64_t started_sends = 0;
 thread_local std::int64_t allocations = 0;
 thread_local std::int64_t allocated_bytes = 0;
 thread_local std::int64_t failing_allocation = 0;
@@ -101,7 +104,11 @@ extern "C" {
 int MPI_Isend(const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
               MPI_Request* request) {
   show(buf, count, datatype);
-  return PMPI_Isend(buf, count, datatype, dest, tag, comm, request);
+  ++started_sends;
+  const int result = PMPI_Isend(buf, count, datatype, dest, tag, comm, request);
+  if (after_send && datatype == MPI_BYTE)
+    after_send(std::span(static_cast<const std::byte*>(buf), count));
+  return result;
 }
 
 int MPI_Issend(const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
@@ -111,7 +118,8 @@ int MPI_Issend(const void* buf, int count, MPI_Datatype datatype, int dest, int 
 }
 
 int shmget(key_t key, std::size_t size, int shmflg) noexcept {
-  return refuse_segments ? -1 : static_cast<int>(syscall(SYS_shmget, key, size, shmflg));
+  if (refuse_segments) return -1;
+  return last_segment = static_cast<int>(syscall(SYS_shmget, key, size, shmflg));
 }
 
 int MPI_Comm_dup(MPI_Comm comm, MPI_Comm* newcomm) {

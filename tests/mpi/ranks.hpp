@@ -74,12 +74,19 @@ class HugeMessage {
 
 /// While set, may change the bytes of each `MPI_Isend` and `MPI_Issend` of `MPI_BYTE`.
 extern std::function<void(std::span<std::byte>)> tamper;
+/// While set, is shown those of each such `MPI_Isend` that has been started.
+extern std::function<void(std::span<const std::byte>)> after_send;
 
 /// The duplicates that have not been freed.
 int open_communicators();
 
 /// While set, the system gives this process no new shared memory.
 extern bool refuse_segments;
+/// The id of the last that it gave.
+extern int last_segment;
+
+/// This thread's calls of `MPI_Isend`.
+extern thread_local std::int64_t started_sends;
 
 /// This thread's calls of `operator new`, and the bytes that they asked for.
 extern thread_local std::int64_t allocations;

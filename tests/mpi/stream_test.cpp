@@ -141,34 +141,39 @@ TEST_F(Streams, CatchDamage) {
     EXPECT_REFUSED(stream(items, items, ten_fragments), mismatch,
                    "record of the stream was damaged");
   }
-  damage(0, 5, 3);
-  EXPECT_REFUSED(stream(items, items), mismatch, "versions 2 and 1");
+  damage(0, 5, 1);
+  EXPECT_REFUSED(stream(items, items), mismatch, "versions 3 and 2");
 }
 
 /// Streams that are long enough to pass through shared memory.
 class LongStreams : public Streams {
  protected:
-  /// Notes the first rank's messages. Before the `message`th, it flips a bit of the segment.
-  void watch(int message = -1, int offset = 0) {
+  /// Notes the first rank's messages. With `spoils_cookie`, it flips a bit of the ring's cookie.
+  void watch(bool spoils_cookie = false) {
     if (!first) return;
-    lengths.clear();
+    messages = 0;
     tamper = [=, this](std::span<std::byte> bytes) {
-      if (lengths.empty())
-        unpack(int32, bytes.subspan(44), segment, {.encoding = Encoding::external32});
-      if (std::ssize(lengths) == message) {
-        auto* const start = static_cast<std::byte*>(shmat(segment[0], nullptr, 0));
-        start[offset] ^= std::byte{1};
-        shmdt(start);
-      }
-      lengths.push_back(bytes.size());
+      if (messages++ != 0) return;
+      read_segment(bytes);
+      if (spoils_cookie) in_segment([](std::byte* start) { start[0] ^= std::byte{1}; });
     };
   }
 
-  void expect_delivery(const StreamOptions& options, std::size_t message_bytes) {
+  void read_segment(std::span<const std::byte> record) {
+    unpack(int32, record.subspan(44), segment, {.encoding = Encoding::external32});
+  }
+
+  void in_segment(const std::function<void(std::byte*)>& change) const {
+    auto* const start = static_cast<std::byte*>(shmat(segment[0], nullptr, 0));
+    change(start);
+    shmdt(start);
+  }
+
+  void expect_delivery(const StreamOptions& options, bool shared) {
     Items in(vector(rows + 1, 250, 260, float32), 1, 2);
     const auto expected = in.after(out.packed());
     stream(out, in, options);
-    EXPECT_TRUE(first ? lengths[1] == message_bytes : in.bytes == expected);
+    EXPECT_TRUE(first ? (messages == 2) == shared : in.bytes == expected);
     shmid_ds facts{};
     MPI_Barrier(comm);
     EXPECT_NE(shmctl(segment[0], IPC_STAT, &facts), 0) << "the segment is still there";
@@ -177,23 +182,32 @@ class LongStreams : public Streams {
   static constexpr int rows = 8500;
   Items out{vector(rows, 250, 251, float32), 1, 1};
   std::array<int, 1> segment = {-1};
-  std::vector<std::size_t> lengths;
+  int messages = 0;
 };
 
 TEST_F(LongStreams, ShareMemoryIfTheyMayAndCan) {
   watch();
-  expect_delivery({}, 1);
+  expect_delivery({}, true);
   watch();
-  expect_delivery({.share_memory = false}, 128 << 10);
+  expect_delivery({.share_memory = false}, false);
   // With another cookie, the segment looks as one on another machine would.
-  watch(0);
-  expect_delivery({}, 128 << 10);
+  watch(true);
+  expect_delivery({}, false);
 }
 
 TEST_F(LongStreams, ReportDamageAndValueErrors) {
-  watch(1, 1000);
+  // Once its verdict has left, the receiver waits for the first fragment and flips a bit of it.
+  after_send = [this](std::span<const std::byte> record) {
+    if (first || messages++ != 0) return;
+    read_segment(record);
+    in_segment([](std::byte* start) {
+      const std::atomic_ref number(*reinterpret_cast<std::int64_t*>(start + 256));
+      while (number.load() == 0) std::this_thread::yield();
+      start[1000] ^= std::byte{1};
+    });
+  };
   EXPECT_REFUSED(stream(out, out), mismatch, "CRC-32C");
-  tamper = nullptr;
+  after_send = nullptr;
   Items longs(long_, 2 << 20, 1);
   std::ranges::fill(std::span(longs.bytes).first(9 << 20), std::byte{0});
   EXPECT_REFUSED(stream(longs, longs, {Encoding::external32}), value, "element 1179648");
@@ -209,7 +223,7 @@ TEST_F(Streams, HaveTheDocumentedFormat) {
   std::ranges::copy(std::as_bytes(std::span("123456789", 9)), digits.bytes.begin());
   stream(digits, digits, {Encoding::external32, 5});
   if (!first) return;
-  const std::string fields = fmt::format("53504353{:04x}0200{:08x}{:08x}{:016x}{:016x}{:016x}", 1,
+  const std::string fields = fmt::format("53504353{:04x}0200{:08x}{:08x}{:016x}{:016x}{:016x}", 2,
                                          0, 5, 9, 9, signature(char_, 9));
   ASSERT_EQ(sent.size(), 4);
   const std::string no_ring = "ffffffff0000000000000000";

@@ -14,9 +14,10 @@ namespace stridepack::mpi {
 namespace {
 
 using detail::fail;
+using exchange::Failure;
 
 constexpr std::array magic = {'S', 'P', 'C', 'S'};
-constexpr std::uint16_t version = 1;
+constexpr std::uint16_t version = 2;
 constexpr std::size_t crc_bytes = 4;
 
 /// By their numbers in the format.
@@ -96,8 +97,8 @@ std::int64_t encode(const Record& record, std::span<std::byte> out) {
       .elements = record.elements,
       .signature = record.signature,
       .checksum = record.checksum,
-      .segment = record.ring.segment,
-      .cookie = record.ring.cookie};
+      .segment = record.segment,
+      .cookie = record.cookie};
   std::size_t size = pack(fields_type(), std::span(&fields, 1), out, big_endian);
   size += std::string_view(failure ? failure->what() : "")
               .copy(reinterpret_cast<char*>(&out[size]), max_record_bytes - crc_bytes - size);
@@ -130,7 +131,8 @@ Record decode(std::span<const std::byte> in) {
           .bytes = fields.bytes,
           .elements = fields.elements,
           .signature = fields.signature,
-          .ring = {fields.segment, fields.cookie},
+          .segment = fields.segment,
+          .cookie = fields.cookie,
           .failure = failure};
 }
 

@@ -5,8 +5,7 @@
 #include <cstdint>
 #include <span>
 
-#include "mpi/failure.hpp"
-#include "mpi/shared_segment.hpp"
+#include "exchange/agreement.hpp"
 #include "stridepack/options.hpp"
 
 namespace stridepack::mpi {
@@ -21,8 +20,9 @@ struct Record {
   std::int64_t bytes = 0;
   std::int64_t elements = 0;
   std::uint64_t signature = 0;
-  SegmentName ring;
-  Failure failure;
+  std::int32_t segment = -1;  ///< That of a ring.
+  std::uint64_t cookie = 0;
+  exchange::Failure failure;
 };
 
 /// Writes into `max_record_bytes`, cutting a long error message short. Returns the bytes written.

@@ -17,6 +17,9 @@ namespace stridepack::mpi {
 namespace {
 
 using detail::fail;
+using exchange::attempt;
+using exchange::Failure;
+using exchange::throw_if;
 using std::int64_t;
 
 /// Tells apart the streams that a rank is sending at one time.
@@ -157,22 +160,32 @@ class Channel::State {
       record.bytes = packer->size();
       record.elements = count * type.elements();
       record.signature = signature(type, count);
-      if (options.share_memory) record.ring = window.offer_ring();
+      if (options.share_memory) window.offer_ring(record);
     });
     Lane{headers_.get(), destination, tag}.send(control, record);
     co_await control;
     backward.receive(control);
     MPI_Status verdict = co_await control;
     throw_if(record.failure);
-    if (!accept(control, verdict, "receiver").ring.valid()) window.drop_ring();
+    if (accept(control, verdict, "receiver").segment < 0) window.drop_ring();
 
-    for (int64_t i = 0; i < window.fragments() + Window::slots; ++i) {
-      Operation& slot = window[i];
-      if (slot.request != MPI_REQUEST_NULL) co_await slot;
-      if (i >= window.fragments()) continue;
-      int64_t bytes = 0;
-      attempt(record.failure, [&] { bytes = window.pack(i, *packer); });
-      forward.send_fragment(slot, bytes);
+    const auto fill = [&](std::span<std::byte> fragment) {
+      std::size_t bytes = 0;
+      attempt(record.failure, [&] { bytes = packer->pack(fragment); });
+      return static_cast<int64_t>(bytes);
+    };
+    if (exchange::Ring* const ring = window.ring()) {
+      const Task::Condition has_room = [ring] { return ring->has_room(); };
+      for (int64_t i = 0; i < window.fragments(); ++i) {
+        co_await has_room;
+        ring->push(fill(ring->back()));
+      }
+    } else {
+      for (int64_t i = 0; i < window.fragments() + Window::slots; ++i) {
+        Operation& slot = window[i];
+        if (slot.request != MPI_REQUEST_NULL) co_await slot;
+        if (i < window.fragments()) forward.send_fragment(slot, fill(slot.payload.staging()));
+      }
     }
 
     attempt(record.failure, [&] { record.checksum = packer->checksum(); });
@@ -202,19 +215,31 @@ class Channel::State {
                        Options{.checksum = Checksum::crc32c, .encoding = header.encoding});
       require_match(header, type, count);
       window.allocate(header.bytes, header.fragment_bytes);
-      verdict.ring = window.take_ring(header.ring);
+      window.take_ring(header, verdict);
     });
     backward.send(control, verdict);
     co_await control;
     throw_if(verdict.failure);
 
-    for (int64_t i = -Window::slots; i < window.fragments(); ++i) {
-      Operation& slot = window[i + Window::slots];
-      if (i >= 0) {
-        const MPI_Status fragment = co_await slot;
-        attempt(verdict.failure, [&] { window.unpack(i, message_bytes(fragment), *unpacker); });
+    const auto take = [&](std::span<const std::byte> fragment) {
+      attempt(verdict.failure, [&] { unpacker->unpack(fragment); });
+    };
+    if (exchange::Ring* const ring = window.ring()) {
+      const Task::Condition has_fragment = [ring] { return ring->front().has_value(); };
+      for (int64_t i = 0; i < window.fragments(); ++i) {
+        co_await has_fragment;
+        take(ring->front().value());
+        ring->pop();
       }
-      if (i + Window::slots < window.fragments()) forward.receive(slot);
+    } else {
+      for (int64_t i = -Window::slots; i < window.fragments(); ++i) {
+        Operation& slot = window[i + Window::slots];
+        if (i >= 0) {
+          const MPI_Status fragment = co_await slot;
+          take(arrived(slot, fragment));
+        }
+        if (i + Window::slots < window.fragments()) forward.receive(slot);
+      }
     }
 
     forward.receive(control);
@@ -238,7 +263,7 @@ class Channel::State {
   };
 
   [[nodiscard]] Lanes lanes(int peer, std::uint32_t stream) const {
-    if (stream > static_cast<std::uint32_t>(bodies_.max_tag() - 1) / 2) {
+    if (stream > static_cast<std::uint32_t>(max_tag() - 1) / 2) {
       fail(ErrorCode::limit, "MPI has too few tags for stream number {}", stream);
     }
     const auto tag = static_cast<int>(2 * stream);

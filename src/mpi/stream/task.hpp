@@ -1,4 +1,5 @@
-// Coroutines that wait for the host's requests, so that one thread can run two protocols at once.
+// Coroutines that wait for requests or shared memory, so that one thread can run two protocols at
+// once.
 #pragma once
 
 #include <mpi.h>
@@ -6,16 +7,21 @@
 #include <array>
 #include <coroutine>
 #include <exception>
+#include <functional>
 #include <utility>
 
+#include "exchange/backoff.hpp"
 #include "mpi/host.hpp"
 #include "mpi/messages/operation.hpp"
 
 namespace stridepack::mpi {
 
-/// In a task, `co_await operation` finishes the operation and gives its `MPI_Status`.
+/// In a task, `co_await operation` finishes the operation and gives its `MPI_Status`, and
+/// `co_await condition` goes on once that holds.
 class Task {
  public:
+  using Condition = std::function<bool()>;
+
   struct promise_type {
     struct Awaiter : std::suspend_always {
       MPI_Status await_resume() const {
@@ -35,8 +41,25 @@ class Task {
       awaited = &operation.request;
       return {{}, this};
     }
+    std::suspend_always await_transform(const Condition& until) {
+      awaited = nullptr;
+      condition = &until;
+      return {};
+    }
 
-    MPI_Request* awaited = nullptr;  ///< Not a null request.
+    /// Whether the task can go on. Either way, the host gets to move its messages.
+    bool poll() {
+      int flag = 0;
+      if (awaited != nullptr) {
+        result = MPI_Test(awaited, &flag, &status);
+        return flag != 0 || result != MPI_SUCCESS;
+      }
+      MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_SELF, &flag, MPI_STATUS_IGNORE);
+      return (*condition)();
+    }
+
+    MPI_Request* awaited = nullptr;  ///< Null while it awaits the condition.
+    const Condition* condition = nullptr;
     MPI_Status status{};
     int result = MPI_SUCCESS;
     std::exception_ptr error;
@@ -50,17 +73,10 @@ class Task {
 
   /// Runs both to their ends, and then throws what the first threw, or else the second.
   static void run(const std::array<Task, 2>& tasks) {
-    while (tasks[0].waits() || tasks[1].waits()) {
-      std::array<MPI_Request, 2> requests = {tasks[0].request(), tasks[1].request()};
-      int index = MPI_UNDEFINED;
-      MPI_Status status;
-      const int result = MPI_Waitany(2, requests.data(), &index, &status);
-      if (index == MPI_UNDEFINED) index = tasks[0].waits() ? 0 : 1;
-      promise_type& promise = tasks[index].handle_.promise();
-      *promise.awaited = requests[index];
-      promise.status = status;
-      promise.result = result;
-      tasks[index].handle_.resume();
+    for (exchange::Backoff backoff; tasks[0].waits() || tasks[1].waits(); backoff.pause()) {
+      for (const Task& task : tasks) {
+        if (task.waits() && task.handle_.promise().poll()) task.handle_.resume();
+      }
     }
     for (const Task& task : tasks) {
       if (task.handle_.promise().error) std::rethrow_exception(task.handle_.promise().error);
@@ -73,9 +89,6 @@ class Task {
   explicit Task(Handle handle) : handle_(handle) {}
 
   [[nodiscard]] bool waits() const { return !handle_.done(); }
-  [[nodiscard]] MPI_Request request() const {
-    return waits() ? *handle_.promise().awaited : MPI_REQUEST_NULL;
-  }
 
   Handle handle_;
 };

@@ -4,9 +4,11 @@
 #include <new>
 #include <optional>
 
+#include "exchange/network.hpp"
+#include "stridepack/api.h"
 #include "stridepack/error.hpp"
 
-namespace stridepack::mpi {
+namespace stridepack::exchange {
 
 using Failure = std::optional<Error>;
 
@@ -27,4 +29,15 @@ inline void throw_if(const Failure& failure) {
   if (failure) throw Error(*failure);
 }
 
-}  // namespace stridepack::mpi
+/// Collective. Throws the failure of the lowest rank that has one, as "on rank 3: ...".
+STRIDEPACK_API void share_failure(Network& network, const Failure& own);
+
+/// Collective. Calls `step`, which must not communicate. If it throws on any rank, all throw.
+template <class Step>
+void agree(Network& network, const Step& step) {
+  Failure failure;
+  attempt(failure, step);
+  share_failure(network, failure);
+}
+
+}  // namespace stridepack::exchange

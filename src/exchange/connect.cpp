@@ -1,0 +1,240 @@
+// Each rank makes one segment for what it sends, and offers places in it to the receivers on its
+// machine. Whatever has no place, or whose receiver can't attach the segment, takes the network.
+#include "exchange/connect.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "exchange/bounce.hpp"
+#include "exchange/letter.hpp"
+#include "exchange/partners.hpp"
+#include "stridepack/constructors.hpp"
+#include "stridepack/notation.hpp"
+
+namespace stridepack::exchange {
+namespace {
+
+using std::int64_t;
+
+/// A sender that gets no answer may run ahead by this many bytes and steps, as eager sends let it.
+constexpr int64_t max_eager_bytes = 256 << 10;
+constexpr int64_t max_eager_steps = 1024;
+
+/// Where the parts of a route lie in the sender's segment, or -1.
+struct Places {
+  int64_t slots = -1;
+  int64_t rendezvous = -1;
+};
+
+/// How one message travels.
+struct Route {
+  [[nodiscard]] Ring::Shape slots() const {
+    const int64_t eager = std::min(max_eager_bytes / message.bytes, max_eager_steps);
+    return {message.bytes, answered ? 2 : std::max<int64_t>(2, eager + 1)};
+  }
+  [[nodiscard]] bool is_long() const { return message.fragment_bytes != 0; }
+
+  Way way = forwards;
+  Message message;
+  bool answered = false;
+  Places places;
+  std::string layout;  ///< Of the sent items, if the receiver may read them in place.
+};
+
+/// Those of one direction between two ranks.
+struct Routes {
+  std::vector<Route> list;
+  SharedSegment segment;
+};
+
+struct Traffic {
+  Routes out;
+  Routes in;
+  bool near = false;
+};
+
+/// Short pieces share messages, in their order. Forwards, long ones follow, each by itself.
+void add_routes(Routes& routes, Way way, const std::vector<Mover>& movers,
+                const std::vector<Pair>& pairs, bool answered, bool to_self) {
+  std::vector<Route> together;
+  std::vector<Route> alone;
+  for (const Pair& pair : pairs) {
+    const Mover& piece = movers[pair.piece];
+    const bool is_long =
+        way == forwards && !to_self &&
+        (piece.bytes() > max_bounced_bytes ||
+         (piece.bytes() >= min_lone_bytes && pair.longer_block_bytes >= min_lone_block_bytes));
+    std::vector<Route>& list = is_long ? alone : together;
+    if (is_long || list.empty() ||
+        (!to_self && piece.bytes() > max_bounced_bytes - list.back().message.bytes)) {
+      list.push_back({.way = way, .message = {}, .answered = answered, .places = {}, .layout = {}});
+    }
+    list.back().message.add(piece);
+    if (is_long) list.back().message.fragment_bytes = pair.fragment_bytes;
+  }
+  std::ranges::move(together, std::back_inserter(routes.list));
+  std::ranges::move(alone, std::back_inserter(routes.list));
+}
+
+Traffic route(const Pairs& pairs, const std::array<Movers, 2>& movers, bool to_self) {
+  Traffic traffic;
+  traffic.near = pairs.near && !to_self;
+  const bool answered = !pairs.sent.empty() && !pairs.received.empty();
+  for (const Way way : {forwards, backwards}) {
+    const auto& [reads, writes] = movers[way];
+    add_routes(traffic.out, way, reads, way == forwards ? pairs.sent : pairs.received, answered,
+               to_self);
+    add_routes(traffic.in, way, writes, way == forwards ? pairs.received : pairs.sent, answered,
+               to_self);
+  }
+  return traffic;
+}
+
+/// Returns the bytes that are used. Rings come first, as they are short and serve any length.
+int64_t place(std::map<int, Traffic>& traffic, int64_t max_bytes) {
+  std::vector<Route*> routes;
+  for (auto& [rank, with] : traffic) {
+    if (!with.near) continue;
+    for (Route& route : with.out.list) routes.push_back(&route);
+  }
+  int64_t used = 0;
+  const auto reserve = [&](int64_t bytes) {
+    return bytes <= max_bytes - used ? std::exchange(used, used + bytes) : -1;
+  };
+  for (Route* route : routes) {
+    if (route->is_long()) route->places.rendezvous = reserve(rendezvous_bytes(route->message));
+  }
+  std::ranges::stable_sort(
+      routes, {}, [](const Route* route) { return std::pair(route->way, route->message.bytes); });
+  for (Route* route : routes) {
+    const bool may_fit = route->message.bytes <= max_bytes / 4 * 2;
+    if (may_fit) route->places.slots = reserve(route->slots().bytes());
+  }
+  return used;
+}
+
+/// Short blocks are better packed by their owner, whose cache holds their lines.
+std::string readable_layout(const Route& route) {
+  const Mover& mover = *route.message.pieces.front();
+  if (route.places.rendezvous < 0 || mover.mean_block_bytes() < min_lone_block_bytes) return {};
+  std::string layout;
+  Failure too_deep;
+  attempt(too_deep,
+          [&] { layout = to_string(contiguous(mover.piece().count, mover.piece().type)); });
+  return layout;
+}
+
+std::string make_offer(Routes& out, const SharedSegment& segment) {
+  std::string letter;
+  append(letter, segment.name());
+  for (Route& route : out.list) {
+    route.layout = readable_layout(route);
+    append(letter, route.places);
+    append_text(letter, route.layout);
+  }
+  return letter;
+}
+
+bool take_offer(Routes& in, std::string_view letter) {
+  in.segment = SharedSegment::attach(take<SegmentName>(letter));
+  for (Route& route : in.list) {
+    route.places = take<Places>(letter);
+    route.layout = take_text(letter);
+  }
+  return static_cast<bool>(in.segment);
+}
+
+/// Collective.
+void share_memory(Network& network, std::map<int, Traffic>& traffic, int64_t max_bytes) {
+  SharedSegment segment;
+  std::map<int, std::string> letters;
+  agree(network, [&] {
+    if (const int64_t bytes = place(traffic, max_bytes)) segment = SharedSegment::create(bytes);
+    for (auto& [rank, with] : traffic) {
+      if (segment && with.near) letters[rank] = make_offer(with.out, segment);
+    }
+  });
+  letters = network.all_to_all(letters);
+  for (auto& [rank, letter] : letters) letter = take_offer(traffic[rank].in, letter) ? "yes" : "";
+  for (const auto& [rank, yes] : network.all_to_all(letters)) {
+    traffic[rank].out.segment = SharedSegment::attach(segment.name());
+  }
+}
+
+Neighbour::Lanes open_lanes(Network& network, int peer, Routes& routes, bool sends) {
+  Neighbour::Lanes lanes{std::move(routes.segment), {}};
+  std::byte* const memory = lanes.segment.data();
+  int tag = Neighbour::notice_tag;
+  for (Route& route : routes.list) {
+    if (memory == nullptr) route.places = {};
+    const auto [slots, rendezvous] = route.places;
+    Message message = route.message;
+    if (rendezvous >= 0) message.fragment_bytes = 0;
+    ++tag;
+    LanePointer lane;
+    if (slots < 0) {
+      lane = (sends ? network_sender : network_receiver)(message, network, peer, tag);
+    } else {
+      const Ring ring(memory + slots, route.slots());
+      lane = sends ? slot_sender(message, ring, route.answered) : slot_receiver(message, ring);
+    }
+    if (rendezvous >= 0 && sends) {
+      lane = rendezvous_sender(route.message, memory + rendezvous, !route.layout.empty(),
+                               std::move(lane));
+    } else if (rendezvous >= 0) {
+      lane = rendezvous_receiver(route.message, memory + rendezvous, route.layout, std::move(lane));
+    }
+    lanes.ends.push_back({route.way, std::move(lane)});
+  }
+  return lanes;
+}
+
+/// An empty message back keeps a sender that lends its arrays to the network within one step.
+void answer_long_messages(const Routes& routes, Routes& back) {
+  const auto is_lent = [&](const Route& route) {
+    const auto [slots, rendezvous] = route.places;
+    return route.is_long() && !route.answered && (!routes.segment || (slots < 0 && rendezvous < 0));
+  };
+  if (std::ranges::any_of(routes.list, is_lent)) back.list.emplace_back();
+}
+
+Neighbour meet(Network& network, int peer, Traffic& traffic) {
+  Neighbour::Lanes out;
+  Neighbour::Lanes in;
+  if (peer == network.rank()) {
+    for (std::size_t i = 0; i < traffic.out.list.size(); ++i) {
+      const Route& route = traffic.out.list[i];
+      auto [sender, receiver] = self_lanes(route.message, traffic.in.list[i].message);
+      out.ends.push_back({route.way, std::move(sender)});
+      in.ends.push_back({route.way, std::move(receiver)});
+    }
+  } else {
+    answer_long_messages(traffic.out, traffic.in);
+    answer_long_messages(traffic.in, traffic.out);
+    out = open_lanes(network, peer, traffic.out, true);
+    in = open_lanes(network, peer, traffic.in, false);
+  }
+  return {network, peer, std::move(out), std::move(in)};
+}
+
+}  // namespace
+
+std::vector<Neighbour> connect(Network& network, const std::array<Movers, 2>& movers,
+                               int64_t max_shared_bytes) {
+  const std::map<int, Pairs> partners =
+      find_partners(network, movers[forwards].reads, movers[forwards].writes, max_shared_bytes > 0);
+  std::map<int, Traffic> traffic;
+  agree(network, [&] {
+    for (const auto& [rank, pairs] : partners) {
+      traffic[rank] = route(pairs, movers, rank == network.rank());
+    }
+  });
+  share_memory(network, traffic, max_shared_bytes);
+  std::vector<Neighbour> neighbours;
+  agree(network, [&] {
+    for (auto& [rank, with] : traffic) neighbours.push_back(meet(network, rank, with));
+  });
+  return neighbours;
+}
+
+}  // namespace stridepack::exchange

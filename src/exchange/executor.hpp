@@ -1,0 +1,68 @@
+// Runs the steps of a plan, each rank with each of its neighbours by the fastest transport.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "exchange/network.hpp"
+#include "exchange/plan.hpp"
+#include "stridepack/api.h"
+#include "stridepack/memory.hpp"
+
+namespace stridepack::exchange {
+
+using Sources = std::span<const ConstMemory>;
+using Destinations = std::span<const Memory>;
+
+/// The most shared memory that one rank makes for one plan: `STRIDEPACK_MAX_SHARED_BYTES`, or 1
+/// GiB. Throws `invalid_argument` for a bad setting.
+STRIDEPACK_API std::int64_t max_shared_bytes();
+
+/// All ranks take the same steps, forwards or backwards. A step allocates nothing, and starts
+/// nothing if it refuses its arguments. One executor serves one thread at a time.
+class STRIDEPACK_API Executor {
+ public:
+  /// Collective. If any rank's plan is wrong, every rank throws.
+  Executor(std::unique_ptr<Network> network, const Plan& plan,
+           std::optional<std::int64_t> shared_bytes = std::nullopt);
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  /// If other ranks go on using the network, the executor must have settled.
+  ~Executor();
+
+  /// A whole step. It is faster than `start` and `wait`, which other ranks may use instead.
+  void run(Sources from, Destinations to);
+  /// Reads all that is sent. Only `test` and `wait` write.
+  void start(Sources from, Destinations to);
+  /// As `start`, but backwards: each received piece in `ghosts` is combined with its partner in
+  /// `owners`. A rank's own come first, then those of the others by rank, tag and place in the
+  /// list.
+  void start_accumulation(Sources ghosts, Destinations owners,
+                          Reduction reduction = Reduction::sum);
+
+  /// Does what can be done without waiting, and returns whether the step is over. If it needs a
+  /// rank that has left, it finishes with the others, leaves too, and throws `mismatch`.
+  bool test();
+  /// Tests until the step is over, if there is one.
+  void wait();
+
+  /// For a destructor: waits, unless an exception has been thrown since the step was started, which
+  /// may have freed the arrays. Then leaves.
+  void close() noexcept;
+  /// Tells the neighbours that no more steps will be started. The arrays are not touched again.
+  void leave() noexcept;
+  /// After `leave`: takes what is left of the neighbours' messages, and returns whether all have
+  /// left and nothing is under way. Until then the network must last, since MPI would give its late
+  /// messages to the next communicator.
+  bool settle() noexcept;
+  [[nodiscard]] bool has_other_ranks() const;
+
+ private:
+  class State;
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace stridepack::exchange

@@ -1,0 +1,15 @@
+core_sources += files(
+  'agreement.cpp',
+  'connect.cpp',
+  'executor.cpp',
+  'footprints.cpp',
+  'mover.cpp',
+  'neighbour.cpp',
+  'network_lanes.cpp',
+  'partners.cpp',
+  'rendezvous_lanes.cpp',
+  'self_lanes.cpp',
+  'shared_array.cpp',
+  'shared_segment.cpp',
+  'slot_lanes.cpp',
+)

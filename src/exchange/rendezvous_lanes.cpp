@@ -1,0 +1,203 @@
+// At the start of a step, each end says whether it attends. One that does not takes the fallback at
+// once, and one that does waits to hear the other. If both attend, the sender pushes the piece into
+// the ring, or else a single empty fragment whose slot says where its array lies. Its step is over
+// when the ring is drained. So an end that is heard to be a step ahead did not attend.
+#include <algorithm>
+#include <array>
+
+#include "exchange/bounce.hpp"
+#include "exchange/lane.hpp"
+#include "exchange/shared_segment.hpp"
+#include "stridepack/notation.hpp"
+
+namespace stridepack::exchange {
+namespace {
+
+using detail::TypedBuffer;
+using std::int64_t;
+
+/// What one end tells the other.
+struct alignas(apart_bytes) Signals {
+  std::atomic<int64_t> attendance;  ///< Twice the number of its last step, plus one if attended.
+  std::atomic<bool> refused;        ///< The receiver could not read an array in place.
+  std::atomic<bool> left;  ///< What is read from the sender's array may be changed already.
+};
+
+/// Enough for both ends to work at once, though one of them is held up for a moment.
+constexpr int64_t ring_slots = 4;
+
+Ring::Shape ring_shape(const Message& message) {
+  return {message.fragment_bytes,
+          std::min(ring_slots, detail::divide_up(message.bytes, message.fragment_bytes))};
+}
+
+class Rendezvous : public Lane {
+ public:
+  void start(Step& step) final {
+    own_.attendance.store(2 * ++steps_ + (step.attended ? 1 : 0), std::memory_order_release);
+    state_ = State::listening;
+    position_ = 0;
+    if (!step.attended) fall_back(step);
+  }
+
+  Progress advance(Step& step) final {
+    if (state_ == State::listening) {
+      const int64_t heard = other_.attendance.load(std::memory_order_acquire);
+      if (heard < 2 * steps_) return blocked();
+      state_ = State::met;
+      if (heard != 2 * steps_ + 1) fall_back(step);
+    }
+    return state_ == State::met ? advance_together(step) : fallback_->advance(step);
+  }
+
+  int64_t leave() noexcept override {
+    own_.left = true;
+    return fallback_->leave();
+  }
+  void peer_left(int64_t messages) final {
+    Lane::peer_left(messages);
+    fallback_->peer_left(messages);
+  }
+  bool settle() final { return fallback_->settle(); }
+
+ protected:
+  /// The sender is end 0.
+  Rendezvous(const Message& message, std::byte* memory, int end, LanePointer fallback)
+      : piece_(*message.pieces.front()),
+        own_(reinterpret_cast<Signals*>(memory)[end]),
+        other_(reinterpret_cast<Signals*>(memory)[1 - end]),
+        ring_(memory + 2 * sizeof(Signals), ring_shape(message)),
+        bounces_(bounces(message, message.fragment_bytes)),
+        fallback_(std::move(fallback)) {}
+
+  virtual Progress advance_together(Step& step) = 0;
+
+  /// Moves the next fragment of the piece.
+  auto mover(Step& step, int64_t bytes) {
+    return [this, &step, bytes](std::byte* packed) {
+      piece_.move(step, packed, position_, position_ + bytes);
+      position_ += bytes;
+    };
+  }
+
+  const Mover& piece_;
+  Signals& own_;
+  const Signals& other_;
+  Ring ring_;
+  bool bounces_;
+  int64_t position_ = 0;
+
+ private:
+  enum class State : std::uint8_t { listening, met, fallen_back };
+
+  void fall_back(Step& step) {
+    state_ = State::fallen_back;
+    fallback_->start(step);
+  }
+
+  LanePointer fallback_;
+  int64_t steps_ = 0;
+  State state_ = State::listening;
+};
+
+class RendezvousSender : public Rendezvous {
+ public:
+  RendezvousSender(const Message& message, std::byte* memory, bool readable, LanePointer fallback)
+      : Rendezvous(message, memory, 0, std::move(fallback)), readable_(readable) {}
+
+ private:
+  Progress advance_together(Step& step) override {
+    if (offered_) {
+      if (!ring_.drained()) return blocked();
+      offered_ = false;
+      if (!other_.refused.load(std::memory_order_relaxed)) return Progress::done;
+      readable_ = false;
+    }
+    if (position_ == piece_.bytes()) return ring_.drained() ? Progress::done : blocked();
+    if (!ring_.has_room()) return blocked();
+    if (position_ == 0 && readable_ && offer(piece_.in(step))) return Progress::some;
+    const int64_t bytes = std::min(ring_.fragment_bytes(), piece_.bytes() - position_);
+    write_shared(step, ring_.back().first(bytes), bounces_, mover(step, bytes));
+    ring_.push(bytes);
+    return Progress::some;
+  }
+
+  bool offer(const TypedBuffer& items) {
+    auto place = SharedSegment::find(items.origin + items.low, items.high - items.low);
+    if (!place) return false;
+    place->offset_bytes -= items.low;
+    std::memcpy(ring_.back().data(), &*place, sizeof *place);
+    ring_.push(0);
+    offered_ = true;
+    return true;
+  }
+
+  bool readable_;
+  bool offered_ = false;
+};
+
+class RendezvousReceiver : public Rendezvous {
+ public:
+  RendezvousReceiver(const Message& message, std::byte* memory, std::string_view layout,
+                     LanePointer fallback)
+      : Rendezvous(message, memory, 1, std::move(fallback)) {
+    Failure unreadable;
+    if (layout.empty()) return;
+    attempt(unreadable, [&] { source_.emplace(Piece{.type = parse(layout)}, Mover::Role::pack); });
+  }
+
+  int64_t leave() noexcept override {
+    arrays_ = {};
+    return Rendezvous::leave();
+  }
+
+ private:
+  Progress advance_together(Step& step) override {
+    const auto fragment = ring_.front();
+    if (!fragment) return blocked();
+    if (!fragment->empty()) {
+      read_shared(step, *fragment, bounces_, mover(step, std::ssize(*fragment)));
+    } else if (!read_in_place(step, fragment->data())) {
+      own_.refused.store(true, std::memory_order_relaxed);
+    } else if (other_.left) {
+      return Progress::stranded;
+    }
+    ring_.pop();
+    return position_ == piece_.bytes() ? Progress::done : Progress::some;
+  }
+
+  bool read_in_place(Step& step, const std::byte* offer) {
+    SharedSegment::Place place;
+    std::memcpy(&place, offer, sizeof place);
+    auto* array = std::ranges::find(arrays_, place.segment, &SharedSegment::name);
+    if (array == arrays_.end()) *--array = SharedSegment::attach(place.segment);
+    std::rotate(arrays_.begin(), array, array + 1);
+    if (!source_ || !arrays_.front()) return false;
+    const auto start = reinterpret_cast<std::uintptr_t>(arrays_.front().data());
+    piece_.copy(step, source_->at(start + place.offset_bytes), 1);
+    position_ = piece_.bytes();
+    return true;
+  }
+
+  std::optional<Mover> source_;
+  /// Those read last stay attached, since a solver takes turns with a few.
+  std::array<SharedSegment, 4> arrays_;
+};
+
+}  // namespace
+
+LanePointer rendezvous_sender(const Message& message, std::byte* memory, bool readable,
+                              LanePointer fallback) {
+  return std::make_unique<RendezvousSender>(message, memory, readable, std::move(fallback));
+}
+
+LanePointer rendezvous_receiver(const Message& message, std::byte* memory, std::string_view layout,
+                                LanePointer fallback) {
+  return std::make_unique<RendezvousReceiver>(message, memory, layout, std::move(fallback));
+}
+
+int64_t rendezvous_bytes(const Message& message) {
+  return 2 * int64_t{sizeof(Signals)} + ring_shape(message).bytes();
+}
+
+}  // namespace stridepack::exchange

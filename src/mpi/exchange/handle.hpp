@@ -1,0 +1,27 @@
+// Keeps each executor past its owner, until the other ranks are done with it.
+#pragma once
+
+#include <list>
+#include <memory>
+
+#include "exchange/executor.hpp"
+
+namespace stridepack::mpi {
+
+class ExchangeHandle {
+ public:
+  /// Collective, as the executor's constructor is. It also frees those that have settled.
+  ExchangeHandle(std::unique_ptr<exchange::Network> network, const exchange::Plan& plan);
+  ExchangeHandle(const ExchangeHandle&) = delete;
+  ExchangeHandle& operator=(const ExchangeHandle&) = delete;
+  /// Closes the executor, but never waits for another rank to leave.
+  ~ExchangeHandle();
+
+  /// Throws `mpi` once MPI has been finalized.
+  exchange::Executor* operator->() const;
+
+ private:
+  std::list<exchange::Executor>::iterator entry_;
+};
+
+}  // namespace stridepack::mpi

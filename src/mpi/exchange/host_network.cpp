@@ -1,0 +1,154 @@
+#include "mpi/exchange/host_network.hpp"
+
+#include <climits>
+#include <numeric>
+
+#include "exchange/backoff.hpp"
+#include "mpi/communicator.hpp"
+#include "mpi/messages/operation.hpp"
+#include "stridepack/explain.hpp"
+
+namespace stridepack::mpi {
+namespace {
+
+using std::int64_t;
+
+/// Shorter blocks are packed by stridepack. Set by rows of 16 KiB to 64 MiB on a Zen 5.
+constexpr int64_t min_typed_block_bytes = 128;
+
+bool has_finished(MPI_Request& request) {
+  int finished = 1;
+  if (request != MPI_REQUEST_NULL) STRIDEPACK_CALL(Test, &request, &finished, MPI_STATUS_IGNORE);
+  return finished != 0;
+}
+
+/// Unlike MPICH's own waits, it lets other ranks have the core.
+void wait_for(MPI_Request& request) {
+  for (exchange::Backoff backoff; !has_finished(request);) backoff.pause();
+}
+
+class HostTransfer : public exchange::Transfer {
+ public:
+  HostTransfer(MPI_Comm comm, int peer, int tag, Datatype type, Payload payload)
+      : comm_(comm),
+        peer_(peer),
+        tag_(tag),
+        type_(std::move(type)),
+        operation_(std::move(payload)) {}
+
+  void send(const std::byte* origin) override {
+    const Payload& payload = operation_.payload;
+    STRIDEPACK_CALL(Isend, payload.buffer(unchecked(origin)), payload.count(), payload.handle(),
+                    peer_, tag_, comm_, operation_.as_send());
+  }
+
+  void receive(std::byte* origin) override {
+    const Payload& payload = operation_.payload;
+    STRIDEPACK_CALL(Irecv, payload.buffer(unchecked(origin)), payload.count(), payload.handle(),
+                    peer_, tag_, comm_, operation_.as_receive());
+  }
+
+  bool test() override { return has_finished(operation_.request); }
+
+  bool cancel() override {
+    MPI_Status status;
+    int cancelled = 0;
+    STRIDEPACK_CALL(Cancel, &operation_.request);
+    STRIDEPACK_CALL(Wait, &operation_.request, &status);
+    STRIDEPACK_CALL(Test_cancelled, &status, &cancelled);
+    return cancelled != 0;
+  }
+
+ private:
+  MPI_Comm comm_;
+  int peer_;
+  int tag_;
+  Datatype type_;  ///< Keeps the payload's handle alive.
+  Operation operation_;
+};
+
+class HostNetwork : public exchange::Network {
+ public:
+  explicit HostNetwork(MPI_Comm comm) : comm_(comm) {
+    if (comm_.is_inter()) {
+      detail::fail(ErrorCode::invalid_argument, "an exchange needs an intracommunicator");
+    }
+  }
+
+  [[nodiscard]] int rank() const override { return comm_.rank(); }
+  [[nodiscard]] int size() const override { return comm_.peers(); }
+
+  std::vector<std::string> all_gather(const std::string& own) override {
+    std::vector<int64_t> lengths(size(), std::ssize(own));
+    MPI_Request request = MPI_REQUEST_NULL;
+    STRIDEPACK_CALL(Iallgather, MPI_IN_PLACE, 0, MPI_INT64_T, lengths.data(), 1, MPI_INT64_T,
+                    comm_.get(), &request);
+    wait_for(request);
+    std::vector<std::string> all(size());
+    const int64_t total = std::reduce(lengths.begin(), lengths.end());
+    if (total == 0) return all;
+    if (total > INT_MAX) detail::fail(ErrorCode::limit, "the ranks would gather {} bytes", total);
+
+    const std::vector<int> counts(lengths.begin(), lengths.end());
+    std::vector<int> starts(size());
+    std::exclusive_scan(counts.begin(), counts.end(), starts.begin(), 0);
+    std::string joined(total, '\0');
+    STRIDEPACK_CALL(Iallgatherv, own.data(), counts[rank()], MPI_BYTE, joined.data(), counts.data(),
+                    starts.data(), MPI_BYTE, comm_.get(), &request);
+    wait_for(request);
+    for (int i = 0; i < size(); ++i) all[i] = joined.substr(starts[i], counts[i]);
+    return all;
+  }
+
+  std::map<int, std::string> all_to_all(const std::map<int, std::string>& letters) override {
+    std::vector<int64_t> sent(size());
+    std::vector<int64_t> coming(size());
+    for (const auto& [peer, letter] : letters) sent[peer] = std::ssize(letter);
+    MPI_Request request = MPI_REQUEST_NULL;
+    STRIDEPACK_CALL(Ialltoall, sent.data(), 1, MPI_INT64_T, coming.data(), 1, MPI_INT64_T,
+                    comm_.get(), &request);
+    wait_for(request);
+
+    std::map<int, std::string> arrived;
+    std::vector<std::unique_ptr<exchange::Transfer>> transfers;
+    const auto transfer = [&](int peer, int64_t bytes) {
+      return transfers.emplace_back(open(peer, 0, byte, bytes)).get();
+    };
+    for (int peer = 0; peer < size(); ++peer) {
+      if (coming[peer] == 0) continue;
+      std::string& letter = arrived[peer] = std::string(coming[peer], '\0');
+      transfer(peer, coming[peer])->receive(reinterpret_cast<std::byte*>(letter.data()));
+    }
+    for (const auto& [peer, letter] : letters) {
+      if (letter.empty()) continue;
+      transfer(peer, sent[peer])->send(reinterpret_cast<const std::byte*>(letter.data()));
+    }
+    for (const auto& each : transfers) {
+      for (exchange::Backoff backoff; !each->test();) backoff.pause();
+    }
+    return arrived;
+  }
+
+  std::unique_ptr<exchange::Transfer> open(int peer, int tag, const Datatype& type,
+                                           int64_t count) override {
+    comm_.require_address(peer, tag);
+    const int64_t bytes = packed_size(type, count);
+    if (bytes != 0 && mean_block_bytes(type, count) < std::min(bytes, min_typed_block_bytes)) {
+      return nullptr;
+    }
+    Payload payload = Payload::fastest(type, count, bytes);
+    if (!payload.staging().empty()) return nullptr;
+    return std::make_unique<HostTransfer>(comm_.get(), peer, tag, type, std::move(payload));
+  }
+
+ private:
+  Communicator comm_;
+};
+
+}  // namespace
+
+std::unique_ptr<exchange::Network> network_of(MPI_Comm comm) {
+  return std::make_unique<HostNetwork>(comm);
+}
+
+}  // namespace stridepack::mpi
