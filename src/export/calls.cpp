@@ -3,10 +3,12 @@
 #include "export/calls.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <unordered_map>
 #include <utility>
 #include <variant>
 
+#include "base/fail.hpp"
 #include "datatype/node.hpp"
 #include "export/expansion.hpp"
 
@@ -18,6 +20,19 @@ using std::int64_t;
 bool has_mpi_name(Basic basic) {
   return basic != Basic::int128 && basic != Basic::uint128 && basic != Basic::float16 &&
          basic != Basic::bfloat16 && basic != Basic::float128 && basic != Basic::complex32;
+}
+
+/// Whether it is a list in which some block does not start where the one before it ends.
+bool has_blocks_apart(const Arrangement& shape) {
+  const auto* blocks = std::get_if<Blocks>(&shape);
+  std::optional<int64_t> end;
+  for (int64_t block = 0; blocks != nullptr && block < blocks->count(); ++block) {
+    if (!holds_data(*blocks, block)) continue;
+    const int64_t start = blocks->displacement_bytes(block) + blocks->type(block).true_lb();
+    if (end && start != *end) return true;
+    end = checked_add(start, blocks->blocklen(block) * blocks->type(block).size());
+  }
+  return false;
 }
 
 class Exporter {
@@ -82,9 +97,15 @@ class Exporter {
   Repetition typemap(const Datatype& type) {
     const Node& node = type.node();
     if (const auto found = typemaps_.find(&node); found != typemaps_.end()) return found->second;
-    if (type.size() == 0)
+    if (type.size() == 0) {
       return {make_({Constructor::contiguous, {0}, {}, {finish(typemap(byte))}})};
-    const auto spelled = std::visit([this](const auto& shape) { return spell(shape); }, node.shape);
+    }
+    auto spelled = std::visit([this](const auto& shape) { return spell(shape); }, node.shape);
+    // MPICH's `dataloop` engine takes a list that overlaps itself for one block if its size is its
+    // extent. A type that has had another extent is spared.
+    if (!host_.open_mpi && type.size() >= type.true_extent() && has_blocks_apart(node.shape)) {
+      spelled = {resize(finish(spelled), 0, type.size() - 1)};
+    }
     return typemaps_[&node] = spelled;
   }
 

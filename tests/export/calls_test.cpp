@@ -95,6 +95,10 @@ TEST(ExportCalls, OnlyTheHostWithAFaultGetsItsRemedy) {
   EXPECT_EQ(spelling(block, open_mpi_4),
             "resized(0, 32, hindexed([1], [-1], hindexed([1], [1], " + std::string(block) + ")))");
 
+  const std::string list = "hindexed([2, 1], [0, 14], float64)";
+  EXPECT_EQ(spelling(list.c_str(), open_mpi_4), "resized(0, 24, " + list + ")");
+  EXPECT_EQ(spelling(list.c_str(), mpich_5), "resized(0, 24, resized(0, 23, " + list + "))");
+
   const std::string dense = "resized(0, 12, contiguous(3, int32))";
   EXPECT_EQ(spelling(dense.c_str(), mpich_4, 0x100), dense);
   EXPECT_EQ(spelling(dense.c_str(), mpich_5, 0x200), dense);
