@@ -1,6 +1,8 @@
 """Views of other libraries' objects. The extension itself takes a plain NumPy array of numbers."""
 
+import functools
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -60,13 +62,19 @@ def _as_array(source: Any) -> NDArray[Any]:
         ) from None
 
 
+@functools.cache
+def _torch_importer() -> Callable[[Any], _core.View]:
+    """An import statement would take a fifth of a small call."""
+    from ._torch import view_of_tensor
+
+    return view_of_tensor
+
+
 def view_of(source: object) -> _core.View:
     if isinstance(source, _core.StoredTensor):
         raise InvalidTypeError("a stored tensor is not in memory; call its read or read_into")
     if is_instance(source, "torch", "Tensor"):
-        from ._torch import view_of_tensor
-
-        return view_of_tensor(source)
+        return _torch_importer()(source)
     if not isinstance(source, np.ndarray | np.generic) and hasattr(source, "__dlpack__"):
         return _view_of_dlpack(source)
     array = _as_array(source)

@@ -6,6 +6,7 @@ looks up the name of the call when mpi4py unpacks it.
 """
 
 import dataclasses
+import functools
 import math
 import sys
 import threading
@@ -239,9 +240,11 @@ _latest = _Latest()
 
 def _depends_on_communicator(call: str) -> bool:
     """Between two groups, MPICH 4.0 picks the algorithm by the count, so ranks need one unit."""
+    if _BLOCKING_FORMS.get(call) not in ("Gather", "Scatter"):
+        return False
     from mpi4py import MPI
 
-    return _BLOCKING_FORMS.get(call) in ("Gather", "Scatter") and MPI.get_vendor()[0] == "MPICH"
+    return MPI.get_vendor()[0] == "MPICH"
 
 
 def _spelling_for(
@@ -288,13 +291,19 @@ def _as_bytes(view: View) -> View:
         ) from None
 
 
+@functools.cache
+def _layout_class() -> type["Layout"]:
+    """It brings mpi4py. An import statement would take a fifth of each `mpi` call."""
+    from ._mpi_items import Layout
+
+    return Layout
+
+
 def mpi(array: object, *, call: str | None = None) -> Message:
     """The elements of `array` in C order, as a buffer that mpi4py sends or receives.
 
     `call` names the method that gets it, such as "Isend", where the calling code doesn't.
     """
-    from ._mpi_items import Layout
-
     if call is not None and call not in _CALLS:
         raise InvalidValueError(f"{shown(call)} is no method of mpi4py that takes a view")
     view = View(array)
@@ -305,10 +314,11 @@ def mpi(array: object, *, call: str | None = None) -> Message:
         view = _as_bytes(view)
     shape, strides = view.shape, tuple(_core.strides_bytes(view))
     if record is not None:
-        layout = Layout("", record.spans, record.dtype.itemsize, shape, strides)
+        layout = _layout_class()("", record.spans, record.dtype.itemsize, shape, strides)
         return Message._of(view, layout, call)
     # Packed elements go in the smallest groups that fill whole bytes.
     width = math.lcm(element.storage_bits, 8) // 8
     if packed:
         shape, strides = (*shape[:-1], shape[-1] // width), (*strides[:-1], width)
-    return Message._of(view, Layout(element.dtype, ((0, width),), width, shape, strides), call)
+    layout = _layout_class()(element.dtype, ((0, width),), width, shape, strides)
+    return Message._of(view, layout, call)
