@@ -77,7 +77,7 @@ Integers indices_of(nb::handle indices) {
   return without_gil(given.core.elements(), [&] {
     std::vector<int64_t> positions(given.core.elements());
     pack(given.core, positions, Dtype::int64);
-    return Integers(std::move(positions));
+    return Integers(positions);
   });
 }
 

@@ -1,5 +1,7 @@
 """A user's program, over the installed package."""
 
+from importlib.resources import files
+
 import numpy as np
 
 import stridepack
@@ -11,3 +13,5 @@ with stridepack.open("matrix.safetensors") as file:
     file["transposed"][:, 1].read_into(column)
 if column.tolist() != [3, 4, 5]:
     raise SystemExit(f"wrong column: {column}")
+if not (files(stridepack) / "_core.pyi").is_file():
+    raise SystemExit("the stub of the extension was not installed")

@@ -25,7 +25,7 @@ from ._errors import InvalidValueError, OverlapError
 if TYPE_CHECKING:
     from mpi4py import MPI
 
-    from ._mpi_items import Layout, Spelling
+    from ._mpi_items import Layout, TypedItems
 
 # For each call that divides a buffer among the ranks, whether it writes the ones that it divides.
 _DIVIDING = {
@@ -73,10 +73,10 @@ _UNCOMPARED = _ONE_WAY | {f"{name}_init" for name in _STAGING}
 _KEPT_COPY_BYTES = 1 << 16
 
 
-class _Grant(NamedTuple):
+class _CallBuffer(NamedTuple):
     """What a call is given."""
 
-    spelling: "Spelling"
+    typed: "TypedItems"
     # The message's view, or a dense copy.
     memory: View
     address: int
@@ -97,21 +97,21 @@ class Message(tuple[_core.MessageBuffer, None, "MPI.Datatype"]):
 
     _view: View
     _layout: "Layout"
-    _plain: "Spelling"
+    _plain: "TypedItems"
     # What the program says that the call is.
     _call: str | None
     # The layout at the target of a one-sided call, if the call is given it.
-    _target: "Spelling | None" = None
+    _target: "TypedItems | None" = None
     _receivable = False
     # What earlier calls were given, by their names and whether they write.
-    _grants: dict[tuple[str | None, bool], _Grant]
+    _buffers: dict[tuple[str | None, bool], _CallBuffer]
 
     @classmethod
     def _of(cls, view: View, layout: "Layout", call: str | None) -> Self:
         plain = layout.plain()
         message = cls((_BARE_BUFFER, None, plain.datatype))
         message._view, message._layout, message._plain, message._call = view, layout, plain, call
-        message._grants = {}
+        message._buffers = {}
         return message
 
     @property
@@ -178,7 +178,7 @@ class _Lease:
     unpacked_at: tuple[int, int] | None
     datatype: "MPI.Datatype"
     # It keeps the datatype and any copy of the view.
-    grant: _Grant | None = None
+    buffer: _CallBuffer | None = None
 
     def __call__(self, writes: bool) -> tuple[int, int, tuple[View, View] | None]:
         # `Win.Create` asks for memory just as `Recv` does, but has unpacked no message.
@@ -187,45 +187,45 @@ class _Lease:
             _refuse_buffer(writes)
         message = self.message
         overlaps = self.call not in _UNCOMPARED and self._meets_other_side(writes)
-        grant = None if overlaps else message._grants.get((self.call, writes))
-        if grant is None:
-            grant = self._grant(writes, caller, overlaps)
+        buffer = None if overlaps else message._buffers.get((self.call, writes))
+        if buffer is None:
+            buffer = self._new_buffer(writes, caller, overlaps)
         _core.use(message._view, writes)
-        if grant.spelling is not message._plain:
-            grant.spelling.assign_to(self.datatype)
-        self.grant = grant
-        staged = None if grant.memory is message._view else (grant.memory, message._view)
-        return grant.address, grant.spelling.nominal_bytes, staged
+        if buffer.typed is not message._plain:
+            buffer.typed.assign_to(self.datatype)
+        self.buffer = buffer
+        staged = None if buffer.memory is message._view else (buffer.memory, message._view)
+        return buffer.address, buffer.typed.nominal_bytes, staged
 
-    def _grant(self, writes: bool, caller: FrameType | None, overlaps: bool) -> _Grant:
+    def _new_buffer(self, writes: bool, caller: FrameType | None, overlaps: bool) -> _CallBuffer:
         message, view, call = self.message, self.message._view, self.call or ""
         message._require_suits(self.call)
         if writes and not message._receivable:
             _core.require_receivable(view)
             message._receivable = True
 
-        memory, layout, spelling = view, message._layout, message._plain
+        memory, layout, typed = view, message._layout, message._plain
         if (call in _STAGING and not layout.dense) or overlaps:
             if call not in _STAGING and call != "Sendrecv":
                 raise OverlapError(f"what {call or 'the call'} sends overlaps what it receives")
             memory, layout = _staged(view), layout.without_gaps()
-            spelling = layout.plain()
+            typed = layout.plain()
         if call in _BLOCKING_FORMS:
-            spelling = _spelling_for(call, caller, layout, writes)
-        grant = _Grant(spelling, memory, _core.address(memory) + spelling.offset_bytes)
-        small = memory is view or spelling.nominal_bytes <= _KEPT_COPY_BYTES
+            typed = _items_for(call, caller, layout, writes)
+        buffer = _CallBuffer(typed, memory, _core.address(memory) + typed.offset_bytes)
+        small = memory is view or typed.nominal_bytes <= _KEPT_COPY_BYTES
         if small and not overlaps and not _depends_on_communicator(call):
-            message._grants[self.call, writes] = grant
-        return grant
+            message._buffers[self.call, writes] = buffer
+        return buffer
 
     def _meets_other_side(self, writes: bool) -> bool:
         """mpi4py asks for the buffers of one call in a row."""
         earlier = _latest.leases[not writes]
         _latest.leases[writes] = weakref.ref(self)
         other = earlier() if earlier else None
-        if other is None or other.grant is None or other.unpacked_at != self.unpacked_at:
+        if other is None or other.buffer is None or other.unpacked_at != self.unpacked_at:
             return False
-        return _core.may_share(self.message._view, other.grant.memory)
+        return _core.may_share(self.message._view, other.buffer.memory)
 
 
 class _Latest(threading.local):
@@ -247,9 +247,7 @@ def _depends_on_communicator(call: str) -> bool:
     return MPI.get_vendor()[0] == "MPICH"
 
 
-def _spelling_for(
-    call: str, caller: FrameType | None, layout: "Layout", writes: bool
-) -> "Spelling":
+def _items_for(call: str, caller: FrameType | None, layout: "Layout", writes: bool) -> "TypedItems":
     from mpi4py import MPI
 
     name = _BLOCKING_FORMS[call]

@@ -16,7 +16,7 @@ from ._mpi_types import PREDEFINED, Committed
 from ._records import Spans
 
 
-class Spelling(NamedTuple):
+class TypedItems(NamedTuple):
     """A layout as `items` of a datatype, the first of them `offset_bytes` from element 0."""
 
     committed: Committed
@@ -67,7 +67,7 @@ class Layout(NamedTuple):
             step *= count
         return True
 
-    def plain(self) -> Spelling:
+    def plain(self) -> TypedItems:
         """One that is right in any call that does not divide it.
 
         So its items lie apart, however many there are. Open MPI's trees keep the items of several
@@ -79,29 +79,31 @@ class Layout(NamedTuple):
             return self.rows()
         return self._whole()
 
-    def elements(self) -> Spelling:
+    def elements(self) -> TypedItems:
         """The layout is dense."""
-        return self._spell(math.prod(self.shape), self.width, len(self.shape))
+        return self._as_items(math.prod(self.shape), self.width, len(self.shape))
 
-    def rows(self) -> Spelling:
+    def rows(self) -> TypedItems:
         """Or the whole view, if the rows can't be items."""
         if self.shape[:1] <= (1,):
-            return self._spell(1, self._reach_bytes(0), 0)
+            return self._as_items(1, self._reach_bytes(0), 0)
         if self.shape[0] > _mpi_types.MAX_COUNT or self.strides[0] <= 0:
             return self._whole()
-        return self._spell(self.shape[0], self.strides[0], 1)
+        return self._as_items(self.shape[0], self.strides[0], 1)
 
-    def _whole(self) -> Spelling:
-        return self._spell(1, self._reach_bytes(0), 0, divisible=False)
+    def _whole(self) -> TypedItems:
+        return self._as_items(1, self._reach_bytes(0), 0, divisible=False)
 
     def _reach_bytes(self, first_axis: int) -> int:
         axes = zip(self.shape[first_axis:], self.strides[first_axis:], strict=True)
         return self.width + sum((count - 1) * abs(stride) for count, stride in axes)
 
-    def _spell(self, items: int, extent: int, first_axis: int, divisible: bool = True) -> Spelling:
+    def _as_items(
+        self, items: int, extent: int, first_axis: int, divisible: bool = True
+    ) -> TypedItems:
         _mpi_types.begin_use()
         if 0 in self.shape or all(start == stop for start, stop in self.spans):
-            return Spelling(Committed(PREDEFINED.get(self.dtype, MPI.BYTE)), 0, 0, 0, True)
+            return TypedItems(Committed(PREDEFINED.get(self.dtype, MPI.BYTE)), 0, 0, 0, True)
         shape, strides = self.shape[first_axis:], self.strides[first_axis:]
         committed, offset = _mpi_types.item_type(self.dtype, self.spans, shape, strides, extent)
-        return Spelling(committed, items, items * extent, offset, divisible)
+        return TypedItems(committed, items, items * extent, offset, divisible)
