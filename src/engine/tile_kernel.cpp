@@ -23,6 +23,14 @@ constexpr int64_t tile_side = 16;
 /// A narrow matrix goes through a buffer of this size.
 constexpr int64_t pixel_buffer_bytes = 8192;
 
+/// From this much on, the source of a move is taken to lie beyond the cache. With streaming stores,
+/// anything longer than a tile of a tensor is. Set on a Zen 5, where prefetching 4 MiB is a loss.
+constexpr int64_t far_bytes = int64_t{8} << 20;
+constexpr int64_t far_streamed_bytes = int64_t{512} << 10;
+
+/// Rectangles whose rows follow each other in memory are moved together, up to this length of row.
+constexpr int64_t joined_row_bytes = 1024;
+
 /// Some trips, and as many blocks of the elem in each.
 struct Rectangle {
   std::byte* memory;
@@ -42,6 +50,11 @@ class TileKernel final : public Kernel {
         grid_(make_grid(direction_, elem.unit_bytes, {elem.stride_bytes, elem.unit_bytes},
                         {d.stride_bytes, d.unit_bytes})),
         copy_(grid_copies(grid_).rows) {
+    for (const Descriptor* loop = d.body(); loop != &elem; loop = loop->body()) {
+      const int64_t stride = std::abs(loop->stride_bytes);
+      if (stride < (near_ != nullptr ? std::abs(near_->stride_bytes) : joined_row_bytes))
+        near_ = loop;
+    }
     if (std::abs(d.stride_bytes) != elem.unit_bytes) return;
     tiles_ = tile_transpose(elem.unit_bytes);
     channels_ = channel_transpose(elem.unit_bytes);
@@ -49,7 +62,15 @@ class TileKernel final : public Kernel {
 
   bool move(std::byte* memory, std::byte* packed, int64_t first, int64_t count) const override {
     if (count == 1) return false;
-    move_within(*d_.body(), memory + first * d_.stride_bytes, packed, count);
+    Rectangle due{};
+    const CacheHints hints = hints_for(count * d_.unit_bytes);
+    const auto before = [&](const Rectangle& next) {
+      if (due.trips != 0) move_rectangle(due, hints, next.trips != 0 ? &next : nullptr);
+      due = next;
+    };
+    for_each_rectangle(*d_.body(), {memory + first * d_.stride_bytes, packed, count, elem_.units},
+                       1, before);
+    before({});
     return true;
   }
 
@@ -58,6 +79,7 @@ class TileKernel final : public Kernel {
   bool move_range(std::byte* memory, std::byte* packed, int64_t begin, int64_t end) const override {
     if (d_.body() != &elem_ || std::abs(elem_.stride_bytes) < cache_line_bytes) return false;
     const int64_t width = elem_.unit_bytes;
+    if (width >= cache_line_bytes) return false;
     const int64_t first = begin / d_.unit_bytes;
     const int64_t last = end / d_.unit_bytes;
     // Beside many short trips two partial ones cost little, and bands would split the channels.
@@ -72,9 +94,10 @@ class TileKernel final : public Kernel {
       const int64_t from = block < head ? first + 1 : first;
       const int64_t trips = (block < tail ? last + 1 : last) - from;
       if (trips == 0 || block == cuts[band + 1]) continue;
-      move_rectangle({memory + (from * d_.stride_bytes + block * elem_.stride_bytes),
-                      packed + (from * d_.unit_bytes + block * width - begin), trips,
-                      cuts[band + 1] - block});
+      move_rectangle(
+          {memory + (from * d_.stride_bytes + block * elem_.stride_bytes),
+           packed + (from * d_.unit_bytes + block * width - begin), trips, cuts[band + 1] - block},
+          hints_for(end - begin), nullptr);
     }
     const auto move_part = [&](int64_t trip, int64_t offset, int64_t bytes) {
       if (bytes == 0) return;
@@ -92,24 +115,54 @@ class TileKernel final : public Kernel {
   [[nodiscard]] const char* name(int64_t count) const override {
     if (channels_ != nullptr && has_channels(shape(count, elem_.units), elem_.unit_bytes))
       return "channels";
-    return tiles_ != nullptr ? "transpose" : "tiles";
+    const bool serves =
+        !is_wide_element(elem_.unit_bytes) || hints_for(count * d_.unit_bytes).stream;
+    return tiles_ != nullptr && serves ? "transpose" : "tiles";
   }
   [[nodiscard]] int64_t grain_bytes() const override {
     return std::min(d_.units, 4 * cache_line_bytes / std::abs(d_.stride_bytes)) * d_.unit_bytes;
   }
 
  private:
-  void move_within(const Descriptor& inner, std::byte* memory, std::byte* packed,
-                   int64_t trips) const {
-    if (inner.op == Op::elem) return move_rectangle({memory, packed, trips, elem_.units});
-    for (int64_t i = 0; i < inner.units; ++i) {
-      move_within(*inner.body(), memory + i * inner.stride_bytes, packed + i * inner.unit_bytes,
-                  trips);
+  [[nodiscard]] CacheHints hints_for(int64_t bytes) const {
+    const bool stream = bytes >= streamed_bytes_;
+    return {stream, bytes > (stream ? far_streamed_bytes : far_bytes)};
+  }
+
+  /// In the order of the stream, but with `together` trips of the near loop innermost.
+  template <class Visit>
+  void for_each_rectangle(const Descriptor& inner, const Rectangle& first, int64_t together,
+                          const Visit& visit) const {
+    const auto after = [&](const Descriptor& loop, int64_t trips) {
+      return Rectangle{first.memory + trips * loop.stride_bytes,
+                       first.packed + trips * loop.unit_bytes, first.trips, first.blocks};
+    };
+    if (inner.op == Op::elem) {
+      visit(first);
+      for (int64_t i = 1; i < together; ++i) visit(after(*near_, i));
+      return;
+    }
+    const bool near = &inner == near_;
+    const int64_t step = near ? divide_up(joined_row_bytes, std::abs(inner.stride_bytes)) : 1;
+    for (int64_t i = 0; i < inner.units; i += step) {
+      for_each_rectangle(*inner.body(), after(inner, i),
+                         near ? std::min(step, inner.units - i) : together, visit);
     }
   }
 
-  void move_rectangle(const Rectangle& all) const {
-    if (all.trips == 1 || !move_by_vectors(all)) move_by_blocks(all);
+  /// `next`, if there is one, has the same shape.
+  void move_rectangle(const Rectangle& all, CacheHints hints, const Rectangle* next) const {
+    if (all.trips > 1 && tiles_ != nullptr) {
+      if (next != nullptr) hints.next_from = matrix_of(from_lowest(*next)).from;
+      const Rectangle lowest = from_lowest(all);
+      const Matrix matrix = matrix_of(lowest);
+      const bool large = all.trips * all.blocks * elem_.unit_bytes >= streamed_bytes_;
+      if ((channels_ != nullptr && channels_(matrix, large)) ||
+          tiles_(matrix, elem_.unit_bytes, hints) || move_as_pixels(lowest)) {
+        return;
+      }
+    }
+    move_by_blocks(all);
   }
 
   /// The matrix of some trips, without its addresses. Trips that descend are taken from the last.
@@ -120,17 +173,19 @@ class TileKernel final : public Kernel {
     return {nullptr, nullptr, to_pitch, from_pitch, rows, columns};
   }
 
-  [[nodiscard]] bool move_by_vectors(Rectangle all) const {
-    if (tiles_ == nullptr) return false;
+  [[nodiscard]] Rectangle from_lowest(Rectangle all) const {
     if (d_.stride_bytes < 0) {
       all.memory += (all.trips - 1) * d_.stride_bytes;
       all.packed += (all.trips - 1) * d_.unit_bytes;
     }
+    return all;
+  }
+
+  /// `all` starts at its lowest address.
+  [[nodiscard]] Matrix matrix_of(const Rectangle& all) const {
     Matrix matrix = shape(all.trips, all.blocks);
     std::tie(matrix.to, matrix.from) = to_and_from(direction_, all.memory, all.packed);
-    const bool large = all.trips * all.blocks * elem_.unit_bytes >= streamed_bytes_;
-    return (channels_ != nullptr && channels_(matrix, large)) || tiles_(matrix, large) ||
-           move_as_pixels(all);
+    return matrix;
   }
 
   /// For too few trips to fill a vector. The blocks that lie together are one pixel, and a buffer
@@ -179,12 +234,14 @@ class TileKernel final : public Kernel {
 
   const Descriptor& d_;
   const Descriptor& elem_;
+  const Descriptor* near_ =
+      nullptr;  ///< The loop between the two with the shortest stride, if short.
   Direction direction_;
   int64_t streamed_bytes_;
   Grid grid_;
   GridCopy copy_;
-  Transpose tiles_ = nullptr;
-  Transpose channels_ = nullptr;
+  TileTranspose tiles_ = nullptr;
+  ChannelTranspose channels_ = nullptr;
 };
 
 }  // namespace
@@ -192,14 +249,17 @@ class TileKernel final : public Kernel {
 KernelPointer bind_tiles(const Binding& binding, const Descriptor& d) {
   if (d.op != Op::loop) return nullptr;
   const int64_t stride = std::abs(d.stride_bytes);
-  if (stride == 0 || stride >= cache_line_bytes) return nullptr;
+  // Trips that share no cache line gain only in a move that is known to be large.
+  const bool apart = stride >= cache_line_bytes;
+  const bool large = binding.streamed_bytes <= streamed_piece_bytes;
+  if (stride == 0 || (apart && !(large && is_wide_element(stride)))) return nullptr;
   const Descriptor* inner = &d;
   do {
     if (inner->form != Form::strided || inner->members() != 1) return nullptr;
     inner = inner->body();
     if (std::abs(inner->stride_bytes) <= stride) return nullptr;
   } while (inner->op == Op::loop);
-  if (inner->form != Form::strided) return nullptr;
+  if (inner->form != Form::strided || (apart && inner->unit_bytes != stride)) return nullptr;
   return std::make_unique<TileKernel>(binding, d, *inner);
 }
 

@@ -18,7 +18,7 @@ namespace stridepack::detail::HWY_NAMESPACE {
 namespace {
 
 #if HWY_TARGET == HWY_SCALAR
-Transpose choose_channel_transpose(int64_t /*element_bytes*/) { return nullptr; }
+ChannelTranspose choose_channel_transpose(int64_t /*element_bytes*/) { return nullptr; }
 #else
 
 enum class Into : std::uint8_t { planes, pixels };
@@ -218,7 +218,7 @@ bool transpose(const Matrix& matrix, [[maybe_unused]] bool may_stream) {
   }
 }
 
-Transpose choose_channel_transpose(int64_t element_bytes) {
+ChannelTranspose choose_channel_transpose(int64_t element_bytes) {
   return with_power_of_two<1, 8>(element_bytes, []<int64_t width>() { return &transpose<width>; });
 }
 #endif
@@ -232,7 +232,7 @@ namespace stridepack::detail {
 
 HWY_EXPORT(choose_channel_transpose);
 
-Transpose channel_transpose(std::int64_t element_bytes) {
+ChannelTranspose channel_transpose(std::int64_t element_bytes) {
   return STRIDEPACK_DISPATCH(choose_channel_transpose)(element_bytes);
 }
 

@@ -17,13 +17,27 @@ struct Matrix {
   std::int64_t columns;
 };
 
-/// Touches only the elements, some of them twice. Returns false, having done nothing, for a shape
-/// that it does not serve.
-using Transpose = bool (*)(const Matrix& matrix, bool may_stream);
+/// What a transpose is told of the whole move, of which its matrix may be a small part.
+struct CacheHints {
+  bool stream = false;    ///< It may store past the cache.
+  bool prefetch = false;  ///< The source lies beyond the cache.
+  /// The source of a matrix of the same shape that comes next, if there is one.
+  const std::byte* next_from = nullptr;
+};
 
-/// In cache tiles of register transposes. It serves matrices with 16 bytes or more each way.
-/// Null for other elements than 1, 2, 4, 8 and 16 bytes, and without vectors.
-Transpose tile_transpose(std::int64_t element_bytes);
+// Each touches only the elements, some of them twice. It returns false, having done nothing, for a
+// matrix that it does not serve.
+using TileTranspose = bool (*)(const Matrix& matrix, std::int64_t element_bytes, CacheHints hints);
+using ChannelTranspose = bool (*)(const Matrix& matrix, bool may_stream);
+
+/// These need no shuffles, and gain from tiles only beyond the cache. Still wider ones are read
+/// well as they are.
+inline bool is_wide_element(std::int64_t bytes) { return bytes >= 32 && bytes <= 256; }
+
+/// In cache tiles. For elements of 1, 2, 4, 8 and 16 bytes, it serves matrices with 16 bytes or
+/// more each way, by register transposes. For wide ones, it serves those that it can stream. Null
+/// for other elements, and without vectors.
+TileTranspose tile_transpose(std::int64_t element_bytes);
 
 inline constexpr std::int64_t max_channels = 8;
 
@@ -37,6 +51,6 @@ inline bool has_channels(const Matrix& matrix, std::int64_t element_bytes) {
 
 /// Interleaves or de-interleaves by shuffles. It serves a matrix that `has_channels`, if each
 /// channel fills a vector. Null for other elements than 1, 2, 4 and 8 bytes, and without vectors.
-Transpose channel_transpose(std::int64_t element_bytes);
+ChannelTranspose channel_transpose(std::int64_t element_bytes);
 
 }  // namespace stridepack::detail
