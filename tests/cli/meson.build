@@ -3,7 +3,10 @@ if not cli_enabled
 endif
 
 cli_test = executable(
-  'cli_test', 'cli_test.cpp', 'run_test.cpp', 'shell.cpp', 'transfer_test.cpp',
+  'cli_test',
+  'available_memory_test.cpp', 'cli_test.cpp', 'run_test.cpp', 'shell.cpp', 'transfer_test.cpp',
+  '../../src/cli/available_memory.cpp',
+  include_directories: internal_includes,
   cpp_args: [
     '-DCOMMAND_DIRECTORY="@0@"'.format(meson.project_build_root() / 'src' / 'cli'),
     '-DMANUAL_PAGE="@0@"'.format(meson.project_source_root() / 'docs' / 'command-line.md'),
