@@ -12,6 +12,13 @@ json_dep = dependency(
   not_found_message: on_debian.format('nlohmann-json3-dev'),
   kwargs: system,
 )
+# utfcpp has no pkg-config file. The flags of {fmt} find it in a prefix that the two share.
+if not cpp.has_header('utf8.h', dependencies: fmt_dep)
+  error(on_debian.format('libutfcpp-dev'))
+endif
+dlpack_dep = declare_dependency(
+  include_directories: include_directories('../third_party', is_system: true),
+)
 threads_dep = dependency('threads')
 
 internal_includes = include_directories('.')
@@ -47,7 +54,7 @@ core = static_library(
   # Fused multiply-adds would round complex products differently from one processor to the next.
   cpp_args: '-ffp-contract=off',
   link_whole: kernels,
-  kwargs: core_settings,
+  kwargs: core_settings + {'dependencies': [core_dependencies, dlpack_dep]},
 )
 subdir('c')
 libstridepack = library(

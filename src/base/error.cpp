@@ -5,7 +5,6 @@
 #include <cstddef>
 
 #include "base/abridged.hpp"
-#include "base/utf8.hpp"
 
 namespace stridepack {
 

@@ -1,22 +1,23 @@
 #include "files/literal.hpp"
 
 #include <fmt/format.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <optional>
+#include <iterator>
 #include <system_error>
 #include <utility>
 
 #include "base/fail.hpp"
-#include "base/utf8.hpp"
 
 namespace stridepack::detail {
 namespace {
 
 /// A nested structure takes two levels.
 constexpr int max_literal_depth = 128;
+constexpr std::uint32_t last_code_point = 0x10FFFF;
 
 class LiteralParser {
  public:
@@ -133,14 +134,16 @@ class LiteralParser {
   }
 
   char32_t character() {
-    if (charset_ == Charset::utf8) {
-      const std::optional<std::uint32_t> code_point = take_code_point(rest_);
-      if (!code_point) expected("UTF-8");
-      return *code_point;
+    const char* next = rest_.data();
+    char32_t code_point = 0;
+    try {
+      code_point = charset_ == Charset::utf8 ? utf8::next(next, next + rest_.size())
+                                             : static_cast<std::uint8_t>(*next++);
+    } catch (const utf8::exception&) {
+      expected("UTF-8");
     }
-    const auto byte = static_cast<std::uint8_t>(rest_[0]);
-    rest_.remove_prefix(1);
-    return byte;
+    rest_.remove_prefix(next - rest_.data());
+    return code_point;
   }
 
   char32_t escape(Kind kind) {
@@ -239,7 +242,9 @@ std::string to_python(const Literal& literal) {
 
 std::string to_utf8(std::u32string_view text) {
   std::string out;
-  for (const std::uint32_t c : text) append_code_point(out, is_surrogate(c) ? 0xFFFD : c);
+  for (const char32_t c : text) {
+    utf8::append(c >= 0xD800 && c <= 0xDFFF ? U'\uFFFD' : c, std::back_inserter(out));
+  }
   return out;
 }
 

@@ -1,11 +1,11 @@
 #include "files/wording.hpp"
 
 #include <fmt/format.h>
+#include <utf8.h>
 
 #include <cstddef>
 
 #include "base/fail.hpp"
-#include "base/utf8.hpp"
 
 namespace stridepack::detail {
 
@@ -19,11 +19,10 @@ void require_not_truncated(std::string_view what, std::int64_t end_byte, std::in
 
 std::string excerpt(std::string_view text) {
   constexpr std::size_t most_bytes = 200;
-  std::string_view rest = text;
-  while (!rest.empty() && text.size() - rest.size() < most_bytes && take_code_point(rest)) {
-  }
-  return fmt::format("{:?}{}", text.substr(0, text.size() - rest.size()),
-                     rest.empty() ? "" : "...");
+  // A character that does not fit is cut, and so not valid.
+  const std::string_view start = text.substr(0, most_bytes);
+  const std::string_view shown = start.substr(0, utf8::find_invalid(start));
+  return fmt::format("{:?}{}", shown, shown.size() == text.size() ? "" : "...");
 }
 
 }  // namespace stridepack::detail

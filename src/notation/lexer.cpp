@@ -1,6 +1,7 @@
 #include "notation/lexer.hpp"
 
 #include <fmt/core.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <array>
@@ -10,9 +11,9 @@
 #include <system_error>
 #include <utility>
 
+#include "base/abridged.hpp"
 #include "base/fail.hpp"
 #include "base/spelling.hpp"
-#include "base/utf8.hpp"
 
 namespace stridepack::detail {
 namespace {
@@ -149,10 +150,10 @@ std::string_view Lexer::consume(std::size_t length) {
 }
 
 void Lexer::refuse_character() const {
-  if (const auto code_point = first_code_point(rest_)) {
+  if (utf8::find_invalid(rest_) != 0) {
     refuse(rest_, fmt::format("unexpected character U+{:04X}: outside comments, write printable "
                               "ASCII",
-                              *code_point));
+                              std::uint32_t{utf8::peek_next(rest_.begin(), rest_.end())}));
   }
   refuse(rest_, fmt::format("byte {:#04x} is not UTF-8", static_cast<std::uint8_t>(rest_[0])));
 }

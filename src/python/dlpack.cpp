@@ -1,29 +1,28 @@
 // Views from and to DLPack's capsules.
+#include <dlpack/dlpack.h>
+
 #include <memory>
 #include <utility>
 
 #include "python/tensor.hpp"
 #include "stridepack/dlpack.hpp"
-#include "tensor/dlpack_abi.hpp"
 
 namespace stridepack::python {
 namespace {
 
-using detail::dlpack::Unversioned;
-using detail::dlpack::Versioned;
+using Unversioned = DLManagedTensor;
+using Versioned = DLManagedTensorVersioned;
 
 /// A consumer renames the capsule, and from then on answers for the tensor.
 template <class Managed>
 struct CapsuleOf;
 template <>
 struct CapsuleOf<Versioned> {
-  using Public = DLManagedTensorVersioned;
   static constexpr const char* fresh = "dltensor_versioned";
   static constexpr const char* used = "used_dltensor_versioned";
 };
 template <>
 struct CapsuleOf<Unversioned> {
-  using Public = DLManagedTensor;
   static constexpr const char* fresh = "dltensor";
   static constexpr const char* used = "used_dltensor";
 };
@@ -40,14 +39,15 @@ std::optional<View> consume(nb::handle capsule) {
   auto* tensor = tensor_in<Managed>(capsule.ptr());
   if (tensor == nullptr) return std::nullopt;
   PyCapsule_SetName(capsule.ptr(), CapsuleOf<Managed>::used);
-  return from_dlpack(reinterpret_cast<CapsuleOf<Managed>::Public*>(tensor));
+  return from_dlpack(tensor);
 }
 
 Array view_of_capsule(nb::handle capsule) {
   // A write to a copy would be lost. An older capsule can't say that it is read-only, and libraries
   // of immutable arrays give one.
   const Versioned* const versioned = tensor_in<Versioned>(capsule.ptr());
-  const bool shared = versioned != nullptr && (versioned->flags & detail::dlpack::copied_flag) == 0;
+  const bool shared =
+      versioned != nullptr && (versioned->flags & DLPACK_FLAG_BITMASK_IS_COPIED) == 0;
   std::optional<View> view = consume<Versioned>(capsule);
   if (!view) view = consume<Unversioned>(capsule);
   if (!view) detail::fail(ErrorCode::invalid_argument, "__dlpack__ gave no unused DLPack capsule");
@@ -88,11 +88,11 @@ nb::object capsule_of_view(const Array& array, bool versioned, bool copied) {
     detail::fail(ErrorCode::invalid_argument,
                  "DLPack before version 1 can't say that a tensor is read-only or padded");
   }
-  auto* exported = reinterpret_cast<Versioned*>(to_dlpack(view));
-  if (copied) exported->flags |= detail::dlpack::copied_flag;
+  auto* exported = to_dlpack(view);
+  if (copied) exported->flags |= DLPACK_FLAG_BITMASK_IS_COPIED;
   if (versioned) return offer(exported);
-  return offer(new Unversioned{exported->tensor, exported, [](Unversioned* self) {
-                                 auto* inner = static_cast<Versioned*>(self->context);
+  return offer(new Unversioned{exported->dl_tensor, exported, [](Unversioned* self) {
+                                 auto* inner = static_cast<Versioned*>(self->manager_ctx);
                                  delete self;
                                  inner->deleter(inner);
                                }});

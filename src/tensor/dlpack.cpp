@@ -1,6 +1,7 @@
 #include "stridepack/dlpack.hpp"
 
-#include <algorithm>
+#include <dlpack/dlpack.h>
+
 #include <array>
 #include <memory>
 #include <utility>
@@ -9,7 +10,6 @@
 #include "base/fail.hpp"
 #include "datatype/dtypes.hpp"
 #include "tensor/checks.hpp"
-#include "tensor/dlpack_abi.hpp"
 #include "tensor/shapes.hpp"
 #include "tensor/storage.hpp"
 
@@ -22,16 +22,19 @@ using std::int64_t;
 /// The first version that has every type code and flag used here.
 constexpr std::uint32_t dlpack_minor_version = 1;
 
+// clang-format off
+/// In the order of `Dtype`.
 constexpr std::array<std::uint8_t, dtype_count> dlpack_codes = {
-    6,  1,                // bool, bit
-    0,  0,  0,  0,  0,    // signed integers
-    1,  1,  1,  1,  1,    // unsigned integers
-    17, 10, 12,           // e2m1fn, e4m3fn, e5m2
-    2,  4,  2,  2,  2,    // float16, bfloat16, tfloat32, float32, float64
-    5,  5,  5,            // complex
-    15, 16, 11, 13, 14};  // e2m3fn, e3m2fn, e4m3fnuz, e5m2fnuz, e8m0fnu
+    kDLBool, kDLUInt,
+    kDLInt, kDLInt, kDLInt, kDLInt, kDLInt,
+    kDLUInt, kDLUInt, kDLUInt, kDLUInt, kDLUInt,
+    kDLFloat4_e2m1fn, kDLFloat8_e4m3fn, kDLFloat8_e5m2,
+    kDLFloat, kDLBfloat, kDLFloat, kDLFloat, kDLFloat,
+    kDLComplex, kDLComplex, kDLComplex,
+    kDLFloat6_e2m3fn, kDLFloat6_e3m2fn, kDLFloat8_e4m3fnuz, kDLFloat8_e5m2fnuz, kDLFloat8_e8m0fnu};
+// clang-format on
 
-Dtype dtype_from_dlpack(dlpack::Type type) {
+Dtype dtype_from_dlpack(DLDataType type) {
   for (int i = 0; i < dtype_count; ++i) {
     const auto dtype = static_cast<Dtype>(i);
     if (dlpack_codes[i] == type.code && bits(dtype) == type.bits && dtype != Dtype::tfloat32) {
@@ -42,15 +45,15 @@ Dtype dtype_from_dlpack(dlpack::Type type) {
        type.bits);
 }
 
-Layout layout_from_dlpack(const dlpack::Tensor& tensor, bool padded) {
-  require_not_negative(tensor.rank, "the rank of the DLPack tensor");
-  require_rank_in_limit(tensor.rank);
-  const int lanes = tensor.type.lanes;
-  if (lanes == 0 || (tensor.rank != 0 && tensor.shape == nullptr)) {
+Layout layout_from_dlpack(const DLTensor& tensor, bool padded) {
+  require_not_negative(tensor.ndim, "the rank of the DLPack tensor");
+  require_rank_in_limit(tensor.ndim);
+  const int lanes = tensor.dtype.lanes;
+  if (lanes == 0 || (tensor.ndim != 0 && tensor.shape == nullptr)) {
     fail(ErrorCode::invalid_argument, "the DLPack tensor has no {}",
          lanes == 0 ? "lanes" : "shape");
   }
-  Format format = dtype_from_dlpack(tensor.type);
+  Format format = dtype_from_dlpack(tensor.dtype);
   format.padded = padded && bits(format.dtype) < 8 && lanes * bits(format.dtype) % 8 != 0;
   if (format.padded && lanes != 1) {
     fail(ErrorCode::invalid_argument, "{} padded lanes of {} have no layout", lanes,
@@ -58,9 +61,9 @@ Layout layout_from_dlpack(const dlpack::Tensor& tensor, bool padded) {
   }
 
   const int64_t lane_bits = format.storage_bits();
-  Shape shape(tensor.shape, tensor.shape + tensor.rank);
+  Shape shape(tensor.shape, tensor.shape + tensor.ndim);
   Shape strides = tensor.strides == nullptr ? Layout(Dtype::bit, shape).strides_bits()
-                                            : Shape(tensor.strides, tensor.strides + tensor.rank);
+                                            : Shape(tensor.strides, tensor.strides + tensor.ndim);
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     // A stride that is never taken may be any number.
     strides[axis] = shape[axis] > 1 ? checked_multiply(strides[axis], lanes * lane_bits) : 0;
@@ -80,26 +83,27 @@ Layout layout_from_dlpack(const dlpack::Tensor& tensor, bool padded) {
 }
 
 template <class Managed>
-std::shared_ptr<const Managed> take_over(void* tensor) {
+std::shared_ptr<const Managed> take_over(Managed* tensor) {
   if (tensor == nullptr) fail(ErrorCode::invalid_argument, "the DLPack tensor is null");
-  return {static_cast<Managed*>(tensor), [](Managed* managed) {
+  return {tensor, [](Managed* managed) {
             if (managed->deleter != nullptr) managed->deleter(managed);
           }};
 }
 
-View view_from_dlpack(const dlpack::Tensor& tensor, std::uint64_t flags,
+View view_from_dlpack(const DLTensor& tensor, std::uint64_t flags,
                       std::shared_ptr<const void> owner) {
-  Layout layout = layout_from_dlpack(tensor, (flags & dlpack::padded_flag) != 0);
-  if (!std::in_range<std::uint8_t>(tensor.device_kind)) {
-    fail(ErrorCode::invalid_argument, "DLPack has no device type {}", tensor.device_kind);
+  Layout layout =
+      layout_from_dlpack(tensor, (flags & DLPACK_FLAG_BITMASK_IS_SUBBYTE_TYPE_PADDED) != 0);
+  const std::int32_t device_type = tensor.device.device_type;
+  if (!std::in_range<std::uint8_t>(device_type)) {
+    fail(ErrorCode::invalid_argument, "DLPack has no device type {}", device_type);
   }
   if (tensor.data == nullptr && layout.elements() != 0) {
     fail(ErrorCode::invalid_argument, "the DLPack tensor has elements, but no data");
   }
-  const Device device{static_cast<Device::Kind>(tensor.device_kind), tensor.device_index};
-  const Memory memory =
-      unchecked(displaced(tensor.data, static_cast<int64_t>(tensor.offset_bytes)));
-  if ((flags & dlpack::read_only_flag) != 0) {
+  const Device device{static_cast<Device::Kind>(device_type), tensor.device.device_id};
+  const Memory memory = unchecked(displaced(tensor.data, static_cast<int64_t>(tensor.byte_offset)));
+  if ((flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0) {
     return {ConstMemory(memory), std::move(layout), device, std::move(owner)};
   }
   return {memory, std::move(layout), device, std::move(owner)};
@@ -107,7 +111,7 @@ View view_from_dlpack(const dlpack::Tensor& tensor, std::uint64_t flags,
 
 /// What an exported tensor points into.
 struct DlpackExport {
-  dlpack::Versioned managed{};
+  DLManagedTensorVersioned managed{};
   Shape shape;
   Shape strides;
   std::shared_ptr<const void> owner;
@@ -116,16 +120,16 @@ struct DlpackExport {
 }  // namespace
 
 View from_dlpack(DLManagedTensorVersioned* tensor) {
-  const auto managed = take_over<dlpack::Versioned>(tensor);
-  if (managed->major != 1) {
-    fail(ErrorCode::invalid_argument, "the tensor is of DLPack {}, not 1", managed->major);
+  const auto managed = take_over(tensor);
+  if (managed->version.major != 1) {
+    fail(ErrorCode::invalid_argument, "the tensor is of DLPack {}, not 1", managed->version.major);
   }
-  return view_from_dlpack(managed->tensor, managed->flags, managed);
+  return view_from_dlpack(managed->dl_tensor, managed->flags, managed);
 }
 
 View from_dlpack(DLManagedTensor* tensor) {
-  const auto managed = take_over<dlpack::Unversioned>(tensor);
-  return view_from_dlpack(managed->tensor, 0, managed);
+  const auto managed = take_over(tensor);
+  return view_from_dlpack(managed->dl_tensor, 0, managed);
 }
 
 DLManagedTensorVersioned* to_dlpack(const View& view) {
@@ -150,23 +154,24 @@ DLManagedTensorVersioned* to_dlpack(const View& view) {
     stride /= format.storage_bits();
   }
   exported->managed = {
-      .major = 1,
-      .minor = dlpack_minor_version,
-      .context = exported.get(),
-      .deleter = [](dlpack::Versioned* self) { delete static_cast<DlpackExport*>(self->context); },
-      .flags = (view.read_only() ? dlpack::read_only_flag : 0) |
-               (format.padded ? dlpack::padded_flag : 0),
+      .version = {1, dlpack_minor_version},
+      .manager_ctx = exported.get(),
+      .deleter =
+          [](DLManagedTensorVersioned* self) {
+            delete static_cast<DlpackExport*>(self->manager_ctx);
+          },
+      .flags = (view.read_only() ? DLPACK_FLAG_BITMASK_READ_ONLY : 0) |
+               (format.padded ? DLPACK_FLAG_BITMASK_IS_SUBBYTE_TYPE_PADDED : 0),
       // Several libraries ignore the offset, so it is in the pointer.
-      .tensor = {.data = empty ? nullptr : byte_at(view, layout.offset_bits() / 8),
-                 .device_kind = static_cast<std::int32_t>(view.device().kind),
-                 .device_index = view.device().index,
-                 .rank = view.rank(),
-                 .type = {dlpack_codes[static_cast<std::size_t>(view.dtype())],
-                          static_cast<std::uint8_t>(bits(view.dtype())), 1},
-                 .shape = exported->shape.data(),
-                 .strides = exported->strides.data(),
-                 .offset_bytes = 0}};
-  return reinterpret_cast<DLManagedTensorVersioned*>(&exported.release()->managed);
+      .dl_tensor = {.data = empty ? nullptr : byte_at(view, layout.offset_bits() / 8),
+                    .device = {static_cast<DLDeviceType>(view.device().kind), view.device().index},
+                    .ndim = view.rank(),
+                    .dtype = {dlpack_codes[static_cast<std::size_t>(view.dtype())],
+                              static_cast<std::uint8_t>(bits(view.dtype())), 1},
+                    .shape = exported->shape.data(),
+                    .strides = exported->strides.data(),
+                    .byte_offset = 0}};
+  return &exported.release()->managed;
 }
 
 }  // namespace stridepack

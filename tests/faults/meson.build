@@ -1,6 +1,6 @@
 faults_settings = {
   'include_directories': internal_includes,
-  'dependencies': [test_dependencies, fmt_dep],
+  'dependencies': [test_dependencies, fmt_dep, dlpack_dep],
 }
 
 shortage_sources = files('shortage.cpp')

@@ -1,4 +1,5 @@
 // Views, copies between them, DLPack and tensor files when memory runs out.
+#include <dlpack/dlpack.h>
 #include <gtest/gtest.h>
 
 #include <array>
@@ -11,12 +12,10 @@
 #include "support/errors.hpp"
 #include "support/random.hpp"
 #include "support/scratch_directory.hpp"
-#include "tensor/dlpack_abi.hpp"
 
 namespace stridepack::support {
 namespace {
 
-namespace dlpack = detail::dlpack;
 using std::int64_t;
 
 std::string digest_of(const Layout& layout) {
@@ -114,20 +113,20 @@ TEST(Shortage, AValueThatDoesNotFit) {
   EXPECT_EQ(check_shortages(scenario), "");
 }
 
-template <class Managed, class Public>
+template <class Managed>
 void expect_one_deletion() {
   std::array<float, 6> values = {1, 2, 3, 4, 5, 6};
   std::array<int64_t, 2> shape = {2, 3};
   const auto scenario = [&] {
     int owed = 0;
     Managed managed{};
-    if constexpr (requires { managed.major; }) managed.major = 1;
-    managed.tensor = {values.data(), 1, 0, 2, {2, 32, 1}, shape.data(), nullptr, 0};
-    managed.context = &owed;
-    managed.deleter = [](Managed* self) { --*static_cast<int*>(self->context); };
+    if constexpr (requires { managed.version; }) managed.version.major = 1;
+    managed.dl_tensor = {values.data(), {kDLCPU, 0}, 2, {2, 32, 1}, shape.data(), nullptr, 0};
+    managed.manager_ctx = &owed;
+    managed.deleter = [](Managed* self) { --*static_cast<int*>(self->manager_ctx); };
     const auto import = [&] {
       ++owed;
-      return from_dlpack(reinterpret_cast<Public*>(&managed));
+      return from_dlpack(&managed);
     };
     DLManagedTensorVersioned* exported = nullptr;
     {
@@ -142,8 +141,8 @@ void expect_one_deletion() {
 }
 
 TEST(Shortage, DlpackDeletersAreCalledOnce) {
-  expect_one_deletion<dlpack::Versioned, DLManagedTensorVersioned>();
-  expect_one_deletion<dlpack::Unversioned, DLManagedTensor>();
+  expect_one_deletion<DLManagedTensorVersioned>();
+  expect_one_deletion<DLManagedTensor>();
 }
 
 class ShortageInFiles : public testing::Test {

@@ -1,33 +1,35 @@
 // The Python tests exchange tensors with NumPy and PyTorch. These cover what those never send.
 #include "stridepack/dlpack.hpp"
 
+#include <dlpack/dlpack.h>
 #include <gtest/gtest.h>
 
 #include "model.hpp"
 #include "support/errors.hpp"
-#include "tensor/dlpack_abi.hpp"
 
 namespace stridepack::support {
 namespace {
-
-namespace dl = detail::dlpack;
 
 /// A 2 by 3 tensor of float32, which counts its deletions.
 struct Producer {
   std::array<std::byte, 256> data{};
   Shape shape{2, 3};
   int deletions = 0;
-  dl::Versioned managed{
-      1,    0,
-      this, [](dl::Versioned* self) { ++static_cast<Producer*>(self->context)->deletions; },
-      0,    {data.data(), 1, 0, 2, {2, 32, 1}, shape.data(), nullptr, 0}};
+  DLManagedTensorVersioned managed{
+      {1, 0},
+      this,
+      [](DLManagedTensorVersioned* self) {
+        ++static_cast<Producer*>(self->manager_ctx)->deletions;
+      },
+      0,
+      {data.data(), {kDLCPU, 0}, 2, {2, 32, 1}, shape.data(), nullptr, 0}};
 
-  View take() { return from_dlpack(reinterpret_cast<DLManagedTensorVersioned*>(&managed)); }
+  View take() { return from_dlpack(&managed); }
 };
 
 TEST(Dlpack, TheLastViewDeletesTheTensorOnce) {
   Producer producer;
-  producer.managed.tensor.offset_bytes = 8;
+  producer.managed.dl_tensor.byte_offset = 8;
   producer.managed.flags = 1;
   {
     const View column = producer.take().select(1, 1);
@@ -38,29 +40,29 @@ TEST(Dlpack, TheLastViewDeletesTheTensorOnce) {
   }
   EXPECT_EQ(producer.deletions, 1);
 
-  producer.managed.major = 2;
+  producer.managed.version.major = 2;
   EXPECT_REFUSED(producer.take(), invalid_argument, "DLPack 2");
-  producer.managed.major = 1;
-  producer.managed.tensor.type = {3, 64, 1};
+  producer.managed.version.major = 1;
+  producer.managed.dl_tensor.dtype = {3, 64, 1};
   EXPECT_REFUSED(producer.take(), invalid_argument, "type 3 of 64 bits");
   EXPECT_EQ(producer.deletions, 3);
 }
 
 TEST(Dlpack, ReadsLanesPaddingAndDevices) {
   Producer producer;
-  producer.managed.tensor.type = {17, 4, 2};
+  producer.managed.dl_tensor.dtype = {17, 4, 2};
   EXPECT_EQ(describe(producer.take().layout()), "float4_e2m1fn [2, 6] by [24, 4] from 0");
-  producer.managed.tensor.type = {2, 16, 4};
+  producer.managed.dl_tensor.dtype = {2, 16, 4};
   EXPECT_EQ(describe(producer.take().layout()), "float16 [2, 3, 4] by [192, 64, 16] from 0");
-  producer.managed.tensor.type = {0, 4, 1};
+  producer.managed.dl_tensor.dtype = {0, 4, 1};
   EXPECT_EQ(describe(producer.take().layout()), "int4 [2, 3] by [12, 4] from 0");
   producer.managed.flags = 4;
   EXPECT_EQ(describe(producer.take().layout()), "int4 padded [2, 3] by [24, 8] from 0");
-  producer.managed.tensor.device_kind = 10;
+  producer.managed.dl_tensor.device.device_type = kDLROCM;
   EXPECT_REFUSED(producer.take().memory(), invalid_argument, "DLPack type 10");
 
-  dl::Unversioned old{producer.managed.tensor, nullptr, nullptr};
-  EXPECT_EQ(from_dlpack(reinterpret_cast<DLManagedTensor*>(&old)).dtype(), Dtype::int4);
+  DLManagedTensor old{producer.managed.dl_tensor, nullptr, nullptr};
+  EXPECT_EQ(from_dlpack(&old).dtype(), Dtype::int4);
 }
 
 TEST(Dlpack, EveryDtypeGoesThereAndBack) {

@@ -24,7 +24,7 @@ python.install_sources(package_files, subdir: 'stridepack', install_tag: 'python
 extension = python.extension_module(
   '_core', binding_sources,
   cpp_args: version_argument,
-  dependencies: [core_dep, nanobind_headers],
+  dependencies: [core_dep, dlpack_dep, nanobind_headers],
   link_with: nanobind,
   link_args: '-Wl,--exclude-libs,ALL',
   # Most of the time of each file would go into nanobind's headers.
