@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "stridepack/api.h"
 #include "stridepack/dtype.hpp"
@@ -40,6 +41,9 @@ STRIDEPACK_API void scatter(const View& from, int axis, const Integers& indices,
 /// nor written.
 STRIDEPACK_API void copy_where(const View& from, const View& mask, const View& to,
                                const CopyOptions& options = {});
+
+/// One line on how `copy` would move two layouts that lie apart. The words may change.
+STRIDEPACK_API std::string explain_copy(const Layout& from, const Layout& to);
 
 /// Writes the elements in C order to the start of `packed`, as `dtype` or as their own, and returns
 /// the bytes written. Spare bits of the last byte are zero.

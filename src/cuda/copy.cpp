@@ -1,10 +1,10 @@
 // Copying between views.
-#include <string>
 #include <utility>
 
 #include "base/fail.hpp"
 #include "cuda/call.hpp"
 #include "cuda/planner.hpp"
+#include "datatype/dtypes.hpp"
 #include "datatype/ranges.hpp"
 #include "stridepack/cuda.hpp"
 #include "tensor/axes.hpp"
@@ -12,12 +12,6 @@
 
 namespace stridepack::detail::gpu {
 namespace {
-
-std::string format_text(const Format& format) {
-  return fmt::format("{}{}{}{}", format.swapped ? "byte-swapped " : "",
-                     format.negated ? "negated " : "", format.conjugated ? "conjugated " : "",
-                     name(format.dtype));
-}
 
 /// Empty if the bytes are copied as they are.
 std::optional<FloatCast> required_cast(const Format& from, const Format& to, Overflow overflow) {

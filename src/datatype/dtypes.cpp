@@ -42,4 +42,10 @@ std::optional<Dtype> dtype_of(Basic basic) noexcept {
   return std::nullopt;
 }
 
+std::string detail::format_text(const Format& format) {
+  return fmt::format("{}{}{}{}{}", format.padded ? "padded " : "",
+                     format.swapped ? "byte-swapped " : "", format.negated ? "negated " : "",
+                     format.conjugated ? "conjugated " : "", name(format.dtype));
+}
+
 }  // namespace stridepack

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "stridepack/datatype.hpp"
@@ -24,6 +25,8 @@ struct DtypeFacts {
   [[nodiscard]] constexpr int scalar_bits() const {
     return kind == NumberKind::complex ? bits / 2 : bits;
   }
+  /// An element under 8 bits then takes a byte.
+  [[nodiscard]] constexpr int padded_bytes() const { return (bits + 7) / 8; }
 };
 
 /// In the order of `Dtype`.
@@ -64,5 +67,12 @@ constexpr const DtypeFacts& facts(Dtype dtype) {
 
 /// Whether casts from and to it exist.
 constexpr bool is_castable(Dtype dtype) { return dtype <= Dtype::complex128; }
+
+constexpr bool stores_values(const Format& format) {
+  return !format.swapped && !format.negated && !format.conjugated;
+}
+
+/// Such as "byte-swapped float32".
+std::string format_text(const Format& format);
 
 }  // namespace stridepack::detail

@@ -4,14 +4,14 @@
 #include "base/arithmetic.hpp"
 #include "base/pieces.hpp"
 #include "base/threads.hpp"
+#include "files/file_copy.hpp"
 #include "files/input_file.hpp"
-#include "files/pieces.hpp"
 #include "files/polling.hpp"
-#include "files/tiles.hpp"
 #include "files/wording.hpp"
+#include "files/work_queue.hpp"
 #include "stridepack/tensor_file.hpp"
+#include "tensor/cast_error.hpp"
 #include "tensor/checks.hpp"
-#include "tensor/misfit.hpp"
 
 namespace stridepack {
 namespace detail {
@@ -31,30 +31,28 @@ void read_verbatim(const File& file, std::int64_t offset, std::span<std::byte> b
   });
 }
 
-void read_tiles(const File& file, const Layout& stored, const View& to,
-                const CopyOptions& options) {
-  for_each_file_tile(stored, to, FileAccess::read, options, [&](const FileTile& tile) {
-    tile.runs.for_each(tile.buffer, [&](std::int64_t offset, std::span<std::byte> run) {
-      file.read_at(offset, run);
-    });
-    tile.copy(tile.runs.in(tile.buffer, stored.format()), tile.view);
+void read_tile(const File& file, const FileTile& tile) {
+  tile.runs.for_each(tile.buffer, [&](std::int64_t offset, std::span<std::byte> run) {
+    file.read_at(offset, run);
   });
+  tile.copy();
 }
 
 void read_stored(const InputFile& file, const Layout& stored, const View& to,
                  const CopyOptions& options) {
   require_same_shape(stored.shape(), to.shape());
-  require_destination(to);
-  require_copy_possible(stored.format(), to.layout().format(), options);
+  check_destination(stored.dtype(), to, options);
   file.require_unchanged();
   if (stored.elements() == 0) return;
   try {
-    if (is_verbatim(stored, to.layout())) {
-      read_verbatim(file, stored.low_byte(), spanned_bytes(to), options.threads);
+    const FileCopy transfer(stored, to);
+    if (const std::span bytes = transfer.verbatim_bytes(); !bytes.empty()) {
+      read_verbatim(file, stored.low_byte(), bytes, options.threads);
     } else {
-      read_tiles(file, stored, to, options);
+      transfer.for_each_tile(FileAccess::read, options,
+                             [&](const FileTile& tile) { read_tile(file, tile); });
     }
-  } catch (const Misfit&) {
+  } catch (const CastError&) {
     // The value may be garbage.
     file.require_unchanged();
     throw;

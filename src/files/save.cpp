@@ -7,14 +7,15 @@
 
 #include "base/fail.hpp"
 #include "files/catalogue.hpp"
+#include "files/file_copy.hpp"
 #include "files/npy.hpp"
 #include "files/output.hpp"
 #include "files/polling.hpp"
 #include "files/safetensors.hpp"
-#include "files/tiles.hpp"
 #include "files/wording.hpp"
 #include "stridepack/tensor_file.hpp"
 #include "tensor/checks.hpp"
+#include "transform/caster.hpp"
 
 namespace stridepack {
 namespace detail {
@@ -39,7 +40,8 @@ Outgoing outgoing(std::string_view name, const View& view, std::optional<Dtype> 
   Outgoing tensor{name, &view,
                   lay_out(cast == Dtype::tfloat32 ? Dtype::float32 : cast, view.shape()), cast};
   require_host(view, "the source");
-  require_copy_possible(view.layout().format(), cast_format(tensor), options);
+  require_positive(options.threads, "threads");
+  require_cast(view.dtype(), cast);
   return tensor;
 }
 
@@ -63,10 +65,11 @@ class TensorWriter {
     options.overflow = options.overflow.value_or(Overflow::error);
     if (tensor.stored.elements() == 0) return;
     const Layout stored = stored_at(end_byte_, cast_format(tensor), tensor.stored.shape());
-    if (!record.has_gaps && is_verbatim(stored, tensor.view->layout())) {
-      put(end_byte_, spanned_bytes(*tensor.view));
+    const FileCopy transfer(stored, *tensor.view);
+    if (const std::span bytes = transfer.verbatim_bytes(); !bytes.empty() && !record.has_gaps) {
+      put(end_byte_, bytes);
     } else {
-      put_tiles(stored, *tensor.view, options, record);
+      put_tiles(transfer, stored.format(), options, record);
     }
     end_byte_ += stored.size_bytes();
   }
@@ -88,26 +91,23 @@ class TensorWriter {
     }
   }
 
-  void put_tiles(const Layout& stored, const View& view, const CopyOptions& options,
+  void put_tiles(const FileCopy& transfer, Format format, const CopyOptions& options,
                  const ElementType& record) {
-    const int element_bits = stored.format().storage_bits();
-    const bool packed = element_bits < 8;
-    const auto value_mask = static_cast<std::byte>((1 << std::min(bits(stored.dtype()), 8)) - 1);
+    const bool packed = format.storage_bits() < 8;
+    const auto value_mask = static_cast<std::byte>((1 << std::min(bits(format.dtype), 8)) - 1);
     // A byte that two tiles share is held back until the second has filled it.
     std::byte shared{};
     const FileAccess access = packed || output_.direct() ? FileAccess::append : FileAccess::write;
-    for_each_file_tile(stored, view, access, options, [&](const FileTile& tile) {
+    transfer.for_each_tile(access, options, [&](const FileTile& tile) {
       tile.buffer[0] = shared;
-      tile.copy(tile.view, tile.runs.in(tile.buffer, stored.format()));
-      const std::int64_t end_bit =
-          tile.stored.offset_bits() + (tile.stored.elements() * element_bits);
+      tile.copy();
       tile.runs.for_each(tile.buffer, [&](std::int64_t offset, std::span<std::byte> run) {
-        if (end_bit % 8 != 0) {
+        if (tile.runs.ends_inside_byte()) {
           shared = run.back();
           run = run.first(run.size() - 1);
         }
         // A copy between padded elements keeps their spare bits, which may hold anything.
-        if (stored.format().padded) {
+        if (format.padded) {
           for (std::byte& element : run) element &= value_mask;
         }
         clear_gaps(record, offset - end_byte_, run);

@@ -4,11 +4,9 @@
 #include <array>
 #include <cstdint>
 #include <initializer_list>
-#include <span>
-#include <vector>
 
-#include "stridepack/datatype.hpp"
 #include "stridepack/layout.hpp"
+#include "tensor/per_axis.hpp"
 
 namespace stridepack::detail {
 
@@ -19,49 +17,59 @@ inline constexpr int max_sides = 3;
 using PerSide = std::array<std::int64_t, max_sides>;
 
 struct Axis {
-  std::int64_t length = 1;
-  PerSide strides_bits{};
-  bool listed = false;  ///< One side takes its positions from a list of indices.
+  std::int64_t length;
+  PerSide strides_bits;
 };
 
-Datatype datatype_of(std::span<const Axis> axes, int side, std::int64_t element_bytes);
+/// The side of a gather or a scatter that takes its positions along an axis from a list of indices.
+struct Indexed {
+  int side = -1;
+  int axis = -1;
+};
 
 /// Axes of length 1 are dropped, and the rest are turned and sorted so that the leading side
 /// ascends. Neighbours are joined where every side allows it. At least one axis is left.
 class Axes {
  public:
-  /// The shape is not empty, and is that of each layout apart from `listed_axis`. That one, if
-  /// there is one, is kept as it is.
+  /// The shape is not empty, and is that of each layout apart from the indexed axis, which is kept
+  /// as it is. A side that is null is left out.
   Axes(const Shape& shape, std::initializer_list<const Layout*> layouts, int leading_side,
-       int listed_axis = -1);
+       Indexed indexed = {});
+
+  [[nodiscard]] int rank() const { return axes.size(); }
+  [[nodiscard]] bool has_mask() const { return element_bits[mask_side] != 0; }
+  /// Or -1, if that side has no indices.
+  [[nodiscard]] int indexed_axis(int side) const {
+    return side == indexed_.side ? indexed_.axis : -1;
+  }
+  /// What a negative index counts back from.
+  [[nodiscard]] std::int64_t indexed_length() const { return indexed_length_; }
 
   /// Whether a side is one block, whose elements lie in the order of the axes.
   [[nodiscard]] bool dense(int side) const;
 
-  /// If each row of the two sides is whole bytes of packed elements, makes the bytes the elements.
+  /// For two sides of one format. Returns whether the elements are whole bytes, after making bytes
+  /// the elements if each row of packed ones is whole bytes.
   bool widen_to_bytes();
 
-  /// The bytes of a side from its first element, in the order of the axes.
-  [[nodiscard]] Datatype datatype(int side) const {
-    return datatype_of(axes, side, element_bits[side] / 8);
-  }
-
-  /// The index, in the original shape, of the element at a place in that order.
+  /// The index, in the original shape, of the element at a place in the order of the axes.
   [[nodiscard]] Shape index_of(std::int64_t position) const;
 
-  std::vector<Axis> axes;  ///< Outermost first.
+  PerAxis<Axis> axes;      ///< Outermost first.
   PerSide offsets_bits{};  ///< Of the first element.
   PerSide element_bits{};
 
  private:
   struct Origin {
-    std::uint8_t axis;
+    std::int64_t length;
+    int axis;
     bool reversed;
   };
 
-  const Shape& shape_;
-  std::array<Origin, max_rank> origins_;  ///< Of each axis before any were joined.
-  int origin_count_ = 0;
+  PerAxis<Origin> origins_;  ///< Of each axis before any were joined.
+  int original_rank_;
+  Indexed indexed_;
+  std::int64_t indexed_length_ = 0;
 };
 
 }  // namespace stridepack::detail

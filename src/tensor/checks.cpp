@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "tensor/shapes.hpp"
+#include "transform/caster.hpp"
 
 namespace stridepack::detail {
 namespace {
@@ -35,9 +36,7 @@ void require_same_shape(const Shape& shape, const Shape& destination, std::strin
        shape_text(shape), shape_text(destination));
 }
 
-void require_writable(const View& view) {
-  if (view.read_only()) fail(ErrorCode::invalid_argument, "the destination is read-only");
-  const Layout& layout = view.layout();
+void require_disjoint(const Layout& layout) {
   if (layout.elements() == 0) return;
   const int64_t span_bytes = layout.high_byte() - layout.low_byte();
   if (layout.size_bytes() <= span_bytes) {
@@ -56,9 +55,16 @@ void require_writable(const View& view) {
        unit_bits == 1 ? "bits" : "bytes");
 }
 
-void require_destination(const View& view) {
-  require_host(view, "the destination");
-  require_writable(view);
+void require_writable(const View& view) {
+  if (view.read_only()) fail(ErrorCode::invalid_argument, "the destination is read-only");
+  require_disjoint(view.layout());
+}
+
+void check_destination(Dtype from, const View& to, const CopyOptions& options) {
+  require_positive(options.threads, "threads");
+  require_host(to, "the destination");
+  require_writable(to);
+  require_cast(from, to.dtype());
 }
 
 bool bounds_meet(const View& a, const View& b) {
@@ -70,13 +76,16 @@ bool bounds_meet(const View& a, const View& b) {
          starts_before_end(b, a);
 }
 
-Overlap find_shared(const View& a, const View& b) {
+Overlap find_shared(const View& a, const View& b, int64_t tries) {
   if (!bounds_meet(a, b)) return {};
+  if (a.layout().format().storage_bits() < 8 || b.layout().format().storage_bits() < 8) {
+    return {Overlap::Verdict::undecided};
+  }
   const auto first_byte = [](const View& view) {
     return byte_at(view, view.layout().offset_bits() / 8);
   };
-  return StrideSearch().between(elements_of(a.layout(), 0, 8),
-                                elements_of(b.layout(), first_byte(b) - first_byte(a), 8));
+  return StrideSearch(tries).between(elements_of(a.layout(), 0, 8),
+                                     elements_of(b.layout(), first_byte(b) - first_byte(a), 8));
 }
 
 bool coincide(const View& a, const View& b) {

@@ -8,6 +8,7 @@
 #include "base/arithmetic.hpp"
 #include "compiler/strided_blocks.hpp"
 #include "stridepack/view.hpp"
+#include "stridepack/view_copy.hpp"
 
 namespace stridepack::detail {
 
@@ -22,18 +23,21 @@ void require_host(const View& view, std::string_view role);
 void require_same_shape(const Shape& shape, const Shape& destination,
                         std::string_view role = "the source");
 
-/// Throws `invalid_argument` if the view is read-only, `overlap` if two of its elements share a
-/// bit, and `limit` if its axes interleave so that this can't be told quickly.
+/// For a destination. Throws `overlap` if two of its elements share a bit, and `limit` if its axes
+/// interleave so that this can't be told quickly.
+void require_disjoint(const Layout& layout);
+
+/// The same, and throws `invalid_argument` if the view is read-only.
 void require_writable(const View& view);
 
-/// Both `require_host` and `require_writable`.
-void require_destination(const View& view);
+/// What every copy asks of its options, its destination, and the dtype of its source.
+void check_destination(Dtype from, const View& to, const CopyOptions& options);
 
 /// Whether the bounds of two views have a byte in common.
 bool bounds_meet(const View& a, const View& b);
 
-/// Looks for a byte that two views hold. Their elements are whole bytes.
-Overlap find_shared(const View& a, const View& b);
+/// Looks for a byte that two views hold. With packed elements, only their bounds can rule it out.
+Overlap find_shared(const View& a, const View& b, std::int64_t tries = StrideSearch::max_tries);
 
 /// Whether each element of one view takes exactly the bits of that of the other, which has its
 /// shape.

@@ -11,7 +11,6 @@
 #include "datatype/dtypes.hpp"
 #include "tensor/checks.hpp"
 #include "tensor/shapes.hpp"
-#include "tensor/storage.hpp"
 
 namespace stridepack {
 namespace {

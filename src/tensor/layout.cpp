@@ -9,7 +9,6 @@
 #include "stridepack/constructors.hpp"
 #include "stridepack/native.hpp"
 #include "tensor/shapes.hpp"
-#include "tensor/storage.hpp"
 
 namespace stridepack {
 namespace {

@@ -1,26 +1,65 @@
 #include "tensor/tiled_copy.hpp"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
-#include <memory>
-#include <vector>
+#include <span>
+#include <tuple>
+#include <utility>
 
 #include "base/arithmetic.hpp"
 #include "base/cache.hpp"
 #include "base/threads.hpp"
+#include "kernels/copy/flags.hpp"
 #include "kernels/copy/strided.hpp"
-#include "tensor/storage.hpp"
-#include "tensor/tile_mask.hpp"
-#include "tensor/tile_sides.hpp"
-#include "tensor/tiling.hpp"
+#include "tensor/cast_error.hpp"
+#include "tensor/tile_side.hpp"
 
 namespace stridepack::detail {
 namespace {
 
 using std::int64_t;
 
-/// Rows this long are read and written where they lie. Shorter ones are collected by a program.
-constexpr int64_t min_direct_row_bytes = 256;
+/// Selected runs of this mean length are copied whole.
+constexpr int64_t min_masked_run_elements = 16;
+constexpr int64_t stack_workspace_bytes = 8192;
+
+/// Where one thread's buffers lie in its part of the scratch.
+struct Workspace {
+  explicit Workspace(const TilePlan& plan) {
+    const int64_t elements = plan.buffered_elements;
+    const int64_t masked = plan.axes.has_mask() ? elements : 0;
+    const auto take = [&](int64_t room) {
+      return std::exchange(bytes, bytes + divide_up(room, cache_line_bytes) * cache_line_bytes);
+    };
+    loaded = take(elements * plan.cast.from_bytes());
+    converted = take(std::max(elements * plan.cast.to_bytes(), streamed_piece_bytes));
+    reads = take(plan.table_entries * 8);
+    writes = take(plan.table_entries * 8);
+    flags = take(masked);
+    selected = take(masked * 4);
+  }
+
+  int64_t bytes = 0;
+  int64_t loaded;     ///< Elements in the source's format.
+  int64_t converted;  ///< And in the destination's: a tile, or a piece that is then streamed.
+  int64_t reads;      ///< The offsets of the mask, and then of the source.
+  int64_t writes;
+  int64_t flags;
+  int64_t selected;  ///< The numbers of the elements whose flags are set.
+};
+
+/// Rows of equal length, in memory or one after another in a buffer.
+struct Rows {
+  [[nodiscard]] bool in_memory() const { return offsets != nullptr; }
+  std::byte* operator[](int64_t row) const {
+    return displaced(origin, in_memory() ? offsets[row] : row * bytes);
+  }
+
+  std::byte* origin;
+  const int64_t* offsets;
+  int64_t bytes;
+};
 
 /// The run may lie past the memory. In line, since GCC 12 drops a call that only prefetches.
 [[gnu::always_inline]] inline void prefetch_run(const std::byte* base, int64_t offset,
@@ -30,113 +69,78 @@ constexpr int64_t min_direct_row_bytes = 256;
   }
 }
 
-/// Rows of equal length, in memory or one after another in a buffer.
-struct Rows {
-  const Port* port = nullptr;
-  std::span<const int64_t> offsets = {};
-  std::byte* buffer = nullptr;
-  int64_t bytes = 0;
-
-  std::byte* operator[](int64_t row) const {
-    return port != nullptr ? port->at(offsets[row]) : buffer + row * bytes;
-  }
-};
-
-bool is_direct(const Port& port, const Format& format) {
-  return !port.packed() && stores_values(format) &&
-         (port.outer_axes() == 0 ||
-          port.row_elements() * port.element_bytes() >= min_direct_row_bytes);
-}
-
-/// What one thread needs. Each tile goes from the source, through a cast, to the destination. A
-/// side whose rows are short, or not stored as values, has a stop in a buffer.
-class TileWorker {
+/// One tile on its way from the source, through the cast, to the destination. A side that is not
+/// direct has a stop in a buffer.
+class TileCopy {
  public:
-  TileWorker(const TiledCopy& copy, const Tiling& tiling, int64_t moved_bytes)
-      : far_(moved_bytes >= prefetch_bytes),
-        // Lines that have just been read are not streamed.
-        large_(moved_bytes >= streaming_bytes() && !copy.in_place),
-        sides_(copy, tiling, large_) {
-    if (copy.axes.element_bits[mask_side] != 0) mask_.emplace(sides_);
-    if (!copy.overwrites_input) return;
-    for (const int64_t number : tiling.samples()) {
-      sides_.enter(number);
-      sides_.reserve();
-      if (mask_) mask_->reserve();
-    }
-  }
-  TileWorker(const TileWorker&) = delete;
-  TileWorker& operator=(const TileWorker&) = delete;
-  ~TileWorker() {
-    if (large_) finish_streaming();
-  }
+  TileCopy(const TilePlan& plan, const CopyOperands& operands, const Workspace& places,
+           std::byte* space, int64_t number)
+      : plan_(plan),
+        operands_(operands),
+        places_(places),
+        space_(space),
+        tile_(plan.tiling[number]),
+        from_(plan, source_side, operands, tile_, table(places.reads)),
+        to_(plan, destination_side, operands, tile_, table(places.writes)) {}
 
-  void copy_tiles(int64_t first, int64_t last) {
-    for (int64_t number = first; number < last; ++number) {
-      sides_.enter(number);
-      copy_tile(sides_.copy, sides_.from, sides_.to, sides_.tile.elements);
-    }
+  void copy() const {
+    if (!plan_.axes.has_mask()) return copy_all();
+    const std::span flags(space_ + places_.flags, elements_);
+    TileSide(plan_, mask_side, operands_, tile_, table(places_.reads)).move_tile(flags.data());
+    const auto [count, runs] = count_flags(flags);
+    if (count == 0) return;
+    if (count == elements_) return copy_all();
+    const bool direct = from_.plan().direct && to_.plan().direct;
+    direct&& count >= runs* min_masked_run_elements ? copy_runs(flags) : copy_singly(flags);
   }
 
  private:
-  void copy_tile(const TiledCopy& copy, Port& from, Port& to, int64_t elements) {
-    const bool reads_direct = !copy.in_place && is_direct(from, copy.from);
-    const bool writes_direct = is_direct(to, copy.to);
-    const auto store = [&](std::byte* values) {
-      sides_.store(values, elements, [&](auto in) { to.move_tile(in); });
-    };
-    if (mask_ && mask_->copy_selected(reads_direct && writes_direct)) return;
-    if (!copy.caster && !copy.in_place) {
+  void copy_all() const {
+    const SidePlan& read = from_.plan();
+    const SidePlan& written = to_.plan();
+    if (plan_.cast.keeps_bits() && !plan_.in_place && read.direct != written.direct) {
       // A side that is one row can be the other's buffer.
-      if (!reads_direct && writes_direct && to.outer_axes() == 0 && stores_values(copy.from)) {
-        from.move_tile(to.at(to.offsets(0)[0]));
-        return;
-      }
-      if (!writes_direct && reads_direct && from.outer_axes() == 0) {
-        store(from.at(from.offsets(0)[0]));
-        return;
-      }
+      const auto& [direct, other] = read.direct ? std::tie(from_, to_) : std::tie(to_, from_);
+      if (direct.plan().outer_axes == 0) return other.move_tile(direct.at(direct.offsets(0)[0]));
     }
-
-    const int outer_axes =
-        std::max(reads_direct ? from.outer_axes() : 0, writes_direct ? to.outer_axes() : 0);
-    const int64_t row_elements = std::min(reads_direct ? from.row_elements() : elements,
-                                          writes_direct ? to.row_elements() : elements);
-    Rows source{.bytes = row_elements * from.element_bytes()};
-    Rows destination{.bytes = row_elements * to.element_bytes()};
-    if (reads_direct) {
-      source = {&from, from.offsets(outer_axes), nullptr, source.bytes};
-    } else {
-      source.buffer = sides_.load(elements, [&](auto out) { from.move_tile(out); });
-    }
-    if (writes_direct) {
-      destination = {&to, to.offsets(outer_axes), nullptr, destination.bytes};
-      convert_rows(destination, source, row_elements);
-      return;
-    }
-    destination.buffer = source.buffer;
-    if (copy.caster || reads_direct) {
-      destination.buffer = sides_.converted();
-      convert_rows(destination, source, row_elements);
-    }
-    store(destination.buffer);
+    if (!read.direct) from_.move_tile(loaded());
+    if (plan_.cast.keeps_bits() && !read.direct && !written.direct) return to_.move_tile(loaded());
+    const auto [source, destination] = common_rows();
+    convert_rows(destination, source);
+    if (!written.direct) to_.move_tile(converted());
   }
 
-  void convert_rows(const Rows& to, const Rows& from, int64_t row_elements) {
-    const int64_t rows = sides_.tile.elements / row_elements;
-    const bool casts = sides_.copy.caster.has_value();
-    if (rows == 1 && casts) {
-      // One stream is fastest left to the cast's own prefetching, and without a relay.
-      sides_.convert(to[0], from[0], row_elements, 0);
+  /// The longest that both sides have, those of the source first.
+  [[nodiscard]] std::pair<Rows, Rows> common_rows() const {
+    int outer_axes = 0;
+    int64_t row_elements = elements_;
+    for (const SidePlan* side : {&from_.plan(), &to_.plan()}) {
+      if (!side->direct) continue;
+      outer_axes = std::max(outer_axes, side->outer_axes);
+      row_elements = std::min(row_elements, side->row_elements);
+    }
+    const auto rows_of = [&](const TileSide& side, std::byte* buffer, int64_t element_bytes) {
+      const int64_t bytes = row_elements * element_bytes;
+      return side.plan().direct ? Rows{side.at(0), side.offsets(outer_axes).data(), bytes}
+                                : Rows{buffer, nullptr, bytes};
+    };
+    return {rows_of(from_, loaded(), from_bytes_), rows_of(to_, converted(), to_bytes_)};
+  }
+
+  void convert_rows(const Rows& to, const Rows& from) const {
+    const int64_t row_elements = from.bytes / from_bytes_;
+    const int64_t rows = elements_ / row_elements;
+    const bool casts = !plan_.cast.keeps_bits();
+    // One stream is fastest left to the cast's own prefetching, and without a relay.
+    if (!plan_.prefetches || (rows == 1 && casts)) {
+      for (int64_t row = 0; row < rows; ++row) {
+        convert(to[row], from[row], row_elements, row * row_elements);
+      }
       return;
     }
-    const bool streams = large_ && to.port != nullptr;
-    std::byte* const relay = streams && casts ? sides_.converted() : nullptr;
-    const int64_t from_bytes = sides_.from.element_bytes();
-    const int64_t to_bytes = sides_.to.element_bytes();
+    const RunCopy stream = plan_.streams && to.in_memory() ? streaming_run_copy() : nullptr;
     // In short pieces, the waits for loads and for stores overlap.
-    const int64_t piece =
-        far_ ? streamed_piece_bytes / std::max(from_bytes, to_bytes) : row_elements;
+    const int64_t piece = streamed_piece_bytes / std::max(from_bytes_, to_bytes_);
     // The hardware does not prefetch from one row into the next, and pauses during stores.
     const int64_t rows_ahead = rows == 1 ? 0 : prefetch_ahead_bytes / from.bytes + 1;
     const int64_t bytes_ahead = rows == 1 ? 2 * prefetch_ahead_bytes : 0;
@@ -144,51 +148,104 @@ class TileWorker {
     for (int64_t row = 0; row < rows; ++row) {
       for (int64_t done = 0; done < row_elements; done += piece) {
         const int64_t count = std::min(piece, row_elements - done);
-        if (far_ && from.port != nullptr && row + rows_ahead < rows) {
-          prefetch_run(from[row + rows_ahead], done * from_bytes + bytes_ahead, count * from_bytes);
+        if (from.in_memory() && row + rows_ahead < rows) {
+          prefetch_run(from[row + rows_ahead], done * from_bytes_ + bytes_ahead,
+                       count * from_bytes_);
         }
-        std::byte* const out = to[row] + done * to_bytes;
-        const std::byte* const in = from[row] + done * from_bytes;
-        if (!streams || relay != nullptr) {
-          sides_.convert(streams ? relay : out, in, count, row * row_elements + done);
+        std::byte* const out = to[row] + done * to_bytes_;
+        const std::byte* const in = from[row] + done * from_bytes_;
+        if (stream == nullptr || casts) {
+          convert(stream == nullptr ? out : converted(), in, count, row * row_elements + done);
         }
-        if (streams) streaming_copy_(out, relay != nullptr ? relay : in, count * to_bytes);
+        if (stream != nullptr) stream(out, casts ? converted() : in, count * to_bytes_);
       }
     }
   }
 
-  bool far_;
-  bool large_;
-  RunCopy streaming_copy_ = streaming_run_copy();
-  TileSides sides_;
-  std::optional<TileMask> mask_;
+  /// Both sides are direct.
+  void copy_runs(std::span<const std::byte> flags) const {
+    const auto [from, to] = common_rows();
+    const int64_t length = from.bytes / from_bytes_;
+    for (int64_t row = 0; row * length < elements_; ++row) {
+      const auto row_flags = flags.subspan(row * length, length);
+      for (int64_t end = 0, begin = 0; (begin = find_flag(row_flags, end, true)) < length;) {
+        end = find_flag(row_flags, begin, false);
+        convert(to[row] + begin * to_bytes_, from[row] + begin * from_bytes_, end - begin,
+                row * length + begin);
+      }
+    }
+  }
+
+  void copy_singly(std::span<const std::byte> flags) const {
+    const std::span selected =
+        list_flags(flags, reinterpret_cast<std::int32_t*>(space_ + places_.selected));
+    const auto move_selected = [&](const TileSide& side, std::byte* buffer) {
+      const std::span<int64_t> all = side.offsets(plan_.axes.rank());
+      for (std::size_t i = 0; i < selected.size(); ++i) all[i] = all[selected[i]];
+      side.move_elements(all.first(selected.size()), buffer);
+    };
+    move_selected(from_, loaded());
+    if (plan_.cast.keeps_bits()) return move_selected(to_, loaded());
+    const int64_t done = plan_.cast(converted(), loaded(), std::ssize(selected));
+    if (done != std::ssize(selected)) refuse(loaded() + done * from_bytes_, selected[done]);
+    move_selected(to_, converted());
+  }
+
+  /// `first` is the number of the first element within the tile.
+  void convert(std::byte* out, const std::byte* in, int64_t count, int64_t first) const {
+    const int64_t done = plan_.cast(out, in, count);
+    if (done != count) refuse(in + done * from_bytes_, first + done);
+  }
+
+  [[noreturn]] void refuse(const std::byte* value, int64_t element) const {
+    throw CastError(plan_.cast.value_text(value), tile_.index_of(plan_.axes, element),
+                    plan_.cast.to().dtype);
+  }
+
+  [[nodiscard]] std::byte* loaded() const { return space_ + places_.loaded; }
+  [[nodiscard]] std::byte* converted() const { return space_ + places_.converted; }
+  [[nodiscard]] int64_t* table(int64_t place) const {
+    return reinterpret_cast<int64_t*>(space_ + place);
+  }
+
+  const TilePlan& plan_;
+  const CopyOperands& operands_;
+  const Workspace& places_;
+  std::byte* space_;
+  Tile tile_;
+  TileSide from_;
+  TileSide to_;
+  int64_t elements_ = product(tile_.lengths);
+  int64_t from_bytes_ = plan_.cast.from_bytes();
+  int64_t to_bytes_ = plan_.cast.to_bytes();
+};
+
+/// However this thread's tiles end, others may then read what it stored.
+struct StreamingFence {
+  ~StreamingFence() {
+    if (needed) finish_streaming();
+  }
+  bool needed;
 };
 
 }  // namespace
 
-void run(const TiledCopy& copy, int threads) {
-  const bool scatters = copy.places[destination_side].indices != nullptr;
-  const Tiling tiling(copy.axes, scatters ? destination_side : source_side,
-                      copy.places[destination_side].origin);
-  int64_t elements = 1;
-  for (const Axis& axis : copy.axes.axes) elements *= axis.length;
-  const int64_t read_bytes = elements * copy.axes.element_bits[source_side] / 8;
-  const int64_t written_bytes = elements * copy.axes.element_bits[destination_side] / 8;
-
-  const int shares = useful_threads(threads, std::max(read_bytes, written_bytes));
-  if (shares == 1) {
-    TileWorker(copy, tiling, read_bytes + written_bytes).copy_tiles(0, tiling.count());
-    return;
-  }
-  std::vector<std::unique_ptr<TileWorker>> workers(shares);
-  for (auto& worker : workers) {
-    worker = std::make_unique<TileWorker>(copy, tiling, read_bytes + written_bytes);
-  }
-  std::atomic<std::size_t> taken = 0;
-  parallel_for(shares, 0, tiling.count(), 1, [&](int64_t first, int64_t last) {
-    // It has to end on the thread whose stores it finishes.
-    const std::unique_ptr<TileWorker> worker = std::move(workers[taken++]);
-    worker->copy_tiles(first, last);
+void copy_tiles(const TilePlan& plan, const CopyOperands& operands, Scratch& scratch, int threads) {
+  const Workspace places(plan);
+  const auto copy_range = [&](std::byte* space, int64_t first, int64_t last) {
+    const StreamingFence fence{plan.streams};
+    for (int64_t number = first; number < last; ++number) {
+      TileCopy(plan, operands, places, space, number).copy();
+    }
+  };
+  const int workers = useful_threads(threads, plan.larger_side_bytes);
+  alignas(cache_line_bytes) std::array<std::byte, stack_workspace_bytes> small;
+  const int64_t bytes = workers * places.bytes;
+  std::byte* const space = bytes <= std::ssize(small) ? small.data() : scratch.get(bytes);
+  if (workers == 1) return copy_range(space, 0, plan.tiling.count());
+  std::atomic<int> taken = 0;
+  parallel_for(workers, 0, plan.tiling.count(), 1, [&](int64_t first, int64_t last) {
+    copy_range(space + taken++ * places.bytes, first, last);
   });
 }
 

@@ -2,133 +2,135 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <utility>
+#include <numeric>
 
 #include "base/arithmetic.hpp"
 #include "base/cache.hpp"
 
 namespace stridepack::detail {
-namespace {
 
 using std::int64_t;
 
-/// How much of each side a tile takes in a row, where the sides differ in order. Set by transposing
-/// casts of 64 MiB on a Zen 3.
-constexpr int64_t tile_run_bytes = 1024;
-constexpr int64_t max_tile_run_elements = 256;
-/// With a mask, three orders may differ, and each element has an entry in two tables.
-constexpr int64_t masked_run_elements = 32;
-constexpr int64_t masked_element_bytes = 8;
-
-}  // namespace
-
-Tiling::Tiling(const Axes& axes, int listed_side, const std::byte* destination) : axes_(axes) {
-  const int rank = static_cast<int>(axes.axes.size());
-  std::fill_n(lengths_.begin(), rank, 1);
-  const bool masked = axes.element_bits[mask_side] != 0;
-  for (int side = 0; side < (masked ? 3 : 2); ++side) cover_lines(side, side == listed_side);
-
-  const int64_t element_bytes =
-      masked ? masked_element_bytes : divide_up(std::ranges::max(axes.element_bits), 8);
-  const int64_t wanted = cached_piece_bytes / element_bytes;
-  for (int axis = rank - 1; axis >= 0; --axis) lengthen(axis, wanted / elements_ * lengths_[axis]);
-  align(destination);
-  for (int axis = 0; axis < rank; ++axis) {
-    counts_[axis] = divide_up(axes.axes[axis].length + early(axis), lengths_[axis]);
-    count_ *= counts_[axis];
-  }
+int64_t product(const Lengths& lengths) {
+  return std::accumulate(lengths.begin(), lengths.end(), int64_t{1}, std::multiplies());
 }
 
-void Tiling::cover_lines(int side, bool listed) {
-  const int64_t element_bits = axes_.element_bits[side];
-  const int64_t wanted = axes_.element_bits[mask_side] != 0
-                             ? masked_run_elements
-                             : std::min(8 * tile_run_bytes / element_bits, max_tile_run_elements);
+int64_t Tile::offset_bits(const Axes& axes, int side) const {
+  int64_t offset = axes.offsets_bits[side];
+  for (int axis = 0; axis < axes.rank(); ++axis) {
+    if (axis != axes.indexed_axis(side))
+      offset += starts[axis] * axes.axes[axis].strides_bits[side];
+  }
+  return offset;
+}
+
+Shape Tile::index_of(const Axes& axes, int64_t element) const {
+  int64_t position = 0;
+  int64_t inner = 1;
+  for (int axis = axes.rank() - 1; axis >= 0; inner *= axes.axes[axis--].length) {
+    position += (starts[axis] + element % lengths[axis]) * inner;
+    element /= lengths[axis];
+  }
+  return axes.index_of(position);
+}
+
+Tiling::Tiling(const Axes& axes, const PerSide& line_elements,
+               const std::function<bool(const Lengths&)>& fits) {
+  for (const Axis& axis : axes.axes) {
+    lengths_.push_back(axis.length);
+    cuts_.push_back({axis.length, 0, 1, 0});
+  }
+  if (fits(lengths_)) return;
+  std::ranges::fill(lengths_, 1);
+  for (int side = 0; side < max_sides; ++side) cover_lines(axes, side, line_elements[side]);
+  for (int axis = axes.rank() - 1; axis >= 0; --axis) grow(axis, fits);
+  count_tiles();
+}
+
+void Tiling::cover_lines(const Axes& axes, int side, int64_t wanted) {
   int64_t covered = 1;
   int64_t last_stride = 0;
-  int64_t reach_bits = element_bits;
+  int64_t reach_bits = axes.element_bits[side];
   while (covered < wanted) {
     // The next shortest stride, unless it leaves a gap of a cache line.
     int next = -1;
     int64_t stride = reach_bits + 8 * cache_line_bytes;
-    for (int axis = 0; const Axis& candidate : axes_.axes) {
-      const int64_t length = std::abs(candidate.strides_bits[side]);
-      if (length > last_stride && length < stride && !(listed && candidate.listed)) {
+    for (int axis = 0; axis < axes.rank(); ++axis) {
+      const int64_t candidate = std::abs(axes.axes[axis].strides_bits[side]);
+      if (candidate > last_stride && candidate < stride && axis != axes.indexed_axis(side)) {
         next = axis;
-        stride = length;
+        stride = candidate;
       }
-      ++axis;
     }
     if (next < 0) return;
-    lengthen(next, divide_up(wanted, covered));
+    lengths_[next] = std::clamp(divide_up(wanted, covered), lengths_[next], cuts_[next].whole);
     covered *= lengths_[next];
     reach_bits += (lengths_[next] - 1) * stride;
     last_stride = stride;
   }
 }
 
-void Tiling::lengthen(int axis, int64_t wanted) {
-  const int64_t length = std::clamp(wanted, lengths_[axis], axes_.axes[axis].length);
-  elements_ = elements_ / lengths_[axis] * length;
-  lengths_[axis] = length;
+/// In multiples of the length so far, which keeps the edges on cache lines.
+void Tiling::grow(int axis, const std::function<bool(const Lengths&)>& fits) {
+  const int64_t step = lengths_[axis];
+  const int64_t whole = cuts_[axis].whole;
+  const int64_t all = divide_up(whole, step);
+  const auto length_of = [&](int64_t steps) { return steps == all ? whole : steps * step; };
+  int64_t least = 1;
+  for (int64_t most = all, steps = all; least < most; steps = most - (most - least) / 2) {
+    lengths_[axis] = length_of(steps);
+    if (fits(lengths_)) {
+      least = steps;
+    } else {
+      most = steps - 1;
+    }
+  }
+  lengths_[axis] = length_of(least);
 }
 
-void Tiling::align(const std::byte* destination) {
-  const int64_t element_bits = axes_.element_bits[destination_side];
-  const auto first =
-      reinterpret_cast<std::uintptr_t>(destination) * 8 + axes_.offsets_bits[destination_side];
-  for (int axis = 0; const Axis& candidate : axes_.axes) {
-    if (candidate.strides_bits[destination_side] == element_bits &&
-        lengths_[axis] < candidate.length &&
-        lengths_[axis] * element_bits % (8 * cache_line_bytes) == 0) {
-      aligned_axis_ = axis;
-      early_ = static_cast<int64_t>(first % (8 * cache_line_bytes)) / element_bits;
-    }
-    ++axis;
+void Tiling::shift(int axis, int64_t early) {
+  cuts_[axis].early = early;
+  count_tiles();
+}
+
+void Tiling::count_tiles() {
+  count_ = kinds_ = 1;
+  for (int axis = 0; Cut & cut : cuts_) {
+    const int64_t length = lengths_[axis++];
+    cut.tiles = divide_up(cut.whole + cut.early, length);
+    cut.tail = (cut.whole + cut.early) % length;
+    count_ *= cut.tiles;
+    kinds_ *= cut.kinds();
   }
 }
 
-void Tiling::locate(int64_t number, Tile& tile) const {
-  tile.elements = 1;
-  tile.kind = 0;
-  for (int64_t axis = std::ssize(axes_.axes) - 1; axis >= 0; --axis) {
-    const int64_t whole = axes_.axes[axis].length;
-    const int64_t tiles = counts_[axis];
-    const int64_t start = number % tiles * lengths_[axis] - early(axis);
+Lengths Tiling::lengths_of(int kind) const {
+  Lengths lengths = lengths_;
+  for (int axis = 0; axis < cuts_.size() && kind != 0; ++axis) {
+    const Cut& cut = cuts_[axis];
+    if (const int which = kind % cut.kinds(); which != 0) {
+      lengths[axis] = which == 1 && cut.tail != 0 ? cut.tail : lengths[axis] - cut.early;
+    }
+    kind /= cut.kinds();
+  }
+  return lengths;
+}
+
+Tile Tiling::operator[](int64_t number) const {
+  Tile tile;
+  tile.starts = tile.lengths = lengths_;
+  for (int axis = cuts_.size() - 1; axis >= 0; --axis) {
+    const Cut& cut = cuts_[axis];
+    tile.starts[axis] = 0;
+    if (cut.tiles == 1) continue;
+    const int64_t start = number % cut.tiles * lengths_[axis] - cut.early;
     tile.starts[axis] = std::max<int64_t>(start, 0);
-    tile.lengths[axis] = std::min(start + lengths_[axis], whole) - tile.starts[axis];
-    tile.elements *= tile.lengths[axis];
-    // No copy has 64 axes that are longer than 1.
-    if (tile.lengths[axis] != lengths_[axis])
-      tile.kind |= std::uint64_t{1} << (start < 0 ? 63 : axis);
-    number /= tiles;
+    tile.lengths[axis] = std::min(lengths_[axis], cut.whole - start) + std::min<int64_t>(start, 0);
+    const int which = start < 0 ? cut.kinds() - 1 : tile.lengths[axis] != lengths_[axis];
+    tile.kind = tile.kind * cut.kinds() + which;
+    number /= cut.tiles;
   }
-}
-
-std::vector<int64_t> Tiling::samples() const {
-  std::vector<int64_t> numbers = {0};
-  for (int64_t axis = 0; axis < std::ssize(axes_.axes); ++axis) {
-    // Only the first and the last tile along an axis can be short.
-    const int64_t tiles = counts_[axis];
-    const bool ends_short = (axes_.axes[axis].length + early(axis)) % lengths_[axis] != 0;
-    for (const int64_t outer : std::exchange(numbers, {})) {
-      numbers.push_back(outer * tiles);
-      if (early(axis) != 0) numbers.push_back(outer * tiles + 1);
-      if (ends_short) numbers.push_back(outer * tiles + tiles - 1);
-    }
-  }
-  return numbers;
-}
-
-int64_t Tiling::position(const Tile& tile, int64_t element) const {
-  int64_t position = 0;
-  int64_t inner = 1;
-  for (int64_t axis = std::ssize(axes_.axes) - 1; axis >= 0; --axis) {
-    position += (tile.starts[axis] + element % tile.lengths[axis]) * inner;
-    element /= tile.lengths[axis];
-    inner *= axes_.axes[axis].length;
-  }
-  return position;
+  return tile;
 }
 
 }  // namespace stridepack::detail

@@ -1,57 +1,68 @@
-// Cutting a copy into boxes that stay in the cache.
+// Cutting the axes of a copy into boxes that fit a cache or a buffer.
 #pragma once
 
-#include <array>
-#include <cstddef>
 #include <cstdint>
-#include <vector>
+#include <functional>
 
 #include "tensor/axes.hpp"
 
 namespace stridepack::detail {
 
+using Lengths = PerAxis<std::int64_t>;
+
+std::int64_t product(const Lengths& lengths);
+
 /// Its elements are numbered in the order of the axes.
 struct Tile {
-  std::array<std::int64_t, max_rank> starts;
-  std::array<std::int64_t, max_rank> lengths;
-  std::int64_t elements = 0;
-  std::uint64_t kind = 0;  ///< Tiles of one kind have the same lengths.
+  /// Of its first element on a side, but at index 0 of an indexed axis.
+  [[nodiscard]] std::int64_t offset_bits(const Axes& axes, int side) const;
+  /// The index of one of its elements in the shape from which the axes were made.
+  [[nodiscard]] Shape index_of(const Axes& axes, std::int64_t element) const;
+
+  Lengths starts;
+  Lengths lengths;
+  int kind = 0;  ///< Tiles of one kind have the same lengths.
 };
 
-/// A tile is long enough along each side's shortest strides to use the cache lines that it touches
-/// there, and then along the innermost axes to be worth its set-up.
+/// Tiles are numbered in the order of the axes. Only the first and the last along an axis can be
+/// shorter than the rest.
 class Tiling {
  public:
-  /// The axes must outlive it. Side `listed_side` is scattered along a listed axis. `destination`
-  /// is the origin of the side that is written, whose cache lines are not split between tiles if
-  /// that can be helped.
-  Tiling(const Axes& axes, int listed_side, const std::byte* destination);
+  /// A tile first takes `line_elements[side]` along each side's shortest strides, so that it uses
+  /// the cache lines that it touches there. From the innermost axis outwards, it then grows as far
+  /// as it `fits`.
+  Tiling(const Axes& axes, const PerSide& line_elements,
+         const std::function<bool(const Lengths&)>& fits);
 
+  /// Cuts an axis as if it began `early` elements sooner, which is less than a tile's length.
+  void shift(int axis, std::int64_t early);
+
+  /// Those of kind 0, which no tile exceeds.
+  [[nodiscard]] const Lengths& lengths() const { return lengths_; }
   [[nodiscard]] std::int64_t count() const { return count_; }
-  /// Of the largest tile.
-  [[nodiscard]] std::int64_t elements() const { return elements_; }
-  void locate(std::int64_t number, Tile& tile) const;
-  /// The numbers of some tiles, among which is one of each kind.
-  [[nodiscard]] std::vector<std::int64_t> samples() const;
-  /// Where an element of a tile comes among those of the whole copy.
-  [[nodiscard]] std::int64_t position(const Tile& tile, std::int64_t element) const;
+  [[nodiscard]] int kinds() const { return kinds_; }
+  [[nodiscard]] Lengths lengths_of(int kind) const;
+  [[nodiscard]] Tile operator[](std::int64_t number) const;
 
  private:
-  void cover_lines(int side, bool listed);
-  void lengthen(int axis, std::int64_t wanted);
-  void align(const std::byte* destination);
-  [[nodiscard]] std::int64_t early(std::int64_t axis) const {
-    return axis == aligned_axis_ ? early_ : 0;
-  }
+  struct Cut {
+    std::int64_t whole;
+    std::int64_t early;
+    std::int64_t tiles;
+    std::int64_t tail;  ///< The length of a short last tile, or else 0.
 
-  const Axes& axes_;
-  std::array<std::int64_t, max_rank> lengths_;
-  std::array<std::int64_t, max_rank> counts_;  ///< Of the tiles along each axis.
-  /// The tiles along this axis start some elements early, so the first is short.
-  int aligned_axis_ = -1;
-  std::int64_t early_ = 0;
-  std::int64_t elements_ = 1;
+    /// How many lengths tiles have along it. They are numbered: full, tail, head.
+    [[nodiscard]] int kinds() const { return 1 + (tail != 0) + (early != 0); }
+  };
+
+  void cover_lines(const Axes& axes, int side, std::int64_t wanted);
+  void grow(int axis, const std::function<bool(const Lengths&)>& fits);
+  void count_tiles();
+
+  Lengths lengths_;
+  PerAxis<Cut> cuts_;
   std::int64_t count_ = 1;
+  int kinds_ = 1;
 };
 
 }  // namespace stridepack::detail

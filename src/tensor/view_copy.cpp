@@ -1,14 +1,15 @@
-// The checks of each copy between views, and what it does when its sides meet.
+// Copies between views. Each is checked, has its sides put apart, and is planned and run.
 #include "stridepack/view_copy.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
 #include "base/fail.hpp"
 #include "engine/prepare.hpp"
-#include "tensor/axes.hpp"
 #include "tensor/checks.hpp"
-#include "tensor/lowering.hpp"
+#include "tensor/copy_plan.hpp"
+#include "tensor/overlapping.hpp"
 #include "tensor/shapes.hpp"
 
 namespace stridepack {
@@ -17,28 +18,25 @@ namespace {
 using namespace detail;
 using std::int64_t;
 
-std::optional<Caster> check_copy(const View& from, const View& to, const CopyOptions& options) {
-  require_positive(options.threads, "threads");
+void check_copy(const View& from, const View& to, const CopyOptions& options) {
   require_host(from, "the source");
-  require_destination(to);
-  if (from.dtype() == to.dtype()) return std::nullopt;
-  return Caster(from.dtype(), to.dtype(), options.overflow.value_or(Overflow::saturate));
+  check_destination(from.dtype(), to, options);
 }
 
-/// The same values in memory of their own. What the view repeats is held once.
-View snapshot(const View& view, const CopyOptions& options) {
-  Shape once = view.shape();
-  for (int axis = 0; axis < view.rank(); ++axis) {
-    if (view.layout().strides_bits()[axis] == 0) once[axis] = 1;
-  }
-  const View held = View::allocate(view.layout().format(), once);
-  copy(view.region(Shape(once.size(), 0), once), held, options);
-  return held.broadcast(view.shape());
+/// `operands` has the mask or the indices that `spec` calls for.
+void plan_and_run(const View& from, const View& to, const CopyOptions& options, CopySpec spec = {},
+                  CopyOperands operands = {}) {
+  spec.overflow = options.overflow.value_or(Overflow::saturate);
+  spec.line_offset_bytes = -bytes_to_boundary(to.origin(), cache_line_bytes);
+  operands.from = from.origin();
+  operands.to = to.origin();
+  Scratch scratch;
+  CopyPlan(from.layout(), to.layout(), spec).run(operands, scratch, options.threads);
 }
 
 /// Checks the shapes of a gather or a scatter, and each index.
-Selection select_listed(const View& listed, const View& other, int listed_side, int axis,
-                        const Integers& indices) {
+Indexed check_indices(const View& listed, const View& other, int listed_side, int axis,
+                      const Integers& indices) {
   axis = resolve_axis(axis, listed.rank());
   Shape shape = listed.shape();
   shape[axis] = indices.size();
@@ -50,7 +48,7 @@ Selection select_listed(const View& listed, const View& other, int listed_side, 
   const int64_t length = listed.shape()[axis];
   for (int64_t i = 0, count = indices.size(); i < count; ++i)
     resolve_index(indices[i], axis, length);
-  return {.indices = &indices, .axis = axis, .listed_side = listed_side};
+  return {listed_side, axis};
 }
 
 void require_distinct(const Integers& indices, int64_t length) {
@@ -84,44 +82,35 @@ Layout stream_layout(const View& view, std::optional<Dtype> dtype, int64_t capac
 
 void copy(const View& from, const View& to, const CopyOptions& options) {
   require_same_shape(from.shape(), to.shape());
-  const std::optional<Caster> caster = check_copy(from, to, options);
-  if (to.elements() == 0) return;
-  const bool meet = bounds_meet(from, to);
-  const bool in_place = meet && coincide(from, to);
-  if (from.layout().format() == to.layout().format() &&
-      (in_place || copy_stored_bytes(from, to, options.threads))) {
-    return;
-  }
-  if (meet && !in_place) {
-    copy_in_tiles(snapshot(from, options), to, caster, {}, options.threads, true);
-  } else {
-    copy_in_tiles(from, to, caster, {}, options.threads, in_place);
+  check_copy(from, to, options);
+  if (!may_share(from, to)) {
+    plan_and_run(from, to, options);
+  } else if (coincide(from, to)) {
+    plan_and_run(from, to, options, {.in_place = true});
+  } else if (!shift_bytes(from, to)) {
+    plan_and_run(snapshot(from, options), to, options);
   }
 }
 
 void gather(const View& from, int axis, const Integers& indices, const View& to,
             const CopyOptions& options) {
-  const Selection selection = select_listed(from, to, source_side, axis, indices);
-  const std::optional<Caster> caster = check_copy(from, to, options);
-  if (to.elements() == 0) return;
+  const Indexed indexed = check_indices(from, to, source_side, axis, indices);
+  check_copy(from, to, options);
   // The source may be far larger than what is taken from it, so it is the result that is held.
-  const bool meet = bounds_meet(from, to);
-  const View result = meet ? View::allocate(to.layout().format(), to.shape()) : to;
-  copy_in_tiles(from, result, caster, selection, options.threads, false);
-  if (meet && !copy_stored_bytes(result, to, options.threads)) {
-    copy_in_tiles(result, to, std::nullopt, {}, options.threads, true);
-  }
+  std::optional<View> held;
+  if (may_share(from, to)) held = View::allocate(to.layout().format(), to.shape());
+  plan_and_run(from, held ? *held : to, options, {.indexed = indexed}, {.indices = &indices});
+  if (held) plan_and_run(*held, to, options);
 }
 
 void scatter(const View& from, int axis, const Integers& indices, const View& to,
              const CopyOptions& options) {
-  const Selection selection = select_listed(to, from, destination_side, axis, indices);
-  const std::optional<Caster> caster = check_copy(from, to, options);
-  require_distinct(indices, to.shape()[selection.axis]);
-  if (from.elements() == 0) return;
-  const bool meet = bounds_meet(from, to);
-  copy_in_tiles(meet ? snapshot(from, options) : from, to, caster, selection, options.threads,
-                meet);
+  const Indexed indexed = check_indices(to, from, destination_side, axis, indices);
+  check_copy(from, to, options);
+  require_distinct(indices, to.shape()[indexed.axis]);
+  std::optional<View> held;
+  if (may_share(from, to)) held = snapshot(from, options);
+  plan_and_run(held ? *held : from, to, options, {.indexed = indexed}, {.indices = &indices});
 }
 
 void copy_where(const View& from, const View& mask, const View& to, const CopyOptions& options) {
@@ -129,22 +118,24 @@ void copy_where(const View& from, const View& mask, const View& to, const CopyOp
   require_same_shape(mask.shape(), to.shape(), "the mask");
   require_host(mask, "the mask");
   require_mask_dtype(mask.dtype());
-  const std::optional<Caster> caster = check_copy(from, to, options);
-  if (to.elements() == 0) return;
-  const auto safe = [&](const View& view) {
-    return bounds_meet(view, to) && !coincide(view, to) ? snapshot(view, options) : view;
+  check_copy(from, to, options);
+  const auto safe = [&](const View& view, std::optional<View>& held) -> const View& {
+    return may_share(view, to) && !coincide(view, to) ? held.emplace(snapshot(view, options))
+                                                      : view;
   };
-  View flags = safe(mask);
-  if (flags.layout().format().padded) {
-    // Only the lowest bit of each byte counts.
-    const Layout& bytes = flags.layout();
-    flags =
-        View(unchecked(flags.origin()),
-             Layout::in_bits(Dtype::bit, bytes.shape(), bytes.strides_bits(), bytes.offset_bits()),
-             {}, flags.owner());
-  }
-  copy_in_tiles(safe(from), to, caster, {.mask = &flags}, options.threads,
-                bounds_meet(from, to) || bounds_meet(mask, to));
+  std::optional<View> held_values;
+  std::optional<View> held_flags;
+  const View& values = safe(from, held_values);
+  const View& flags = safe(mask, held_flags);
+  plan_and_run(values, to, options, {.mask = &flags.layout(), .in_place = coincide(values, to)},
+               {.mask = flags.origin()});
+}
+
+std::string explain_copy(const Layout& from, const Layout& to) {
+  require_same_shape(from.shape(), to.shape());
+  require_disjoint(to);
+  require_cast(from.dtype(), to.dtype());
+  return CopyPlan(from, to).describe();
 }
 
 int64_t pack(const View& from, Bytes packed, std::optional<Dtype> dtype,

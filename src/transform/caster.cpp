@@ -19,8 +19,6 @@ using std::int64_t;
 /// Between two steps, this many scalars stay in the first-level cache.
 constexpr int64_t cast_piece_scalars = 512;
 
-constexpr int room_bytes(Dtype dtype) { return (facts(dtype).bits + 7) / 8; }
-
 constexpr bool has_two_parts(Dtype dtype) { return facts(dtype).kind == NumberKind::complex; }
 
 constexpr bool holds_integers(Dtype dtype) { return facts(dtype).kind < NumberKind::real; }
@@ -40,14 +38,19 @@ T value_as(Dtype wanted, Dtype dtype, const std::byte* element) {
 
 }  // namespace
 
-Caster::Caster(Dtype from, Dtype to, Overflow overflow)
-    : parts_(has_two_parts(from) ? 2 : 1),
-      from_bytes_(room_bytes(from) / parts_),
-      to_bytes_(room_bytes(to) / parts_) {
+void require_cast(Dtype from, Dtype to) {
+  if (from == to) return;
   if (!is_castable(from) || !is_castable(to) || (has_two_parts(from) && !has_two_parts(to))) {
     fail(ErrorCode::invalid_argument, "there is no cast from {} to {}", facts(from).name,
          facts(to).name);
   }
+}
+
+Caster::Caster(Dtype from, Dtype to, Overflow overflow)
+    : parts_(has_two_parts(from) ? 2 : 1),
+      from_bytes_(facts(from).padded_bytes() / parts_),
+      to_bytes_(facts(to).padded_bytes() / parts_) {
+  require_cast(from, to);
   const Dtype source = from == Dtype::tfloat32 ? Dtype::float32 : part_of(from);
   const bool adds_zeros = has_two_parts(to) && !has_two_parts(from);
   if (source != part_of(to) || !adds_zeros) add_real_steps(source, part_of(to), overflow);
@@ -81,7 +84,7 @@ void Caster::guard_next_step(Dtype from, Dtype to) {
     least = ((least - (std::uint64_t{1023 - 127} << 52) - 1) >> dropped) + 1;
     infinity = std::uint64_t{0xff} << (52 - dropped);
   }
-  guard_ = {step_count_, find_magnitude(room_bytes(from)), least,
+  guard_ = {step_count_, find_magnitude(facts(from).padded_bytes()), least,
             has_infinity(to) ? infinity - 1 : infinity};
 }
 
@@ -153,7 +156,8 @@ bool cast_may_refuse(Dtype from, Dtype to, Overflow overflow) {
 
 std::string value_text(Dtype dtype, const std::byte* element) {
   if (has_two_parts(dtype)) {
-    const std::string imaginary = value_text(part_of(dtype), element + room_bytes(dtype) / 2);
+    const std::string imaginary =
+        value_text(part_of(dtype), element + facts(dtype).padded_bytes() / 2);
     return fmt::format("({}{}{}j)", value_text(part_of(dtype), element),
                        imaginary.starts_with('-') ? "" : "+", imaginary);
   }

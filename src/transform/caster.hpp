@@ -12,11 +12,14 @@
 
 namespace stridepack::detail {
 
+/// Throws `invalid_argument` if the dtypes differ and there is no such cast.
+void require_cast(Dtype from, Dtype to);
+
 /// Elements are in the machine's byte order, at any alignment. One under 8 bits takes a whole byte,
 /// whose other bits are ignored when read and written as zeros.
 class Caster {
  public:
-  /// The dtypes differ, or are `bool_`. Throws `invalid_argument` if there is no such cast.
+  /// The dtypes differ. Throws as `require_cast`.
   Caster(Dtype from, Dtype to, Overflow overflow);
 
   /// The two sides do not overlap. Returns the index of the first element that `to` can't hold, or

@@ -3,6 +3,7 @@ core_sources += files(
   'crc.cpp',
   'elementwise.cpp',
   'encodings.cpp',
+  'format_cast.cpp',
   'moved_ranges.cpp',
   'pipeline.cpp',
   'reductions.cpp',

@@ -1,10 +1,6 @@
 #include "transform/stream_cast.hpp"
 
-#include <algorithm>
-#include <array>
 #include <bit>
-#include <cstring>
-#include <tuple>
 
 #include "base/fail.hpp"
 #include "datatype/dtypes.hpp"
@@ -40,6 +36,19 @@ Dtype dtype_in_memory(const Datatype& type, const Options& options) {
   return *held;
 }
 
+FormatCast cast_of_stream(Direction direction, const Datatype& type, const Options& options) {
+  const Format memory = dtype_in_memory(type, options);
+  Format stream = options.cast->stream;
+  stream.swapped =
+      stream_element_bytes(*options.cast) > 1 &&
+      (options.encoding == Encoding::swapped ||
+       (options.encoding == Encoding::external32 && std::endian::native == std::endian::little));
+  auto [to, from] = to_and_from(direction, memory, stream);
+  // Any byte but zero becomes 1, which a copy would not do.
+  if (from == Dtype::bool_ && to == Dtype::bool_) to = Dtype::uint8;
+  return {from, to, options.cast->overflow};
+}
+
 }  // namespace
 
 int64_t stream_element_bytes(const Cast& cast) {
@@ -51,52 +60,25 @@ int64_t stream_element_bytes(const Cast& cast) {
 }
 
 StreamCast::StreamCast(Direction direction, const Datatype& type, const Options& options)
-    : direction_(direction), overflow_(options.cast->overflow) {
-  const Cast& wanted = *options.cast;
-  const Dtype memory = dtype_in_memory(type, options);
-  element_ = {1, bits(memory) / 8, stream_element_bytes(wanted)};
-  std::tie(to_, from_) = to_and_from(direction, memory, wanted.stream);
-  if (to_ != from_ || to_ == Dtype::bool_) caster_.emplace(from_, to_, overflow_);
+    : overflow_(options.cast->overflow), cast_(cast_of_stream(direction, type, options)) {
+  const int64_t native_bytes = direction == Direction::pack ? cast_.from_bytes() : cast_.to_bytes();
+  element_ = {1, native_bytes, stream_element_bytes(*options.cast)};
+}
 
-  const bool swaps =
-      options.encoding == Encoding::swapped ||
-      (options.encoding == Encoding::external32 && std::endian::native == std::endian::little);
-  const int scalar_bytes = facts(wanted.stream).scalar_bits() / 8;
-  if (swaps && scalar_bytes > 1) swap_ = swap_bytes(scalar_bytes);
+bool StreamCast::may_refuse() const {
+  const Dtype from = cast_.from().dtype;
+  return from != cast_.to().dtype && cast_may_refuse(from, cast_.to().dtype, overflow_);
 }
 
 void StreamCast::operator()(std::byte* to, const std::byte* from, const StreamOffset& begin,
                             const StreamOffset& end) const {
-  if (swap_ == nullptr) {
-    cast(to, from, begin.elements, end.elements - begin.elements);
-    return;
-  }
-  std::array<std::byte, 4096> unswapped;
-  const int64_t most = std::ssize(unswapped) / element_.external_bytes;
-  for (int64_t first = begin.elements; first < end.elements; first += most) {
-    const StreamOffset piece = element_ * std::min(most, end.elements - first);
-    if (direction_ == Direction::pack) {
-      cast(unswapped.data(), from, first, piece.elements);
-      swap_(to, unswapped.data(), piece.external_bytes);
-    } else {
-      swap_(unswapped.data(), from, piece.external_bytes);
-      cast(to, unswapped.data(), first, piece.elements);
-    }
-    to += piece.elements * bits(to_) / 8;
-    from += piece.elements * bits(from_) / 8;
-  }
-}
-
-void StreamCast::cast(std::byte* to, const std::byte* from, int64_t first, int64_t count) const {
-  if (!caster_) {
-    std::memcpy(to, from, count * element_.native_bytes);
-    return;
-  }
-  const int64_t done = (*caster_)(to, from, count);
-  if (done == count) return;
+  if (begin.elements == end.elements) return;
+  const int64_t done = cast_(to, from, end.elements - begin.elements);
+  const int64_t element = begin.elements + done;
+  if (element == end.elements) return;
   fail(ErrorCode::value, "the {} {} at byte {} of the stream (element {}) does not fit {}",
-       name(from_), value_text(from_, from + done * bits(from_) / 8),
-       (first + done) * element_.external_bytes, first + done, name(to_));
+       name(cast_.from().dtype), cast_.value_text(from + done * cast_.from_bytes()),
+       element * element_.external_bytes, element, name(cast_.to().dtype));
 }
 
 }  // namespace stridepack::detail

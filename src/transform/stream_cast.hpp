@@ -3,12 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 
-#include "kernels/cast/swap.hpp"
 #include "kernels/direction.hpp"
 #include "stridepack/options.hpp"
-#include "transform/caster.hpp"
+#include "transform/format_cast.hpp"
 #include "transform/typed_plan.hpp"
 
 namespace stridepack::detail {
@@ -23,9 +21,7 @@ class StreamCast {
 
   /// The length of each element. Its `external_bytes` are those in the stream.
   [[nodiscard]] const StreamOffset& element() const { return element_; }
-  [[nodiscard]] bool may_refuse() const {
-    return caster_ && cast_may_refuse(from_, to_, overflow_);
-  }
+  [[nodiscard]] bool may_refuse() const;
 
   /// Casts the elements from `begin` to before `end`, which start at `to` and `from`. Throws
   /// `value`.
@@ -33,16 +29,9 @@ class StreamCast {
                   const StreamOffset& end) const;
 
  private:
-  /// Both sides are in this machine's byte order. `first` is the index in the whole stream.
-  void cast(std::byte* to, const std::byte* from, std::int64_t first, std::int64_t count) const;
-
-  Direction direction_;
   Overflow overflow_;
-  Dtype from_;
-  Dtype to_;
+  FormatCast cast_;
   StreamOffset element_;
-  std::optional<Caster> caster_;  ///< Empty if the elements are copied as they are.
-  SwapBytes swap_ = nullptr;
 };
 
 }  // namespace stridepack::detail

@@ -79,6 +79,37 @@ TEST(ViewCopy, LargeTransposesOfNarrowElements) {
   EXPECT_TRUE(back == source);
 }
 
+TEST(ViewCopy, LargeTransposesOfWideBlocksAndOfManyAxes) {
+  std::vector<std::int32_t> source(int64_t{3} << 20);
+  std::iota(source.begin(), source.end(), 0);
+  std::vector<std::int32_t> result(source.size());
+  // Each copy leaves a side dense, and reverses the first three axes and one of their directions.
+  for (const Shape& shape : {Shape{96, 2, 256, 64}, Shape{256, 3, 256, 16}, Shape{512, 1, 256, 24},
+                             Shape{128, 96, 256, 1}}) {
+    const auto source_of = [&](int64_t i) {
+      const int64_t block = i / shape[3];
+      const int64_t a = block % shape[0];
+      const int64_t b = block / shape[0] % shape[1];
+      const int64_t c = shape[2] - 1 - block / shape[0] / shape[1];
+      return ((a * shape[1] + b) * shape[2] + c) * shape[3] + i % shape[3];
+    };
+    const View turned = View::of(source, shape).permute({2, 1, 0, 3}).slice(0, {.step = -1});
+    const View dense = View::of(result, turned.shape());
+    copy(turned, dense, {.threads = shape[1] == 3 ? 3 : 1});
+    EXPECT_EQ(count_wrong(result, source_of), 0);
+
+    // With a gap after each plane, the other side is the packed stream.
+    std::vector<std::int32_t> back(source.size() / shape[2] * (shape[2] + 1), -1);
+    const View padded = View::of(back, {shape[0], shape[1], shape[2] + 1, shape[3]});
+    copy(dense, padded.slice(2, {0, -1}).permute({2, 1, 0, 3}).slice(0, {.step = -1}));
+    const int64_t plane = shape[2] * shape[3];
+    const auto value_at = [&, pitch = plane + shape[3]](int64_t i) {
+      return i % pitch < plane ? i / pitch * plane + i % pitch : -1;
+    };
+    EXPECT_EQ(count_wrong(back, value_at), 0);
+  }
+}
+
 TEST(ViewCopy, ReachesPastFourGibibytes) {
   constexpr int64_t far = (int64_t{1} << 32) + 3;
   const GuardedBuffer buffer(2 * far + 8);

@@ -5,3 +5,10 @@ tensor_test = executable(
   dependencies: [test_dependencies, fmt_dep, dlpack_dep],
 )
 test('tensor', tensor_test, kwargs: gtest_options)
+
+# These reach inside the core.
+plan_test = executable(
+  'plan_test', 'model.cpp', 'plan_test.cpp', 'transpose_test.cpp', '../faults/shortage.cpp',
+  dependencies: [core_dep, support_dep, gtest_main_dep],
+)
+test('tensor plans', plan_test, kwargs: gtest_options)

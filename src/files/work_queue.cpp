@@ -1,4 +1,4 @@
-#include "files/pieces.hpp"
+#include "files/work_queue.hpp"
 
 #include <atomic>
 #include <exception>

@@ -1,0 +1,48 @@
+// The plan of a copy that goes through the cache a tile at a time, and can do anything on the way.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tensor/axes.hpp"
+#include "tensor/copy_spec.hpp"
+#include "tensor/strided_program.hpp"
+#include "tensor/tiling.hpp"
+#include "transform/format_cast.hpp"
+
+namespace stridepack::detail {
+
+/// How one side's part of one kind of tile is read or written.
+struct SidePlan {
+  /// The elements within each trip through the first `outer_axes` axes are a row: they are adjacent
+  /// and not packed.
+  int outer_axes = 0;
+  std::int64_t row_elements = 1;
+  /// The cast takes the rows where they lie. Otherwise the elements pass through a buffer.
+  bool direct = false;
+  /// Moves them to or from the buffer, once for each index. Without it, a table of offsets does.
+  std::optional<StridedProgram> program;
+};
+
+struct TilePlan {
+  /// With `large`, the two sides together are more than the cache holds.
+  TilePlan(const Axes& sorted, const FormatCast& conversion, const CopySpec& spec, bool large);
+
+  [[nodiscard]] std::string describe() const;
+
+  Axes axes;
+  FormatCast cast;
+  Tiling tiling;
+  std::vector<std::array<SidePlan, max_sides>> sides;  ///< By `Tile::kind`.
+  std::int64_t table_entries = 1;                      ///< The most offsets that a side needs.
+  std::int64_t buffered_elements = 0;                  ///< The most that stop in a buffer at once.
+  std::int64_t larger_side_bytes = 0;
+  bool in_place;
+  bool prefetches = false;
+  bool streams;  ///< Stores may bypass the cache.
+};
+
+}  // namespace stridepack::detail

@@ -1,0 +1,84 @@
+#include "transform/format_cast.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "base/cache.hpp"
+#include "datatype/dtypes.hpp"
+#include "kernels/cast/swap.hpp"
+
+namespace stridepack::detail {
+namespace {
+
+using std::int64_t;
+
+/// Between two steps, this much stays in the first-level cache.
+constexpr int64_t recoded_piece_bytes = 4096;
+
+/// Swaps bytes and flips signs, which takes stored elements to their values and back. The two ways
+/// differ only in the byte order in which they leave the signs.
+void recode(const Format& format, std::byte* to, const std::byte* from, int64_t bytes,
+            bool leaves_swapped) {
+  const int scalar_bits = facts(format.dtype).scalar_bits();
+  const int scalar_bytes = (scalar_bits + 7) / 8;
+  (format.swapped ? swap_bytes(scalar_bytes) : run_copy())(to, from, bytes);
+  if (!format.negated && !format.conjugated) return;
+
+  const bool sign_last = (std::endian::native == std::endian::little) != leaves_swapped;
+  const std::byte sign = std::byte{1} << (scalar_bits - 1) % 8;
+  std::array<std::byte, 64> signs{};
+  for (int scalar = 0; scalar < std::ssize(signs) / scalar_bytes; ++scalar) {
+    if (format.negated != (format.conjugated && scalar % 2 == 1)) {
+      signs[scalar * scalar_bytes + (sign_last ? scalar_bytes - 1 : 0)] = sign;
+    }
+  }
+  const std::byte kept = std::byte{0xff} >> (8 * scalar_bytes - scalar_bits);
+  for (; bytes >= std::ssize(signs); bytes -= std::ssize(signs), to += signs.size()) {
+    for (std::size_t i = 0; i < signs.size(); ++i) to[i] = (to[i] ^ signs[i]) & kept;
+  }
+  for (int64_t i = 0; i < bytes; ++i) to[i] = (to[i] ^ signs[i]) & kept;
+}
+
+}  // namespace
+
+FormatCast::FormatCast(Format from, Format to, Overflow overflow)
+    : from_(from),
+      to_(to),
+      from_bytes_(facts(from.dtype).padded_bytes()),
+      to_bytes_(facts(to.dtype).padded_bytes()),
+      decodes_(from != to && !stores_values(from)),
+      encodes_(from != to && !stores_values(to)) {
+  if (from.dtype != to.dtype) caster_.emplace(from.dtype, to.dtype, overflow);
+}
+
+int64_t FormatCast::cast_in_pieces(std::byte* to, const std::byte* from, int64_t count) const {
+  alignas(cache_line_bytes) std::array<std::byte, recoded_piece_bytes> decoded;
+  alignas(cache_line_bytes) std::array<std::byte, recoded_piece_bytes> cast;
+  const int64_t most = recoded_piece_bytes / std::max(from_bytes_, to_bytes_);
+  for (int64_t first = 0; first < count; first += most) {
+    const int64_t piece = std::min(most, count - first);
+    const std::byte* values = from + first * from_bytes_;
+    std::byte* const result = to + first * to_bytes_;
+    if (decodes_) {
+      std::byte* const out = caster_ || encodes_ ? decoded.data() : result;
+      recode(from_, out, values, piece * from_bytes_, false);
+      values = out;
+    }
+    if (caster_) {
+      std::byte* const out = encodes_ ? cast.data() : result;
+      if (const int64_t done = (*caster_)(out, values, piece); done != piece) return first + done;
+      values = out;
+    }
+    if (encodes_) recode(to_, result, values, piece * to_bytes_, to_.swapped);
+  }
+  return count;
+}
+
+std::string FormatCast::value_text(const std::byte* element) const {
+  std::array<std::byte, 16> value{};
+  recode(from_, value.data(), element, from_bytes_, false);
+  return detail::value_text(from_.dtype, value.data());
+}
+
+}  // namespace stridepack::detail
