@@ -46,7 +46,7 @@ Tiling cache_tiling(const Axes& axes, const FormatCast& cast, bool in_place) {
   const bool direct = !in_place && !axes.has_mask() && has_direct_rows(axes, source_side) &&
                       has_direct_rows(axes, destination_side);
   const int64_t most = (direct ? direct_tile_bytes : cached_piece_bytes) / element_bytes;
-  return {axes, line_elements, [most](const Lengths& lengths) { return product(lengths) <= most; }};
+  return {axes, line_elements, [most](const Lengths& lengths) { return volume(lengths) <= most; }};
 }
 
 /// Puts the edges of the tiles on the destination's cache lines, if that can be done.
@@ -116,9 +116,9 @@ TilePlan::TilePlan(const Axes& sorted, const FormatCast& conversion, const CopyS
     for (int side = 0; side < max_sides; ++side) plan_side(sides[kind][side], *this, side, lengths);
     const auto& [from, to, mask] = sides[kind];
     const int64_t row = axes.has_mask() ? 1 : std::min(from.row_elements, to.row_elements);
-    table_entries = std::max(table_entries, product(lengths) / row);
+    table_entries = std::max(table_entries, volume(lengths) / row);
     if (axes.has_mask() || !from.direct || !to.direct) {
-      buffered_elements = std::max(buffered_elements, product(lengths));
+      buffered_elements = std::max(buffered_elements, volume(lengths));
     }
   }
 }

@@ -215,7 +215,7 @@ class TileCopy {
   Tile tile_;
   TileSide from_;
   TileSide to_;
-  int64_t elements_ = product(tile_.lengths);
+  int64_t elements_ = volume(tile_.lengths);
   int64_t from_bytes_ = plan_.cast.from_bytes();
   int64_t to_bytes_ = plan_.cast.to_bytes();
 };

@@ -11,7 +11,7 @@ namespace stridepack::detail {
 
 using std::int64_t;
 
-int64_t product(const Lengths& lengths) {
+int64_t volume(const Lengths& lengths) {
   return std::accumulate(lengths.begin(), lengths.end(), int64_t{1}, std::multiplies());
 }
 

@@ -10,7 +10,7 @@ namespace stridepack::detail {
 
 using Lengths = PerAxis<std::int64_t>;
 
-std::int64_t product(const Lengths& lengths);
+std::int64_t volume(const Lengths& lengths);
 
 /// Its elements are numbered in the order of the axes.
 struct Tile {
