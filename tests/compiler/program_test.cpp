@@ -50,6 +50,36 @@ Datatype as_struct(const Datatype& type) {
   return structure(blocklens, offsets, types);
 }
 
+/// The runs of memory that the byte program visits, in the oracle's form.
+std::vector<support::Run> runs_of(const Datatype& type, int64_t count = 1) {
+  const Program program = compile(type, count, ProgramKind::bytes);
+  verify(program);
+  std::vector<support::Run> runs;
+  int64_t position = 0;
+  for_each_block(program.view(), 0, count * type.size(), [&](int64_t offset, int64_t bytes) {
+    if (runs.empty() || runs.back().offset + runs.back().length != offset) {
+      runs.push_back({position, offset, 0});
+    }
+    runs.back().length += bytes;
+    position += bytes;
+    return true;
+  });
+  return runs;
+}
+
+/// `copies` of a group of combs that all differ, as one flat struct.
+Datatype combs(int64_t group, int64_t copies = 1) {
+  Integers blocklens;
+  Integers offsets;
+  std::vector<Datatype> types;
+  for (int64_t i = 0; i < group * copies; ++i) {
+    blocklens.push_back(1);
+    offsets.push_back(100 * i);
+    types.push_back(vector(3, 1, 2 + i % group, int8));
+  }
+  return structure(blocklens, offsets, types);
+}
+
 TEST(Spelling, EachFaceOfAGridHasOneProgram) {
   for (int axis = 0; axis < 3; ++axis) {
     std::vector<int64_t> box = {16, 16, 16};
@@ -132,6 +162,49 @@ TEST(Passes, RerollRepeatedRuns) {
             "elem at 9: 4 x byte | end");
 }
 
+TEST(Passes, RerollGroupsOfSixteen) {
+  EXPECT_EQ(text_of(combs(16, 3)), text_of(hvector(3, 1, 1600, combs(16))));
+}
+
+TEST(Passes, RerollTheFieldsOfARecord) {
+  EXPECT_EQ(text_of("struct([1, 1, 1], [0, 8, 20], [int32, int8, float64])"),
+            "elem at 0: 3 blocks, list [0: 4 x byte, 8: 1 x byte, 20: 8 x byte]");
+}
+
+TEST(Passes, SpliceShortSequencesAndRepeatLongOnesDirectly) {
+  EXPECT_EQ(text_of(structure({1, 1}, {0, 200}, {combs(2), vector(3, 1, 4, int8)})),
+            text_of(combs(3)));
+  EXPECT_EQ(compile(contiguous(3, combs(20)), 1, ProgramKind::bytes).descriptors.size(), 22U);
+}
+
+TEST(Passes, GiveRaggedRunsTheWidestUnit) {
+  const Datatype type = parse("hindexed([24, 40, 16], [0, 99, 50], byte)");
+  EXPECT_EQ(compile(type, 1, ProgramKind::bytes).descriptors.front().unit_bytes, 8);
+}
+
+TEST(Passes, MakeEqualRunsAListOfStrides) {
+  EXPECT_EQ(text_of("hindexed([3, 3, 3], [0, 50, 20], resized(0, 4, int8))"),
+            "loop at 0: 3 trips, list [0, 50, 20] | elem at 0: 3 blocks of 1 x byte, stride 4 | "
+            "end");
+}
+
+// Each second member lies where the first would go on, and differs from it in one number.
+TEST(Passes, KeepNeighboursApartThatOnlyLookAlike) {
+  for (const char* notation : {
+           "struct([1, 1], [0, 6], [vector(3, 1, 2, int8), vector(3, 1, 3, int8)])",
+           "struct([1, 1], [0, 32], [hindexed([1, 3], [0, 9], int8), "
+           "hindexed([3, 1], [0, 9], int8)])",
+           "struct([1, 1], [0, 32], [hindexed([1, 3], [0, 9], int8), "
+           "hindexed([1, 3], [0, 8], int8)])",
+           "v = vector(3, 1, 2, int8); struct([2, 2], [0, 64], "
+           "[resized(0, 32, struct([1, 1], [0, 9], [v, int32])), "
+           "resized(0, 32, struct([1, 1], [0, 10], [v, int32]))])",
+       }) {
+    const Datatype type = parse(notation);
+    EXPECT_TRUE(runs_of(type) == support::Oracle(type, 1).runs()) << notation;
+  }
+}
+
 TEST(TypedProgram, KeepsTypesAndForgetsGaps) {
   EXPECT_EQ(text_of("indexed([2, 1], [9, 0], vector(3, 1, 5, float32))", ProgramKind::typed),
             "elem at 0: 9 x float32");
@@ -175,29 +248,22 @@ TEST(Scale, ARepeatedListHasOneTable) {
   EXPECT_EQ(program.descriptors[1].table, program.descriptors[3].table);
 }
 
+TEST(Scale, RunsAtShortOffsetsMayHaveMoreUnitsThan32BitsCount) {
+  constexpr int64_t many = 3'000'000'001;
+  const std::vector<support::Run> expected = {{0, 0, many}, {many, -7, 2}};
+  EXPECT_TRUE(runs_of(hindexed({many, 2}, {0, -7}, byte)) == expected);
+}
+
 TEST(RandomTypes, BothProgramsAgreeWithTheTypemap) {
   support::Random random(3);
   for (int round = 0; round < 3000; ++round) {
     const Datatype type = support::random_type(random);
     const int64_t count = random.between(1, 3);
-    const support::Oracle oracle(type, count);
-    const Program program = compile(type, count, ProgramKind::bytes);
-    verify(program);
-    std::vector<support::Run> runs;
-    int64_t position = 0;
-    for_each_block(program.view(), 0, oracle.size(), [&](int64_t offset, int64_t bytes) {
-      if (runs.empty() || runs.back().offset + runs.back().length != offset) {
-        runs.push_back({position, offset, 0});
-      }
-      runs.back().length += bytes;
-      position += bytes;
-      return true;
-    });
-    ASSERT_TRUE(runs == oracle.runs()) << to_string(type);
+    ASSERT_TRUE(runs_of(type, count) == support::Oracle(type, count).runs()) << to_string(type);
 
     const Program typed = compile(type, 1, ProgramKind::typed);
     verify(typed);
-    position = 0;
+    int64_t position = 0;
     for (const auto& entry : support::expand(type).entries) {
       const Descriptor* d = typed.descriptors.data();
       for (int64_t at = position; d->op == Op::loop; at -= d->before_bytes) {

@@ -1,5 +1,8 @@
 // Each family of kernels against the oracle, on every instruction set.
 #include <gtest/gtest.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -29,6 +32,8 @@ struct Family {
   /// What some layouts of the family must be moved by, or else it tests the wrong code.
   std::vector<std::string> kernels;
   std::vector<std::string> avx512_kernels = {};
+  /// Shuffles unpack only what has no gaps.
+  bool unpacks_by_shuffles = false;
 
   friend std::ostream& operator<<(std::ostream& out, const Family& family) {
     return out << family.name;
@@ -44,7 +49,7 @@ std::vector<Family> families() {
       {"FewColumns", few_columns, {"transpose"}},
       {"Permutations", permutations, {"transpose", "tiles", "rows"}},
       {"Channels", channels, {"channels", "transpose"}},
-      {"Reversals", reversals, {"shuffle"}, {"permute"}},
+      {"Reversals", reversals, {"shuffle"}, {"permute"}, true},
       {"Records", records, {"records", "shuffle"}, {"permute", "permuted list", "permuted rows"}},
       {"IndexLists", index_lists, {"list"}},
       {"RaggedLists", ragged_lists, {"ragged", "ragged by length"}, {"masked ragged"}},
@@ -65,13 +70,15 @@ TEST_P(Kernels, MoveLikeTheOracle) {
 }
 
 TEST_P(Kernels, AreReached) {
-  std::set<std::string> reached;
+  std::set<std::string> packing;
+  std::set<std::string> unpacking;
   for (int seed = 0; seed < layouts_per_family; ++seed) {
     Random random(seed);
     const Items items = GetParam().make(random);
     for_each_instruction_set(items.type, [&](const Datatype& copy) {
       for (const ExplainedDescriptor& descriptor : explain(copy, items.count)) {
-        reached.insert({descriptor.pack_kernel, descriptor.unpack_kernel});
+        packing.insert(descriptor.pack_kernel);
+        unpacking.insert(descriptor.unpack_kernel);
       }
     });
   }
@@ -80,7 +87,9 @@ TEST_P(Kernels, AreReached) {
     std::ranges::copy(GetParam().avx512_kernels, std::back_inserter(wanted));
   }
   for (const std::string& kernel : wanted) {
-    EXPECT_TRUE(reached.contains(kernel)) << kernel << " in " << testing::PrintToString(reached);
+    EXPECT_TRUE(packing.contains(kernel)) << kernel << " packs nothing";
+    if (kernel.starts_with("shuffle") && !GetParam().unpacks_by_shuffles) continue;
+    EXPECT_TRUE(unpacking.contains(kernel)) << kernel << " unpacks nothing";
   }
 }
 
@@ -152,6 +161,100 @@ TEST(StridedBlocks, OfEveryShortStrideAndCount) {
   }
 }
 
+// The same for the other half of a byte.
+TEST(PackedElements, LeaveTheirNeighboursToAnotherThread) {
+  constexpr int64_t bytes = 512;
+  std::vector<std::uint8_t> memory(bytes);
+  const View low_halves(memory, Layout::in_elements(Dtype::uint4, {bytes}, {2}, 0));
+  std::atomic<int> rounds = 0;
+  std::atomic<int> undone = 0;
+  std::jthread owner([&](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); ++rounds) {
+      for (std::uint8_t& shared : memory) {
+        if (std::atomic_ref(shared).fetch_xor(0x10) >> 4 != rounds % 2) ++undone;
+      }
+    }
+  });
+  for (int copies = 0; copies < 2000 || rounds < 2000; ++copies) {
+    const std::vector<std::uint8_t> values(bytes, static_cast<std::uint8_t>(copies % 2));
+    copy(View::of(values, {bytes}), low_halves);
+  }
+  EXPECT_EQ(undone, 0);
+}
+
+// The bytes on either side of a long gap may be separate allocations.
+TEST(LongGaps, AreNotRead) {
+  constexpr int64_t units = 40;
+  const int64_t page = sysconf(_SC_PAGESIZE);
+  const GuardedBuffer buffer(2 * units * page);
+  const std::span<std::byte> pages = buffer.bytes(2 * units * page, Flush::start);
+  Random(1).fill(pages);
+  for (int64_t i = 0; i < units; ++i) {
+    ASSERT_EQ(mprotect(&pages[(2 * i + 1) * page], page, PROT_NONE), 0);
+  }
+  const Datatype comb = vector(5, 1, 2, byte);
+  for (const int64_t sign : {1, -1}) {
+    const Datatype type = hvector(units, 1, sign * 2 * page, comb);
+    const int64_t origin = sign > 0 ? page - comb.extent() : (units - 1) * 2 * page;
+    const Buffer expected = Oracle(type, 1).pack(&pages[origin]);
+    for_each_instruction_set(type, [&](const Datatype& copy) {
+      Buffer packed(expected.size());
+      pack(copy, {pages, origin}, packed);
+      EXPECT_EQ(packed, expected) << instruction_set();
+    });
+  }
+}
+
+// Ragged runs are sorted by length, and records are moved, in batches of about 256.
+TEST(Batches, OfOneKindOfRunMayBeFull) {
+  Random random(1);
+  for (const Datatype& item : {byte, resized(0, 104, contiguous(12, int64))}) {
+    Integers lengths;
+    Integers starts;
+    for (int64_t i = 0; i < (item.size() == 1 ? 600 : 100); ++i) {
+      lengths.push_back(random.between(5, 8));
+      starts.push_back(12 * i + random.between(0, 3));
+    }
+    EXPECT_EQ(check_moves(indexed(lengths, starts, item), 1, random), "");
+  }
+}
+
+TEST(CopiesOfABody, AllHaveKernels) {
+  const Datatype rows = hvector(9, 1, 1000, vector(9, 1, 9, int64));
+  const Datatype type = structure({1, 1, 1}, {0, 10000, 20000}, {rows, int32, rows});
+  std::multiset<std::string> kernels;
+  for (const ExplainedDescriptor& descriptor : explain(type, 1)) {
+    kernels.insert(descriptor.pack_kernel);
+  }
+  EXPECT_EQ(kernels.count("strided"), 2U);
+}
+
+// Rows of long blocks prefetch after a mebibyte, and the longest blocks may use memcpy.
+TEST(NestedRows, OfLongBlocks) {
+  Random random(1);
+  for (const auto& [elements, rows] : {std::pair{9, 500}, {600, 3}}) {
+    const Datatype row = vector(8, elements, elements + 1, long_double_complex);
+    EXPECT_EQ(check_moves(resized(0, row.extent() + 77, row), rows, random), "");
+  }
+}
+
+// Linux counts the first touch of a page for the thread that made it.
+TEST(LargePacks, AreSharedAmongThreads) {
+  const auto faults_of_other_threads = [] {
+    rusage thread{};
+    rusage process{};
+    getrusage(RUSAGE_THREAD, &thread);
+    getrusage(RUSAGE_SELF, &process);
+    return process.ru_minflt - thread.ru_minflt;
+  };
+  const Datatype type = vector(1 << 16, 16, 17, int64);
+  const Buffer source(type.extent());
+  const GuardedBuffer untouched(type.size());
+  const int64_t before = faults_of_other_threads();
+  pack(type, source, untouched.bytes(type.size(), Flush::start), {.threads = 2});
+  EXPECT_GT(faults_of_other_threads(), before);
+}
+
 // The base of a list may absorb a far displacement, but not the distance between two.
 TEST(Lists, ThatSpanMoreThan32Bits) {
   constexpr int64_t far = int64_t{5} << 30;
@@ -162,7 +265,7 @@ TEST(Lists, ThatSpanMoreThan32Bits) {
     Random random(seed);
     const Datatype item = random.pick(
         {byte, int16, float32, float64, complex128, structure({1, 1}, {8, 0}, {float64, int16})});
-    const int64_t longest = random.pick({1, 1, 4});
+    const int64_t longest = random.pick<int64_t>({1, 1, 4, 64 / item.extent()});
     Integers lengths;
     Integers starts;
     for (int64_t i = random.magnitude(300); i >= 0; --i) {
@@ -182,10 +285,13 @@ TEST(Lists, ThatSpanMoreThan32Bits) {
   }
 }
 
+/// From this size on, stores bypass the cache on every processor.
+constexpr int64_t streamed_bytes = 24 << 20;
+
 /// One pack and one unpack on each instruction set, between odd addresses.
 void expect_large_moves(const Datatype& type, int64_t count) {
   const Oracle oracle(type, count);
-  ASSERT_GT(oracle.size(), 64 << 20);
+  ASSERT_GT(oracle.size(), streamed_bytes);
   const int64_t origin = 3 - oracle.low();
   Random random(1);
   const Buffer source = random.bytes(origin + oracle.high() + 64);
@@ -229,6 +335,22 @@ TEST(LongRuns, AreRightAtEveryDistanceWithinAPage) {
 TEST(LargerThanTheCache, Rows) {
   const Datatype row = structure({131, 7}, {0, 131 * 32}, {long_double_complex, byte});
   expect_large_moves(resized(0, 4301, row), 16001);
+}
+
+TEST(LargerThanTheCache, NestedRows) {
+  const Datatype row = vector(8, 33, 34, long_double_complex);
+  expect_large_moves(resized(0, row.extent() + 77, row), 3001);
+}
+
+TEST(LargerThanTheCache, PartOfABlock) {
+  const Buffer source = Random(1).bytes(streamed_bytes + 100);
+  for_each_instruction_set(contiguous(std::ssize(source), byte), [&](const Datatype& block) {
+    Buffer packed(source.size());
+    Packer packer(block, 1, source);
+    packer.seek(3);
+    packer.pack(packed);
+    EXPECT_EQ(std::memcmp(packed.data(), &source[3], source.size() - 3), 0) << instruction_set();
+  });
 }
 
 TEST(LargerThanTheCache, Transpose) {
