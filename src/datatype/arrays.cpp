@@ -1,6 +1,7 @@
 #include "datatype/arrays.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <initializer_list>
@@ -38,7 +39,7 @@ ArrayPiece select(std::vector<TakenIndices> dimensions, Order order, const Datat
 void require_one_rank(std::initializer_list<std::int64_t> lengths) {
   if (std::min(lengths) != std::max(lengths)) {
     fail(ErrorCode::invalid_argument, "the lists need one entry per dimension, but have {}",
-         fmt::join(lengths, ", "));
+         fmt::join(lengths.begin(), lengths.end(), ", "));
   }
   if (std::min(lengths) == 0) fail(ErrorCode::invalid_argument, "the array has no dimensions");
 }

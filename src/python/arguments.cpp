@@ -43,7 +43,7 @@ Enum choose(std::string_view option, nb::handle value,
   const auto* found = std::ranges::find(names, text);
   if (found == names.end()) {
     fail(ErrorCode::invalid_argument, "{} is '{}', but must be one of '{}'", option, text,
-         fmt::format("{}", fmt::join(names, "', '")));
+         fmt::format("{}", fmt::join(names.begin(), names.end(), "', '")));
   }
   return static_cast<Enum>(found - names.begin());
 }

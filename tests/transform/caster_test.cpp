@@ -1,6 +1,6 @@
 #include "transform/caster.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
 
@@ -9,6 +9,7 @@
 #include <cfenv>
 #include <cmath>
 #include <complex>
+#include <cstring>
 #include <numeric>
 
 #ifdef __x86_64__

@@ -145,8 +145,7 @@ TEST(External32, RoundsToTheNearestLongDouble) {
     if (packed[1] >= std::byte{0xfe}) packed[1] = std::byte{1};
     Buffer expected(sizeof(long double));
     decode(Basic::long_double, Encoding::external32, packed.data(), expected.data());
-    ASSERT_EQ(decoded(long_double, packed), expected)
-        << fmt::format("{:02x}", fmt::join(packed, ""));
+    ASSERT_EQ(decoded(long_double, packed), expected) << testing::PrintToString(packed);
   }
 }
 
