@@ -39,15 +39,18 @@ class Placed {
         whole_(buffer.bytes(std::ssize(before_) + size + std::ssize(after_),
                             place == Place::end ? Flush::end : Flush::start)),
         bytes_(whole_.subspan(before_.size(), size)) {
-    std::ranges::copy(before_, whole_.begin());
-    std::ranges::copy(after_, bytes_.end());
+    std::copy_n(before_.data(), before_.size(), whole_.data());
+    std::copy_n(after_.data(), after_.size(), bytes_.data() + size);
   }
 
   [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
   /// With the margin after them, as room that a call must leave alone.
   [[nodiscard]] std::span<std::byte> roomy() const { return whole_.subspan(before_.size()); }
 
-  void assign(ByteSpan contents) const { std::ranges::copy(contents, bytes_.begin()); }
+  // g++ 12's ranges::copy takes constant bytes one at a time, which is slow under sanitizers.
+  void assign(ByteSpan contents) const {
+    std::copy_n(contents.data(), contents.size(), bytes_.data());
+  }
 
   void require_holds(ByteSpan expected, const char* what) const {
     require_equal(bytes_, expected, what);
