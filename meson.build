@@ -9,7 +9,27 @@ project(
 )
 
 cpp = meson.get_compiler('cpp')
-add_project_arguments('-Wshadow', '-Wconversion', '-Wno-sign-conversion', language: ['c', 'cpp'])
+# In a unity build one file's names would seem to be shadowed by another's, or to lie in a header.
+if get_option('unity') == 'off'
+  add_project_arguments('-Wshadow', language: ['c', 'cpp'])
+elif cpp.get_id() == 'gcc'
+  add_project_arguments('-Wno-subobject-linkage', language: 'cpp')
+endif
+add_project_arguments('-Wconversion', '-Wno-sign-conversion', language: ['c', 'cpp'])
+
+# Python and the preload library's hosts are not built with ASan, so it has to be a shared library
+# that they can load first. g++ links it that way by default.
+sanitized = get_option('b_sanitize').contains('address')
+asan_runtime = ''
+asan_link_args = []
+if sanitized
+  asan_name = cpp.get_id() == 'gcc' ? 'libasan.so' : 'libclang_rt.asan-@0@.so'.format(host_machine.cpu())
+  asan_runtime = run_command(cpp.cmd_array(), '-print-file-name=' + asan_name, check: true).stdout().strip()
+  if cpp.get_id() == 'clang'
+    asan_link_args = ['-shared-libasan', '-Wl,-rpath,' + import('fs').parent(asan_runtime)]
+    add_project_link_arguments(asan_link_args, language: ['c', 'cpp'])
+  endif
+endif
 
 # Before 1.0, each minor version has an ABI of its own.
 version_parts = meson.project_version().split('.')

@@ -31,6 +31,8 @@ foreach host : mpi_hosts
   preload_libraries += {
     host['name']: shared_library(
       'stridepack-preload' + host['suffix'], 'shim.cpp',
+      # It passes every argument on as a word, whatever type the function declares.
+      cpp_args: sanitized ? cpp.get_supported_arguments('-fno-sanitize=function') : [],
       include_directories: internal_includes,
       dependencies: dl_dep,
       gnu_symbol_visibility: 'inlineshidden',

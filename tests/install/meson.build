@@ -23,7 +23,7 @@ if cli_enabled
 endif
 
 mpi_variables = have_mpi ? mpi_local_variables + {'ASAN_RUNTIME': asan_runtime} : {}
-sanitizers = get_option('b_sanitize') == 'none' ? [] : ['-fsanitize=' + get_option('b_sanitize')]
+sanitizers = get_option('b_sanitize') == 'none' ? [] : ['-fsanitize=' + get_option('b_sanitize')] + asan_link_args
 
 test(
   'install',

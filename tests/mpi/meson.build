@@ -2,7 +2,6 @@ if not have_mpi
   subdir_done()
 endif
 
-sanitized = get_option('b_sanitize').contains('address')
 mpi_test_options = gtest_options + {'suite': 'mpi'}
 # The hosts and their launchers leak, in plug-ins that are unloaded before a name could suppress it.
 without_leak_check = mpi_local_variables + {'ASAN_OPTIONS': 'detect_leaks=0'}

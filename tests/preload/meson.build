@@ -2,12 +2,6 @@ if not have_mpi
   subdir_done()
 endif
 
-# g++ links ASan as a library, which must be loaded before any other. clang links it into programs.
-asan_runtime = ''
-if sanitized and cpp.get_id() == 'gcc'
-  asan_runtime = run_command(cpp.cmd_array(), '-print-file-name=libasan.so', check: true).stdout().strip()
-endif
-
 mock_variables = {}
 mocks = []
 foreach variable, name : {'MOCK_CUDA': 'cuda', 'MOCK_HIP': 'amdhip64', 'MOCK_UNRELATED': 'unrelated'}
@@ -74,8 +68,7 @@ foreach host : mpi_hosts
     )
   endif
 
-  # These preload the library into programs that have no sanitizer of their own.
-  if not host['mpirun'].found() or (sanitized and asan_runtime == '')
+  if not host['mpirun'].found()
     continue
   endif
   script_variables = without_leak_check + mock_variables + {

@@ -22,7 +22,7 @@ expect() {
 }
 
 exports_only_names_of_the_hosts() {
-  output=$(nm --dynamic --defined-only --format=just-symbols "$LIBRARY")
+  output=$(nm --dynamic --defined-only --format=just-symbols "$LIBRARY" | grep -v _asan_globals)
   expect 2 '^P\?MPI_Pack$'
   ! grep -v '^P\?MPI_\|^opal_\|^ucp_\|^stridepack_pause$' <<<"$output" || fail "these should not be exported"
 }

@@ -3,11 +3,19 @@ if not python.found()
 endif
 
 python_variables = {'PYTHONPATH': meson.project_build_root() / 'src' / 'python'}
+if sanitized
+  # The interpreter itself leaks. Its own allocator would hide the bounds of small objects.
+  python_variables += {
+    'ASAN_RUNTIME': asan_runtime,
+    'ASAN_OPTIONS': 'detect_leaks=0:allocator_may_return_null=1',
+    'PYTHONMALLOC': 'malloc',
+  }
+endif
 pytest = ['-B', '-m', 'pytest', '--quiet']
 test(
   'python', python,
   args: [pytest, meson.current_source_dir(), '--ignore', files('mpi_test.py')],
-  env: python_variables,
+  env: python_variables + (sanitized ? {'LD_PRELOAD': asan_runtime} : {}),
   depends: python_package,
   suite: 'python',
   kwargs: gtest_options,

@@ -28,6 +28,8 @@ def run_cases(name: str, ranks: int, kind: str | None = None, without: str = "$^
     ]
     assert cases
     launcher = [os.environ["MPIRUN"], "-n", str(ranks)]
+    if "ASAN_RUNTIME" in os.environ:  # Only for the ranks: Open MPI's launcher reads freed memory.
+        launcher += ["env", "LD_PRELOAD=" + os.environ["ASAN_RUNTIME"]]
     command = [*launcher, sys.executable, "-m", "mpi4py", str(script), *cases]
     ended = subprocess.run(command, capture_output=True, text=True, timeout=600)
     assert ended.returncode == 0, ended.stdout + ended.stderr
