@@ -9,6 +9,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -63,6 +64,13 @@ STRIDEPACK_API void send(const Datatype& type, std::int64_t count, const ConstMe
 /// discarded with nothing written, and throws `out_of_bounds` whatever the error handler.
 STRIDEPACK_API Status recv(const Datatype& type, std::int64_t count, const Memory& memory,
                            int source, int tag, MPI_Comm comm);
+
+/// Waits for a message and leaves it to be received. The status counts items of `type`.
+STRIDEPACK_API Status probe(const Datatype& type, int source, int tag, MPI_Comm comm);
+
+/// The same for a message that has arrived, if there is one.
+STRIDEPACK_API std::optional<Status> iprobe(const Datatype& type, int source, int tag,
+                                            MPI_Comm comm);
 
 /// A `send` and a `recv` that do not wait for each other. It sends the values from before the call.
 STRIDEPACK_API Status sendrecv(const Datatype& send_type, std::int64_t send_count,

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <deque>
 #include <new>
+#include <numeric>
 #include <optional>
 #include <thread>
 
@@ -170,6 +171,38 @@ TEST_F(Messages, WaitForARecvThatHasMemory) {
         ASSERT_TRUE(items.bytes == expected);
       }
     }
+  }
+}
+
+TEST_F(Messages, AreCountedBeforeTheyAreReceived) {
+  const Datatype pair = contiguous(2, int32);
+  EXPECT_FALSE(mpi::iprobe(pair, peer, 5, comm));
+  EXPECT_EQ(mpi::probe(pair, MPI_PROC_NULL, 5, comm).source, MPI_PROC_NULL);
+  MPI_Barrier(comm);
+  const std::array sent = {0, 1, 2, 3, 4, 5, 6, 7};
+  Request leaving = mpi::isend(indexed_block(1, {3, 0, 2}, pair), 1, sent, peer, 5, comm);
+  const Status status = mpi::probe(pair, peer, MPI_ANY_TAG, comm);
+  EXPECT_EQ(status.tag, 5);
+  EXPECT_EQ(status.counts, (Counts{3, 6, true, true}));
+  EXPECT_EQ(mpi::iprobe(contiguous(4, int32), peer, 5, comm).value_or(Status{}).counts,
+            (Counts{1, 6, false, true}));
+  std::vector<int> arrived(2 * status.counts.items);
+  mpi::recv(pair, status.counts.items, arrived, status.source, status.tag, comm);
+  EXPECT_EQ(arrived, (std::vector{6, 7, 0, 1, 4, 5}));
+  leaving.wait();
+}
+
+TEST_F(Messages, OfListsAreRightBeforeAndAfterTheirExport) {
+  std::vector<int> indices(500);
+  std::iota(indices.begin(), indices.end(), 0);
+  Random(1).shuffle(indices);
+  const Datatype list = indexed_block(1, indices, resized(0, 264, contiguous(32, float64)));
+  for (int step = 0; step < 6; ++step) {
+    Items sent(list, 1, 2 * step + rank % 2);
+    Items received(list, 1, 100);
+    const auto expected = received.after(Items(list, 1, 2 * step + peer % 2).packed());
+    mpi::sendrecv(list, 1, sent.memory(), peer, 0, list, 1, received.memory(), peer, 0, comm);
+    EXPECT_TRUE(received.bytes == expected) << step;
   }
 }
 

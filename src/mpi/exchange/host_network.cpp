@@ -136,7 +136,7 @@ class HostNetwork : public exchange::Network {
     if (bytes != 0 && mean_block_bytes(type, count) < std::min(bytes, min_typed_block_bytes)) {
       return nullptr;
     }
-    Payload payload = Payload::fastest(type, count, bytes);
+    Payload payload = Payload::fastest(type, count, bytes, true);
     if (!payload.staging().empty()) return nullptr;
     return std::make_unique<HostTransfer>(comm_.get(), peer, tag, type, std::move(payload));
   }

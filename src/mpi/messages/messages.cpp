@@ -32,6 +32,12 @@ Status deliver(Unpacker& unpacker, const Payload& payload, const MPI_Status& sta
   return {status.MPI_SOURCE, status.MPI_TAG, bytes, unpacker.counts()};
 }
 
+Status announced(const Datatype& type, int source, const MPI_Status& status) {
+  if (source == MPI_PROC_NULL) return {};
+  const int64_t bytes = message_bytes(status);
+  return {status.MPI_SOURCE, status.MPI_TAG, bytes, counts(type, bytes)};
+}
+
 [[noreturn]] void refuse_long_message(const MPI_Status& status, int64_t capacity_bytes) {
   fail(ErrorCode::out_of_bounds,
        "the message from rank {} with tag {} is longer than the {} bytes of the receive",
@@ -39,12 +45,13 @@ Status deliver(Unpacker& unpacker, const Payload& payload, const MPI_Status& sta
 }
 
 /// For a message of `bytes`, which may be more than the `room_bytes` of `count` items.
-Payload receiving(const Datatype& type, int64_t count, int64_t room_bytes, int64_t bytes) {
+Payload receiving(const Datatype& type, int64_t count, const ConstMemory& memory,
+                  int64_t room_bytes, int64_t bytes) {
   // MPICH fails, or even crashes, on a message that ends inside an element of its type.
   const bool whole =
       bytes == room_bytes || (bytes < room_bytes && counts(type, bytes).ends_on_element);
   Payload payload = whole ? Payload::fastest(type, count, bytes) : Payload::staged(bytes);
-  payload.prefer_pipeline();
+  payload.prefer_pipeline(memory);
   return payload;
 }
 
@@ -61,13 +68,13 @@ Status receive(Unpacker& unpacker, const Datatype& type, int64_t count, const Me
   } else if (expected_bytes != 0) {
     counts(type, 1);  // Compiles what the status of a short message needs.
   }
-  Payload payload = receiving(type, count, unpacker.size(), expected_bytes);
+  Payload payload = receiving(type, count, memory, unpacker.size(), expected_bytes);
 
   MPI_Message message = MPI_MESSAGE_NULL;
   STRIDEPACK_CALL(Mprobe, source, tag, comm, &message, &status);
   const int64_t bytes = message_bytes(status);
   if (bytes > expected_bytes || (bytes < expected_bytes && payload.handle() != MPI_PACKED)) {
-    payload = receiving(type, count, unpacker.size(), bytes);
+    payload = receiving(type, count, memory, unpacker.size(), bytes);
   }
   STRIDEPACK_CALL(Mrecv, payload.buffer(memory), payload.count(), payload.handle(), &message,
                   MPI_STATUS_IGNORE);
@@ -200,6 +207,22 @@ Status recv(const Datatype& type, int64_t count, const Memory& memory, int sourc
   begin_call();
   Unpacker unpacker(type, count_for(source, count), memory);
   return receive(unpacker, type, count, memory, source, tag, comm);
+}
+
+Status probe(const Datatype& type, int source, int tag, MPI_Comm comm) {
+  begin_call();
+  MPI_Status status;
+  STRIDEPACK_CALL(Probe, source, tag, comm, &status);
+  return announced(type, source, status);
+}
+
+std::optional<Status> iprobe(const Datatype& type, int source, int tag, MPI_Comm comm) {
+  begin_call();
+  int arrived = 0;
+  MPI_Status status;
+  STRIDEPACK_CALL(Iprobe, source, tag, comm, &arrived, &status);
+  if (arrived == 0) return std::nullopt;
+  return announced(type, source, status);
 }
 
 Status sendrecv(const Datatype& send_type, int64_t send_count, const ConstMemory& send_memory,

@@ -28,7 +28,8 @@ Payload Payload::staged(std::int64_t bytes) {
   return payload;
 }
 
-Payload Payload::fastest(const Datatype& type, std::int64_t count, std::int64_t bytes) {
+Payload Payload::fastest(const Datatype& type, std::int64_t count, std::int64_t bytes,
+                         bool persistent) {
   Payload payload;
   if (bytes == 0) return payload;
   const std::int64_t block_bytes = mean_block_bytes(type, count);
@@ -37,7 +38,11 @@ Payload Payload::fastest(const Datatype& type, std::int64_t count, std::int64_t 
     payload.count_ = static_cast<int>(bytes);
     return payload;
   }
-  if (staging_policy().stages(bytes, block_bytes)) return staged(bytes);
+  const StagingPolicy& policy = staging_policy();
+  if (policy.stages(bytes, block_bytes) ||
+      (!persistent && bytes <= policy.max_message_bytes && !repays_export(type, bytes))) {
+    return staged(bytes);
+  }
   payload.handle_ = cached_export(type);
   if (payload.handle_ == MPI_DATATYPE_NULL) return staged(bytes);
   // MPICH may misplace items that go backwards.
@@ -68,6 +73,15 @@ void Payload::make_noncontiguous(const ConstMemory& memory) {
   whole_ = Type(handle_);
   count_ = 1;
   STRIDEPACK_CALL(Type_commit, &handle_);
+}
+
+void Payload::prefer_pipeline(const ConstMemory& memory) {
+  // A longer block of the caller's is left open to a network's RDMA.
+  constexpr int longest_unstaged_bytes = 128 << 10;
+  if (handle_ == MPI_PACKED && count_ > StagingPolicy::small_message_bytes &&
+      (staging_ || count_ <= longest_unstaged_bytes)) {
+    make_noncontiguous(memory);
+  }
 }
 
 void* Payload::buffer(const ConstMemory& memory) const {

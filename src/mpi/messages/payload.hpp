@@ -26,8 +26,10 @@ class Payload {
   /// A staging buffer of its own, not initialised.
   static Payload staged(std::int64_t bytes);
 
-  /// The fastest way to move the first `bytes` of `count` items. It must not outlive `type`.
-  static Payload fastest(const Datatype& type, std::int64_t count, std::int64_t bytes);
+  /// The fastest way to move the first `bytes` of `count` items, once or on every step. It must not
+  /// outlive `type`.
+  static Payload fastest(const Datatype& type, std::int64_t count, std::int64_t bytes,
+                         bool persistent = false);
 
   /// Empty if the host works on the caller's memory.
   [[nodiscard]] std::span<std::byte> staging() const { return {staging_.get(), staged_bytes_}; }
@@ -40,11 +42,9 @@ class Payload {
   /// Into one block that library copies a message whole, even past the end of the block.
   void make_noncontiguous(const ConstMemory& memory);
 
-  /// For a receive whose message is known to fit. On shared memory, Open MPI fills a staging buffer
-  /// faster through its pipeline than by that one copy, which it uses beyond 4 KiB.
-  void prefer_pipeline() {
-    if (staged_bytes_ > 4096) make_noncontiguous(staging());
-  }
+  /// For a receive whose message is known to fit. On shared memory, Open MPI fills one block faster
+  /// through its pipeline than by that one copy, which it uses beyond 4 KiB.
+  void prefer_pipeline(const ConstMemory& memory);
 
  private:
   /// Describes the data as one item, for a count that the host can't be given.

@@ -1,8 +1,10 @@
 #include "mpi/types/cache.hpp"
 
+#include <atomic>
 #include <list>
 #include <mutex>
 #include <utility>
+#include <variant>
 
 #include "datatype/node.hpp"
 #include "mpi/finalize.hpp"
@@ -61,10 +63,39 @@ class Exported {
   Handles::Entry entry_;
 };
 
+/// The entries of its lists. Those of a part that is used twice count twice, up to about `most`.
+std::int64_t listed_blocks(const Datatype& type, std::int64_t most) {
+  const detail::Arrangement& shape = type.node().shape;
+  const auto* const blocks = std::get_if<detail::Blocks>(&shape);
+  std::int64_t listed = blocks != nullptr ? blocks->count() : 0;
+  for (const Datatype& part : children(shape)) {
+    if (listed < most) listed += listed_blocks(part, most - listed);
+  }
+  return listed;
+}
+
+/// What a datatype's node keeps.
+struct Export {
+  static const Export& of(const Datatype& type) {
+    // Exporting a listed block takes Open MPI 4.1 about as long as staging this much, on a Zen 5.
+    constexpr std::int64_t bytes_per_listed_block = 1024;
+    return type.node().exported.get<Export>(
+        [&] { return Export{listed_blocks(type, 1 << 16) * bytes_per_listed_block, {}}; });
+  }
+
+  mutable std::atomic<std::int64_t> unpaid_bytes;
+  detail::Slot exported;
+};
+
 }  // namespace
 
 MPI_Datatype cached_export(const Datatype& type) {
-  return type.node().exported.get<Exported>([&] { return Exported(type); }).handle();
+  return Export::of(type).exported.get<Exported>([&] { return Exported(type); }).handle();
+}
+
+bool repays_export(const Datatype& type, std::int64_t bytes) {
+  std::atomic<std::int64_t>& unpaid = Export::of(type).unpaid_bytes;
+  return unpaid <= 0 || (unpaid -= bytes) <= 0;
 }
 
 }  // namespace stridepack::mpi
