@@ -17,4 +17,7 @@ if mpirun.found()
   run_target('demo', command: [mpirun, '-n', '2', halo_exchange], env: mpi_local_variables)
 endif
 
-transpose_example = executable('transpose', 'transpose.cpp', dependencies: [mpi_dep, fmt_dep])
+transpose_example = executable(
+  'transpose', 'transpose.cpp',
+  dependencies: [stridepack_mpi_dep, fmt_dep],
+)

@@ -1,6 +1,6 @@
-// Transposes a square matrix of floats whose rows are dealt out to the ranks in equal bands, with
-// one MPI_Alltoallw, as a distributed FFT does. It is plain MPI: run it with and without the
-// preload library.
+// Transposes a square matrix of floats whose rows are dealt out to the ranks in equal bands, as a
+// distributed FFT does: with a Redistribution, and with MPI_Alltoallw, which the preload library
+// speeds up.
 //
 // usage: transpose [SIDE]
 #include <fmt/core.h>
@@ -11,6 +11,10 @@
 #include <cstdlib>
 #include <cstring>
 #include <vector>
+
+#include "stridepack/mpi.hpp"
+
+namespace sp = stridepack;
 
 namespace {
 
@@ -40,7 +44,29 @@ MPI_Datatype square(int band, int side, bool by_columns) {
   return type;
 }
 
-/// Returns whether every cell is right, on all ranks.
+/// Prints the median time on the slowest rank. Returns whether every cell is right, on all ranks.
+bool report(const char* name, int rank, std::vector<float>& result,
+            const std::vector<float>& expected, const auto& transpose) {
+  std::vector<double> seconds;
+  int right = 1;
+  for (int round = 0; round < rounds; ++round) {
+    std::ranges::fill(result, -1.0F);
+    MPI_Barrier(MPI_COMM_WORLD);
+    const double start = MPI_Wtime();
+    transpose();
+    seconds.push_back(MPI_Wtime() - start);
+    if (result != expected) right = 0;
+  }
+  MPI_Allreduce(MPI_IN_PLACE, &right, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+  MPI_Allreduce(MPI_IN_PLACE, seconds.data(), rounds, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+  std::ranges::sort(seconds);
+  if (rank == 0) {
+    fmt::print("{:>14}: {:.3f} ms a transpose, and the result is {}\n", name,
+               seconds[rounds / 2] * 1e3, right != 0 ? "right" : "WRONG");
+  }
+  return right != 0;
+}
+
 bool transpose(int side, int rank, int ranks) {
   const int band = side / ranks;
   const auto cell = [side](int y, int x) { return static_cast<float>(y * side + x); };
@@ -52,36 +78,26 @@ bool transpose(int side, int rank, int ranks) {
       expected.push_back(cell(column, row));
     }
   }
+  std::vector<float> result(matrix.size());
+
+  // The rank has a band of rows, and wants a band of columns, each of them contiguous.
+  const sp::View rows = sp::View::of(matrix, {band, side});
+  const sp::View columns = sp::View::of(result, {band, side}).transpose();
+  sp::mpi::Redistribution plan(MPI_COMM_WORLD, rows, {rank * band, 0}, columns, {0, rank * band});
+  const bool right = report("Redistribution", rank, result, expected, [&] { plan.run(); });
 
   const std::vector counts(ranks, 1);
   std::vector<int> displacements(ranks);
   for (int peer = 0; peer < ranks; ++peer) displacements[peer] = peer * band * int{sizeof(float)};
   std::vector sent(ranks, square(band, side, true));
   std::vector received(ranks, square(band, side, false));
-
-  std::vector<float> result(matrix.size());
-  std::vector<double> seconds;
-  int right = 1;
-  for (int round = 0; round < rounds; ++round) {
-    std::ranges::fill(result, -1.0F);
-    MPI_Barrier(MPI_COMM_WORLD);
-    const double start = MPI_Wtime();
+  const bool also_right = report("MPI_Alltoallw", rank, result, expected, [&] {
     MPI_Alltoallw(matrix.data(), counts.data(), displacements.data(), sent.data(), result.data(),
                   counts.data(), displacements.data(), received.data(), MPI_COMM_WORLD);
-    seconds.push_back(MPI_Wtime() - start);
-    if (result != expected) right = 0;
-  }
+  });
   MPI_Type_free(sent.data());
   MPI_Type_free(received.data());
-
-  MPI_Allreduce(MPI_IN_PLACE, &right, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
-  MPI_Allreduce(MPI_IN_PLACE, seconds.data(), rounds, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
-  std::ranges::sort(seconds);
-  if (rank == 0) {
-    fmt::print("{0} x {0} floats on {1} ranks: {2:.3f} ms a transpose, and the result is {3}\n",
-               side, ranks, seconds[rounds / 2] * 1e3, right != 0 ? "right" : "WRONG");
-  }
-  return right != 0;
+  return right && also_right;
 }
 
 }  // namespace

@@ -9,7 +9,9 @@
 #include "stridepack/api.h"
 #include "stridepack/datatype.hpp"
 #include "stridepack/mpi_exchange.hpp"
+#include "stridepack/mpi_halo.hpp"
 #include "stridepack/mpi_messages.hpp"
+#include "stridepack/mpi_redistribution.hpp"
 #include "stridepack/mpi_stream.hpp"
 
 namespace stridepack::mpi {

@@ -44,6 +44,7 @@ mpi_sources = mpi_import_sources + files(
   'exchange/exchange.cpp',
   'exchange/handle.cpp',
   'exchange/host_network.cpp',
+  'exchange/view_exchanges.cpp',
   'messages/messages.cpp',
   'messages/operation.cpp',
   'messages/payload.cpp',

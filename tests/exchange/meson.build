@@ -4,4 +4,11 @@ executor_test = executable(
   include_directories: internal_includes,
   dependencies: test_dependencies,
 )
+decomposition_sources = files('decompositions.cpp')
+geometry_test = executable(
+  'geometry_test', 'geometry_test.cpp', 'thread_network.cpp', decomposition_sources,
+  include_directories: internal_includes,
+  dependencies: [test_dependencies, fmt_dep],
+)
+test('geometry', geometry_test, kwargs: gtest_options)
 test('executor', executor_test, suite: 'threads', kwargs: gtest_options)

@@ -29,7 +29,7 @@ cut_samples() {
     "$here/../../$1" >"$(basename "$1" .md).inc"
 }
 for page in README.md docs/{guide,tensors,files,mpi,messages,exchange,gpu}.md; do cut_samples "$page"; done
-cut_samples docs/hooks.md '{' '}'
+for page in docs/{hooks,halos}.md; do cut_samples "$page" '{' '}'; done
 
 # run PACKAGE SOURCE
 run() {

@@ -17,10 +17,10 @@ over_loopback = {
 # runs force the choice between packing first and giving MPI the datatype.
 message_runs = {
   'messages on 2 ranks': [2, '-Finalize*:BadSetting.*', {'OMPI_MCA_btl_vader_single_copy_mechanism': 'cma'}],
-  'messages on 3 ranks': [3, 'Halos.*Ring*:Halos.*Graphs*:Messages.*Ring*', {}],
+  'messages on 3 ranks': [3, 'Halos.*Ring*:Halos.*Graphs*:Messages.*Ring*:Grids.*', {}],
   'messages on 4 ranks': [4, 'Halos.*:*Wildcards:*Shift*:*Ring:*Mix*', {}],
-  'exchanges on 8 ranks': [8, 'Halos.*Graphs*:Halos.*AnyOrder*:Halos.*OneHasLeft*', {}],
-  'exchanges over tcp': [3, 'Halos.*Graphs*:Halos.*OneHasLeft*', over_loopback],
+  'exchanges on 8 ranks': [8, 'Halos.*Graphs*:Halos.*AnyOrder*:Halos.*OneHasLeft*:Grids.*Random*', {}],
+  'exchanges over tcp': [3, 'Halos.*Graphs*:Halos.*OneHasLeft*:Grids.*Random*', over_loopback],
   'messages all staged': [2, 'Messages.*-*Gibibytes', {'STRIDEPACK_LONG_BLOCK_BYTES': '1000000'}],
   'messages none staged': [2, 'Messages.*-*Gibibytes', {'STRIDEPACK_MAX_STAGED_BYTES': '0'}],
   'messages with a bad setting': [1, 'BadSetting.*', {'STRIDEPACK_MAX_STAGED_BYTES': '1MB'}],
@@ -73,7 +73,7 @@ foreach host : mpi_hosts
   )
   messages_test = executable(
     'messages_test' + suffix, 'ranks.cpp', 'exchange_test.cpp', 'stream_test.cpp', 'messages_test.cpp',
-    random_graph_sources,
+    'grids_test.cpp', decomposition_sources, random_graph_sources,
     dependencies: [mpi_test_support, host['library_dep']],
   )
   foreach name, run : message_runs

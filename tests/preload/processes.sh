@@ -177,7 +177,7 @@ serves_fortran() {
 
 serves_the_transpose_example() {
   run "$MPIRUN" -n 4 "$1" 120
-  expect 1 'the result is right$'
+  expect 2 'the result is right$'
   expect 4 ': served [1-9]'
 }
 

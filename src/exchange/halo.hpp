@@ -1,0 +1,23 @@
+// Planning a halo: from fields on a grid of ranks to blocks.
+#pragma once
+
+#include <vector>
+
+#include "exchange/network.hpp"
+#include "exchange/view_exchange.hpp"
+#include "stridepack/api.h"
+#include "stridepack/field.hpp"
+
+namespace stridepack::exchange {
+
+/// One dimension of a Cartesian communicator, whose ranks are in row-major order.
+struct Dimension {
+  int ranks;
+  bool periodic;
+};
+
+/// Collective. `grid` is the same on all ranks, and has a place for each. Throws on all or on none.
+STRIDEPACK_API ViewExchange plan_halo(Network& network, const std::vector<Dimension>& grid,
+                                      const std::vector<Field>& fields, const HaloOptions& options);
+
+}  // namespace stridepack::exchange

@@ -1,0 +1,86 @@
+#include "exchange/redistribution.hpp"
+
+#include <algorithm>
+#include <string>
+
+#include "base/fail.hpp"
+#include "exchange/agreement.hpp"
+#include "exchange/cover.hpp"
+#include "tensor/shapes.hpp"
+
+namespace stridepack::exchange {
+namespace {
+
+using detail::fail;
+using detail::shape_text;
+
+/// Nothing about an empty view matters.
+Block placed_block(const View& view, const Shape& origin, const char* role) {
+  if (view.elements() == 0) return {{}, {{.length = 0}}};
+  if (std::ssize(origin) != view.rank()) {
+    fail(ErrorCode::invalid_argument, "{} has the shape {}, but its origin is {}", role,
+         shape_text(view.shape()), shape_text(origin));
+  }
+  return Block::at(origin, view.layout());
+}
+
+void require_same_axes(const std::vector<Block>& sources, const std::vector<Block>& destinations) {
+  const Block* first = nullptr;
+  for (const auto* blocks : {&sources, &destinations}) {
+    for (const Block& block : *blocks) {
+      if (block.empty()) continue;
+      if (first == nullptr) first = &block;
+      if (block.axes.size() == first->axes.size()) continue;
+      fail(ErrorCode::mismatch, "the {} of rank {} has {} axes, but an earlier view has {}",
+           blocks == &sources ? "source" : "destination", &block - blocks->data(),
+           block.axes.size(), first->axes.size());
+    }
+  }
+}
+
+Box box_of(const Block& block) {
+  Box box;
+  for (const BlockAxis& axis : block.axes) box.push_back({axis.origin, axis.origin + axis.length});
+  return box;
+}
+
+void require_one_source_for_each_cell(const Block& wanted, const std::vector<Block>& sources) {
+  if (wanted.empty()) return;
+  std::vector<Box> boxes(sources.size());
+  std::ranges::transform(sources, boxes.begin(), box_of);
+  const std::optional<Miscovered> found = find_miscovered(box_of(wanted), boxes);
+  if (!found) return;
+  const auto& [cell, ranks] = *found;
+  if (ranks.empty()) {
+    fail(ErrorCode::out_of_bounds, "it wants the cell {}, which no rank has", shape_text(cell));
+  }
+  fail(ErrorCode::overlap, "it wants the cell {}, which ranks {} and {} both have",
+       shape_text(cell), ranks[0], ranks[1]);
+}
+
+}  // namespace
+
+ViewExchange plan_redistribution(Network& network, const View& from, const Shape& from_origin,
+                                 const View& to, const Shape& to_origin, Overflow overflow) {
+  ViewExchange exchange;
+  std::string had;
+  std::string wanted;
+  agree(network, [&] {
+    exchange = ViewExchange({from}, {to});
+    had = placed_block(from, from_origin, "the source").encode();
+    wanted = placed_block(to, to_origin, "the destination").encode();
+  });
+  const std::vector<std::string> all_had = network.all_gather(had);
+  const std::vector<std::string> all_wanted = network.all_gather(wanted);
+  agree(network, [&] {
+    const std::vector<Block> sources = decode_blocks(all_had);
+    const std::vector<Block> destinations = decode_blocks(all_wanted);
+    require_same_axes(sources, destinations);
+    require_one_source_for_each_cell(destinations[network.rank()], sources);
+    exchange.add_intersections(0, find_intersections(network.rank(), sources, destinations),
+                               overflow);
+  });
+  return exchange;
+}
+
+}  // namespace stridepack::exchange

@@ -1,0 +1,119 @@
+// `Halo` and `Redistribution`, which the core plans and runs.
+#include <utility>
+
+#include "exchange/halo.hpp"
+#include "exchange/redistribution.hpp"
+#include "mpi/exchange/handle.hpp"
+#include "mpi/exchange/host_network.hpp"
+#include "mpi/host.hpp"
+#include "stridepack/mpi.hpp"
+
+namespace stridepack::mpi {
+namespace {
+
+std::vector<exchange::Dimension> grid_of(MPI_Comm comm) {
+  int topology = MPI_UNDEFINED;
+  STRIDEPACK_CALL(Topo_test, comm, &topology);
+  if (topology != MPI_CART) {
+    detail::fail(ErrorCode::invalid_argument, "a halo needs a communicator from MPI_Cart_create");
+  }
+  int dimensions = 0;
+  STRIDEPACK_CALL(Cartdim_get, comm, &dimensions);
+  std::vector<int> ranks(dimensions);
+  std::vector<int> periodic(dimensions);
+  std::vector<int> coordinates(dimensions);
+  STRIDEPACK_CALL(Cart_get, comm, dimensions, ranks.data(), periodic.data(), coordinates.data());
+  std::vector<exchange::Dimension> grid(dimensions);
+  for (int i = 0; i < dimensions; ++i) grid[i] = {ranks[i], periodic[i] != 0};
+  return grid;
+}
+
+}  // namespace
+
+struct PlannedViews {
+  template <class MakePlan>
+  PlannedViews(std::unique_ptr<exchange::Network> network, const MakePlan& make_plan)
+      : steps(make_plan(*network)), executor(std::move(network), steps.take_plan()) {}
+
+  exchange::ViewExchange steps;
+  ExchangeHandle executor;
+};
+
+namespace {
+
+std::pair<exchange::ViewExchange&, exchange::Executor&> parts(
+    const std::unique_ptr<PlannedViews>& state) {
+  if (!state) detail::fail(ErrorCode::invalid_argument, "the exchange was moved from");
+  return {state->steps, *state->executor.operator->()};
+}
+
+}  // namespace
+
+Halo::Halo(MPI_Comm cartesian, const std::vector<Field>& fields, const HaloOptions& options)
+    : state_(std::make_unique<PlannedViews>(network_of(cartesian), [&](exchange::Network& network) {
+        return plan_halo(network, grid_of(cartesian), fields, options);
+      })) {}
+Halo::Halo(Halo&& other) noexcept = default;
+Halo& Halo::operator=(Halo&& other) noexcept = default;
+Halo::~Halo() = default;
+
+void Halo::exchange(const Views& views) {
+  auto [steps, executor] = parts(state_);
+  steps.run(executor, views, views);
+}
+
+void Halo::accumulate(const Views& views, Reduction reduction) {
+  start_accumulation(views, reduction);
+  wait();
+}
+
+void Halo::start(const Views& views) {
+  auto [steps, executor] = parts(state_);
+  steps.start(executor, views, views);
+}
+
+void Halo::start_accumulation(const Views& views, Reduction reduction) {
+  auto [steps, executor] = parts(state_);
+  steps.start_accumulation(executor, views, reduction);
+}
+
+bool Halo::test() {
+  auto [steps, executor] = parts(state_);
+  return steps.test(executor);
+}
+
+void Halo::wait() {
+  auto [steps, executor] = parts(state_);
+  steps.wait(executor);
+}
+
+Redistribution::Redistribution(MPI_Comm comm, const View& from, const Shape& from_origin,
+                               const View& to, const Shape& to_origin, Overflow overflow)
+    : state_(std::make_unique<PlannedViews>(network_of(comm), [&](exchange::Network& network) {
+        return plan_redistribution(network, from, from_origin, to, to_origin, overflow);
+      })) {}
+Redistribution::Redistribution(Redistribution&& other) noexcept = default;
+Redistribution& Redistribution::operator=(Redistribution&& other) noexcept = default;
+Redistribution::~Redistribution() = default;
+
+void Redistribution::run(const Views& from, const Views& to) {
+  auto [steps, executor] = parts(state_);
+  steps.run(executor, from, to);
+}
+
+void Redistribution::start(const Views& from, const Views& to) {
+  auto [steps, executor] = parts(state_);
+  steps.start(executor, from, to);
+}
+
+bool Redistribution::test() {
+  auto [steps, executor] = parts(state_);
+  return steps.test(executor);
+}
+
+void Redistribution::wait() {
+  auto [steps, executor] = parts(state_);
+  steps.wait(executor);
+}
+
+}  // namespace stridepack::mpi
