@@ -137,7 +137,7 @@ TEST(Tiling, TilesHoldEachElementOnceAndHaveTheLengthsOfTheirKind) {
     const detail::Axes axes(shape, {&from, &to}, detail::source_side);
     const int64_t most = random.magnitude(500);
     detail::Tiling tiling(axes, {random.magnitude(8), random.magnitude(8)},
-                          [&](const auto& lengths) { return product(lengths) <= most; });
+                          [&](const auto& lengths) { return volume(lengths) <= most; });
     const auto axis = static_cast<int>(random.between(0, axes.rank() - 1));
     if (const int64_t length = tiling.lengths()[axis]; length < axes.axes[axis].length) {
       tiling.shift(axis, random.between(0, length - 1));
@@ -147,7 +147,7 @@ TEST(Tiling, TilesHoldEachElementOnceAndHaveTheLengthsOfTheirKind) {
       const detail::Tile tile = tiling[number];
       ASSERT_LT(tile.kind, tiling.kinds());
       ASSERT_TRUE(std::ranges::equal(tile.lengths, tiling.lengths_of(tile.kind)));
-      for (int64_t element = 0; element < product(tile.lengths); ++element) {
+      for (int64_t element = 0; element < volume(tile.lengths); ++element) {
         ASSERT_TRUE(seen.insert(tile.index_of(axes, element)).second);
       }
     }
