@@ -1,38 +1,62 @@
 // Packing into memory that another core holds, and unpacking from it.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <span>
+#include <utility>
 
+#include "base/pieces.hpp"
 #include "exchange/message.hpp"
 
 namespace stridepack::exchange {
 
-/// `memcpy` takes over another core's cache lines much faster than a kernel with short blocks does,
-/// so the kernels work on a private copy. Set on a Zen 5, where a longer fragment and its copy no
-/// longer fit the second-level cache.
+/// Set on a Zen 5, where a longer fragment and its copy no longer fit the second-level cache.
 inline constexpr std::int64_t max_bounced_bytes = 256 << 10;
 
-/// Calls `pack(bytes)` to fill `shared`.
-template <class Pack>
-void write_shared(const Step& step, std::span<std::byte> shared, bool bounces, const Pack& pack) {
-  pack(bounces ? step.bounce : shared.data());
-  if (bounces) std::memcpy(shared.data(), step.bounce, shared.size());
-}
+/// An aligned `memcpy` takes over another core's cache lines about twice as fast as a kernel does,
+/// so the kernels work on a private copy of each fragment.
+class Bounce {
+ public:
+  /// The message passes through `shared_bytes` of shared memory.
+  Bounce(Message message, std::int64_t shared_bytes)
+      : message_(std::move(message)),
+        fragment_bytes_(message_.fragment_bytes != 0 ? message_.fragment_bytes : message_.bytes),
+        packs_(fragment_bytes_ >= min_bounced_bytes && fragment_bytes_ <= max_bounced_bytes &&
+               shared_bytes < detail::streaming_bytes()),
+        unpacks_(packs_ && (message_.bytes < min_prefetched_bytes ||
+                            std::ranges::any_of(message_.pieces, &Mover::transposes))) {}
 
-/// Calls `unpack(bytes)` with what `shared` holds.
-template <class Unpack>
-void read_shared(const Step& step, std::span<std::byte> shared, bool bounces,
-                 const Unpack& unpack) {
-  if (bounces) std::memcpy(step.bounce, shared.data(), shared.size());
-  unpack(bounces ? step.bounce : shared.data());
-}
+  [[nodiscard]] std::int64_t bytes() const { return message_.bytes; }
 
-inline bool bounces(const Message& message, std::int64_t fragment_bytes) {
-  const Mover& first = *message.pieces.front();
-  return fragment_bytes <= max_bounced_bytes && first.mean_block_bytes() < message.bytes;
-}
+  // The range is as for `Message::move`, and starts at `shared`.
+  void pack(Step& step, std::byte* shared, std::int64_t begin, std::int64_t end) const {
+    if (!packs_) return message_.move(step, shared, begin, end);
+    for (const detail::Piece part : detail::Pieces(begin, end, fragment_bytes_)) {
+      message_.move(step, step.bounce, part.begin, part.end());
+      std::memcpy(shared + (part.begin - begin), step.bounce, part.length);
+    }
+  }
+
+  void unpack(Step& step, std::byte* shared, std::int64_t begin, std::int64_t end) const {
+    if (!unpacks_) return message_.move(step, shared, begin, end);
+    for (const detail::Piece part : detail::Pieces(begin, end, fragment_bytes_)) {
+      std::memcpy(step.bounce, shared + (part.begin - begin), part.length);
+      message_.move(step, step.bounce, part.begin, part.end());
+    }
+  }
+
+ private:
+  // Set by the standard and the varied workloads on a Zen 5.
+  static constexpr std::int64_t min_bounced_bytes = 1024;
+  /// The hardware fetches ahead of a kernel that reads this much in order.
+  static constexpr std::int64_t min_prefetched_bytes = 64 << 10;
+
+  Message message_;
+  std::int64_t fragment_bytes_;
+  bool packs_;
+  bool unpacks_;
+};
 
 }  // namespace stridepack::exchange

@@ -16,6 +16,9 @@ namespace {
 
 using std::int64_t;
 
+/// A neighbour's only piece has a message anyway. From here on, MPI moves it faster in place.
+constexpr int64_t min_only_bytes = 4 << 10;
+
 /// A sender that gets no answer may run ahead by this many bytes and steps, as eager sends let it.
 constexpr int64_t max_eager_bytes = 256 << 10;
 constexpr int64_t max_eager_steps = 1024;
@@ -53,6 +56,12 @@ struct Traffic {
   bool near = false;
 };
 
+bool repays_message(const Mover& piece, const Pair& pair, std::size_t pieces) {
+  return piece.bytes() > max_bounced_bytes ||
+         (pair.longer_block_bytes >= min_lone_block_bytes &&
+          piece.bytes() >= (pieces == 1 ? min_only_bytes : min_lone_bytes));
+}
+
 /// Short pieces share messages, in their order. Forwards, long ones follow, each by itself.
 void add_routes(Routes& routes, Way way, const std::vector<Mover>& movers,
                 const std::vector<Pair>& pairs, bool answered, bool to_self) {
@@ -60,10 +69,7 @@ void add_routes(Routes& routes, Way way, const std::vector<Mover>& movers,
   std::vector<Route> alone;
   for (const Pair& pair : pairs) {
     const Mover& piece = movers[pair.piece];
-    const bool is_long =
-        way == forwards && !to_self &&
-        (piece.bytes() > max_bounced_bytes ||
-         (piece.bytes() >= min_lone_bytes && pair.longer_block_bytes >= min_lone_block_bytes));
+    const bool is_long = way == forwards && !to_self && repays_message(piece, pair, pairs.size());
     std::vector<Route>& list = is_long ? alone : together;
     if (is_long || list.empty() ||
         (!to_self && piece.bytes() > max_bounced_bytes - list.back().message.bytes)) {
@@ -102,7 +108,8 @@ int64_t place(std::map<int, Traffic>& traffic, int64_t max_bytes) {
     return bytes <= max_bytes - used ? std::exchange(used, used + bytes) : -1;
   };
   for (Route* route : routes) {
-    if (route->is_long()) route->places.rendezvous = reserve(rendezvous_bytes(route->message));
+    if (!route->is_long() || route->message.bytes < min_lone_bytes) continue;
+    route->places.rendezvous = reserve(rendezvous_bytes(route->message));
   }
   std::ranges::stable_sort(
       routes, {}, [](const Route* route) { return std::pair(route->way, route->message.bytes); });
@@ -169,7 +176,7 @@ Neighbour::Lanes open_lanes(Network& network, int peer, Routes& routes, bool sen
     if (memory == nullptr) route.places = {};
     const auto [slots, rendezvous] = route.places;
     Message message = route.message;
-    if (rendezvous >= 0) message.fragment_bytes = 0;
+    if (rendezvous >= 0 && slots < 0) message.fragment_bytes = 0;  // It lends nothing.
     ++tag;
     LanePointer lane;
     if (slots < 0) {

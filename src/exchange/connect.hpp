@@ -12,7 +12,7 @@
 namespace stridepack::exchange {
 
 /// A piece of this length, with blocks of this mean length at one end, repays a message of its own,
-/// since it can then be moved in place. Set by the faces of 32^3 to 128^3 doubles on a Zen 5.
+/// since it can then be moved in place. Set by rows of 64 bytes to 8 KiB under Open MPI on a Zen 5.
 inline constexpr std::int64_t min_lone_bytes = 16 << 10;
 inline constexpr std::int64_t min_lone_block_bytes = 128;
 

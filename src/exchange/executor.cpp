@@ -1,15 +1,13 @@
 #include "exchange/executor.hpp"
 
 #include <algorithm>
-#include <charconv>
-#include <cstdlib>
 #include <exception>
-#include <string_view>
 
 #include "base/scratch.hpp"
 #include "exchange/backoff.hpp"
 #include "exchange/connect.hpp"
 #include "exchange/footprints.hpp"
+#include "exchange/trials.hpp"
 
 namespace stridepack::exchange {
 namespace {
@@ -78,18 +76,6 @@ struct Schedule {
 
 }  // namespace
 
-int64_t max_shared_bytes() {
-  const char* const variable = "STRIDEPACK_MAX_SHARED_BYTES";
-  const char* const setting = std::getenv(variable);
-  const std::string_view text = setting != nullptr ? setting : "";
-  int64_t bytes = int64_t{1} << 30;
-  const auto [stop, error] = std::from_chars(text.begin(), text.end(), bytes);
-  if (!text.empty() && (error != std::errc() || stop != text.end() || bytes < 0)) {
-    fail(ErrorCode::invalid_argument, "{} is '{}', not a number of bytes", variable, text);
-  }
-  return bytes;
-}
-
 class Executor::State {
  public:
   State(std::unique_ptr<Network> network, const Plan& plan, std::optional<int64_t> shared_bytes)
@@ -133,6 +119,8 @@ class Executor::State {
 
     step_.attended = attends && overwrites_ == false;
     step_.reduction = reduction;
+    if (std::exchange(step_.has_shared_array, false)) trials_.next();
+    step_.offers_arrays = trials_.in_place();
     if (!attends) at_start_ = Exceptions();
     pending_ = schedules_[way].turns;
     phase_ = Phase::in_step;
@@ -147,11 +135,14 @@ class Executor::State {
     require_not_left();
     if (phase_ == Phase::ready) return true;
     leaving_on_error([&] {
-      for (Backoff backoff; !pending_.empty();) {
-        if (advance()) continue;
-        if (blocks && !backoff.pause()) continue;
-        pending_.front().neighbour->poll();
-        if (!blocks) return std::this_thread::yield();
+      while (!pending_.empty()) {
+        if (advance()) {
+          backoff_ = {};
+          continue;
+        }
+        backoff_.pause();
+        if (!blocks || backoff_.is_due()) pending_.front().neighbour->poll();
+        if (!blocks) return;
       }
       if (deserter_ == nullptr) return;
       fail(ErrorCode::mismatch, "rank {} left the exchange after {} steps, but this is step {}",
@@ -266,6 +257,8 @@ class Executor::State {
   Step step_;
   std::optional<bool> overwrites_;  ///< If known for the step's arrays.
   std::vector<Turn> pending_;
+  Backoff backoff_;
+  Trials trials_;
   const Neighbour* deserter_ = nullptr;
   Exceptions at_start_;
 };

@@ -16,15 +16,12 @@ namespace stridepack::exchange {
 using Sources = std::span<const ConstMemory>;
 using Destinations = std::span<const Memory>;
 
-/// The most shared memory that one rank makes for one plan: `STRIDEPACK_MAX_SHARED_BYTES`, or 1
-/// GiB. Throws `invalid_argument` for a bad setting.
-STRIDEPACK_API std::int64_t max_shared_bytes();
-
 /// All ranks take the same steps, forwards or backwards. A step allocates nothing, and starts
 /// nothing if it refuses its arguments. One executor serves one thread at a time.
 class STRIDEPACK_API Executor {
  public:
-  /// Collective. If any rank's plan is wrong, every rank throws.
+  /// Collective. If any rank's plan is wrong, every rank throws. `shared_bytes` overrides
+  /// `max_shared_bytes`.
   Executor(std::unique_ptr<Network> network, const Plan& plan,
            std::optional<std::int64_t> shared_bytes = std::nullopt);
   Executor(const Executor&) = delete;

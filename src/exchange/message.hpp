@@ -23,6 +23,12 @@ struct Message {
     }
   }
 
+  /// All of it, or some fragments of a long piece.
+  void move(Step& step, std::byte* packed, std::int64_t begin, std::int64_t end) const {
+    if (end - begin == bytes) return move(step, packed);
+    pieces.front()->move(step, packed, begin, end);
+  }
+
   std::vector<const Mover*> pieces;
   std::int64_t bytes = 0;
   /// Set if the message is one long piece, which attended steps need not pack whole. Both ends

@@ -121,7 +121,8 @@ void Mover::accumulate(Step& step, const std::byte* packed, int64_t begin, int64
   }
 }
 
-void Mover::copy(Step& step, const TypedBuffer& source, int64_t source_count) const {
+void Mover::copy(Step& step, const Mover& from, const TypedBuffer& source) const {
+  const int64_t source_count = from.piece_.count;
   if (std::byte* const stream = single_block(source)) return move(step, stream);
   const TypedBuffer to = in(step);
   if (std::byte* const block = converts_ ? nullptr : single_block(to)) {

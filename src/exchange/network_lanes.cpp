@@ -1,5 +1,6 @@
 #include <list>
 
+#include "base/scratch.hpp"
 #include "exchange/lane.hpp"
 
 namespace stridepack::exchange {
@@ -10,10 +11,10 @@ using std::int64_t;
 /// A transfer of packed bytes, with their buffer. The pages are touched only if it is used.
 struct Staging {
   Staging(Network& network, int peer, int tag, int64_t bytes)
-      : buffer(std::make_unique_for_overwrite<std::byte[]>(bytes)),
-        transfer(network.open(peer, tag, byte, bytes)) {}
+      : buffer(storage.get(bytes)), transfer(network.open(peer, tag, byte, bytes)) {}
 
-  std::unique_ptr<std::byte[]> buffer;
+  detail::Scratch storage;
+  std::byte* buffer;
   std::unique_ptr<Transfer> transfer;
 };
 
@@ -36,7 +37,7 @@ class NetworkLane : public Lane {
   [[nodiscard]] Transfer& transfer() const {
     return lent_ ? *in_place_ : *stagings_.front().transfer;
   }
-  [[nodiscard]] std::byte* buffer() const { return stagings_.front().buffer.get(); }
+  [[nodiscard]] std::byte* buffer() const { return stagings_.front().buffer; }
   [[nodiscard]] bool unmatched() const { return messages_ > peer_messages().value_or(INT64_MAX); }
   void drop_finished() {
     stagings_.remove_if([](const Staging& staging) { return staging.transfer->test(); });
@@ -117,7 +118,7 @@ class NetworkReceiver : public NetworkLane {
     for (; messages_ < wanted && stagings_.size() < 2; ++messages_) {
       drop_finished();
       const Staging& drain = stagings_.emplace_back(network_, peer_, tag_, message_.bytes);
-      drain.transfer->receive(drain.buffer.get());
+      drain.transfer->receive(drain.buffer);
     }
     return stagings_.empty() && messages_ >= wanted;
   }

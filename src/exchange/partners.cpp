@@ -15,7 +15,7 @@ namespace {
 using detail::fail;
 using std::int64_t;
 
-/// Set by rows of 1 KiB and by transposes, of 1 to 256 MiB, on a Zen 5.
+/// Set by rows of 32 KiB to 64 MiB on a Zen 5, where 32 to 256 KiB are all about as fast.
 constexpr int64_t wanted_fragment_bytes = 64 << 10;
 
 /// A piece as its partner sees it.

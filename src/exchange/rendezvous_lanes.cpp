@@ -67,24 +67,16 @@ class Rendezvous : public Lane {
         own_(reinterpret_cast<Signals*>(memory)[end]),
         other_(reinterpret_cast<Signals*>(memory)[1 - end]),
         ring_(memory + 2 * sizeof(Signals), ring_shape(message)),
-        bounces_(bounces(message, message.fragment_bytes)),
+        bounce_(message, ring_shape(message).bytes()),
         fallback_(std::move(fallback)) {}
 
   virtual Progress advance_together(Step& step) = 0;
-
-  /// Moves the next fragment of the piece.
-  auto mover(Step& step, int64_t bytes) {
-    return [this, &step, bytes](std::byte* packed) {
-      piece_.move(step, packed, position_, position_ + bytes);
-      position_ += bytes;
-    };
-  }
 
   const Mover& piece_;
   Signals& own_;
   const Signals& other_;
   Ring ring_;
-  bool bounces_;
+  Bounce bounce_;
   int64_t position_ = 0;
 
  private:
@@ -115,16 +107,19 @@ class RendezvousSender : public Rendezvous {
     }
     if (position_ == piece_.bytes()) return ring_.drained() ? Progress::done : blocked();
     if (!ring_.has_room()) return blocked();
-    if (position_ == 0 && readable_ && offer(piece_.in(step))) return Progress::some;
+    if (position_ == 0 && readable_ && offer(step)) return Progress::some;
     const int64_t bytes = std::min(ring_.fragment_bytes(), piece_.bytes() - position_);
-    write_shared(step, ring_.back().first(bytes), bounces_, mover(step, bytes));
+    bounce_.pack(step, ring_.back().data(), position_, position_ + bytes);
+    position_ += bytes;
     ring_.push(bytes);
     return Progress::some;
   }
 
-  bool offer(const TypedBuffer& items) {
+  bool offer(Step& step) {
+    const TypedBuffer items = piece_.in(step);
     auto place = SharedSegment::find(items.origin + items.low, items.high - items.low);
-    if (!place) return false;
+    if (place) step.has_shared_array = true;
+    if (!place || !step.offers_arrays) return false;
     place->offset_bytes -= items.low;
     std::memcpy(ring_.back().data(), &*place, sizeof *place);
     ring_.push(0);
@@ -156,7 +151,8 @@ class RendezvousReceiver : public Rendezvous {
     const auto fragment = ring_.front();
     if (!fragment) return blocked();
     if (!fragment->empty()) {
-      read_shared(step, *fragment, bounces_, mover(step, std::ssize(*fragment)));
+      bounce_.unpack(step, fragment->data(), position_, position_ + std::ssize(*fragment));
+      position_ += std::ssize(*fragment);
     } else if (!read_in_place(step, fragment->data())) {
       own_.refused.store(true, std::memory_order_relaxed);
     } else if (other_.left) {
@@ -174,7 +170,7 @@ class RendezvousReceiver : public Rendezvous {
     std::rotate(arrays_.begin(), array, array + 1);
     if (!source_ || !arrays_.front()) return false;
     const auto start = reinterpret_cast<std::uintptr_t>(arrays_.front().data());
-    piece_.copy(step, source_->at(start + place.offset_bytes), 1);
+    piece_.copy(step, *source_, source_->at(start + place.offset_bytes));
     position_ = piece_.bytes();
     return true;
   }

@@ -33,7 +33,7 @@ class SelfReceiver : public Lane {
     }
     for (std::size_t i = 0; i < in_.pieces.size(); ++i) {
       const Mover& source = *out_.pieces[i];
-      in_.pieces[i]->copy(step, source.in(step), source.piece().count);
+      in_.pieces[i]->copy(step, source, source.in(step));
     }
     return Progress::done;
   }

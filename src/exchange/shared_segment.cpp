@@ -5,9 +5,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <charconv>
+#include <cstdlib>
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <string_view>
+
+#include "base/fail.hpp"
 
 namespace stridepack::exchange {
 namespace {
@@ -38,6 +43,18 @@ std::byte* map_segment(std::int64_t id) {
 }
 
 }  // namespace
+
+std::int64_t max_shared_bytes() {
+  const char* const variable = "STRIDEPACK_MAX_SHARED_BYTES";
+  const char* const setting = std::getenv(variable);
+  const std::string_view text = setting != nullptr ? setting : "";
+  std::int64_t bytes = std::int64_t{1} << 30;
+  const auto [stop, error] = std::from_chars(text.begin(), text.end(), bytes);
+  if (!text.empty() && (error != std::errc() || stop != text.end() || bytes < 0)) {
+    detail::fail(ErrorCode::invalid_argument, "{} is '{}', not a number of bytes", variable, text);
+  }
+  return bytes;
+}
 
 SharedSegment SharedSegment::create(std::int64_t bytes) {
   OwnSegments& own = OwnSegments::instance();

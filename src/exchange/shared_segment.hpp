@@ -14,6 +14,10 @@
 
 namespace stridepack::exchange {
 
+/// The longest segment that a rank makes for one exchange or stream: `STRIDEPACK_MAX_SHARED_BYTES`,
+/// or 1 GiB. With 0 it attaches none either. Throws `invalid_argument` for a bad setting.
+STRIDEPACK_API std::int64_t max_shared_bytes();
+
 /// Names a segment to another process. The cookie tells it from one with the same id on another
 /// machine, or from a later one.
 struct SegmentName {

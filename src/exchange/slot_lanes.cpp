@@ -7,12 +7,12 @@ namespace {
 /// A step is over only when the next one has a free slot, so `start` never has to wait.
 class SlotSender : public Lane {
  public:
-  SlotSender(Message message, Ring slots, bool answered)
-      : message_(std::move(message)), slots_(slots), answered_(answered) {}
+  SlotSender(const Message& message, Ring slots, bool answered)
+      : message_(message, message.bytes), slots_(slots), answered_(answered) {}
 
   void start(Step& step) override {
-    write_shared(step, slots_.back(), bounces_, [&](std::byte* to) { message_.move(step, to); });
-    slots_.push(message_.bytes);
+    message_.pack(step, slots_.back().data(), 0, message_.bytes());
+    slots_.push(message_.bytes());
   }
 
   Progress advance(Step& /*step*/) override {
@@ -20,28 +20,27 @@ class SlotSender : public Lane {
   }
 
  private:
-  Message message_;
+  Bounce message_;
   Ring slots_;
   bool answered_;
-  bool bounces_ = bounces(message_, message_.bytes);
 };
 
 class SlotReceiver : public Lane {
  public:
-  SlotReceiver(Message message, Ring slots) : message_(std::move(message)), slots_(slots) {}
+  SlotReceiver(const Message& message, Ring slots)
+      : message_(message, message.bytes), slots_(slots) {}
 
   Progress advance(Step& step) override {
     const auto slot = slots_.front();
     if (!slot) return blocked();
-    read_shared(step, *slot, bounces_, [&](std::byte* from) { message_.move(step, from); });
+    message_.unpack(step, slot->data(), 0, message_.bytes());
     slots_.pop();
     return Progress::done;
   }
 
  private:
-  Message message_;
+  Bounce message_;
   Ring slots_;
-  bool bounces_ = bounces(message_, message_.bytes);
 };
 
 }  // namespace

@@ -20,6 +20,8 @@ struct Step {
   /// The rank stays in the exchange until the step is over, and no byte is both read and written.
   /// So pieces may be read and written at any time, also by MPI or by another rank.
   bool attended = false;
+  bool offers_arrays = false;     ///< Whether other ranks are to read shared arrays in place.
+  bool has_shared_array = false;  ///< Set by a lane that could offer one.
   Failure refused_value;  ///< The first that a cast could not take. The step goes on without it.
 
   // Each has `max_piece_bytes`, and holds a part of the stream for a moment.

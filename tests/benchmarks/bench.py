@@ -26,6 +26,7 @@ TABLES: dict[str, Callable[[Races], str]] = {
     "copy": tables.copy_table,
     "files": tables.file_table,
     "messages": tables.message_table,
+    "exchange": tables.exchange_tables,
     "stream": tables.stream_table,
     "preload": tables.preload_tables,
 }
@@ -87,6 +88,8 @@ def programs_for(group: str, targets: dict[str, str]) -> list[Program]:
         return [preloaded, *map(Program, peers)]
     if group == "preload":
         return [Program(targets["preload_bench"], preload=preloaded.preload)]
+    if group == "exchange":
+        return [Program(targets["exchange_bench"])]
     if group in ("messages", "stream"):
         return [Program(targets["message_bench"])]
     return [preloaded if group == "rebuild" else Program(targets["stridepack_bench"])]

@@ -54,8 +54,12 @@ if mpirun.found()
     'message_bench', 'message_bench.cpp', 'peak.cpp',
     dependencies: [pair_dep, stridepack_mpi_dep],
   )
+  exchange_bench = executable(
+    'exchange_bench', 'exchange_bench.cpp',
+    dependencies: [pair_dep, stridepack_mpi_dep],
+  )
   preload_bench = executable('preload_bench', 'preload_bench.cpp', dependencies: [pair_dep, dl_dep])
-  benchmark_targets += [message_bench, preload_bench]
+  benchmark_targets += [message_bench, exchange_bench, preload_bench]
   test(
     'benchmark messages under preload', preload_bench,
     args: ['--check', '--benchmark_filter=/standard/[^r]'],
@@ -65,6 +69,12 @@ if mpirun.found()
     timeout: 300,
   )
   test('benchmark messages', message_bench, args: '--check', is_parallel: false, timeout: 300)
+  test(
+    'benchmark exchanges', exchange_bench,
+    args: ['--check', '--benchmark_filter=/standard/[^r]'],
+    is_parallel: false,
+    timeout: 300,
+  )
 endif
 
 foreach peer : get_option('benchmark_peers')

@@ -240,6 +240,38 @@ def message_table(races: Races) -> str:
     return format_table(["standard", "size", "MPI datatype", "MPI_Pack", *ours], rows)
 
 
+def exchange_tables(races: Races) -> str:
+    calls = {
+        "start, wait": "start",
+        "run": "run",
+        "shared array": "shared",
+        "MPI: start, wait": "mpi_start",
+        "MPI: run": "mpi_run",
+    }
+
+    def step(run: Mapping[str, float], counter: str) -> float:
+        return max(run[counter] - run["rewrite"], run[counter] / 10)
+
+    def speed_up(race: Race, call: str) -> float:
+        return median(min(step(r, "typed"), step(r, "hand")) / step(r, call) for r in race.runs)
+
+    parts = []
+    for family, members in by_family(races):
+        rows = [
+            [race.workload, size(race.value("bytes"))]
+            + [duration(median(step(r, rival) for r in race.runs)) for rival in ("typed", "hand")]
+            for race in members
+        ]
+        rows += [[f"**{title}**", "", "", ""] for title in ("geometric mean", "lowest")]
+        for call in calls.values():
+            speed_ups = [speed_up(race, call) for race in members]
+            figures = [*map(figure, speed_ups), mean(speed_ups), figure(min(speed_ups))]
+            for row, cell in zip(rows, figures, strict=True):
+                row.append(cell)
+        parts.append(format_table([family, "size", "datatype", "by hand", *calls], rows))
+    return "\n\n".join(parts)
+
+
 def stream_table(races: Races) -> str:
     rows = [
         [

@@ -25,7 +25,7 @@ using std::int64_t;
 constexpr const char* shared_limit = "STRIDEPACK_MAX_SHARED_BYTES";
 
 /// In a mixture, the system refuses rank 0 its segments, rank 1 has room for a ring but not for
-/// slots, rank 3 shares nothing, and the others share all.
+/// slots, rank 3 shares nothing, rank 4 can't attach, and the others share all.
 enum class Transport : std::uint8_t { shared, mixed, mpi };
 
 class Halos : public Ranks, public testing::WithParamInterface<Transport> {
@@ -33,6 +33,7 @@ class Halos : public Ranks, public testing::WithParamInterface<Transport> {
   Halos() {
     const bool mixed = GetParam() == Transport::mixed;
     refuse_segments = mixed && rank == 0;
+    hide_segments = mixed && rank == 4;
     if (mixed && rank == 1) setenv(shared_limit, "600000", 1);
     if (GetParam() == Transport::mpi || (mixed && rank == 3)) setenv(shared_limit, "0", 1);
   }
@@ -199,9 +200,23 @@ TEST_P(Halos, UseMpiOnlyWhereNothingIsShared) {
   const int64_t before = started_sends;
   exchange.run(from, to);
   const bool shares = GetParam() == Transport::shared ||
-                      (GetParam() == Transport::mixed && (rank == 1 || rank > 3));
+                      (GetParam() == Transport::mixed && (rank == 1 || rank == 4 || rank > 5));
   EXPECT_EQ(started_sends - before, shares ? 0 : 1);
   EXPECT_EQ(std::ranges::count(to, peer), face.count);
+}
+
+TEST_P(Halos, GetBySharedArraysThatTheyCanNotHaveOrRead) {
+  const mpi::Face face{float64, peer, 0, 50'000};
+  mpi::Exchange exchange({face}, {face}, comm);
+  refuse_segments = rank == 0;
+  auto from = mpi::allocate<double>(face.count);
+  hide_segments = true;
+  std::vector<double> to(face.count);
+  for (int step = 0; step < 3; ++step) {
+    std::ranges::fill(from, step + 10 * rank);
+    exchange.run(from, to);
+    EXPECT_EQ(std::ranges::count(to, step + 10 * peer), face.count);
+  }
 }
 
 TEST_P(Halos, MoveBetweenTwoMemoriesApartFromOtherMessages) {

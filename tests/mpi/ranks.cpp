@@ -31,6 +31,7 @@ std::function<void(std::span<const std::byte>)> after_send;
 int open_communicators() { return static_cast<int>(open_duplicates.size()); }
 
 bool refuse_segments = false;
+bool hide_segments = false;
 int last_segment = -1;
 thread_local std::int64_t started_sends = 0;
 thread_local std::int64_t allocations = 0;
@@ -49,7 +50,7 @@ Ranks::~Ranks() { MPI_Comm_free(&comm); }
 
 void Ranks::TearDown() {
   tamper = nullptr;
-  refuse_segments = false;
+  refuse_segments = hide_segments = false;
   MPI_Barrier(MPI_COMM_WORLD);
   for (MPI_Comm each : open_duplicates) {
     int stray = 0;
@@ -120,6 +121,11 @@ int MPI_Issend(const void* buf, int count, MPI_Datatype datatype, int dest, int 
 int shmget(key_t key, std::size_t size, int shmflg) noexcept {
   if (refuse_segments) return -1;
   return last_segment = static_cast<int>(syscall(SYS_shmget, key, size, shmflg));
+}
+
+int shmctl(int shmid, int cmd, shmid_ds* buf) noexcept {
+  if (hide_segments && cmd == IPC_STAT) return -1;
+  return static_cast<int>(syscall(SYS_shmctl, shmid, cmd, buf));
 }
 
 int MPI_Comm_dup(MPI_Comm comm, MPI_Comm* newcomm) {

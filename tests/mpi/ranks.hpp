@@ -82,7 +82,9 @@ int open_communicators();
 
 /// While set, the system gives this process no new shared memory.
 extern bool refuse_segments;
-/// The id of the last that it gave.
+/// While set, it finds none of another process, as if that were in another container.
+extern bool hide_segments;
+/// The id of the last that it was given.
 extern int last_segment;
 
 /// This thread's calls of `MPI_Isend`.

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cfloat>
+#include <cstdlib>
 #include <thread>
 
 #include "mpi/ranks.hpp"
@@ -190,6 +192,10 @@ TEST_F(LongStreams, ShareMemoryIfTheyMayAndCan) {
   expect_delivery({}, true);
   watch();
   expect_delivery({.share_memory = false}, false);
+  watch();
+  if (!first) setenv("STRIDEPACK_MAX_SHARED_BYTES", "0", 1);
+  expect_delivery({}, false);
+  unsetenv("STRIDEPACK_MAX_SHARED_BYTES");
   // With another cookie, the segment looks as one on another machine would.
   watch(true);
   expect_delivery({}, false);

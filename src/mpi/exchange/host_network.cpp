@@ -3,9 +3,11 @@
 #include <climits>
 #include <numeric>
 
+#include "base/arithmetic.hpp"
 #include "exchange/backoff.hpp"
 #include "mpi/communicator.hpp"
 #include "mpi/messages/operation.hpp"
+#include "stridepack/constructors.hpp"
 #include "stridepack/explain.hpp"
 
 namespace stridepack::mpi {
@@ -13,8 +15,8 @@ namespace {
 
 using std::int64_t;
 
-/// Shorter blocks are packed by stridepack. Set by rows of 16 KiB to 64 MiB on a Zen 5.
-constexpr int64_t min_typed_block_bytes = 128;
+/// Shorter blocks are packed by stridepack. Set by 64 KiB and 1 MiB of rows on a Zen 5.
+constexpr int64_t min_typed_block_bytes = host_is_open_mpi ? 128 : 512;
 
 bool has_finished(MPI_Request& request) {
   int finished = 1;
@@ -29,23 +31,27 @@ void wait_for(MPI_Request& request) {
 
 class HostTransfer : public exchange::Transfer {
  public:
-  HostTransfer(MPI_Comm comm, int peer, int tag, Datatype type, Payload payload)
-      : comm_(comm),
-        peer_(peer),
-        tag_(tag),
-        type_(std::move(type)),
-        operation_(std::move(payload)) {}
+  /// Throws `limit` if the host can't be given the type.
+  HostTransfer(MPI_Comm comm, int peer, int tag, const Datatype& type, int64_t count)
+      : comm_(comm), peer_(peer), tag_(tag) {
+    const int64_t bytes = packed_size(type, count);
+    if (bytes <= INT_MAX && (bytes == 0 || mean_block_bytes(type, count) == bytes)) {
+      offset_bytes_ = type.true_lb();
+      count_ = static_cast<int>(bytes);
+    } else {
+      exported_ = export_type(contiguous(count, type));
+      handle_ = exported_.get();
+    }
+  }
 
   void send(const std::byte* origin) override {
-    const Payload& payload = operation_.payload;
-    STRIDEPACK_CALL(Isend, payload.buffer(unchecked(origin)), payload.count(), payload.handle(),
-                    peer_, tag_, comm_, operation_.as_send());
+    STRIDEPACK_CALL(Isend, detail::displaced(origin, offset_bytes_), count_, handle_, peer_, tag_,
+                    comm_, operation_.as_send());
   }
 
   void receive(std::byte* origin) override {
-    const Payload& payload = operation_.payload;
-    STRIDEPACK_CALL(Irecv, payload.buffer(unchecked(origin)), payload.count(), payload.handle(),
-                    peer_, tag_, comm_, operation_.as_receive());
+    STRIDEPACK_CALL(Irecv, detail::displaced(origin, offset_bytes_), count_, handle_, peer_, tag_,
+                    comm_, operation_.as_receive());
   }
 
   bool test() override { return has_finished(operation_.request); }
@@ -63,7 +69,10 @@ class HostTransfer : public exchange::Transfer {
   MPI_Comm comm_;
   int peer_;
   int tag_;
-  Datatype type_;  ///< Keeps the payload's handle alive.
+  int64_t offset_bytes_ = 0;
+  int count_ = 1;
+  MPI_Datatype handle_ = MPI_PACKED;  ///< This matches any type at the other end.
+  Type exported_;
   Operation operation_;
 };
 
@@ -136,9 +145,12 @@ class HostNetwork : public exchange::Network {
     if (bytes != 0 && mean_block_bytes(type, count) < std::min(bytes, min_typed_block_bytes)) {
       return nullptr;
     }
-    Payload payload = Payload::fastest(type, count, bytes, true);
-    if (!payload.staging().empty()) return nullptr;
-    return std::make_unique<HostTransfer>(comm_.get(), peer, tag, type, std::move(payload));
+    try {
+      return std::make_unique<HostTransfer>(comm_.get(), peer, tag, type, count);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::limit) throw;
+      return nullptr;
+    }
   }
 
  private:

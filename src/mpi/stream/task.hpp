@@ -75,7 +75,9 @@ class Task {
   static void run(const std::array<Task, 2>& tasks) {
     for (exchange::Backoff backoff; tasks[0].waits() || tasks[1].waits(); backoff.pause()) {
       for (const Task& task : tasks) {
-        if (task.waits() && task.handle_.promise().poll()) task.handle_.resume();
+        if (!task.waits() || !task.handle_.promise().poll()) continue;
+        task.handle_.resume();
+        backoff = {};
       }
     }
     for (const Task& task : tasks) {

@@ -45,10 +45,12 @@ class Window {
   /// Makes a ring and names it in the header, if the stream is long enough to repay mapping it.
   void offer_ring(Record& header) {
     if (bytes_ < min_ring_stream_bytes || fragments_ < min_ring_fragments) return;
+    if (shape().bytes() > exchange::max_shared_bytes()) return;
     use(exchange::SharedSegment::create(shape().bytes()), header);
   }
   /// Names the header's ring in the verdict, if it can be attached.
   void take_ring(const Record& header, Record& verdict) {
+    if (header.segment < 0 || exchange::max_shared_bytes() == 0) return;
     use(exchange::SharedSegment::attach({header.segment, header.cookie, shape().bytes()}), verdict);
   }
   void drop_ring() {

@@ -1,0 +1,48 @@
+// Whether shared arrays are read in place, decided by timing both ways now and then.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+
+namespace stridepack::exchange {
+
+/// Reading in place saves copies. But if the array is in the cache of a core that is far away, it
+/// takes up to three times as long as the ring, much of it when the owner next writes to the array.
+/// So what is timed is the program's whole cycle, from the start of one step to that of the next.
+class Trials {
+ public:
+  [[nodiscard]] bool in_place() const {
+    const bool tries_other = turn_ > usual_turn && turn_ <= other_turn;
+    return (lead_ >= 0) != tries_other;
+  }
+
+  /// Call at the start of a step, if the last one had the choice.
+  void next() {
+    turn_ = (turn_ + 1) % steps_per_trial;
+    if (turn_ < usual_turn || turn_ > other_turn + 1) return;
+    const Clock::time_point now = Clock::now();
+    const Clock::duration cycle = now - start_;
+    start_ = now;
+    if (turn_ == usual_turn + 1) usual_cycle_ = cycle;
+    if (turn_ != other_turn + 1) return;
+    const bool in_place_won = (usual_cycle_ < cycle) == (lead_ >= 0);
+    lead_ = std::clamp(lead_ + (in_place_won ? 1 : -1), -max_lead, max_lead - 1);
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  /// Each way has two untimed steps first, to map its pages and take over the caches.
+  static constexpr int usual_turn = 2;
+  static constexpr int other_turn = usual_turn + 3;
+  static constexpr int steps_per_trial = 61;
+  /// One trial that was disturbed does not overturn a lead.
+  static constexpr int max_lead = 2;
+
+  int turn_ = 0;
+  int lead_ = 0;
+  Clock::time_point start_;
+  Clock::duration usual_cycle_{};
+};
+
+}  // namespace stridepack::exchange
