@@ -27,6 +27,10 @@ TABLES: dict[str, Callable[[Races], str]] = {
     "files": tables.file_table,
     "messages": tables.message_table,
     "exchange": tables.exchange_tables,
+    "lists": tables.list_tables,
+    "halo": tables.grid_tables,
+    "redistribution": tables.grid_tables,
+    "planner": tables.planner_table,
     "stream": tables.stream_table,
     "preload": tables.preload_tables,
 }
@@ -90,6 +94,8 @@ def programs_for(group: str, targets: dict[str, str]) -> list[Program]:
         return [Program(targets["preload_bench"], preload=preloaded.preload)]
     if group == "exchange":
         return [Program(targets["exchange_bench"])]
+    if group in ("lists", "halo", "redistribution", "planner"):
+        return [Program(targets["solver_bench"])]
     if group in ("messages", "stream"):
         return [Program(targets["message_bench"])]
     return [preloaded if group == "rebuild" else Program(targets["stridepack_bench"])]

@@ -59,7 +59,14 @@ if mpirun.found()
     dependencies: [pair_dep, stridepack_mpi_dep],
   )
   preload_bench = executable('preload_bench', 'preload_bench.cpp', dependencies: [pair_dep, dl_dep])
-  benchmark_targets += [message_bench, exchange_bench, preload_bench]
+  solver_bench = executable(
+    'solver_bench', 'halos.cpp', 'migration.cpp', 'pencils.cpp', 'planner.cpp', 'solver_bench.cpp',
+    include_directories: internal_includes,
+    cpp_args: harness_args,
+    dependencies: [pair_dep, stridepack_mpi_dep, fmt_dep],
+  )
+  benchmark_targets += [message_bench, exchange_bench, preload_bench, solver_bench]
+  test('benchmark solvers', solver_bench, args: '--check', is_parallel: false, timeout: 300)
   test(
     'benchmark messages under preload', preload_bench,
     args: ['--check', '--benchmark_filter=/standard/[^r]'],

@@ -240,17 +240,11 @@ def message_table(races: Races) -> str:
     return format_table(["standard", "size", "MPI datatype", "MPI_Pack", *ours], rows)
 
 
-def exchange_tables(races: Races) -> str:
-    calls = {
-        "start, wait": "start",
-        "run": "run",
-        "shared array": "shared",
-        "MPI: start, wait": "mpi_start",
-        "MPI: run": "mpi_run",
-    }
+def solver_tables(races: Races, calls: Mapping[str, str]) -> str:
+    """`calls` pairs headings with counters. The time of any rewrite is taken off each step."""
 
     def step(run: Mapping[str, float], counter: str) -> float:
-        return max(run[counter] - run["rewrite"], run[counter] / 10)
+        return max(run[counter] - run.get("rewrite", 0), run[counter] / 10)
 
     def speed_up(race: Race, call: str) -> float:
         return median(min(step(r, "typed"), step(r, "hand")) / step(r, call) for r in race.runs)
@@ -270,6 +264,39 @@ def exchange_tables(races: Races) -> str:
                 row.append(cell)
         parts.append(format_table([family, "size", "datatype", "by hand", *calls], rows))
     return "\n\n".join(parts)
+
+
+def exchange_tables(races: Races) -> str:
+    calls = {
+        "start, wait": "start",
+        "run": "run",
+        "shared array": "shared",
+        "MPI: start, wait": "mpi_start",
+        "MPI: run": "mpi_run",
+    }
+    return solver_tables(races, calls)
+
+
+def list_tables(races: Races) -> str:
+    return solver_tables(races, {SPEED_UP: STRIDEPACK})
+
+
+def grid_tables(races: Races) -> str:
+    return solver_tables(
+        races, {SPEED_UP: STRIDEPACK, "shared arrays": "shared", "through MPI": "forced"}
+    )
+
+
+def planner_table(races: Races) -> str:
+    rows = [
+        [
+            race.workload,
+            *(f"{race.value(counter):,.0f}" for counter in ("ranks", "pieces")),
+            duration(race.value(STRIDEPACK)),
+        ]
+        for race in races
+    ]
+    return format_table(["plan", "ranks", "pieces received", "time"], rows)
 
 
 def stream_table(races: Races) -> str:
