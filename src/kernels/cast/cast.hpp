@@ -5,21 +5,11 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "base/cache.hpp"
 #include "stridepack/dtype.hpp"
 
 namespace stridepack::detail {
 
 inline constexpr std::int64_t cast_block_elements = 32;
-
-/// For each block of a source. Casting 64 MiB of float32 to bfloat16 takes a fifth less time with
-/// this, on a Zen 3.
-template <class Element>
-[[gnu::always_inline]] inline void prefetch_after_block(const std::byte* block) {
-  for (std::size_t at = 0; at < cast_block_elements * sizeof(Element); at += cache_line_bytes) {
-    __builtin_prefetch(block + prefetch_ahead_bytes + at);
-  }
-}
 
 /// Casts at least `cast_block_elements` between sides that do not overlap, and returns whether all
 /// fitted. The floating-point environment must be the default one.

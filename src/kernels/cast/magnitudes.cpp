@@ -1,7 +1,5 @@
 #include "kernels/cast/magnitudes.hpp"
 
-#include <cstring>
-
 #include "kernels/cast/cast.hpp"
 #include "kernels/target.hpp"
 
@@ -9,22 +7,11 @@
 #define HWY_TARGET_INCLUDE "kernels/cast/magnitudes.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/widths-inl.hpp"
+#include "kernels/cast/blocks-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace stridepack::detail::HWY_NAMESPACE {
 namespace {
-
-template <class D>
-HWY_INLINE hn::Vec<D> load_codes(D d, const std::byte* from) {
-  if constexpr (hn::MaxLanes(D()) == 1) {
-    hn::TFromD<D> code;
-    std::memcpy(&code, from, sizeof code);
-    return hn::Set(d, code);
-  } else {
-    return hn::BitCast(d, hn::LoadU(hn::Repartition<std::uint8_t, D>(), lanes(from)));
-  }
-}
 
 /// Outside the range one of the two differences is negative, which needs no comparison.
 template <class Code>
@@ -36,7 +23,7 @@ bool find_among(const std::byte* floats, int64_t count, std::uint64_t least, std
   const auto high = hn::Set(d, static_cast<Code>(most));
   auto outside = sign;
   const auto look_at = [&](int64_t at) HWY_ATTR {
-    const auto size = hn::AndNot(sign, load_codes(d, floats + at * sizeof(Code)));
+    const auto size = hn::AndNot(sign, load_lanes(d, floats + at * sizeof(Code)));
     outside = hn::And(outside, hn::Or(hn::Sub(size, low), hn::Sub(high, size)));
   };
 #pragma GCC unroll 4

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <type_traits>
 
 #include "kernels/cast/cast.hpp"
@@ -9,6 +8,7 @@
 #define HWY_TARGET_INCLUDE "kernels/cast/narrow.cpp"
 #include <hwy/foreach_target.h>
 
+#include "kernels/cast/blocks-inl.hpp"
 #include "kernels/cast/formats-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -26,11 +26,6 @@ constexpr bool in_hardware =
     false;
 #endif
 
-template <class D>
-HWY_INLINE hn::Vec<D> load_lanes(D d, const std::byte* from) {
-  return hn::BitCast(d, hn::LoadU(hn::Repartition<std::uint8_t, D>(), lanes(from)));
-}
-
 template <class Vector>
 HWY_INLINE void store_lanes(Vector v, std::byte* to) {
   const hn::Repartition<std::uint8_t, hn::DFromV<Vector>> d;
@@ -41,21 +36,15 @@ HWY_INLINE void store_lanes(Vector v, std::byte* to) {
 template <class Format>
 HWY_INLINE Words load_values(const std::byte* from) {
   using Storage = Format::Storage;
-  if constexpr (word_lanes == 1) {
-    Storage code;
-    std::memcpy(&code, from, sizeof code);
-    return Format::decode(words(code));
+  const hn::Rebind<Storage, WordTag> d;
+  const auto codes = load_lanes(d, from);
+  if constexpr (in_hardware<Format>) {
+    const hn::Rebind<hwy::float16_t, decltype(d)> halves;
+    return as_words(hn::PromoteTo(FloatTag(), hn::BitCast(halves, codes)));
+  } else if constexpr (sizeof(Storage) == 4) {
+    return Format::decode(codes);
   } else {
-    const hn::Rebind<Storage, WordTag> d;
-    const auto codes = load_lanes(d, from);
-    if constexpr (in_hardware<Format>) {
-      const hn::Rebind<hwy::float16_t, decltype(d)> halves;
-      return as_words(hn::PromoteTo(FloatTag(), hn::BitCast(halves, codes)));
-    } else if constexpr (sizeof(Storage) == 4) {
-      return Format::decode(codes);
-    } else {
-      return Format::decode(hn::PromoteTo(WordTag(), codes));
-    }
+    return Format::decode(hn::PromoteTo(WordTag(), codes));
   }
 }
 
@@ -76,46 +65,48 @@ HWY_INLINE auto cast_vector(const std::byte* from, Words& refused) {
 }
 
 template <class To, class From>
-HWY_INLINE void cast_block(std::byte* to, const std::byte* from, Words& refused) {
-  using Storage = To::Storage;
-  // A full vector of bytes may be more than a block, and then half of one is stored.
-  constexpr bool too_long = word_lanes * 4 / sizeof(Storage) > cast_block_elements;
-  using Lane = std::conditional_t<too_long, std::uint16_t, Storage>;
-  constexpr int64_t step =
-      word_lanes == 1 || in_hardware<To> ? word_lanes : word_lanes * 4 / sizeof(Lane);
+struct VectorBlock {
+  static constexpr int64_t from_bytes = sizeof(typename From::Storage);
+  static constexpr int64_t to_bytes = sizeof(typename To::Storage);
+  /// With 2, float32 to int8 takes half as long again under AVX2, on a Zen 5.
+  static constexpr int unroll = 1;
+
+  static HWY_INLINE Words none_refused() { return words(0); }
+  static HWY_INLINE bool all_fitted(Words refused) {
+    return hn::AllTrue(WordTag(), hn::Eq(refused, words(0)));
+  }
+
+  static HWY_INLINE void cast(std::byte* to, const std::byte* from, Words& refused) {
+    using Storage = To::Storage;
+    // A full vector of bytes may be more than a block, and then half of one is stored.
+    constexpr bool too_long = word_lanes * 4 / sizeof(Storage) > cast_block_elements;
+    using Lane = std::conditional_t<too_long, std::uint16_t, Storage>;
+    constexpr int64_t step =
+        word_lanes == 1 || in_hardware<To> ? word_lanes : word_lanes * 4 / sizeof(Lane);
 #pragma GCC unroll 2
-  for (int64_t at = 0; at < cast_block_elements; at += step) {
-    const std::byte* const source = from + at * sizeof(typename From::Storage);
-    std::byte* const destination = to + at * sizeof(Storage);
-    if constexpr (word_lanes == 1) {
-      const Words codes = cast_vector<To, From, std::uint32_t>(source, refused);
-      const auto code = static_cast<Storage>(hn::GetLane(codes));
-      std::memcpy(destination, &code, sizeof code);
-    } else if constexpr (in_hardware<To>) {
-      const hn::Rebind<hwy::float16_t, hn::Rebind<Storage, WordTag>> halves;
-      store_lanes(hn::DemoteTo(halves, as_floats(load_values<From>(source))), destination);
-    } else if constexpr (too_long) {
-      const auto codes = cast_vector<To, From, Lane>(source, refused);
-      store_lanes(TruncateTo(hn::Rebind<Storage, hn::DFromV<decltype(codes)>>(), codes),
-                  destination);
-    } else {
-      store_lanes(cast_vector<To, From, Storage>(source, refused), destination);
+    for (int64_t at = 0; at < cast_block_elements; at += step) {
+      const std::byte* const source = from + at * from_bytes;
+      std::byte* const destination = to + at * to_bytes;
+      if constexpr (word_lanes == 1) {
+        const Words codes = cast_vector<To, From, std::uint32_t>(source, refused);
+        const auto code = static_cast<Storage>(hn::GetLane(codes));
+        std::memcpy(destination, &code, sizeof code);
+      } else if constexpr (in_hardware<To>) {
+        const hn::Rebind<hwy::float16_t, hn::Rebind<Storage, WordTag>> halves;
+        store_lanes(hn::DemoteTo(halves, as_floats(load_values<From>(source))), destination);
+      } else if constexpr (too_long) {
+        const auto codes = cast_vector<To, From, Lane>(source, refused);
+        store_lanes(TruncateTo(hn::Rebind<Storage, hn::DFromV<decltype(codes)>>(), codes),
+                    destination);
+      } else {
+        store_lanes(cast_vector<To, From, Storage>(source, refused), destination);
+      }
     }
   }
-}
+};
 
 template <class To, class From>
-bool cast_blocks(std::byte* to, const std::byte* from, int64_t count) {
-  constexpr int64_t from_bytes = sizeof(typename From::Storage);
-  Words refused = words(0);
-  for (int64_t next = 0; next < count; next += cast_block_elements) {
-    const int64_t at = std::min(next, count - cast_block_elements);
-    const std::byte* const source = from + at * from_bytes;
-    prefetch_after_block<typename From::Storage>(source);
-    cast_block<To, From>(to + at * sizeof(typename To::Storage), source, refused);
-  }
-  return hn::AllTrue(WordTag(), hn::Eq(refused, words(0)));
-}
+constexpr CastKernel by_vectors = &cast_blocks<VectorBlock<To, From>>;
 
 template <class Choose>
 CastKernel with_float8(Dtype dtype, bool saturates, const Choose& choose) {
@@ -148,17 +139,16 @@ CastKernel with_format(Dtype dtype, bool saturates, const Choose& choose) {
 
 CastKernel choose_narrow_cast(Dtype from, Dtype to, bool saturates) {
   if (from == Dtype::float32) {
-    return with_format(to, saturates, []<class To>(To) { return &cast_blocks<To, Float32>; });
+    return with_format(to, saturates, []<class To>(To) { return by_vectors<To, Float32>; });
   }
   if (to == Dtype::float32) {
-    return with_format(from, true, []<class From>(From) { return &cast_blocks<Float32, From>; });
+    return with_format(from, true, []<class From>(From) { return by_vectors<Float32, From>; });
   }
   if (from == Dtype::bfloat16) {
-    return with_float8(to, saturates, []<class To>(To) { return &cast_blocks<To, Bfloat16>; });
+    return with_float8(to, saturates, []<class To>(To) { return by_vectors<To, Bfloat16>; });
   }
   if (to != Dtype::bfloat16) return nullptr;
-  return with_float8(from, true,
-                     []<class From>(From) { return &cast_blocks<ExactBfloat16, From>; });
+  return with_float8(from, true, []<class From>(From) { return by_vectors<ExactBfloat16, From>; });
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // The processor has these conversions, so they are plain loops for the compiler to vectorise.
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <limits>
 #include <type_traits>
@@ -13,48 +14,57 @@
 #define HWY_TARGET_INCLUDE "kernels/cast/wide.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/widths-inl.hpp"
+#include "kernels/cast/blocks-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace stridepack::detail::HWY_NAMESPACE {
 namespace {
 
-/// Not zero for an element that did not fit.
-template <class From>
-using Misfit = hwy::UnsignedFromSize<sizeof(From)>;
+template <class T>
+using BitsOf = hwy::UnsignedFromSize<sizeof(T)>;
 
-template <class To, class From, Misfit<From> (*each)(From, To&)>
-bool cast_each(std::byte* __restrict to, const std::byte* __restrict from, int64_t count) {
+/// `each` casts one element, and returns zero if it fits.
+template <class To, class From, BitsOf<From> (*each)(From, To&)>
+struct ScalarBlock {
+  static constexpr int64_t from_bytes = sizeof(From);
+  static constexpr int64_t to_bytes = sizeof(To);
+  /// With 1, the shortest casts take up to twice as long on a Zen 5.
+  static constexpr int unroll = 2;
   // A result for each lane of the narrower side, so that the loop never reduces a vector. GCC
   // would unroll fewer than 8 lanes before it vectorises them, and then fail to.
-  constexpr int64_t step = std::clamp<int64_t>(
-      std::max(HWY_MAX_BYTES, 16) / std::min(sizeof(To), sizeof(From)), 8, cast_block_elements);
-  Misfit<From> misfits[step] = {};
-#pragma GCC unroll 2
-  for (int64_t next = 0; next < count; next += cast_block_elements) {
-    const int64_t first = std::min(next, count - cast_block_elements);
-    const std::byte* const source = from + first * sizeof(From);
-    std::byte* const destination = to + first * sizeof(To);
-    prefetch_after_block<From>(source);
+  static constexpr int64_t step = std::clamp<int64_t>(
+      std::max(HWY_MAX_BYTES, 16) / std::min(to_bytes, from_bytes), 8, cast_block_elements);
+  struct Lanes {
+    BitsOf<From> of[step];
+  };
+
+  static HWY_INLINE Lanes none_refused() { return {}; }
+  static HWY_INLINE bool all_fitted(const Lanes& refused) {
+    BitsOf<From> any = 0;
+    for (const BitsOf<From> lane : refused.of) any |= lane;
+    return any == 0;
+  }
+
+  static HWY_INLINE void cast(std::byte* to, const std::byte* from, Lanes& refused) {
 #pragma GCC unroll 4
     for (int64_t at = 0; at < cast_block_elements; at += step) {
 #pragma GCC unroll 4
       for (int64_t lane = 0; lane < step; ++lane) {
         From value;
         To result;
-        std::memcpy(&value, source + (at + lane) * sizeof value, sizeof value);
-        misfits[lane] |= each(value, result);
-        std::memcpy(destination + (at + lane) * sizeof result, &result, sizeof result);
+        std::memcpy(&value, from + (at + lane) * from_bytes, from_bytes);
+        refused.of[lane] |= each(value, result);
+        std::memcpy(to + (at + lane) * to_bytes, &result, to_bytes);
       }
     }
   }
-  Misfit<From> any = 0;
-  for (const Misfit<From> misfit : misfits) any |= misfit;
-  return any == 0;
-}
+};
+
+template <class To, class From, BitsOf<From> (*each)(From, To&)>
+constexpr CastKernel by_scalars = &cast_blocks<ScalarBlock<To, From, each>>;
 
 template <class To, class From>
-inline Misfit<From> convert(From value, To& result) {
+inline BitsOf<From> convert(From value, To& result) {
   if constexpr (std::is_floating_point_v<To>) {
     result = static_cast<To>(value);
     return 0;
@@ -66,7 +76,7 @@ inline Misfit<From> convert(From value, To& result) {
       result = value >= least && value < beyond ? static_cast<To>(value) : 0;
     } else {
       // A mask, since compilers don't vectorise a branch around a conversion.
-      using Bits = Misfit<From>;
+      using Bits = BitsOf<From>;
       const Bits inside = -(Bits{value >= least} & Bits{value < beyond});
       result = static_cast<To>(std::bit_cast<From>(std::bit_cast<Bits>(value) & inside));
     }
@@ -87,10 +97,10 @@ inline std::uint64_t convert_double(double value, To& result) {
 }
 
 /// A value fits if its distance from `least` has no bits of `outside`.
-template <class To, class From, Misfit<From> least, Misfit<From> outside>
-inline Misfit<From> convert_integer(From value, To& result) {
+template <class To, class From, BitsOf<From> least, BitsOf<From> outside>
+inline BitsOf<From> convert_integer(From value, To& result) {
   result = static_cast<To>(value);
-  return static_cast<Misfit<From>>((static_cast<Misfit<From>>(value) - least) & outside);
+  return static_cast<BitsOf<From>>((static_cast<BitsOf<From>>(value) - least) & outside);
 }
 
 template <class To>
@@ -102,22 +112,22 @@ inline std::uint8_t convert_flag(std::uint8_t value, To& result) {
 /// Pairs that take the same instructions share a kernel.
 template <class To, class From>
 constexpr CastKernel kernel_for() {
-  using Stored = std::conditional_t<std::is_integral_v<To>, Misfit<To>, To>;
+  using Stored = std::conditional_t<std::is_integral_v<To>, BitsOf<To>, To>;
   if constexpr (std::is_same_v<From, bool>) {
-    return &cast_each<Stored, std::uint8_t, convert_flag<Stored>>;
+    return by_scalars<Stored, std::uint8_t, convert_flag<Stored>>;
   } else if constexpr (std::is_integral_v<To> && std::is_integral_v<From>) {
-    using Bits = Misfit<From>;
+    using Bits = BitsOf<From>;
     constexpr bool signs = std::is_signed_v<To> && std::is_signed_v<From>;
     constexpr int digits =
         std::min(std::numeric_limits<To>::digits, std::numeric_limits<From>::digits) + signs;
     constexpr auto outside = static_cast<Bits>(~std::uint64_t{1} << (digits - 1));
     constexpr auto least = static_cast<Bits>(signs && outside != 0 ? ~0ULL << (digits - 1) : 0);
     using Loaded = std::conditional_t<signs && outside == 0, From, Bits>;
-    return &cast_each<Stored, Loaded, convert_integer<Stored, Loaded, least, outside>>;
+    return by_scalars<Stored, Loaded, convert_integer<Stored, Loaded, least, outside>>;
   } else if constexpr (std::is_integral_v<To> && sizeof(To) < 8 && std::is_same_v<From, double>) {
-    return &cast_each<Stored, From, convert_double<Stored, std::numeric_limits<To>>>;
+    return by_scalars<Stored, From, convert_double<Stored, std::numeric_limits<To>>>;
   } else {
-    return &cast_each<To, From, convert<To, From>>;
+    return by_scalars<To, From, convert<To, From>>;
   }
 }
 
@@ -132,7 +142,7 @@ constexpr std::uint64_t round_to_odd(std::uint64_t bits) {
 /// Keeps 13 digits, two more than any narrow float has. So few fit a subnormal float32 too, down to
 /// where every narrow float rounds to zero.
 template <class From>
-inline Misfit<From> stand_in_for_float(From value, float& result) {
+inline BitsOf<From> stand_in_for_float(From value, float& result) {
   if constexpr (std::is_integral_v<From> && sizeof(From) == 8) {
     if (!std::in_range<std::int32_t>(value >> 22)) {
       value = static_cast<From>(round_to_odd<11>(value));
@@ -203,17 +213,17 @@ CastKernel choose_plain_cast(Dtype from, Dtype to) {
 CastKernel choose_stand_in_cast(Dtype from, bool for_float) {
   if (for_float) {
     return with_wide(
-        from, []<class From>(From) { return &cast_each<float, From, stand_in_for_float<From>>; });
+        from, []<class From>(From) { return by_scalars<float, From, stand_in_for_float<From>>; });
   }
   // An integer that float32 rounds is too large for the narrow ones, before and after.
-  return from == Dtype::float64 ? &cast_each<float, double, convert_exactly>
+  return from == Dtype::float64 ? by_scalars<float, double, convert_exactly>
                                 : choose_plain_cast(from, Dtype::float32);
 }
 
 CastKernel choose_complex_cast(int64_t part_bytes) {
   return with_power_of_two<2, 8>(part_bytes, []<int64_t bytes>() {
     using Part = hwy::UnsignedFromSize<bytes>;
-    return &cast_each<std::array<Part, 2>, Part, add_zero<Part>>;
+    return by_scalars<std::array<Part, 2>, Part, add_zero<Part>>;
   });
 }
 
