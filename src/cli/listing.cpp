@@ -20,6 +20,7 @@
 #include "stridepack/error.hpp"
 #include "stridepack/notation.hpp"
 #include "stridepack/tensor_file.hpp"
+#include "tensor/shapes.hpp"
 #include "wording.hpp"
 
 namespace stridepack::cli {
@@ -102,8 +103,7 @@ void print_table(const char* heading, const std::vector<Listed>& entries) {
   using Row = std::array<std::string, 4>;
   std::vector<Row> rows = {{heading, "dtype", "shape", "bytes"}};
   for (const Listed& entry : entries) {
-    rows.push_back({printable(entry.name), entry.dtype,
-                    fmt::format("[{}]", fmt::join(entry.shape, ", ")),
+    rows.push_back({printable(entry.name), entry.dtype, detail::shape_text(entry.shape),
                     std::to_string(entry.bytes)});
   }
   std::array<std::size_t, 4> widths{};

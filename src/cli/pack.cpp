@@ -11,7 +11,7 @@
 
 #include "commands.hpp"
 #include "file.hpp"
-#include "files/output.hpp"
+#include "files/output_file.hpp"
 #include "mapping.hpp"
 #include "signals.hpp"
 #include "stridepack/convertor.hpp"
@@ -20,10 +20,10 @@
 namespace stridepack::cli {
 namespace {
 
-using detail::Output;
+using detail::OutputFile;
 
 /// Refuses to overwrite `source`. The path "-" is standard output.
-Output open_output(const std::string& path, std::int64_t size_bytes, const File& source) {
+OutputFile open_output(const std::string& path, std::int64_t size_bytes, const File& source) {
   const bool standard = path == "-";
   const FileName name = standard ? FileName{"standard output"} : FileName::of(path);
   struct stat status{};
@@ -32,7 +32,7 @@ Output open_output(const std::string& path, std::int64_t size_bytes, const File&
     throw std::runtime_error(
         fmt::format("{} and {} are the same file: pack into another", source.name(), name.text));
   }
-  if (standard) return Output(File(dup(STDOUT_FILENO), O_WRONLY, name));
+  if (standard) return OutputFile(File(dup(STDOUT_FILENO), O_WRONLY, name));
   return {path, size_bytes, remove_on_signal};
 }
 
@@ -51,7 +51,7 @@ void run_pack(const TransferArguments& arguments) {
                 transfer.options());
 
   const bool to_standard_output = arguments.out == "-" || is_standard_output(arguments.out);
-  Output out = open_output(arguments.out, packer.size(), in);
+  OutputFile out = open_output(arguments.out, packer.size(), in);
   if (out.direct() && transfer.may_refuse_values(Direction::pack)) {
     // What is written cannot be taken back, so a value that does not fit must show first.
     Packer rehearsal = packer;
@@ -62,7 +62,7 @@ void run_pack(const TransferArguments& arguments) {
       "packing", packer, mapping, [&](std::span<std::byte> fragment) { packer.pack(fragment); },
       nullptr, [&](std::span<std::byte> batch) { out.file().write(batch); });
   in.require_unchanged();
-  out.commit(Output::Durability::cached);
+  out.commit(OutputFile::Durability::cached);
   transfer.print_checksum(packer, to_standard_output);
 }
 

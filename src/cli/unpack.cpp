@@ -12,7 +12,7 @@
 
 #include "commands.hpp"
 #include "file.hpp"
-#include "files/wording.hpp"
+#include "files/messages.hpp"
 #include "mapping.hpp"
 #include "signals.hpp"
 #include "stridepack/convertor.hpp"
@@ -55,8 +55,8 @@ Unpacker update(const TransferArguments& arguments, const Transfer& transfer, In
     const auto fill = [&](std::span<std::byte> batch) {
       const bool whole = in.read(batch) == batch.size();
       // So no byte of other contents reaches the memory file.
-      detail::about([&] { return fmt::format("{} is {}", out.name(), state); },
-                    [&] { in.require_unchanged(); });
+      detail::with_subject([&] { return fmt::format("{} is {}", out.name(), state); },
+                           [&] { in.require_unchanged(); });
       if (whole) return;
       throw std::runtime_error(
           fmt::format("{} has shrunk; {} is {}", in.name(), out.name(), state));

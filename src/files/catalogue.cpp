@@ -5,10 +5,10 @@
 #include <string_view>
 
 #include "base/fail.hpp"
-#include "files/foreign.hpp"
+#include "files/messages.hpp"
 #include "files/npy.hpp"
+#include "files/other_formats.hpp"
 #include "files/safetensors.hpp"
-#include "files/wording.hpp"
 
 namespace stridepack::detail {
 namespace {
@@ -30,7 +30,7 @@ Catalogue read_catalogue(const File& file) try {
   };
   const std::string start = text_at(0, file_start_bytes);
   const bool npy = starts_as_npy(start);
-  if (!npy && !starts_as_safetensors(start)) refuse_foreign(start, file_bytes);
+  if (!npy && !starts_as_safetensors(start)) refuse_other_format(start, file_bytes);
   Catalogue catalogue =
       npy ? parse_npy(text_at(0, npy_header_size(start, file_bytes)))
           : parse_safetensors(text_at(0, safetensors_header_size(start, file_bytes)));

@@ -14,7 +14,7 @@
 #include "base/fail.hpp"
 #include "datatype/dtypes.hpp"
 #include "files/byte_order.hpp"
-#include "files/wording.hpp"
+#include "files/messages.hpp"
 
 namespace stridepack::detail {
 namespace {

@@ -11,8 +11,8 @@
 
 #include "base/abridged.hpp"
 #include "base/fail.hpp"
+#include "files/messages.hpp"
 #include "files/polling.hpp"
-#include "files/wording.hpp"
 
 namespace stridepack::detail {
 namespace {

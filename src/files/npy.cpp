@@ -8,7 +8,7 @@
 
 #include "base/fail.hpp"
 #include "files/byte_order.hpp"
-#include "files/wording.hpp"
+#include "files/messages.hpp"
 
 namespace stridepack::detail {
 namespace {
@@ -143,7 +143,7 @@ Catalogue parse_npy(std::string_view header) {
     const Format format = catalogue.element.format.value_or(Dtype::uint8);
     catalogue.entries.push_back({format, parse_lengths(*shape), std::ssize(header)});
   };
-  about([] { return std::string("in its header"); }, parse);
+  with_subject([] { return std::string("in its header"); }, parse);
 
   catalogue.end_byte = checked_add(std::ssize(header), npy_layout(catalogue).size_bytes());
   return catalogue;

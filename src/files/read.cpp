@@ -6,8 +6,8 @@
 #include "base/threads.hpp"
 #include "files/file_copy.hpp"
 #include "files/input_file.hpp"
+#include "files/messages.hpp"
 #include "files/polling.hpp"
-#include "files/wording.hpp"
 #include "files/work_queue.hpp"
 #include "stridepack/tensor_file.hpp"
 #include "tensor/cast_error.hpp"
@@ -65,8 +65,8 @@ void read_stored(const InputFile& file, const Layout& stored, const View& to,
 
 void StoredTensor::read_into(const View& to, const CopyOptions& options, const Poll& poll) const {
   const detail::Polling polling(poll);
-  detail::about([&] { return "cannot read tensor " + detail::excerpt(name_); },
-                [&] { detail::read_stored(*file_, layout(), to, options); });
+  detail::with_subject([&] { return "cannot read tensor " + detail::excerpt(name_); },
+                       [&] { detail::read_stored(*file_, layout(), to, options); });
 }
 
 View StoredTensor::read(std::optional<Dtype> dtype, const CopyOptions& options,

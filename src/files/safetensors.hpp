@@ -63,7 +63,7 @@ Catalogue parse_safetensors(std::string_view header);
 Layout safetensors_layout(Dtype dtype, const Shape& shape);
 
 /// A tensor that is to be saved.
-struct Outgoing {
+struct TensorToSave {
   std::string_view name;
   const View* view;
   Layout stored;  ///< In C order without gaps, from offset 0.
@@ -71,6 +71,6 @@ struct Outgoing {
 };
 
 /// Also sorts the tensors into the order of their data.
-std::string safetensors_header(std::vector<Outgoing>& tensors, const Metadata& metadata);
+std::string safetensors_header(std::vector<TensorToSave>& tensors, const Metadata& metadata);
 
 }  // namespace stridepack::detail

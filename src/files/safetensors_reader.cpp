@@ -8,8 +8,9 @@
 
 #include "base/fail.hpp"
 #include "files/byte_order.hpp"
+#include "files/messages.hpp"
 #include "files/safetensors.hpp"
-#include "files/wording.hpp"
+#include "tensor/shapes.hpp"
 
 namespace stridepack::detail {
 namespace {
@@ -43,15 +44,14 @@ void require_consistent(const ListedTensor& tensor) {
   if (!tensor.offsets) refuse_tensor(tensor, "has no data_offsets");
   const Shape& offsets = *tensor.offsets;
   if (offsets.size() != 2 || offsets[0] > offsets[1]) {
-    refuse_tensor(tensor, "has the data_offsets [{}], which are no range",
-                  fmt::join(offsets, ", "));
+    refuse_tensor(tensor, "has the data_offsets {}, which are no range", shape_text(offsets));
   }
-  const Layout layout = about([&] { return "tensor " + excerpt(tensor.name); },
-                              [&] { return Layout(*tensor.dtype, *tensor.shape); });
+  const Layout layout = with_subject([&] { return "tensor " + excerpt(tensor.name); },
+                                     [&] { return Layout(*tensor.dtype, *tensor.shape); });
   if (!fills_bytes(layout)) refuse_tensor(tensor, "ends inside a byte");
   if (layout.size_bytes() != offsets[1] - offsets[0]) {
-    refuse_tensor(tensor, "has {} bytes by its data_offsets, but {} of shape [{}] takes {}",
-                  offsets[1] - offsets[0], name(layout.dtype()), fmt::join(layout.shape(), ", "),
+    refuse_tensor(tensor, "has {} bytes by its data_offsets, but {} of shape {} takes {}",
+                  offsets[1] - offsets[0], name(layout.dtype()), shape_text(layout.shape()),
                   layout.size_bytes());
   }
 }
@@ -223,7 +223,7 @@ class HeaderReader final : public Json::json_sax_t {
 };
 
 /// Refuses what the JSON parser would take for the end, or report at great cost.
-void require_tame(std::string_view json) {
+void require_parsable(std::string_view json) {
   std::size_t breaks = 0;
   for (const char& c : json) {
     if (c == '\0') {
@@ -281,7 +281,7 @@ std::int64_t safetensors_header_size(std::string_view start, std::int64_t file_b
 Catalogue parse_safetensors(std::string_view header) {
   std::string_view json = header.substr(json_length_bytes);
   json = json.substr(0, json.find_last_not_of(" \t\r\n") + 1);
-  require_tame(json);
+  require_parsable(json);
   HeaderReader reader;
   Json::sax_parse(json, &reader);
 

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <iterator>
@@ -7,8 +8,8 @@
 
 #include "base/fail.hpp"
 #include "files/byte_order.hpp"
+#include "files/messages.hpp"
 #include "files/safetensors.hpp"
-#include "files/wording.hpp"
 
 namespace stridepack::detail {
 namespace {
@@ -25,11 +26,10 @@ void require_room(std::size_t json_bytes) {
 
 void append_json_string(std::string& json, std::string_view text, std::string_view role) {
   require_room(json.size() + text.size());
-  try {
-    json += nlohmann::json(text).dump();
-  } catch (const nlohmann::json::type_error&) {
+  if (!utf8::is_valid(text)) {
     fail(ErrorCode::invalid_argument, "the {} {} is not valid UTF-8", role, excerpt(text));
   }
+  json += nlohmann::json(text).dump();
 }
 
 }  // namespace
@@ -47,13 +47,13 @@ Layout safetensors_layout(Dtype dtype, const Shape& shape) {
   return layout;
 }
 
-std::string safetensors_header(std::vector<Outgoing>& tensors, const Metadata& metadata) {
-  std::ranges::sort(tensors, {}, &Outgoing::name);
-  if (const auto twin = std::ranges::adjacent_find(tensors, {}, &Outgoing::name);
+std::string safetensors_header(std::vector<TensorToSave>& tensors, const Metadata& metadata) {
+  std::ranges::sort(tensors, {}, &TensorToSave::name);
+  if (const auto twin = std::ranges::adjacent_find(tensors, {}, &TensorToSave::name);
       twin != tensors.end()) {
     fail(ErrorCode::invalid_argument, "the name {} is given twice", excerpt(twin->name));
   }
-  std::ranges::sort(tensors, {}, [](const Outgoing& tensor) {
+  std::ranges::sort(tensors, {}, [](const TensorToSave& tensor) {
     return std::pair(safetensors_dtypes.end() - safetensors_dtype(tensor.stored.dtype()),
                      tensor.name);
   });
@@ -76,7 +76,7 @@ std::string safetensors_header(std::vector<Outgoing>& tensors, const Metadata& m
     json += ',';
   }
   std::int64_t end = 0;
-  for (const Outgoing& tensor : tensors) {
+  for (const TensorToSave& tensor : tensors) {
     if (tensor.name == metadata_key) {
       fail(ErrorCode::invalid_argument, "safetensors reserves the name {}", metadata_key);
     }

@@ -6,13 +6,14 @@
 #include <string>
 
 #include "base/fail.hpp"
+#include "base/pieces.hpp"
 #include "files/catalogue.hpp"
 #include "files/file_copy.hpp"
+#include "files/messages.hpp"
 #include "files/npy.hpp"
-#include "files/output.hpp"
+#include "files/output_file.hpp"
 #include "files/polling.hpp"
 #include "files/safetensors.hpp"
-#include "files/wording.hpp"
 #include "stridepack/tensor_file.hpp"
 #include "tensor/checks.hpp"
 #include "transform/caster.hpp"
@@ -23,33 +24,34 @@ namespace {
 
 /// The disk starts on each piece within these sizes while the next is made, so that the final sync
 /// has little to wait for. That takes a third off a transposed save on ext4.
-constexpr std::size_t min_writeback_bytes = std::size_t{1} << 20;
-constexpr std::size_t max_writeback_bytes = std::size_t{4} << 20;
+constexpr std::int64_t min_writeback_bytes = std::int64_t{1} << 20;
+constexpr std::int64_t max_writeback_bytes = std::int64_t{4} << 20;
 
 /// The format that a view is copied to on its way into the file.
-Format cast_format(const Outgoing& tensor) {
+Format cast_format(const TensorToSave& tensor) {
   Format format = tensor.stored.format();
   format.dtype = tensor.cast;
   return format;
 }
 
 /// `lay_out` is the file format's way to store a dtype and a shape.
-Outgoing outgoing(std::string_view name, const View& view, std::optional<Dtype> dtype,
-                  Layout (*lay_out)(Dtype, const Shape&), const CopyOptions& options) {
+TensorToSave tensor_to_save(std::string_view name, const View& view, std::optional<Dtype> dtype,
+                            Layout (*lay_out)(Dtype, const Shape&), const CopyOptions& options) {
   const Dtype cast = dtype.value_or(view.dtype());
-  Outgoing tensor{name, &view,
-                  lay_out(cast == Dtype::tfloat32 ? Dtype::float32 : cast, view.shape()), cast};
+  TensorToSave tensor{name, &view,
+                      lay_out(cast == Dtype::tfloat32 ? Dtype::float32 : cast, view.shape()), cast};
   require_host(view, "the source");
   require_positive(options.threads, "threads");
   require_cast(view.dtype(), cast);
   return tensor;
 }
 
-Outgoing outgoing_array(const View& view, std::optional<Dtype> dtype, const CopyOptions& options) {
+TensorToSave array_to_save(const View& view, std::optional<Dtype> dtype,
+                           const CopyOptions& options) {
   const auto lay_out = [](Dtype stored, const Shape& shape) {
     return Layout(npy_format(stored), shape);
   };
-  return outgoing({}, view, dtype, lay_out, options);
+  return tensor_to_save({}, view, dtype, lay_out, options);
 }
 
 /// A header, and then tensors one after the other.
@@ -61,7 +63,7 @@ class TensorWriter {
   }
 
   /// If its bytes are records, their gaps are saved as zeros.
-  void append(const Outgoing& tensor, CopyOptions options, const ElementType& record = {}) {
+  void append(const TensorToSave& tensor, CopyOptions options, const ElementType& record = {}) {
     options.overflow = options.overflow.value_or(Overflow::error);
     if (tensor.stored.elements() == 0) return;
     const Layout stored = stored_at(end_byte_, cast_format(tensor), tensor.stored.shape());
@@ -74,20 +76,18 @@ class TensorWriter {
     end_byte_ += stored.size_bytes();
   }
 
-  void commit() { output_.commit(Output::Durability::synced); }
+  void commit() { output_.commit(OutputFile::Durability::synced); }
 
  private:
   /// An output that is written directly takes its bytes only in order.
   void put(std::int64_t offset, std::span<const std::byte> bytes) {
     File& file = output_.file();
-    while (!bytes.empty()) {
-      const auto piece = bytes.first(std::min(bytes.size(), max_writeback_bytes));
-      output_.direct() ? file.write(piece) : file.write_at(offset, piece);
-      if (!output_.direct() && piece.size() >= min_writeback_bytes) {
-        sync_file_range(file.descriptor(), offset, std::ssize(piece), SYNC_FILE_RANGE_WRITE);
+    for (const auto [at, length] : Pieces(0, std::ssize(bytes), max_writeback_bytes)) {
+      const auto piece = bytes.subspan(at, length);
+      output_.direct() ? file.write(piece) : file.write_at(offset + at, piece);
+      if (!output_.direct() && length >= min_writeback_bytes) {
+        sync_file_range(file.descriptor(), offset + at, length, SYNC_FILE_RANGE_WRITE);
       }
-      offset += std::ssize(piece);
-      bytes = bytes.subspan(piece.size());
     }
   }
 
@@ -116,12 +116,13 @@ class TensorWriter {
     });
   }
 
-  Output output_;
+  OutputFile output_;
   std::int64_t end_byte_;
 };
 
-void save_array(const std::filesystem::path& path, std::string_view header, const Outgoing& array,
-                const CopyOptions& options, const ElementType& record = {}) {
+void save_array(const std::filesystem::path& path, std::string_view header,
+                const TensorToSave& array, const CopyOptions& options,
+                const ElementType& record = {}) {
   TensorWriter writer(path, header, array.stored.size_bytes());
   writer.append(array, options, record);
   writer.commit();
@@ -135,20 +136,21 @@ void save(const std::filesystem::path& path, const std::vector<NamedTensor>& ten
   using namespace detail;
   const Polling polling(poll);
   const auto saving = [](std::string_view name, const auto& work) {
-    about([&] { return "cannot save tensor " + excerpt(name); }, work);
+    with_subject([&] { return "cannot save tensor " + excerpt(name); }, work);
   };
-  std::vector<Outgoing> queue;
+  std::vector<TensorToSave> queue;
   queue.reserve(tensors.size());
   std::int64_t data_bytes = 0;
   for (const NamedTensor& tensor : tensors) {
     saving(tensor.name, [&] {
       queue.push_back(
-          outgoing(tensor.name, tensor.view, tensor.dtype, safetensors_layout, options));
+          tensor_to_save(tensor.name, tensor.view, tensor.dtype, safetensors_layout, options));
     });
     data_bytes = checked_add(data_bytes, queue.back().stored.size_bytes());
   }
   TensorWriter writer(path, safetensors_header(queue, metadata), data_bytes);
-  for (const Outgoing& tensor : queue) saving(tensor.name, [&] { writer.append(tensor, options); });
+  for (const TensorToSave& tensor : queue)
+    saving(tensor.name, [&] { writer.append(tensor, options); });
   writer.commit();
 }
 
@@ -156,7 +158,7 @@ void save(const std::filesystem::path& path, const View& view, std::optional<Dty
           const CopyOptions& options, const Poll& poll) {
   using namespace detail;
   const Polling polling(poll);
-  const Outgoing array = outgoing_array(view, dtype, options);
+  const TensorToSave array = array_to_save(view, dtype, options);
   save_array(path, npy_header(npy_descr(array.stored.dtype()), view.shape()), array, options);
 }
 
@@ -184,7 +186,7 @@ void save_records(const std::filesystem::path& path, const View& records, std::s
          element.size_bytes);
   }
   shape.pop_back();
-  save_array(path, npy_header(text, shape), outgoing_array(records, std::nullopt, options), options,
+  save_array(path, npy_header(text, shape), array_to_save(records, std::nullopt, options), options,
              element);
 }
 

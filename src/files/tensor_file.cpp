@@ -8,8 +8,8 @@
 #include "base/fail.hpp"
 #include "files/catalogue.hpp"
 #include "files/input_file.hpp"
+#include "files/messages.hpp"
 #include "files/npy.hpp"
-#include "files/wording.hpp"
 
 namespace stridepack {
 
@@ -17,8 +17,8 @@ TensorFile::TensorFile(const std::filesystem::path& path)
     // Opening a pipe would otherwise wait for a writer.
     : file_(std::make_shared<detail::InputFile>(detail::File::open(path, O_RDONLY | O_NONBLOCK))),
       catalogue_(std::make_shared<detail::Catalogue>(
-          detail::about([&] { return "cannot load " + file_->name(); },
-                        [&] { return detail::read_catalogue(*file_); }))) {}
+          detail::with_subject([&] { return "cannot load " + file_->name(); },
+                               [&] { return detail::read_catalogue(*file_); }))) {}
 
 FileFormat TensorFile::format() const noexcept { return catalogue_->format; }
 const std::vector<std::string>& TensorFile::names() const noexcept { return catalogue_->names; }
@@ -57,8 +57,8 @@ std::vector<StoredField> TensorFile::fields() const {
   const auto add = [&](const std::vector<std::string>& path, Layout layout) {
     found.push_back({path, {file_, fmt::to_string(fmt::join(path, ".")), std::move(layout)}});
   };
-  detail::about([&] { return "cannot list the fields of " + file_->name(); },
-                [&] { for_each_field(*catalogue_, add); });
+  detail::with_subject([&] { return "cannot list the fields of " + file_->name(); },
+                       [&] { for_each_field(*catalogue_, add); });
   return found;
 }
 

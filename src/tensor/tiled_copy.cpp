@@ -9,6 +9,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/cache.hpp"
+#include "base/pieces.hpp"
 #include "base/threads.hpp"
 #include "kernels/copy/flags.hpp"
 #include "kernels/copy/strided.hpp"
@@ -146,8 +147,7 @@ class TileCopy {
     const int64_t bytes_ahead = rows == 1 ? 2 * prefetch_ahead_bytes : 0;
 
     for (int64_t row = 0; row < rows; ++row) {
-      for (int64_t done = 0; done < row_elements; done += piece) {
-        const int64_t count = std::min(piece, row_elements - done);
+      for (const auto [done, count] : Pieces(0, row_elements, piece)) {
         if (from.in_memory() && row + rows_ahead < rows) {
           prefetch_run(from[row + rows_ahead], done * from_bytes_ + bytes_ahead,
                        count * from_bytes_);

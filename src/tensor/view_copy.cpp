@@ -35,20 +35,20 @@ void plan_and_run(const View& from, const View& to, const CopyOptions& options, 
 }
 
 /// Checks the shapes of a gather or a scatter, and each index.
-Indexed check_indices(const View& listed, const View& other, int listed_side, int axis,
+Indexed check_indices(const View& indexed, const View& other, int side, int axis,
                       const Integers& indices) {
-  axis = resolve_axis(axis, listed.rank());
-  Shape shape = listed.shape();
+  axis = resolve_axis(axis, indexed.rank());
+  Shape shape = indexed.shape();
   shape[axis] = indices.size();
   if (shape != other.shape()) {
     fail(ErrorCode::mismatch, "{} indices along axis {} of the shape {} give {}, but the {} has {}",
-         indices.size(), axis, shape_text(listed.shape()), shape_text(shape),
-         listed_side == source_side ? "destination" : "source", shape_text(other.shape()));
+         indices.size(), axis, shape_text(indexed.shape()), shape_text(shape),
+         side == source_side ? "destination" : "source", shape_text(other.shape()));
   }
-  const int64_t length = listed.shape()[axis];
+  const int64_t length = indexed.shape()[axis];
   for (int64_t i = 0, count = indices.size(); i < count; ++i)
     resolve_index(indices[i], axis, length);
-  return {listed_side, axis};
+  return {side, axis};
 }
 
 void require_distinct(const Integers& indices, int64_t length) {

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "base/cache.hpp"
+#include "base/pieces.hpp"
 #include "datatype/dtypes.hpp"
 #include "kernels/cast/swap.hpp"
 
@@ -56,8 +57,7 @@ int64_t FormatCast::cast_in_pieces(std::byte* to, const std::byte* from, int64_t
   alignas(cache_line_bytes) std::array<std::byte, recoded_piece_bytes> decoded;
   alignas(cache_line_bytes) std::array<std::byte, recoded_piece_bytes> cast;
   const int64_t most = recoded_piece_bytes / std::max(from_bytes_, to_bytes_);
-  for (int64_t first = 0; first < count; first += most) {
-    const int64_t piece = std::min(most, count - first);
+  for (const auto [first, piece] : Pieces(0, count, most)) {
     const std::byte* values = from + first * from_bytes_;
     std::byte* const result = to + first * to_bytes_;
     if (decodes_) {

@@ -19,7 +19,7 @@
 #include <vector>
 
 #include "files/fixture.hpp"
-#include "files/output.hpp"
+#include "files/output_file.hpp"
 
 namespace {
 
@@ -149,7 +149,7 @@ TEST_P(Replacing, AKillInTheMiddleLeavesTheOldFile) {
 
 TEST_P(Replacing, AWatcherKnowsWhatASignalMustRemove) {
   static std::string unfinished;
-  detail::Output output(path("f"), 1, [](const std::string& name) { unfinished = name; });
+  detail::OutputFile output(path("f"), 1, [](const std::string& name) { unfinished = name; });
   if (!unfinished.empty()) fs::remove(std::exchange(unfinished, {}));
   EXPECT_TRUE(unchanged());
 }
@@ -234,10 +234,10 @@ TEST_P(Replacing, TheOwnerIsKeptOrElseNobodyGainsAccess) {
 
 TEST_P(Replacing, TheNewFileIsPrivateUntilItGetsTheLatestPermissions) {
   fs::permissions(path("f"), fs::perms{0644});
-  detail::Output output(path("f"), 1);
+  detail::OutputFile output(path("f"), 1);
   EXPECT_EQ(output.file().status().st_mode & 0077, 0);
   fs::permissions(path("f"), fs::perms{0640});
-  output.commit(detail::Output::Durability::cached);
+  output.commit(detail::OutputFile::Durability::cached);
   EXPECT_EQ(fs::status(path("f")).permissions(), fs::perms{0640});
 }
 

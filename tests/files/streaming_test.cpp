@@ -143,7 +143,7 @@ TEST_F(Streaming, CastsOnTheWayOutAndIn) {
   EXPECT_EQ(read("f").substr(128), little_endian(std::bit_cast<std::uint32_t>(3.0F), 4));
 }
 
-TEST_F(Streaming, AMisfitHasItsNameAndItsIndexInTheWhole) {
+TEST_F(Streaming, ARefusedValueHasItsNameAndItsIndexInTheWhole) {
   std::vector<std::int64_t> values(1200 * 1000);
   values[(1150 * 1000) + 7] = std::int64_t{1} << 40;
   const View view = View::of(values, {1200, 1000});

@@ -17,7 +17,7 @@ std::string excerpt(std::string_view text);
 
 /// Calls `work`, and puts `subject()` before the message of an error that is no `IoError`.
 template <class Subject, class Work>
-auto about(const Subject& subject, const Work& work) {
+auto with_subject(const Subject& subject, const Work& work) {
   try {
     return work();
   } catch (const Error& error) {

@@ -1,4 +1,4 @@
-#include "files/output.hpp"
+#include "files/output_file.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -59,18 +59,18 @@ constexpr const char* descriptor_links = "/proc/self/fd";
 
 }  // namespace
 
-Output::Directory::~Directory() {
+OutputFile::Directory::~Directory() {
   if (!temporary.empty()) unlinkat(descriptor, temporary.c_str(), 0);
   if (descriptor >= 0) close(descriptor);
 }
 
-Output::Output(const std::string& path, std::int64_t size_bytes, Watcher watcher)
+OutputFile::OutputFile(const std::string& path, std::int64_t size_bytes, Watcher watcher)
     : watcher_(watcher), file_(open(FileName::of(path))) {
   if (replaces_) attributes_ = Attributes::of(target_, file_);
   if (!direct()) reserve(file_, size_bytes);
 }
 
-File Output::open(FileName name) {
+File OutputFile::open(FileName name) {
   const std::string& path = name.path;
   struct stat status{};
   const bool exists = despite_signals([&] { return stat(path.c_str(), &status); }) == 0;
@@ -95,7 +95,7 @@ File Output::open(FileName name) {
   return {descriptor, O_WRONLY, std::move(name)};
 }
 
-int Output::create() {
+int OutputFile::create() {
   const fs::path directory = target_.parent_path() / ".";
   directory_.descriptor = open_at(AT_FDCWD, directory.c_str(), O_PATH);
   if (directory_.descriptor < 0) return -1;
@@ -108,14 +108,14 @@ int Output::create() {
   return open_at(directory_.descriptor, choose_temporary(), O_WRONLY | O_CREAT | O_EXCL, mode);
 }
 
-const char* Output::choose_temporary() {
+const char* OutputFile::choose_temporary() {
   std::random_device random;
   directory_.temporary = fmt::format(".stridepack-{:08x}{:08x}", random(), random());
   if (watcher_ != nullptr) watcher_(target_.parent_path() / directory_.temporary);
   return directory_.temporary.c_str();
 }
 
-void Output::inherit_attributes() {
+void OutputFile::inherit_attributes() {
   // They may have changed during a long save, and so may the working directory.
   const fs::path now = descriptor_links / fs::path(std::to_string(directory_.descriptor));
   if (auto latest = Attributes::of(now / target_.filename(), file_))
@@ -123,7 +123,7 @@ void Output::inherit_attributes() {
   if (attributes_) attributes_->give_to(file_);
 }
 
-void Output::commit(Durability durability) {
+void OutputFile::commit(Durability durability) {
   if (direct()) return file_.close();
   const bool durable = durability == Durability::synced;
   if (replaces_) inherit_attributes();
@@ -152,7 +152,7 @@ void Output::commit(Durability durability) {
   if (durable) sync_directory();
 }
 
-void Output::sync_directory() const {
+void OutputFile::sync_directory() const {
   // The user may not be allowed to read it, and some file systems have no such operation.
   const int readable = open_at(directory_.descriptor, ".", O_RDONLY);
   if (readable < 0) return;

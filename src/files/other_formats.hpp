@@ -8,6 +8,6 @@ namespace stridepack::detail {
 
 /// Throws `format` with what a file that has neither format seems to be, or `limit` if that is
 /// safetensors with a header of many gigabytes. `start` is its first few hundred bytes.
-[[noreturn]] void refuse_foreign(std::string_view start, std::int64_t file_bytes);
+[[noreturn]] void refuse_other_format(std::string_view start, std::int64_t file_bytes);
 
 }  // namespace stridepack::detail

@@ -16,7 +16,7 @@ namespace stridepack::detail {
 /// exception leaves nothing behind. Nor does a kill, where the file system has nameless files. A
 /// pipe, a device and an inherited descriptor such as /dev/stdout cannot be replaced, so they are
 /// written directly.
-class Output {
+class OutputFile {
  public:
   /// Is told the path of the unfinished file before it gets one, and "" once that is gone.
   using Watcher = void (*)(const std::string& path);
@@ -28,9 +28,9 @@ class Output {
   };
 
   /// Refuses a disk without room for `size_bytes`.
-  Output(const std::string& path, std::int64_t size_bytes, Watcher watcher = nullptr);
+  OutputFile(const std::string& path, std::int64_t size_bytes, Watcher watcher = nullptr);
   /// Writes directly.
-  explicit Output(File file) : file_(std::move(file)) {}
+  explicit OutputFile(File file) : file_(std::move(file)) {}
 
   [[nodiscard]] File& file() { return file_; }
   /// Whether bytes take effect as they are written, without waiting for `commit`.

@@ -1,16 +1,16 @@
-#include "files/foreign.hpp"
+#include "files/other_formats.hpp"
 
 #include <algorithm>
 #include <array>
 
 #include "base/fail.hpp"
+#include "files/messages.hpp"
 #include "files/safetensors.hpp"
-#include "files/wording.hpp"
 
 namespace stridepack::detail {
 namespace {
 
-struct ForeignKind {
+struct OtherFormat {
   std::string_view start;
   std::string_view description;
 };
@@ -18,7 +18,7 @@ struct ForeignKind {
 constexpr std::string_view pickle_description =
     "a Python pickle, such as an old PyTorch checkpoint, which cannot be read without running it";
 
-constexpr auto binary_kinds = std::to_array<ForeignKind>({
+constexpr auto binary_formats = std::to_array<OtherFormat>({
     {"PK\x03\x04",
      "a zip archive: unzip the .npy files of a .npz, or save a PyTorch checkpoint (.pt, .pth, "
      ".bin) as safetensors"},
@@ -34,7 +34,7 @@ constexpr auto binary_kinds = std::to_array<ForeignKind>({
     {"\xEF\xBF\xBDNUMPY", "a .npy file that was damaged by being read or sent as text"},
 });
 
-constexpr auto text_kinds = std::to_array<ForeignKind>({
+constexpr auto text_formats = std::to_array<OtherFormat>({
     {"version https://git-lfs", "a Git LFS pointer: fetch its contents with `git lfs pull`"},
     {"/annex/objects/", "a git-annex pointer: fetch its contents with `git annex get`"},
     {"<", "an HTML or XML page, probably the error or login page of a failed download"},
@@ -49,10 +49,10 @@ bool looks_like_text(std::string_view start) {
 
 }  // namespace
 
-void refuse_foreign(std::string_view start, std::int64_t file_bytes) {
+void refuse_other_format(std::string_view start, std::int64_t file_bytes) {
   constexpr std::string_view neither = "it is neither safetensors nor .npy";
   if (file_bytes == 0) fail(ErrorCode::format, "it is empty");
-  for (const auto& [magic, description] : binary_kinds) {
+  for (const auto& [magic, description] : binary_formats) {
     if (start.starts_with(magic)) fail(ErrorCode::format, "{}, but {}", neither, description);
   }
   if (file_bytes <= 8) {
@@ -66,7 +66,7 @@ void refuse_foreign(std::string_view start, std::int64_t file_bytes) {
     }
     start.remove_prefix(std::min(start.find_first_not_of(" \t\r\n"), start.size()));
     const auto* const kind = std::ranges::find_if(
-        text_kinds, [&](const ForeignKind& each) { return start.starts_with(each.start); });
+        text_formats, [&](const OtherFormat& each) { return start.starts_with(each.start); });
     fail(ErrorCode::format, "{}, but {} (it starts with {})", neither, kind->description,
          excerpt(start.substr(0, shown_bytes)));
   }

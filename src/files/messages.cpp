@@ -1,4 +1,4 @@
-#include "files/wording.hpp"
+#include "files/messages.hpp"
 
 #include <fmt/format.h>
 #include <utf8.h>
