@@ -139,6 +139,38 @@ struct PanelPrefetch {
   int64_t at;
 };
 
+/// From the buffer to the destination.
+struct Runs {
+  std::byte* to;
+  const std::byte* from;
+  int64_t to_pitch;
+  int64_t from_pitch;
+  int64_t count;
+  int64_t bytes;
+};
+
+HWY_NOINLINE void store_near(const Runs& runs) {
+  const auto [to, from, to_pitch, from_pitch, count, bytes] = runs;
+  for (int64_t run = 0; run < count; ++run) {
+    AnyWidth::copy(to + run * to_pitch, from + run * from_pitch, bytes);
+  }
+}
+
+HWY_NOINLINE void store_far(const Runs& runs, bool stream, PanelPrefetch& progress) {
+  const auto [to, from, to_pitch, from_pitch, count, run_bytes] = runs;
+  PanelPrefetch next = progress;
+  for (int64_t run = 0; run < count; ++run) {
+    for (int64_t at = 0, bytes = 0; at < run_bytes; at += bytes) {
+      std::byte* const out = to + run * to_pitch + at;
+      const std::byte* const in = from + run * from_pitch + at;
+      bytes = std::min(run_bytes - at, turn_bytes + bytes_to_boundary(out, cache_line_bytes));
+      next.advance(bytes / cache_line_bytes + 2);
+      stream ? copy_by_lines<true, false>(out, in, bytes) : AnyWidth::copy(out, in, bytes);
+    }
+  }
+  progress = next;
+}
+
 template <class Width>
 HWY_NOINLINE void transpose_panel(Width width, const Matrix& panel, bool stream,
                                   PanelPrefetch next) {
@@ -154,22 +186,13 @@ HWY_NOINLINE void transpose_panel(Width width, const Matrix& panel, bool stream,
     staged.to = buffer.data();
     staged.to_pitch = pitch;
     transpose_tiles(width, staged, width > 16 ? tile.rows : widest_bytes / width, columns);
-    const int64_t run_bytes = tile.rows * width * (joined ? tile.columns : 1);
-    for (int64_t run = 0; run < (joined ? 1 : tile.columns); ++run) {
-      for (int64_t at = 0, bytes = 0; at < run_bytes; at += bytes) {
-        std::byte* const to = tile.to + run * tile.to_pitch + at;
-        bytes = run_bytes - at;
-        if (next.rows != 0) {
-          bytes = std::min(bytes, turn_bytes + bytes_to_boundary(to, cache_line_bytes));
-          next.advance(bytes / cache_line_bytes + 2);
-        }
-        if (stream) {
-          copy_by_lines<true, false>(to, &buffer[run * pitch + at], bytes);
-        } else {
-          AnyWidth::copy(to, &buffer[run * pitch + at], bytes);
-        }
-      }
-    }
+    const Runs runs{tile.to,
+                    buffer.data(),
+                    tile.to_pitch,
+                    pitch,
+                    joined ? 1 : tile.columns,
+                    tile.rows * width * (joined ? tile.columns : 1)};
+    stream || next.rows != 0 ? store_far(runs, stream, next) : store_near(runs);
   });
 }
 
@@ -178,7 +201,9 @@ HWY_NOINLINE void transpose_panel(Width width, const Matrix& panel, bool stream,
 template <class Width>
 void transpose_staged(Width width, Matrix matrix, const CacheHints& hints) {
   const int64_t rows = staged_rows(width);
-  const int64_t columns = hints.prefetch ? panel_from_bytes / width : staged_columns(width);
+  int64_t columns = hints.prefetch ? panel_from_bytes / width : staged_columns(width);
+  // What is left of such rows would be read in pieces that are too short.
+  if (hints.prefetch && matrix.columns < 2 * columns) columns = matrix.columns;
   const Matrix coming{nullptr,
                       hints.next_from,
                       0,
