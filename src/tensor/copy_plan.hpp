@@ -15,7 +15,7 @@
 namespace stridepack::detail {
 
 /// An immutable value, which refers to nothing of its maker's. Any number of threads may run it at
-/// once, each with its own `Scratch`. It keeps the instruction set that it was made under.
+/// once, each with its own `Scratch`. It holds kernels of the instruction set then in use.
 class CopyPlan {
  public:
   /// The shapes agree, `to` does not overlap itself, and the cast exists: see checks.hpp.

@@ -70,21 +70,30 @@ struct StridedProgram::Bound {
   Bound(const BlockLoops& nest, Direction direction, bool streams)
       : program(program_of(nest)),
         kernels({program.view(), direction, streams ? streamed_piece_bytes : streaming_bytes()},
-                nest.blocks * nest.block_bytes) {}
+                nest.blocks * nest.block_bytes),
+        buffer{
+            .program = &kernels, .size = nest.blocks * nest.block_bytes, .high = nest.block_bytes} {
+    for (const auto [trips, stride_bytes] : nest.loops) {
+      (stride_bytes < 0 ? buffer.low : buffer.high) += (trips - 1) * stride_bytes;
+    }
+  }
+
+  [[nodiscard]] TypedBuffer at(std::byte* memory, int threads) const {
+    TypedBuffer placed = buffer;
+    placed.origin = reinterpret_cast<std::uintptr_t>(memory);
+    placed.threads = threads;
+    return placed;
+  }
 
   Program program;
   BoundProgram kernels;
+  TypedBuffer buffer;
 };
 
 StridedProgram::StridedProgram(const BlockLoops& nest, Direction direction, bool streams)
-    : bound_(std::make_shared<const Bound>(nest, direction, streams)),
-      buffer_{.program = &bound_->kernels,
-              .size = nest.blocks * nest.block_bytes,
-              .high = nest.block_bytes} {
-  for (const auto [trips, stride_bytes] : nest.loops) {
-    (stride_bytes < 0 ? buffer_.low : buffer_.high) += (trips - 1) * stride_bytes;
-  }
-}
+    : bound_(std::make_shared<const Bound>(nest, direction, streams)) {}
+
+int64_t StridedProgram::size_bytes() const { return bound_->buffer.size; }
 
 const char* StridedProgram::kernel_name() const {
   const Descriptor* d = bound_->program.view().root;
@@ -93,16 +102,11 @@ const char* StridedProgram::kernel_name() const {
 }
 
 void StridedProgram::move(std::byte* memory, std::byte* packed, int threads) const {
-  TypedBuffer buffer = buffer_;
-  buffer.origin = reinterpret_cast<std::uintptr_t>(memory);
-  buffer.threads = threads;
-  move_all(buffer, packed, 1);
+  move_all(bound_->at(memory, threads), packed, 1);
 }
 
 void StridedProgram::move_unfinished(std::byte* memory, std::byte* packed) const {
-  TypedBuffer buffer = buffer_;
-  buffer.origin = reinterpret_cast<std::uintptr_t>(memory);
-  move_piece(buffer, packed, 0, buffer.size);
+  move_piece(bound_->at(memory, 1), packed, 0, size_bytes());
 }
 
 }  // namespace stridepack::detail

@@ -7,7 +7,6 @@
 #include <memory>
 
 #include "kernels/direction.hpp"
-#include "stridepack/convertor.hpp"
 #include "tensor/axes.hpp"
 #include "tensor/tiling.hpp"
 
@@ -38,7 +37,7 @@ class StridedProgram {
   /// There is at least one loop. With `streams`, stores may bypass the cache.
   StridedProgram(const BlockLoops& nest, Direction direction, bool streams);
 
-  [[nodiscard]] std::int64_t size_bytes() const { return buffer_.size; }
+  [[nodiscard]] std::int64_t size_bytes() const;
   /// Of the outermost kernel, as `explain` gives it.
   [[nodiscard]] const char* kernel_name() const;
 
@@ -51,7 +50,6 @@ class StridedProgram {
   struct Bound;
 
   std::shared_ptr<const Bound> bound_;
-  TypedBuffer buffer_;
 };
 
 }  // namespace stridepack::detail

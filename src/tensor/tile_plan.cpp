@@ -76,13 +76,15 @@ void plan_side(SidePlan& result, const TilePlan& plan, int side, const Lengths& 
     if (lengths[axis] != 1 && axes.axes[axis].strides_bits[side] != row_bits) break;
     result.row_elements *= lengths[axis];
   }
-  if (result.outer_axes == 0 || result.row_elements * element_bits >= 8 * min_direct_row_bytes) {
-    result.direct = side == destination_side || (side == source_side && !plan.in_place);
+  const bool writes = side == destination_side;
+  const Direction direction = writes ? Direction::unpack : Direction::pack;
+  const int64_t row_bytes = result.row_elements * element_bits / 8;
+  if (result.outer_axes == 0 || row_bytes >= min_direct_row_bytes) {
+    result.direct = writes || (side == source_side && !plan.in_place);
   } else if (const BlockLoops nest(axes, side, &lengths, first_inner_axis); nest.repays_program()) {
-    const bool writes = side == destination_side;
-    result.program.emplace(nest, writes ? Direction::unpack : Direction::pack,
-                           writes && plan.streams);
+    result.program.emplace(nest, direction, writes && plan.stream != nullptr);
   }
+  if (!result.direct && !result.program) result.move_rows = list_move(direction, true, row_bytes);
 }
 
 std::string side_text(const TilePlan& plan, int side) {
@@ -102,7 +104,7 @@ TilePlan::TilePlan(const Axes& sorted, const FormatCast& conversion, const CopyS
       tiling(cache_tiling(axes, cast, spec.in_place)),
       in_place(spec.in_place),
       // Lines that have just been read are not streamed.
-      streams(large && !in_place) {
+      stream(large && !in_place ? streaming_run_copy() : nullptr) {
   int64_t elements = 1;
   for (const Axis& axis : axes.axes) elements *= axis.length;
   const int64_t read_bytes = elements * axes.element_bits[source_side] / 8;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/copy/list.hpp"
 #include "tensor/axes.hpp"
 #include "tensor/copy_spec.hpp"
 #include "tensor/strided_program.hpp"
@@ -25,6 +26,7 @@ struct SidePlan {
   bool direct = false;
   /// Moves them to or from the buffer, once for each index. Without it, a table of offsets does.
   std::optional<StridedProgram> program;
+  ListMove move_rows = nullptr;  ///< For that table.
 };
 
 struct TilePlan {
@@ -42,7 +44,7 @@ struct TilePlan {
   std::int64_t larger_side_bytes = 0;
   bool in_place;
   bool prefetches = false;
-  bool streams;  ///< Stores may bypass the cache.
+  RunCopy stream;  ///< Null unless stores may bypass the cache.
 };
 
 }  // namespace stridepack::detail

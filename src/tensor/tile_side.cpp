@@ -1,7 +1,5 @@
 #include "tensor/tile_side.hpp"
 
-#include <array>
-
 #include "kernels/copy/bits.hpp"
 #include "kernels/copy/list.hpp"
 
@@ -61,7 +59,7 @@ void TileSide::move_tile(std::byte* buffer) const {
       buffer += plan_.program->size_bytes();
     }
   } else if (!packed()) {
-    move_blocks(offsets(plan_.outer_axes), plan_.row_elements, buffer);
+    move_blocks(plan_.move_rows, offsets(plan_.outer_axes), plan_.row_elements, buffer);
   } else if (last == indexed_axis_) {
     move_elements(offsets(last + 1), buffer);
   } else {
@@ -75,18 +73,17 @@ void TileSide::move_tile(std::byte* buffer) const {
 
 void TileSide::move_elements(std::span<const int64_t> offsets, std::byte* buffer) const {
   if (!packed()) {
-    move_blocks(offsets, 1, buffer);
+    move_blocks(list_move(direction_, true, element_bits_ / 8), offsets, 1, buffer);
     return;
   }
   const BitMove move = bit_move(direction_, element_bits_);
   for (const int64_t offset : offsets) move({origin_, offset, 0, 1}, buffer++);
 }
 
-void TileSide::move_blocks(std::span<const int64_t> offsets, int64_t elements,
+void TileSide::move_blocks(ListMove move, std::span<const int64_t> offsets, int64_t elements,
                            std::byte* buffer) const {
   const int64_t bytes = elements * element_bits_ / 8;
-  list_move(direction_, true, bytes)(origin_, buffer, offsets.data(), std::ssize(offsets), bytes,
-                                     bytes);
+  move(origin_, buffer, offsets.data(), std::ssize(offsets), bytes, bytes);
 }
 
 }  // namespace stridepack::detail

@@ -37,7 +37,7 @@ class TileSide {
   [[nodiscard]] std::int64_t stride(int axis) const {
     return in_units(axes_.axes[axis].strides_bits[side_]);
   }
-  void move_blocks(std::span<const std::int64_t> offsets, std::int64_t elements,
+  void move_blocks(ListMove move, std::span<const std::int64_t> offsets, std::int64_t elements,
                    std::byte* buffer) const;
 
   const Axes& axes_;

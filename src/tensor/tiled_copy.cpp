@@ -139,7 +139,7 @@ class TileCopy {
       }
       return;
     }
-    const RunCopy stream = plan_.streams && to.in_memory() ? streaming_run_copy() : nullptr;
+    const RunCopy stream = to.in_memory() ? plan_.stream : nullptr;
     // In short pieces, the waits for loads and for stores overlap.
     const int64_t piece = streamed_piece_bytes / std::max(from_bytes_, to_bytes_);
     // The hardware does not prefetch from one row into the next, and pauses during stores.
@@ -233,7 +233,7 @@ struct StreamingFence {
 void copy_tiles(const TilePlan& plan, const CopyOperands& operands, Scratch& scratch, int threads) {
   const Workspace places(plan);
   const auto copy_range = [&](std::byte* space, int64_t first, int64_t last) {
-    const StreamingFence fence{plan.streams};
+    const StreamingFence fence{plan.stream != nullptr};
     for (int64_t number = first; number < last; ++number) {
       TileCopy(plan, operands, places, space, number).copy();
     }

@@ -17,15 +17,19 @@ using std::int64_t;
 /// Between two steps, this much stays in the first-level cache.
 constexpr int64_t recoded_piece_bytes = 4096;
 
+RunCopy swap_or_copy(const Format& format) {
+  return format.swapped ? swap_bytes(facts(format.dtype).scalar_bits() / 8) : run_copy();
+}
+
 /// Swaps bytes and flips signs, which takes stored elements to their values and back. The two ways
 /// differ only in the byte order in which they leave the signs.
-void recode(const Format& format, std::byte* to, const std::byte* from, int64_t bytes,
+void recode(const Format& format, RunCopy move, std::byte* to, const std::byte* from, int64_t bytes,
             bool leaves_swapped) {
-  const int scalar_bits = facts(format.dtype).scalar_bits();
-  const int scalar_bytes = (scalar_bits + 7) / 8;
-  (format.swapped ? swap_bytes(scalar_bytes) : run_copy())(to, from, bytes);
+  move(to, from, bytes);
   if (!format.negated && !format.conjugated) return;
 
+  const int scalar_bits = facts(format.dtype).scalar_bits();
+  const int scalar_bytes = (scalar_bits + 7) / 8;
   const bool sign_last = (std::endian::native == std::endian::little) != leaves_swapped;
   const std::byte sign = std::byte{1} << (scalar_bits - 1) % 8;
   std::array<std::byte, 64> signs{};
@@ -47,10 +51,14 @@ FormatCast::FormatCast(Format from, Format to, Overflow overflow)
     : from_(from),
       to_(to),
       from_bytes_(facts(from.dtype).padded_bytes()),
-      to_bytes_(facts(to.dtype).padded_bytes()),
-      decodes_(from != to && !stores_values(from)),
-      encodes_(from != to && !stores_values(to)) {
-  if (from.dtype != to.dtype) caster_.emplace(from.dtype, to.dtype, overflow);
+      to_bytes_(facts(to.dtype).padded_bytes()) {
+  if (from != to && !stores_values(from)) decode_ = swap_or_copy(from);
+  if (from != to && !stores_values(to)) encode_ = swap_or_copy(to);
+  if (from.dtype != to.dtype) {
+    caster_.emplace(from.dtype, to.dtype, overflow);
+  } else if (decode_ == nullptr && encode_ == nullptr) {
+    copy_ = run_copy();
+  }
 }
 
 int64_t FormatCast::cast_in_pieces(std::byte* to, const std::byte* from, int64_t count) const {
@@ -60,24 +68,24 @@ int64_t FormatCast::cast_in_pieces(std::byte* to, const std::byte* from, int64_t
   for (const auto [first, piece] : Pieces(0, count, most)) {
     const std::byte* values = from + first * from_bytes_;
     std::byte* const result = to + first * to_bytes_;
-    if (decodes_) {
-      std::byte* const out = caster_ || encodes_ ? decoded.data() : result;
-      recode(from_, out, values, piece * from_bytes_, false);
+    if (decode_ != nullptr) {
+      std::byte* const out = caster_ || encode_ != nullptr ? decoded.data() : result;
+      recode(from_, decode_, out, values, piece * from_bytes_, false);
       values = out;
     }
     if (caster_) {
-      std::byte* const out = encodes_ ? cast.data() : result;
+      std::byte* const out = encode_ != nullptr ? cast.data() : result;
       if (const int64_t done = (*caster_)(out, values, piece); done != piece) return first + done;
       values = out;
     }
-    if (encodes_) recode(to_, result, values, piece * to_bytes_, to_.swapped);
+    if (encode_ != nullptr) recode(to_, encode_, result, values, piece * to_bytes_, to_.swapped);
   }
   return count;
 }
 
 std::string FormatCast::value_text(const std::byte* element) const {
   std::array<std::byte, 16> value{};
-  recode(from_, value.data(), element, from_bytes_, false);
+  recode(from_, swap_or_copy(from_), value.data(), element, from_bytes_, false);
   return detail::value_text(from_.dtype, value.data());
 }
 

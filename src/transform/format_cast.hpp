@@ -24,11 +24,11 @@ class FormatCast {
   [[nodiscard]] std::int64_t from_bytes() const { return from_bytes_; }
   [[nodiscard]] std::int64_t to_bytes() const { return to_bytes_; }
   /// Whether it only copies.
-  [[nodiscard]] bool keeps_bits() const { return !decodes_ && !caster_ && !encodes_; }
+  [[nodiscard]] bool keeps_bits() const { return copy_ != nullptr; }
 
   /// As `Caster`. `count` is positive.
   std::int64_t operator()(std::byte* to, const std::byte* from, std::int64_t count) const {
-    if (decodes_ || encodes_) return cast_in_pieces(to, from, count);
+    if (decode_ != nullptr || encode_ != nullptr) return cast_in_pieces(to, from, count);
     if (caster_) return (*caster_)(to, from, count);
     copy_(to, from, count * to_bytes_);
     return count;
@@ -44,10 +44,11 @@ class FormatCast {
   Format to_;
   std::int64_t from_bytes_;
   std::int64_t to_bytes_;
-  bool decodes_;
-  bool encodes_;
+  // These swap or copy. Each is null if its side holds plain values, or the formats are equal.
+  RunCopy decode_ = nullptr;
+  RunCopy encode_ = nullptr;
   std::optional<Caster> caster_;
-  RunCopy copy_ = run_copy();
+  RunCopy copy_ = nullptr;  ///< Null unless there is none of the three steps.
 };
 
 }  // namespace stridepack::detail

@@ -12,6 +12,7 @@
 #include "stridepack/stridepack.hpp"
 #include "support/errors.hpp"
 #include "tensor/copy_plan.hpp"
+#include "tensor/overlapping.hpp"
 #include "tensor/tiling.hpp"
 
 namespace stridepack::support {
@@ -124,6 +125,13 @@ TEST(CopyPlan, IsRightWhereverItExpectedTheDestinationsLines) {
              scratch, 2);
     EXPECT_TRUE(result == expected) << line_offset_bytes;
   }
+}
+
+TEST(CopyPlan, SlicesOfOneArrayThatShareNoByteNeedNoTemporary) {
+  const View grid = View::allocate(Dtype::float64, {30, 31, 32});
+  EXPECT_FALSE(detail::may_share(grid.select(2, 1), grid.select(2, -1)));
+  EXPECT_FALSE(detail::may_share(grid.slice(1, {0, {}, 2}), grid.slice(1, {1, {}, 2}).transpose()));
+  EXPECT_TRUE(detail::may_share(grid.select(2, 1), grid.select(1, -1)));
 }
 
 TEST(Tiling, TilesHoldEachElementOnceAndHaveTheLengthsOfTheirKind) {
