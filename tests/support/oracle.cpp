@@ -63,8 +63,8 @@ void Oracle::unpack(std::span<const std::byte> fragment, void* origin, int64_t p
   for (; run != runs_.end() && run->position < end; ++run) {
     const int64_t first = std::max(position, run->position);
     const int64_t last = std::min(end, run->position + run->length);
-    std::memcpy(address(origin, run->offset + first - run->position), &fragment[first - position],
-                last - first);
+    std::copy_n(fragment.data() + (first - position), last - first,
+                address(origin, run->offset + first - run->position));
   }
 }
 
