@@ -16,12 +16,15 @@ seam_sources = {
   'mpich': mpi_import_sources + files('mpich/seam.cpp', 'mpich/ucx.cpp'),
 }
 
+# Both call into libraries without their headers, with integers in place of those libraries' types.
+calls_by_abi = sanitized ? cpp.get_supported_arguments('-fno-sanitize=function') : []
+
 preload_libraries = {}
 foreach host : mpi_hosts
   module = shared_module(
     'stridepack-preload-for-' + host['name'], module_sources, seam_sources[host['name']],
     name_prefix: '',
-    cpp_args: '-DSTRIDEPACK_PRELOAD',
+    cpp_args: ['-DSTRIDEPACK_PRELOAD', calls_by_abi],
     dependencies: [core_dep, host['headers_dep'], dl_dep],
     gnu_symbol_visibility: 'inlineshidden',
     link_args: '-Wl,--version-script=' + module_exports,
@@ -31,8 +34,7 @@ foreach host : mpi_hosts
   preload_libraries += {
     host['name']: shared_library(
       'stridepack-preload' + host['suffix'], 'shim.cpp',
-      # It passes every argument on as a word, whatever type the function declares.
-      cpp_args: sanitized ? cpp.get_supported_arguments('-fno-sanitize=function') : [],
+      cpp_args: calls_by_abi,
       include_directories: internal_includes,
       dependencies: dl_dep,
       gnu_symbol_visibility: 'inlineshidden',

@@ -20,6 +20,8 @@ DEBIAN_MPI4PY = Path("/usr/lib/python3/dist-packages/mpi4py")
 
 def run_cases(name: str, ranks: int, kind: str | None = None, without: str = "$^") -> None:
     script = Path(__file__).with_name(name)
+    if "ASAN_RUNTIME" in os.environ:  # It holds freed memory back.
+        without += "|pile_up"
     cases = [
         case
         for case in re.findall(r"^def (case_\w+)", script.read_text(), re.MULTILINE)
