@@ -11,8 +11,11 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
-# Each part of the name of an exported symbol is a word of the public headers.
-grep -rhoE '\w+' "$(pkg-config --variable=includedir stridepack)/stridepack" | sort -u >public
+# Each part of the name of an exported symbol is a word of the public headers, or of those that
+# export the core's internals to the project's other libraries.
+mapfile -t shared < <(grep -rl --include='*.hpp' STRIDEPACK_API "$here/../../src")
+grep -rhoE '\w+' "$(pkg-config --variable=includedir stridepack)/stridepack" "${shared[@]}" |
+  sort -u >public
 for library in "$libraries"/libstridepack{,-mpi,-cuda}.so; do
   [[ -e $library ]] || continue
   readelf -d "$library" | grep -E "SONAME.*${library##*/}\.[0-9]"
