@@ -1,4 +1,4 @@
-// What a datatype's node caches for moving it: a byte program, its routes, and what is known of
+// What a datatype's node caches for moving it: a byte program, its kernels, and what is known of
 // its overlap.
 #pragma once
 

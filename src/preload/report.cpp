@@ -1,5 +1,4 @@
 #include "preload/report.hpp"
-#include "preload/symbols.hpp"
 
 #include <fmt/format.h>
 
