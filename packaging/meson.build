@@ -41,6 +41,19 @@ if have_mpi
   )
 endif
 
+if have_fortran
+  meson.override_dependency('stridepack-fortran', stridepack_fortran_dep)
+  pkgconfig.generate(
+    name: 'stridepack-fortran',
+    description: 'Array sections, halos and redistributions with stridepack, from Fortran',
+    libraries: ['-L${linkdir}', '-lstridepack-fortran'],
+    extra_cflags: '-I${moduledir}',
+    variables: {'linkdir': '${libdir}', 'moduledir': '${libdir}' / fortran_module_directory},
+    uninstalled_variables: {'linkdir': built / 'fortran', 'moduledir': built / 'fortran'},
+    requires: 'stridepack-mpi = ' + meson.project_version(),
+  )
+endif
+
 if have_cuda
   meson.override_dependency('stridepack-cuda', stridepack_cuda_dep)
   pkgconfig.generate(

@@ -79,6 +79,7 @@ core_dep = declare_dependency(
 
 subdir('mpi')
 subdir('preload')
+subdir('fortran')
 subdir('cuda')
 subdir('cli')
 subdir('python')

@@ -25,6 +25,9 @@ subdir('support')
 test_dependencies = [gtest_dep, gtest_main_dep, support_dep, stridepack_dep, threads_dep]
 # The time allows for sanitizers on one busy core.
 gtest_options = {'protocol': 'gtest', 'timeout': 900}
+same_on_any_ranks = find_program('support/same_on_any_ranks.sh')
+# What the heat examples print, as NumPy works it out.
+heat_moment = 'moment 6850596.7531'
 
 subdir('datatype')
 subdir('notation')
@@ -38,10 +41,11 @@ subdir('files')
 subdir('exchange')
 subdir('fuzz')
 subdir('limits')
-subdir('c')
 subdir('faults')
 subdir('mpi')
 subdir('preload')
+subdir('c')
+subdir('fortran')
 subdir('cuda')
 subdir('cli')
 subdir('python')

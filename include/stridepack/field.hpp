@@ -69,6 +69,7 @@ class Views {
   Views() = default;
   Views(const View& view) noexcept : Views(std::span(&view, 1)) {}
   Views(std::initializer_list<Reference> views) noexcept : listed_(views), given_(true) {}
+  Views(std::span<const Reference> views) noexcept : listed_(views), given_(true) {}
   template <class Container>
     requires std::convertible_to<const Container&, std::span<const View>>
   Views(const Container& views) noexcept : contained_(views), given_(true) {}

@@ -27,6 +27,7 @@ typedef enum stridepack_status {
   STRIDEPACK_ERROR_MISMATCH = 6,
   STRIDEPACK_ERROR_VALUE = 7,
   STRIDEPACK_ERROR_SYNTAX = 8,
+  STRIDEPACK_ERROR_MPI = 9,
   STRIDEPACK_ERROR_OUT_OF_MEMORY = 100,
   STRIDEPACK_ERROR_HOOK = 101,     ///< A hook did not return 0.
   STRIDEPACK_ERROR_UNKNOWN = 102,  ///< Any other failure, such as a C++ exception from a hook.
@@ -342,6 +343,65 @@ STRIDEPACK_API stridepack_status stridepack_convertor_counts(const stridepack_co
                                                              stridepack_item_counts* result);
 STRIDEPACK_API stridepack_status
 stridepack_convertor_checksum(const stridepack_convertor* convertor, uint32_t* result);
+
+// Views
+
+/// A strided tensor. It is immutable, and does not keep its memory alive.
+typedef struct stridepack_view stridepack_view;
+
+/// Element (0, 0, ...) lies at the memory's origin. `dtype` is a name, such as "float64". Null
+/// strides are those of C order without gaps.
+STRIDEPACK_API stridepack_status stridepack_view_create(stridepack_memory memory, const char* dtype,
+                                                        int64_t rank, const int64_t* shape,
+                                                        const int64_t* strides_bytes,
+                                                        stridepack_view** result);
+/// The view is read-only.
+STRIDEPACK_API stridepack_status stridepack_view_create_const(stridepack_const_memory memory,
+                                                              const char* dtype, int64_t rank,
+                                                              const int64_t* shape,
+                                                              const int64_t* strides_bytes,
+                                                              stridepack_view** result);
+/// Does nothing for null.
+STRIDEPACK_API void stridepack_view_free(stridepack_view* view);
+
+// Each gives a new view of the same memory. A list has one entry for each axis.
+
+STRIDEPACK_API stridepack_status stridepack_view_region(const stridepack_view* view,
+                                                        const int64_t* starts, const int64_t* shape,
+                                                        stridepack_view** result);
+/// As in Python, where an end that is left out is `INT64_MIN` or `INT64_MAX`.
+STRIDEPACK_API stridepack_status stridepack_view_slice(const stridepack_view* view, int axis,
+                                                       int64_t start, int64_t stop, int64_t step,
+                                                       stridepack_view** result);
+STRIDEPACK_API stridepack_status stridepack_view_select(const stridepack_view* view, int axis,
+                                                        int64_t index, stridepack_view** result);
+STRIDEPACK_API stridepack_status stridepack_view_permute(const stridepack_view* view,
+                                                         const int* axes, stridepack_view** result);
+
+/// The elements in C order, as one item in the memory that the first view was created over.
+STRIDEPACK_API stridepack_status stridepack_view_datatype(const stridepack_view* view,
+                                                          stridepack_datatype** result);
+
+/// Zeros are the defaults, and so is a null pointer.
+typedef struct stridepack_copy_options {
+  stridepack_overflow overflow;
+  int threads;
+} stridepack_copy_options;
+
+/// Casts where the dtypes differ.
+STRIDEPACK_API stridepack_status stridepack_view_copy(const stridepack_view* from,
+                                                      const stridepack_view* to,
+                                                      const stridepack_copy_options* options);
+/// The elements in C order, as `dtype`, or as their own if that is null. `bytes` may be null.
+STRIDEPACK_API stridepack_status stridepack_view_pack(const stridepack_view* from, void* packed,
+                                                      size_t capacity, const char* dtype,
+                                                      const stridepack_copy_options* options,
+                                                      int64_t* bytes);
+STRIDEPACK_API stridepack_status stridepack_view_unpack(const void* packed, size_t capacity,
+                                                        const stridepack_view* to,
+                                                        const char* dtype,
+                                                        const stridepack_copy_options* options,
+                                                        int64_t* bytes);
 
 #ifdef __cplusplus
 }

@@ -16,9 +16,9 @@ stridepack_status note(stridepack_status status, const char* message) noexcept {
 }
 
 stridepack_status status_of(ErrorCode code) noexcept {
-  static_assert(static_cast<int>(ErrorCode::syntax) + 1 == STRIDEPACK_ERROR_SYNTAX);
+  static_assert(static_cast<int>(ErrorCode::mpi) + 1 == STRIDEPACK_ERROR_MPI);
   // The later codes belong to parts that have no C API.
-  if (code > ErrorCode::syntax) return STRIDEPACK_ERROR_UNKNOWN;
+  if (code > ErrorCode::mpi) return STRIDEPACK_ERROR_UNKNOWN;
   return static_cast<stridepack_status>(static_cast<int>(code) + 1);
 }
 

@@ -6,12 +6,18 @@
 #include <span>
 
 #include "base/fail.hpp"
+#include "stridepack/convertor.hpp"
 #include "stridepack/datatype.hpp"
 #include "stridepack/stridepack.h"
+#include "stridepack/view.hpp"
 
 struct stridepack_datatype {
   stridepack::Datatype type;
   bool allocated = true;
+};
+
+struct stridepack_view {
+  stridepack::View view;
 };
 
 namespace stridepack::c {
@@ -23,7 +29,7 @@ struct HookFailure {
 };
 
 /// For a `catch` block: notes the message, without allocating, and returns the status.
-stridepack_status report_exception() noexcept;
+STRIDEPACK_API stridepack_status report_exception() noexcept;
 
 template <class Work>
 stridepack_status guarded(const Work& work) {
@@ -50,6 +56,13 @@ stridepack_status produce(Result* result, const Make& make) {
     Result& place = required(result, "result");
     place = make();
   });
+}
+
+/// Like `produce`, for a result that the caller may not want.
+template <class Result, class Make>
+stridepack_status produce_if_wanted(Result* result, const Make& make) {
+  Result unwanted{};
+  return produce(result != nullptr ? result : &unwanted, make);
 }
 
 template <class T>
@@ -80,6 +93,35 @@ Enum enumerator(int value, Enum last, const char* what) {
 
 inline const Datatype& type_of(const stridepack_datatype* handle, const char* what = "type") {
   return required(handle, what).type;
+}
+
+inline const View& view_of(const stridepack_view* handle, const char* what = "view") {
+  return required(handle, what).view;
+}
+
+/// One number for each axis.
+inline Shape shape_of(const std::int64_t* values, std::int64_t rank, const char* what) {
+  const std::span given = array_of(values, rank, what);
+  return {given.begin(), given.end()};
+}
+
+inline Overflow overflow_of(stridepack_overflow overflow) {
+  static_assert(STRIDEPACK_OVERFLOW_ERROR == static_cast<int>(Overflow::error));
+  return enumerator(overflow, Overflow::error, "overflow");
+}
+
+inline Reduction reduction_of(stridepack_reduction reduction) {
+  static_assert(STRIDEPACK_REDUCTION_BITWISE_XOR == static_cast<int>(Reduction::bitwise_xor));
+  return enumerator(reduction, Reduction::bitwise_xor, "reduction");
+}
+
+inline stridepack_item_counts counts_for_c(const Counts& counts) {
+  return {counts.items, counts.elements, counts.ends_on_item, counts.ends_on_element};
+}
+
+template <class Make>
+stridepack_status new_datatype(stridepack_datatype** result, const Make& make) {
+  return produce(result, [&] { return new stridepack_datatype{make()}; });
 }
 
 }  // namespace stridepack::c

@@ -2,8 +2,8 @@
 #include <type_traits>
 #include <variant>
 
-#include "base/arithmetic.hpp"
 #include "c/boundary.hpp"
+#include "c/memory.hpp"
 #include "stridepack/convertor.hpp"
 #include "stridepack/copy.hpp"
 
@@ -17,63 +17,19 @@ struct stridepack_convertor {
 
 namespace {
 
-template <class Void>
-using ByteLike = std::conditional_t<std::is_const_v<Void>, const std::byte, std::byte>;
-
-template <class Void>
-std::span<ByteLike<Void>> bytes_of(Void* data, size_t size, const char* what) {
-  return array_of(static_cast<ByteLike<Void>*>(data), size, what);
-}
-
-template <class CMemory>
-auto memory_of(const CMemory& memory, const char* what = "memory.data") {
-  using Void = std::remove_pointer_t<decltype(memory.data)>;
-  if (memory.unchecked) {
-    return sp::unchecked(sp::detail::displaced(memory.data, memory.origin_bytes));
-  }
-  return sp::BasicMemory<ByteLike<Void>>(bytes_of(memory.data, memory.size, what),
-                                         memory.origin_bytes);
-}
-
-/// Whether a move would load or store in the first page. Null data is right only where
-/// displacements are addresses, or where a copy hook gives them a meaning.
-template <class CMemory>
-bool touches_null(const sp::Datatype& type, int64_t count, const CMemory& memory,
-                  const stridepack_options* options) {
-  constexpr int64_t page_bytes = 4096;
-  return memory.data == nullptr && memory.unchecked && memory.origin_bytes == 0 && count > 0 &&
-         type.true_lb() < page_bytes && type.true_ub() > 0 &&
-         (options == nullptr || options->copy_hook == nullptr);
-}
-
-[[noreturn]] void refuse_null(const char* what) {
-  sp::detail::fail(sp::ErrorCode::invalid_argument,
-                   "{} is null, and the displacements are not addresses", what);
-}
-
-/// `memory_of`, for a call that moves bytes itself.
-template <class CMemory>
-auto moved_memory(const sp::Datatype& type, int64_t count, const CMemory& memory,
-                  const stridepack_options* options = nullptr, const char* what = "memory.data") {
-  if (touches_null(type, count, memory, options)) refuse_null(what);
-  return memory_of(memory, what);
-}
-
 static_assert(STRIDEPACK_CHECKSUM_CRC32C == static_cast<int>(sp::Checksum::crc32c));
 static_assert(STRIDEPACK_ENCODING_SWAPPED == static_cast<int>(sp::Encoding::swapped));
-static_assert(STRIDEPACK_OVERFLOW_ERROR == static_cast<int>(sp::Overflow::error));
-static_assert(STRIDEPACK_REDUCTION_BITWISE_XOR == static_cast<int>(sp::Reduction::bitwise_xor));
 
 sp::Options options_of(const stridepack_options* given) {
   sp::Options options;
   if (given == nullptr) return options;
   options.checksum = enumerator(given->checksum, sp::Checksum::crc32c, "checksum");
   options.encoding = enumerator(given->encoding, sp::Encoding::swapped, "encoding");
-  options.reduction = enumerator(given->reduction, sp::Reduction::bitwise_xor, "reduction");
+  options.reduction = reduction_of(given->reduction);
   if (given->threads != 0) options.threads = given->threads;
   if (const stridepack_cast& cast = given->cast; cast.stream != nullptr || cast.memory != nullptr) {
     options.cast = {sp::parse_dtype(&required(cast.stream, "cast.stream")),
-                    enumerator(cast.overflow, sp::Overflow::error, "overflow")};
+                    overflow_of(cast.overflow)};
     if (cast.memory != nullptr) options.cast->memory = sp::parse_dtype(cast.memory);
   }
   if (given->copy_hook != nullptr) {
@@ -91,13 +47,6 @@ sp::Options options_of(const stridepack_options* given) {
     };
   }
   return options;
-}
-
-/// Like `produce`, for a length that the caller may not want.
-template <class Length, class Move>
-stridepack_status count_moved(Length* bytes, const Move& move) {
-  Length unwanted = 0;
-  return produce(bytes != nullptr ? bytes : &unwanted, move);
 }
 
 template <class Handle>
@@ -128,16 +77,12 @@ stridepack_status new_convertor(const stridepack_datatype* type, int64_t count,
   });
 }
 
-stridepack_item_counts counts_for_c(const sp::Counts& counts) {
-  return {counts.items, counts.elements, counts.ends_on_item, counts.ends_on_element};
-}
-
 }  // namespace
 
 stridepack_status stridepack_pack(const stridepack_datatype* type, int64_t count,
                                   stridepack_const_memory memory, void* packed, size_t capacity,
                                   const stridepack_options* options, int64_t* bytes) {
-  return count_moved(bytes, [&] {
+  return produce_if_wanted(bytes, [&] {
     const sp::Datatype& of = type_of(type);
     return sp::pack(of, count, moved_memory(of, count, memory, options),
                     bytes_of(packed, capacity, "packed"), options_of(options));
@@ -147,7 +92,7 @@ stridepack_status stridepack_pack(const stridepack_datatype* type, int64_t count
 stridepack_status stridepack_unpack(const stridepack_datatype* type, int64_t count,
                                     const void* packed, size_t capacity, stridepack_memory memory,
                                     const stridepack_options* options, int64_t* bytes) {
-  return count_moved(bytes, [&] {
+  return produce_if_wanted(bytes, [&] {
     const sp::Datatype& of = type_of(type);
     return sp::unpack(of, count, bytes_of(packed, capacity, "packed"),
                       moved_memory(of, count, memory, options), options_of(options));
@@ -157,7 +102,7 @@ stridepack_status stridepack_unpack(const stridepack_datatype* type, int64_t cou
 stridepack_status stridepack_copy(const stridepack_datatype* from_type, int64_t from_count,
                                   stridepack_const_memory from, const stridepack_datatype* to_type,
                                   int64_t to_count, stridepack_memory to, int64_t* bytes) {
-  return count_moved(bytes, [&] {
+  return produce_if_wanted(bytes, [&] {
     const sp::Datatype& source = type_of(from_type, "from_type");
     const sp::Datatype& destination = type_of(to_type, "to_type");
     return sp::copy(source, from_count,
@@ -182,7 +127,7 @@ stridepack_status stridepack_counts(const stridepack_datatype* type, int64_t byt
 stridepack_status stridepack_pack_fragment(const stridepack_datatype* type, int64_t count,
                                            stridepack_const_memory memory, int64_t position,
                                            void* fragment, size_t size, size_t* bytes) {
-  return count_moved(bytes, [&] {
+  return produce_if_wanted(bytes, [&] {
     const sp::Datatype& of = type_of(type);
     sp::Packer packer(of, count, moved_memory(of, count, memory));
     packer.seek(position);
@@ -193,7 +138,7 @@ stridepack_status stridepack_pack_fragment(const stridepack_datatype* type, int6
 stridepack_status stridepack_unpack_fragment(const stridepack_datatype* type, int64_t count,
                                              int64_t position, const void* fragment, size_t size,
                                              stridepack_memory memory, size_t* bytes) {
-  return count_moved(bytes, [&] {
+  return produce_if_wanted(bytes, [&] {
     const sp::Datatype& of = type_of(type);
     sp::Unpacker unpacker(of, count, moved_memory(of, count, memory));
     unpacker.seek(position);
@@ -224,14 +169,14 @@ void stridepack_convertor_free(stridepack_convertor* convertor) { delete convert
 
 stridepack_status stridepack_convertor_pack(stridepack_convertor* packer, void* fragment,
                                             size_t size, size_t* bytes) {
-  return count_moved(bytes, [&] {
+  return produce_if_wanted(bytes, [&] {
     return directed<sp::Packer>(packer, "packer").pack(bytes_of(fragment, size, "fragment"));
   });
 }
 
 stridepack_status stridepack_convertor_unpack(stridepack_convertor* unpacker, const void* fragment,
                                               size_t size, size_t* bytes) {
-  return count_moved(bytes, [&] {
+  return produce_if_wanted(bytes, [&] {
     return directed<sp::Unpacker>(unpacker, "unpacker")
         .unpack(bytes_of(fragment, size, "fragment"));
   });

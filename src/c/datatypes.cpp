@@ -17,11 +17,6 @@ using namespace stridepack::c;
 
 namespace {
 
-template <class Make>
-stridepack_status new_datatype(stridepack_datatype** result, const Make& make) {
-  return produce(result, [&] { return new stridepack_datatype{make()}; });
-}
-
 sp::Order order_of(stridepack_order order) {
   return enumerator(order, sp::Order::fortran, "order");
 }

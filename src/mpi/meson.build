@@ -70,7 +70,7 @@ foreach name : [mpi_library] + get_option('mpi_also_test')
   dep = declare_dependency(compile_args: without_mpi_cxx, dependencies: package)
   bin = package.get_variable(pkgconfig: 'prefix') / 'bin'
   objects = static_library(
-    'stridepack-mpi-objects' + suffix, mpi_sources,
+    'stridepack-mpi-objects' + suffix, mpi_sources, suffix == '' ? c_mpi_sources : [],
     include_directories: [public_includes, internal_includes],
     dependencies: [fmt_dep, dep],
     gnu_symbol_visibility: 'inlineshidden',

@@ -30,6 +30,7 @@ TABLES: dict[str, Callable[[Races], str]] = {
     "lists": tables.list_tables,
     "halo": tables.grid_tables,
     "redistribution": tables.grid_tables,
+    "languages": tables.language_table,
     "planner": tables.planner_table,
     "stream": tables.stream_table,
     "preload": tables.preload_tables,
@@ -90,6 +91,8 @@ def programs_for(group: str, targets: dict[str, str]) -> list[Program]:
     if group == "peers":
         peers = (path for name, path in targets.items() if name.startswith("mpi_bench"))
         return [preloaded, *map(Program, peers)]
+    if group == "languages":
+        return [Program(targets["languages_bench"])]
     if group == "preload":
         return [Program(targets["preload_bench"], preload=preloaded.preload)]
     if group == "exchange":

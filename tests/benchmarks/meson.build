@@ -66,6 +66,13 @@ if mpirun.found()
     dependencies: [pair_dep, stridepack_mpi_dep, fmt_dep],
   )
   benchmark_targets += [message_bench, exchange_bench, preload_bench, solver_bench]
+  if have_fortran
+    benchmark_targets += executable(
+      'languages_bench', 'languages.cpp', 'languages.f90',
+      dependencies: [pair_dep, stridepack_mpi_dep, stridepack_fortran_dep, fmt_dep],
+      link_language: 'cpp',
+    )
+  endif
   test('benchmark solvers', solver_bench, args: '--check', is_parallel: false, timeout: 300)
   test(
     'benchmark messages under preload', preload_bench,

@@ -287,6 +287,14 @@ def grid_tables(races: Races) -> str:
     )
 
 
+def language_table(races: Races) -> str:
+    def row(race: Race) -> list[str]:
+        ratios = (figure(race.ratio(language, "cpp")) for language in ("c", "fortran"))
+        return [race.workload, duration(race.value("cpp")), *ratios]
+
+    return format_table(["fields", "C++", "C / C++", "Fortran / C++"], list(map(row, races)))
+
+
 def planner_table(races: Races) -> str:
     rows = [
         [

@@ -13,6 +13,10 @@ if have_mpi
     installed_libraries += 'stridepack-preload-for-@0@.so'.format(name)
   endforeach
 endif
+if have_fortran
+  installed_targets += fortran_module
+  installed_libraries += 'libstridepack-fortran.so'
+endif
 if have_cuda
   installed_targets += libstridepack_cuda
   installed_libraries += 'libstridepack-cuda.so'
@@ -31,6 +35,8 @@ test(
   env: mpi_variables + {
     'CC': ' '.join(meson.get_compiler('c').cmd_array() + sanitizers),
     'CXX': ' '.join(cpp.cmd_array() + sanitizers),
+    # A Fortran compiler can't link the sanitizers of another.
+    'MPIFC': have_fortran and mpifort.found() and sanitizers == [] ? mpifort.full_path() : '',
     'BUILD_DIRECTORY': meson.project_build_root(),
     'PREFIX': get_option('prefix'),
     'LIBRARY_DIRECTORY': get_option('prefix') / get_option('libdir'),

@@ -45,9 +45,16 @@ if [[ -e $libraries/libstridepack-mpi.so ]]; then
   fi
 fi
 
+if [[ -n ${MPIFC:-} ]]; then
+  sed -n '/^```fortran$/,/^```$/{/^```/!p}' "$here/../../docs/fortran.md" >ring.f90
+  $MPIFC ring.f90 -o ring $(pkg-config --cflags --libs stridepack-fortran)
+  test "$(LD_LIBRARY_PATH=$libraries ./ring)" = "3 6"
+fi
+
 cmake -S "$here" -B cmake -G Ninja -DCMAKE_PREFIX_PATH="$prefix" -DC_PROGRAM="$work/program.c" \
-  -DWITH_MPI=$with_mpi
+  -DWITH_MPI=$with_mpi -DMPI_Fortran_COMPILER="${MPIFC:-}"
 cmake --build cmake
 test "$(cmake/cpp)" = "1 4 7 refused"
 test "$(cmake/static)" = "1 4 7"
 [[ $with_mpi == OFF ]] || test "$(cmake/mpi)" = "12 bytes"
+[[ -z ${MPIFC:-} ]] || test "$(cmake/fortran)" = "3 6"

@@ -163,4 +163,21 @@ std::unique_ptr<exchange::Network> network_of(MPI_Comm comm) {
   return std::make_unique<HostNetwork>(comm);
 }
 
+std::vector<exchange::Dimension> grid_of(MPI_Comm comm) {
+  int topology = MPI_UNDEFINED;
+  STRIDEPACK_CALL(Topo_test, comm, &topology);
+  if (topology != MPI_CART) {
+    detail::fail(ErrorCode::invalid_argument, "a halo needs a communicator from MPI_Cart_create");
+  }
+  int dimensions = 0;
+  STRIDEPACK_CALL(Cartdim_get, comm, &dimensions);
+  std::vector<int> ranks(dimensions);
+  std::vector<int> periodic(dimensions);
+  std::vector<int> coordinates(dimensions);
+  STRIDEPACK_CALL(Cart_get, comm, dimensions, ranks.data(), periodic.data(), coordinates.data());
+  std::vector<exchange::Dimension> grid(dimensions);
+  for (int i = 0; i < dimensions; ++i) grid[i] = {ranks[i], periodic[i] != 0};
+  return grid;
+}
+
 }  // namespace stridepack::mpi
