@@ -4,7 +4,6 @@
 
 #include "base/fail.hpp"
 #include "datatype/dtypes.hpp"
-#include "stridepack/constructors.hpp"
 #include "tensor/cast_error.hpp"
 #include "tensor/checks.hpp"
 #include "tensor/shapes.hpp"
@@ -14,19 +13,11 @@ namespace {
 
 using detail::fail;
 using detail::shape_text;
-using std::int64_t;
 
 bool is_packed(const Format& format) { return format.storage_bits() < 8; }
 
 /// Whether elements are whole bytes that hold their values as they are.
 bool is_plain(const Format& format) { return format == Format(format.dtype) && !is_packed(format); }
-
-/// The stored bytes of a layout that is not packed, or has no gaps.
-Datatype stored_type(const Layout& layout) {
-  const Format& format = layout.format();
-  if (is_packed(format)) return contiguous(layout.size_bytes(), byte);
-  return layout.reinterpret(format.padded ? Dtype::uint8 : format.dtype).datatype();
-}
 
 bool lie_alike(const Layout& a, const Layout& b) {
   if (a.format() != b.format() || a.shape() != b.shape()) return false;
@@ -55,25 +46,37 @@ Arrays::Arrays(std::vector<View> planned, Side side)
   for (const View& view : planned_) detail::require_writable(view);
 }
 
+Piece Arrays::stored_piece(int peer, int array, const Layout& part) {
+  const Dtype dtype = part.format().padded ? Dtype::uint8 : part.dtype();
+  auto key = std::tuple(dtype, part.shape(), part.strides_bits());
+  auto known = types_.find(key);
+  if (known == types_.end()) {
+    const Datatype type = Layout::in_bits(dtype, part.shape(), part.strides_bits()).datatype();
+    known = types_.emplace(std::move(key), type).first;
+  }
+  return {
+      .peer = peer, .array = array, .offset_bytes = part.offset_bits() / 8, .type = known->second};
+}
+
 Piece Arrays::add_piece(int peer, int view, const Layout& part, Format travelling,
                         Overflow overflow) {
   const Format& format = part.format();
-  if (format == travelling && !is_packed(format)) {
-    return {.peer = peer, .array = view, .type = stored_type(part)};
-  }
+  if (format == travelling && !is_packed(format)) return stored_piece(peer, view, part);
   if (is_plain(format) && is_plain(travelling)) {
-    const Cast cast{travelling.dtype, overflow, format.dtype};
-    return {.peer = peer, .array = view, .type = part.datatype(), .cast = cast};
+    Piece piece = stored_piece(peer, view, part);
+    piece.cast = {travelling.dtype, overflow, format.dtype};
+    return piece;
   }
   const Layout dense(travelling, part.shape());
   const bool reads = side_ == Side::source;
-  const std::size_t offset = buffer_.size();
-  staged_.push_back({view, offset, {reads ? part : dense, reads ? dense : part, {overflow}}});
-  buffer_.resize(offset + dense.size_bytes());
-  return {.peer = peer,
-          .array = static_cast<int>(planned_.size()),
-          .offset_bytes = static_cast<int64_t>(offset),
-          .type = stored_type(dense)};
+  Piece piece =
+      stored_piece(peer, static_cast<int>(planned_.size()),
+                   is_packed(travelling) ? Layout(Dtype::uint8, {dense.size_bytes()}) : dense);
+  piece.offset_bytes = std::ssize(buffer_);
+  staged_.push_back(
+      {view, buffer_.size(), {reads ? part : dense, reads ? dense : part, {overflow}}});
+  buffer_.resize(buffer_.size() + dense.size_bytes());
+  return piece;
 }
 
 void Arrays::require_suitable(const Views& views) const {

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "base/scratch.hpp"
@@ -46,10 +48,14 @@ class Arrays {
     detail::CopyPlan copy;
   };
 
+  /// The stored bytes of a part that is not packed.
+  Piece stored_piece(int peer, int array, const Layout& part);
   void point(std::size_t array, std::byte* first_byte) noexcept;
 
   std::vector<View> planned_;
   Side side_ = Side::source;
+  /// By shape and strides. Pieces that lie alike share a datatype, which is then compiled once.
+  std::map<std::tuple<Dtype, Shape, Shape>, Datatype> types_;
   std::vector<Staged> staged_;
   std::vector<std::byte> buffer_;
   std::unique_ptr<detail::Scratch> scratch_ = std::make_unique<detail::Scratch>();
