@@ -59,6 +59,7 @@ class HaloSolver {
     mpi::Halo halo = plan(own_);
     mpi::Halo shared = plan(shared_);
     mpi::Halo forced = through_mpi([&] { return plan(own_); });
+    race.note("bytes", static_cast<double>(2 * buffers_[0].size() * sizeof(Cell)));
     race.run({checked("hand", own_, [&] { step(&HaloSolver::swap_packed); }),
               checked("typed", own_, [&] { step(&HaloSolver::swap_typed); }),
               checked("stridepack", own_, [&] { halo.exchange(); }),

@@ -122,6 +122,7 @@ void add_migration(const std::string& family, Arrival arrival, int count) {
   add_pair_race("lists/" + family + "/" + row, [=](const PairRace& race) {
     using Steps = Migration<doubles>;
     Steps migration(race, count, arrival);
+    race.note("bytes", 8 * doubles * count);
     race.run({migration.checked("hand", &Steps::by_hand),
               migration.checked("typed", &Steps::by_datatype),
               migration.checked("stridepack", &Steps::by_stridepack)});

@@ -56,6 +56,7 @@ class PencilSolver {
       const void* const from = cast.empty() ? static_cast<void*>(slab_.data()) : cast.data();
       MPI_Alltoall(from, 1, sent.get(), pencils_.data(), 1, received.get(), MPI_COMM_WORLD);
     };
+    race.note("bytes", static_cast<double>(slab_.size() * sizeof(From)));
     race.run({checked("hand", slab_, [&] { by_hand(); }),
               checked("typed", slab_, by_datatypes),
               checked("stridepack", slab_, [&] { own.run(); }),

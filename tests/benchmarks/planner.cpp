@@ -93,6 +93,14 @@ std::pair<Shape, Shape> everything_on_one(const Job& job, int64_t rank) {
   return {{0, 0, 0}, {rank == 0 ? 32 * job.a : 0, 32 * job.b, 32 * job.c}};
 }
 
+/// From slabs across one axis to slabs across the next, where every rank has cells for every other.
+ViewExchange plan_all_to_all(Network& network, const Job& job, int rank) {
+  const int ranks = job.a * job.b * job.c;
+  return exchange::plan_redistribution(network, unallocated({2, 2 * ranks, 8}), {2 * rank, 0, 0},
+                                       unallocated({2 * ranks, 2, 8}), {0, 2 * rank, 0},
+                                       Overflow::saturate);
+}
+
 void add_planner(const std::string& name, const Planner& planner) {
   const auto body = [planner](Race& race) {
     const Job job = race.timed() ? Job{125, 25, 32} : Job{2, 3, 8};
@@ -121,6 +129,7 @@ void add_planner_races() {
   add_planner("halo_of_5_fields", plan_fields);
   add_planner("bricks_to_pencils", from_bricks(pencil));
   add_planner("gather", from_bricks(everything_on_one));
+  add_planner("all_to_all", plan_all_to_all);
 }
 
 }  // namespace stridepack::benchmarks
