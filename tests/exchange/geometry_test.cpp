@@ -8,6 +8,7 @@
 #include "exchange/halo.hpp"
 #include "exchange/redistribution.hpp"
 #include "exchange/thread_network.hpp"
+#include "stridepack/view_copy.hpp"
 #include "support/errors.hpp"
 
 namespace stridepack::support {
@@ -44,17 +45,15 @@ Planned halo_of(const NetworkMaker& network, const std::vector<Dimension>& grid,
 }
 
 Planned redistribution_of(const NetworkMaker& network, const View& from, const Shape& from_origin,
-                          const View& to, const Shape& to_origin) {
-  return {network(),         exchange::plan_redistribution, from, from_origin, to, to_origin,
-          Overflow::saturate};
+                          const View& to, const Shape& to_origin,
+                          Overflow overflow = Overflow::saturate) {
+  return {network(), exchange::plan_redistribution, from, from_origin, to, to_origin, overflow};
 }
-
-constexpr int seeds_for_each_size = 40;
 
 TEST(Halo, OfRandomFieldsMatchesAGlobalArray) {
   for (int ranks = 1; ranks <= 8; ++ranks) {
     on_threads(ranks, [&](int rank, const NetworkMaker& network) {
-      for (int seed = 100 * ranks; seed < 100 * ranks + seeds_for_each_size; ++seed) {
+      for (int seed = ranks; seed < 320; seed += 8) {
         RandomHalo random(seed, ranks, rank);
         std::vector<Dimension> grid;
         for (const int size : random.grid)
@@ -64,7 +63,7 @@ TEST(Halo, OfRandomFieldsMatchesAGlobalArray) {
           halo.steps.start_accumulation(halo.executor, {}, Reduction::sum);
           halo.steps.wait(halo.executor);
         } else {
-          halo.step(seed + rank / 2);
+          halo.step(seed / 8 + rank / 2);
         }
         EXPECT_TRUE(random.is_right()) << "seed " << seed << ", rank " << rank;
       }
@@ -75,13 +74,13 @@ TEST(Halo, OfRandomFieldsMatchesAGlobalArray) {
 TEST(Redistribution, OfRandomBoxesMatchesAGlobalArrayOrIsRefused) {
   for (int ranks = 1; ranks <= 8; ++ranks) {
     on_threads(ranks, [&](int rank, const NetworkMaker& network) {
-      for (int seed = 100 * ranks; seed < 100 * ranks + 2 * seeds_for_each_size; ++seed) {
+      for (int seed = ranks; seed < 640; seed += 8) {
         RandomRedistribution random(seed, ranks, rank);
         auto& [from_origin, from] = random.sides[0];
         auto& [to_origin, to] = random.sides[1];
         try {
           redistribution_of(network, from.view(), from_origin, to.view(), to_origin)
-              .step(seed + rank / 2);
+              .step(seed / 8 + rank / 2);
           EXPECT_TRUE(random.fault.empty() && to.bytes == random.expected) << "seed " << seed;
         } catch (const Error& error) {
           EXPECT_TRUE(!random.fault.empty() && std::string(error.what()).starts_with(random.fault))
@@ -198,6 +197,31 @@ TEST(Redistribution, TransposesInPlace) {
       wrong += band[i] != i % side * side + rank * side / 2 + i / side ? 1 : 0;
     }
     EXPECT_EQ(wrong, 0);
+  });
+}
+
+TEST(Redistribution, CastsAsACopyDoes) {
+  on_threads(1, [](int, const NetworkMaker& network) {
+    Random random(1);
+    for (int pair = 0; pair < dtype_count * dtype_count; ++pair) {
+      const Layout had(static_cast<Dtype>(pair / dtype_count), {4, 6});
+      const Layout wanted(static_cast<Dtype>(pair % dtype_count), {4, 6}, Order::fortran);
+      std::vector<std::byte> source = random.bytes(had.size_bytes());
+      // Ones fit everything, and are the only true values.
+      if (had.dtype() == Dtype::bool_ || (had.dtype() <= Dtype::complex128 && random.one_in(2))) {
+        const std::array one = {1};
+        copy(View::of(one, {1}).broadcast({4, 6}), {source, had});
+      }
+      std::vector<std::byte> copied(wanted.size_bytes());
+      std::vector<std::byte> moved = copied;
+      const Overflow overflow = random.pick({Overflow::saturate, Overflow::nan, Overflow::error});
+      const Refusal expected = refusal([&] { copy({source, had}, {copied, wanted}, {overflow}); });
+      const Refusal thrown = refusal([&] {
+        redistribution_of(network, {source, had}, {0, 0}, {moved, wanted}, {0, 0}, overflow).step();
+      });
+      EXPECT_TRUE(thrown.code == expected.code && (thrown.code || moved == copied))
+          << name(had.dtype()) << " to " << name(wanted.dtype()) << ": " << thrown.message;
+    }
   });
 }
 
