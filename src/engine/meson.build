@@ -2,6 +2,7 @@ core_sources += files(
   'aliasing.cpp',
   'block_kernels.cpp',
   'bound_program.cpp',
+  'direct_copy.cpp',
   'explain.cpp',
   'move.cpp',
   'permute_kernel.cpp',

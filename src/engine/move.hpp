@@ -21,6 +21,11 @@ inline std::byte* single_block(const TypedBuffer& buffer) {
   return root.op == Op::elem && root.units == 1 ? memory_at(buffer, buffer.low) : nullptr;
 }
 
+/// Whether its kernels go back and forth in the stream, and so need more than one trip at a time.
+inline bool transposes(const TypedBuffer& buffer) {
+  return buffer.program->grain_bytes() > buffer.program->root().unit_bytes;
+}
+
 /// Whether some units of `d`, with unit 0 at `offset`, lie within the buffer's true bounds.
 bool within_bounds(const TypedBuffer& buffer, const Descriptor& d, std::int64_t offset,
                    std::int64_t first, std::int64_t count);

@@ -26,7 +26,9 @@ class Bounce {
         packs_(fragment_bytes_ >= min_bounced_bytes && fragment_bytes_ <= max_bounced_bytes &&
                shared_bytes < detail::streaming_bytes()),
         unpacks_(packs_ && (message_.bytes < min_prefetched_bytes ||
-                            std::ranges::any_of(message_.pieces, &Mover::transposes))) {}
+                            std::ranges::any_of(
+                                message_.pieces,
+                                [](const Mover* piece) { return transposes(piece->at(0)); }))) {}
 
   [[nodiscard]] std::int64_t bytes() const { return message_.bytes; }
 

@@ -11,6 +11,7 @@ core_sources += files(
   'neighbour.cpp',
   'network_lanes.cpp',
   'partners.cpp',
+  'piece_copy.cpp',
   'redistribution.cpp',
   'rendezvous_lanes.cpp',
   'self_lanes.cpp',

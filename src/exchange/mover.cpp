@@ -121,32 +121,4 @@ void Mover::accumulate(Step& step, const std::byte* packed, int64_t begin, int64
   }
 }
 
-void Mover::copy(Step& step, const Mover& from, const TypedBuffer& source) const {
-  const int64_t source_count = from.piece_.count;
-  if (std::byte* const stream = single_block(source)) return move(step, stream);
-  const TypedBuffer to = in(step);
-  if (std::byte* const block = converts_ ? nullptr : single_block(to)) {
-    return move_all(source, block, source_count);
-  }
-  if (bytes_ <= detail::cached_piece_bytes) {
-    move_all(source, step.bounce, source_count);
-    return move(step, step.bounce);
-  }
-  const int64_t wanted = converts_ || bytes_ < detail::streaming_bytes()
-                             ? detail::cached_piece_bytes / 2
-                             : detail::streamed_piece_bytes;
-  int64_t most = std::max(source.program->piece_bytes(wanted), fragment_bytes(wanted));
-  if (converts_) most = whole_elements(most);
-  for (int64_t begin = 0; begin < bytes_; begin += most) {
-    const int64_t end = std::min(begin + most, bytes_);
-    move_piece(source, step.bounce, begin, end);
-    if (converts_) {
-      move(step, step.bounce, begin, end);
-    } else {
-      move_piece(to, step.bounce, begin, end);
-    }
-  }
-  finish_pieces(to, to.size);
-}
-
 }  // namespace stridepack::exchange

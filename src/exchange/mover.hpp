@@ -26,6 +26,8 @@ class Mover {
   Mover(Piece piece, Role role);
 
   [[nodiscard]] const Piece& piece() const { return piece_; }
+  /// Whether it is cast or accumulated.
+  [[nodiscard]] bool converts() const { return converts_; }
   /// The length of its stream.
   [[nodiscard]] std::int64_t bytes() const { return bytes_; }
 
@@ -34,10 +36,6 @@ class Mover {
   [[nodiscard]] std::int64_t mean_block_bytes() const;
   /// The length of fragment, from `wanted` up, that suits its kernels.
   [[nodiscard]] std::int64_t fragment_bytes(std::int64_t wanted) const;
-  /// Whether its kernels go back and forth in the stream.
-  [[nodiscard]] bool transposes() const {
-    return buffer_.program->grain_bytes() > buffer_.program->root().unit_bytes;
-  }
   /// The piece in its array of the step.
   [[nodiscard]] detail::TypedBuffer in(const Step& step) const {
     return at((role_ == Role::pack ? step.from : step.to)[piece_.array] + piece_.offset_bytes);
@@ -58,8 +56,6 @@ class Mover {
   }
   /// A range of the stream, which starts at `packed`. It must split no element that is converted.
   void move(Step& step, std::byte* packed, std::int64_t begin, std::int64_t end) const;
-  /// Unpacks the stream of another piece, which lies in `source` and shares no byte with this one.
-  void copy(Step& step, const Mover& from, const detail::TypedBuffer& source) const;
 
  private:
   void cast(Step& step, const std::byte* packed, std::int64_t begin, std::int64_t end) const;

@@ -7,6 +7,7 @@
 
 #include "exchange/bounce.hpp"
 #include "exchange/lane.hpp"
+#include "exchange/piece_copy.hpp"
 #include "exchange/shared_segment.hpp"
 #include "stridepack/notation.hpp"
 
@@ -34,10 +35,11 @@ Ring::Shape ring_shape(const Message& message) {
 class Rendezvous : public Lane {
  public:
   void start(Step& step) final {
-    own_.attendance.store(2 * ++steps_ + (step.attended ? 1 : 0), std::memory_order_release);
+    const bool attends = step.attended && gains_by_meeting(step);
+    own_.attendance.store(2 * ++steps_ + (attends ? 1 : 0), std::memory_order_release);
     state_ = State::listening;
     position_ = 0;
-    if (!step.attended) fall_back(step);
+    if (!attends) fall_back(step);
   }
 
   Progress advance(Step& step) final {
@@ -70,6 +72,7 @@ class Rendezvous : public Lane {
         bounce_(message, ring_shape(message).bytes()),
         fallback_(std::move(fallback)) {}
 
+  virtual bool gains_by_meeting(Step& /*step*/) { return true; }
   virtual Progress advance_together(Step& step) = 0;
 
   const Mover& piece_;
@@ -98,7 +101,26 @@ class RendezvousSender : public Rendezvous {
       : Rendezvous(message, memory, 0, std::move(fallback)), readable_(readable) {}
 
  private:
+  /// A piece that would fit the ring gets there sooner by its slot, without a handshake.
+  bool gains_by_meeting(Step& step) override {
+    const TypedBuffer items = piece_.in(step);
+    array_.reset();
+    if (readable_) array_ = SharedSegment::find(items.origin + items.low, items.high - items.low);
+    if (array_) {
+      array_->offset_bytes -= items.low;
+      step.has_shared_array = true;
+    }
+    if (!step.offers_arrays) array_.reset();
+    return array_ || piece_.bytes() > max_bounced_bytes;
+  }
+
   Progress advance_together(Step& step) override {
+    if (array_) {
+      std::memcpy(ring_.back().data(), &*array_, sizeof *array_);
+      ring_.push(0);
+      array_.reset();
+      offered_ = true;
+    }
     if (offered_) {
       if (!ring_.drained()) return blocked();
       offered_ = false;
@@ -107,7 +129,6 @@ class RendezvousSender : public Rendezvous {
     }
     if (position_ == piece_.bytes()) return ring_.drained() ? Progress::done : blocked();
     if (!ring_.has_room()) return blocked();
-    if (position_ == 0 && readable_ && offer(step)) return Progress::some;
     const int64_t bytes = std::min(ring_.fragment_bytes(), piece_.bytes() - position_);
     bounce_.pack(step, ring_.back().data(), position_, position_ + bytes);
     position_ += bytes;
@@ -115,19 +136,8 @@ class RendezvousSender : public Rendezvous {
     return Progress::some;
   }
 
-  bool offer(Step& step) {
-    const TypedBuffer items = piece_.in(step);
-    auto place = SharedSegment::find(items.origin + items.low, items.high - items.low);
-    if (place) step.has_shared_array = true;
-    if (!place || !step.offers_arrays) return false;
-    place->offset_bytes -= items.low;
-    std::memcpy(ring_.back().data(), &*place, sizeof *place);
-    ring_.push(0);
-    offered_ = true;
-    return true;
-  }
-
   bool readable_;
+  std::optional<SharedSegment::Place> array_;  ///< One that is yet to be offered in this step.
   bool offered_ = false;
 };
 
@@ -138,7 +148,9 @@ class RendezvousReceiver : public Rendezvous {
       : Rendezvous(message, memory, 1, std::move(fallback)) {
     Failure unreadable;
     if (layout.empty()) return;
-    attempt(unreadable, [&] { source_.emplace(Piece{.type = parse(layout)}, Mover::Role::pack); });
+    attempt(unreadable, [&] {
+      copy_.emplace(source_.emplace(Piece{.type = parse(layout)}, Mover::Role::pack), piece_);
+    });
   }
 
   int64_t leave() noexcept override {
@@ -168,14 +180,15 @@ class RendezvousReceiver : public Rendezvous {
     auto* array = std::ranges::find(arrays_, place.segment, &SharedSegment::name);
     if (array == arrays_.end()) *--array = SharedSegment::attach(place.segment);
     std::rotate(arrays_.begin(), array, array + 1);
-    if (!source_ || !arrays_.front()) return false;
+    if (!copy_ || !arrays_.front()) return false;
     const auto start = reinterpret_cast<std::uintptr_t>(arrays_.front().data());
-    piece_.copy(step, *source_, source_->at(start + place.offset_bytes));
+    (*copy_)(step, copy_->from().at(start + place.offset_bytes));
     position_ = piece_.bytes();
     return true;
   }
 
   std::optional<Mover> source_;
+  std::optional<PieceCopy> copy_;
   /// Those read last stay attached, since a solver takes turns with a few.
   std::array<SharedSegment, 4> arrays_;
 };

@@ -1,4 +1,5 @@
 #include "exchange/lane.hpp"
+#include "exchange/piece_copy.hpp"
 
 namespace stridepack::exchange {
 namespace {
@@ -23,24 +24,25 @@ class SelfSender : public Lane {
 
 class SelfReceiver : public Lane {
  public:
-  SelfReceiver(Message out, Message in, SelfBuffer buffer)
-      : out_(std::move(out)), in_(std::move(in)), buffer_(std::move(buffer)) {}
+  SelfReceiver(const Message& out, Message in, SelfBuffer buffer)
+      : in_(std::move(in)), buffer_(std::move(buffer)) {
+    for (std::size_t i = 0; i < in_.pieces.size(); ++i) {
+      copies_.emplace_back(*out.pieces[i], *in_.pieces[i]);
+    }
+  }
 
   Progress advance(Step& step) override {
-    if (!step.attended) {
+    if (step.attended) {
+      for (const PieceCopy& copy : copies_) copy(step, copy.from().in(step));
+    } else {
       in_.move(step, buffer_.get());
-      return Progress::done;
-    }
-    for (std::size_t i = 0; i < in_.pieces.size(); ++i) {
-      const Mover& source = *out_.pieces[i];
-      in_.pieces[i]->copy(step, source, source.in(step));
     }
     return Progress::done;
   }
 
  private:
-  Message out_;
   Message in_;
+  std::vector<PieceCopy> copies_;
   SelfBuffer buffer_;
 };
 

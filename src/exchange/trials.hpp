@@ -25,6 +25,7 @@ class Trials {
     start_ = now;
     if (turn_ == usual_turn + 1) usual_cycle_ = cycle;
     if (turn_ != other_turn + 1) return;
+    if (std::max(cycle, usual_cycle_) > max_ratio * std::min(cycle, usual_cycle_)) return;
     const bool in_place_won = (usual_cycle_ < cycle) == (lead_ >= 0);
     lead_ = std::clamp(lead_ + (in_place_won ? 1 : -1), -max_lead, max_lead - 1);
   }
@@ -36,6 +37,8 @@ class Trials {
   static constexpr int usual_turn = 2;
   static constexpr int other_turn = usual_turn + 3;
   static constexpr int steps_per_trial = 61;
+  /// Cycles that differ by more did other work.
+  static constexpr int max_ratio = 4;
   /// One trial that was disturbed does not overturn a lead.
   static constexpr int max_lead = 2;
 

@@ -14,6 +14,7 @@
 #include "stridepack/shared_array.hpp"
 #include "stridepack/stridepack.hpp"
 #include "support/errors.hpp"
+#include "support/oracle.hpp"
 
 namespace stridepack::support {
 namespace {
@@ -237,6 +238,51 @@ TEST_P(TwoRanks, CastWhatTheyReceiveAndOutlastARefusedValue) {
                                                std::array<Memory, 1>{ordinary}),
                    invalid_argument, "cast");
     close_and_settle(executor);
+  });
+}
+
+/// Loops of these counts, from the innermost, over a block. Each may be joined to the one within
+/// it, or go backwards, and the two innermost may change places in memory.
+Datatype random_nest(Random& random, int64_t block_bytes, const std::vector<int64_t>& counts) {
+  std::vector<int64_t> strides(counts.size());
+  const bool swapped = random.one_in(5);
+  int64_t span = block_bytes;
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    const std::size_t level = swapped && i < 2 ? 1 - i : i;
+    const int64_t stride = span + random.pick<int64_t>({0, 3, 64, 200});
+    strides[level] = random.one_in(4) ? -stride : stride;
+    span = stride * counts[level];
+  }
+  Datatype type = contiguous(block_bytes, byte);
+  for (std::size_t i = 0; i < counts.size(); ++i) type = hvector(counts[i], 1, strides[i], type);
+  return type;
+}
+
+TEST(OwnPieces, AreCopiedBetweenAnyTwoNestsOfStrides) {
+  on_threads(1, [](int /*rank*/, const NetworkMaker& network) {
+    Random random(1);
+    for (int trial = 0; trial < 300; ++trial) {
+      // The first is long enough to be prefetched.
+      const int64_t block_bytes =
+          trial == 0 ? 130 : random.pick<int64_t>({1, 4, 8, 8, 12, 23, 64, 128, 300});
+      std::vector<int64_t> counts = {trial == 0 ? 1000 : random.between(1, 12), 9,
+                                     random.between(1, 3), random.between(1, 2)};
+      const int64_t items = random.between(1, 2);
+      const Datatype read = random_nest(random, block_bytes, counts);
+      if (random.one_in(3)) random.shuffle(counts);
+      const Datatype written = random_nest(random, block_bytes, counts);
+      const Oracle source(read, items);
+      const Oracle destination(written, items);
+      std::vector<std::byte> from = random.bytes(source.high() - source.low());
+      std::vector<std::byte> to = random.bytes(destination.high() - destination.low());
+      std::vector<std::byte> expected = to;
+      destination.unpack(source.pack(address(from.data(), -source.low())),
+                         address(expected.data(), -destination.low()));
+      Executor(network(), {{{.type = read, .count = items}}, {{.type = written, .count = items}}})
+          .run(std::array{ConstMemory(from, -source.low())},
+               std::array{Memory(to, -destination.low())});
+      ASSERT_TRUE(to == expected) << to_string(read) << " to " << to_string(written);
+    }
   });
 }
 

@@ -15,12 +15,15 @@ HWY_BEFORE_NAMESPACE();
 namespace stridepack::detail::HWY_NAMESPACE {
 namespace {
 
-/// The side without gaps, the destination if `packs`, has a constant stride where the width is one.
-template <class Width, bool packs>
+enum class Dense : std::uint8_t { to, from, neither };
+
+/// The side without gaps has a constant stride where the width is one.
+template <class Width, Dense dense>
 HWY_INLINE void copy_row(std::byte* to, const std::byte* from, int64_t bytes, int64_t to_stride,
                          int64_t from_stride, int64_t left) {
   constexpr int64_t unroll = Width::unroll;
-  if constexpr (requires { Width::bytes; }) (packs ? to_stride : from_stride) = Width::bytes;
+  if constexpr (dense != Dense::neither)
+    (dense == Dense::to ? to_stride : from_stride) = Width::bytes;
   const auto sides = [&](int64_t i) {
     return std::pair(to + i * to_stride, from + i * from_stride);
   };
@@ -30,21 +33,24 @@ HWY_INLINE void copy_row(std::byte* to, const std::byte* from, int64_t bytes, in
   for (int64_t i = 0; i < left; ++i) Width::copy(sides(i).first, sides(i).second, bytes);
 }
 
-template <class Width, bool packs>
+template <class Width, Dense dense>
 void copy_one_row(std::byte* to, const std::byte* from, const Grid& grid, int64_t /*rows*/,
                   int64_t columns) {
-  copy_row<Width, packs>(to, from, grid.block_bytes, grid.to_stride, grid.from_stride, columns);
+  copy_row<Width, dense>(to, from, grid.block_bytes, grid.to_stride, grid.from_stride, columns);
 }
 
-template <class Width, bool packs>
+template <class Width, Dense dense>
 void copy_rows(std::byte* to, const std::byte* from, const Grid& grid, int64_t rows,
                int64_t columns) {
   const auto [bytes, to_stride, from_stride, to_pitch, from_pitch] = grid;
   for (int64_t row = 0; row < rows; ++row) {
-    copy_row<Width, packs>(to + row * to_pitch, from + row * from_pitch, bytes, to_stride,
+    copy_row<Width, dense>(to + row * to_pitch, from + row * from_pitch, bytes, to_stride,
                            from_stride, columns);
   }
 }
+
+template <class Width, Dense dense>
+constexpr GridCopies copies_for = {copy_rows<Width, dense>, copy_one_row<Width, dense>};
 
 /// Each line that is copied prefetches one a little further on in the stream: in a later block if
 /// blocks are short, since the hardware stops at every gap, and otherwise in the same block.
@@ -94,10 +100,10 @@ RunCopy choose_run_copy(bool stream) { return stream ? stream_run : copy_run; }
 GridCopies choose_grid_copies(const Grid& grid) {
   GridCopies copies = with_width(grid.block_bytes, [&]<class Width>(Width) -> GridCopies {
     if constexpr (requires { Width::bytes; }) {
-      if (grid.to_stride == Width::bytes)
-        return {copy_rows<Width, true>, copy_one_row<Width, true>};
+      if (grid.to_stride == Width::bytes) return copies_for<Width, Dense::to>;
+      if (grid.from_stride == Width::bytes) return copies_for<Width, Dense::from>;
     }
-    return {copy_rows<Width, false>, copy_one_row<Width, false>};
+    return copies_for<Width, Dense::neither>;
   });
   if (grid.block_bytes >= 2 * cache_line_bytes) {
     copies.prefetching = copy_far<false>;

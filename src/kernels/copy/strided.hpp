@@ -7,7 +7,6 @@
 namespace stridepack::detail {
 
 /// Rows of blocks, on both sides of a copy. Strides lie between blocks and pitches between rows.
-/// On at least one side, the blocks of a row touch.
 struct Grid {
   std::int64_t block_bytes = 0;
   std::int64_t to_stride = 0;

@@ -1,5 +1,7 @@
 #include "mpi/exchange/host_network.hpp"
 
+#include <algorithm>
+#include <array>
 #include <climits>
 #include <numeric>
 
@@ -44,14 +46,23 @@ class HostTransfer : public exchange::Transfer {
     }
   }
 
+  /// Between the ranks of one machine, Open MPI fills one block two to three times as fast through
+  /// its pipeline as by a single copy, on a Zen 5. It takes the pipeline for a layout with a gap.
+  /// Messages fit exactly, so the last byte of this one is never used.
+  void prefer_pipeline() {
+    if (handle_ != MPI_PACKED || count_ <= StagingPolicy::small_message_bytes) return;
+    gapped_ = export_type(hindexed({count_, 1}, {0, count_ + int64_t{1}}, byte));
+  }
+
   void send(const std::byte* origin) override {
     STRIDEPACK_CALL(Isend, detail::displaced(origin, offset_bytes_), count_, handle_, peer_, tag_,
                     comm_, operation_.as_send());
   }
 
   void receive(std::byte* origin) override {
-    STRIDEPACK_CALL(Irecv, detail::displaced(origin, offset_bytes_), count_, handle_, peer_, tag_,
-                    comm_, operation_.as_receive());
+    const bool gapped = gapped_.get() != MPI_DATATYPE_NULL;
+    STRIDEPACK_CALL(Irecv, detail::displaced(origin, offset_bytes_), gapped ? 1 : count_,
+                    gapped ? gapped_.get() : handle_, peer_, tag_, comm_, operation_.as_receive());
   }
 
   bool test() override { return has_finished(operation_.request); }
@@ -73,15 +84,22 @@ class HostTransfer : public exchange::Transfer {
   int count_ = 1;
   MPI_Datatype handle_ = MPI_PACKED;  ///< This matches any type at the other end.
   Type exported_;
+  Type gapped_;
   Operation operation_;
 };
 
-class HostNetwork : public exchange::Network {
+class HostNetwork final : public exchange::Network {
  public:
   explicit HostNetwork(MPI_Comm comm) : comm_(comm) {
     if (comm_.is_inter()) {
       detail::fail(ErrorCode::invalid_argument, "an exchange needs an intracommunicator");
     }
+    if (!host_is_open_mpi) return;
+    std::array<char, MPI_MAX_PROCESSOR_NAME> name{};
+    int length = 0;
+    MPI_Get_processor_name(name.data(), &length);
+    std::ranges::transform(all_gather(name.data()), std::back_inserter(machines_),
+                           std::hash<std::string>());
   }
 
   [[nodiscard]] int rank() const override { return comm_.rank(); }
@@ -146,7 +164,9 @@ class HostNetwork : public exchange::Network {
       return nullptr;
     }
     try {
-      return std::make_unique<HostTransfer>(comm_.get(), peer, tag, type, count);
+      auto transfer = std::make_unique<HostTransfer>(comm_.get(), peer, tag, type, count);
+      if (!machines_.empty() && machines_[peer] == machines_[rank()]) transfer->prefer_pipeline();
+      return transfer;
     } catch (const Error& error) {
       if (error.code() != ErrorCode::limit) throw;
       return nullptr;
@@ -155,6 +175,7 @@ class HostNetwork : public exchange::Network {
 
  private:
   Communicator comm_;
+  std::vector<std::size_t> machines_;  ///< Under Open MPI, a hash of each rank's name for its own.
 };
 
 }  // namespace

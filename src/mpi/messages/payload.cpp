@@ -28,8 +28,7 @@ Payload Payload::staged(std::int64_t bytes) {
   return payload;
 }
 
-Payload Payload::fastest(const Datatype& type, std::int64_t count, std::int64_t bytes,
-                         bool persistent) {
+Payload Payload::fastest(const Datatype& type, std::int64_t count, std::int64_t bytes) {
   Payload payload;
   if (bytes == 0) return payload;
   const std::int64_t block_bytes = mean_block_bytes(type, count);
@@ -40,7 +39,7 @@ Payload Payload::fastest(const Datatype& type, std::int64_t count, std::int64_t 
   }
   const StagingPolicy& policy = staging_policy();
   if (policy.stages(bytes, block_bytes) ||
-      (!persistent && bytes <= policy.max_message_bytes && !repays_export(type, bytes))) {
+      (bytes <= policy.max_message_bytes && !repays_export(type, bytes))) {
     return staged(bytes);
   }
   payload.handle_ = cached_export(type);

@@ -26,10 +26,8 @@ class Payload {
   /// A staging buffer of its own, not initialised.
   static Payload staged(std::int64_t bytes);
 
-  /// The fastest way to move the first `bytes` of `count` items, once or on every step. It must not
-  /// outlive `type`.
-  static Payload fastest(const Datatype& type, std::int64_t count, std::int64_t bytes,
-                         bool persistent = false);
+  /// The fastest way to move the first `bytes` of `count` items. It must not outlive `type`.
+  static Payload fastest(const Datatype& type, std::int64_t count, std::int64_t bytes);
 
   /// Empty if the host works on the caller's memory.
   [[nodiscard]] std::span<std::byte> staging() const { return {staging_.get(), staged_bytes_}; }

@@ -1,0 +1,107 @@
+#include "engine/direct_copy.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+namespace stridepack::detail {
+namespace {
+
+using std::int64_t;
+
+/// Set by the ghost cells of 16^3 to 256^3 doubles on a Zen 5. A short loop is better outside a
+/// longer one, if the lines of that stay in the first-level cache.
+constexpr int64_t min_inner_count = 8;
+constexpr int64_t max_revisited_lines = 512;
+
+/// Loops from the innermost, which is over the bytes of a block. Empty if the program is no nest.
+struct StridedNest {
+  struct Level {
+    int64_t count;
+    int64_t stride_bytes;
+  };
+
+  explicit StridedNest(const TypedBuffer& buffer) {
+    int64_t bytes = buffer.size;
+    for (const Descriptor* d = &buffer.program->root(); bytes != 0; d = d->body()) {
+      if (d->form != Form::strided || bytes % d->unit_bytes != 0) break;
+      if (d->op == Op::loop && d->members() != 1) break;
+      offset += d->displacement_bytes;
+      levels.push_back({bytes / d->unit_bytes, d->stride_bytes});
+      bytes = d->unit_bytes;
+      if (d->op == Op::elem) levels.push_back({std::exchange(bytes, 0), 1});
+    }
+    if (bytes != 0) levels.clear();
+  }
+
+  /// Takes the first `count` steps of the innermost loop as one.
+  void consume(int64_t count) {
+    Level& inner = levels.back();
+    inner.count /= count;
+    if (inner.count > 1) inner.stride_bytes *= count;
+    while (!levels.empty() && levels.back().count == 1) levels.pop_back();
+  }
+
+  std::vector<Level> levels;
+  int64_t offset = 0;
+};
+
+}  // namespace
+
+std::optional<DirectCopy> DirectCopy::between(const TypedBuffer& from, const TypedBuffer& to) {
+  assert(from.size == to.size);
+  StridedNest source(from);
+  StridedNest destination(to);
+  if (source.levels.empty() || destination.levels.empty()) return std::nullopt;
+  const bool blocks_match = source.levels.back().count == destination.levels.back().count;
+
+  DirectCopy direct;
+  std::vector<Loop>& loops = direct.loops_;
+  while (!source.levels.empty()) {
+    const auto [from_count, from_stride] = source.levels.back();
+    const auto [to_count, to_stride] = destination.levels.back();
+    const int64_t count = std::min(from_count, to_count);
+    if (std::max(from_count, to_count) % count != 0) return std::nullopt;
+    loops.push_back({count, from_stride, to_stride});
+    source.consume(count);
+    destination.consume(count);
+  }
+  loops.resize(std::max<std::size_t>(loops.size(), 3));
+  Loop& columns = loops[1];
+  Loop& rows = loops[2];
+
+  // Short blocks that lie close together, or are transposed, are left to the vector kernels.
+  const int64_t gap = std::min(std::abs(columns.from_stride), std::abs(columns.to_stride));
+  const bool scattered =
+      blocks_match && gap >= cache_line_bytes && !transposes(from) && !transposes(to);
+  if (loops[0].count < 2 * cache_line_bytes && !scattered) return std::nullopt;
+  if (columns.count < std::min(rows.count, min_inner_count) && rows.count <= max_revisited_lines) {
+    std::swap(columns, rows);
+  }
+
+  direct.from_offset_ = source.offset;
+  direct.to_offset_ = destination.offset;
+  direct.grid_ = {loops[0].count, columns.to_stride, columns.from_stride, rows.to_stride,
+                  rows.from_stride};
+  const GridCopies copies = grid_copies(direct.grid_);
+  const bool far = copies.prefetching != nullptr && from.size > prefetch_bytes;
+  direct.streams_ = far && from.size >= streaming_bytes();
+  direct.copy_grid_ = direct.streams_ ? copies.streaming : far ? copies.prefetching : copies.rows;
+  return direct;
+}
+
+void DirectCopy::operator()(std::uintptr_t from, std::uintptr_t to) const {
+  copy(from + from_offset_, to + to_offset_, loops_.size() - 1);
+  if (streams_) finish_streaming();
+}
+
+void DirectCopy::copy(std::uintptr_t from, std::uintptr_t to, std::size_t level) const {
+  if (level == 2) {
+    return copy_grid_(reinterpret_cast<std::byte*>(to), reinterpret_cast<const std::byte*>(from),
+                      grid_, loops_[2].count, loops_[1].count);
+  }
+  const auto [count, from_stride, to_stride] = loops_[level];
+  for (int64_t i = 0; i < count; ++i) copy(from + i * from_stride, to + i * to_stride, level - 1);
+}
+
+}  // namespace stridepack::detail

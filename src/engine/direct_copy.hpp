@@ -1,0 +1,40 @@
+// Copying between two strided layouts in one pass, with no packed stream between them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "engine/move.hpp"
+#include "kernels/copy/strided.hpp"
+
+namespace stridepack::detail {
+
+class DirectCopy {
+ public:
+  /// For two buffers of one size, which is not 0. Nothing unless both are nests of strides that cut
+  /// the stream alike, and a pass of plain moves beats a pack and an unpack.
+  static std::optional<DirectCopy> between(const TypedBuffer& from, const TypedBuffer& to);
+
+  /// The two layouts, with their origins at these addresses, share no byte.
+  void operator()(std::uintptr_t from, std::uintptr_t to) const;
+
+ private:
+  struct Loop {
+    std::int64_t count = 1;
+    std::int64_t from_stride = 0;
+    std::int64_t to_stride = 0;
+  };
+
+  void copy(std::uintptr_t from, std::uintptr_t to, std::size_t level) const;
+
+  std::vector<Loop> loops_;  ///< The bytes of a block, the grid's columns and rows, and the rest.
+  std::int64_t from_offset_ = 0;
+  std::int64_t to_offset_ = 0;
+  Grid grid_;
+  GridCopy copy_grid_ = nullptr;
+  bool streams_ = false;
+};
+
+}  // namespace stridepack::detail
