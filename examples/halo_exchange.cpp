@@ -91,15 +91,15 @@ void compare_speed(Grid& part, sp::mpi::Halo& halo, MPI_Comm cart, int rank) {
   const sp::mpi::Type face = sp::mpi::export_type(part.inside().select(2, 0).layout().datatype());
   auto* const cells = reinterpret_cast<double*>(block.origin());
   const auto width = block.shape()[2] - 2;
-  int west = 0;
-  int east = 0;
-  MPI_Cart_shift(cart, 2, 1, &west, &east);
+  int left = 0;
+  int right = 0;
+  MPI_Cart_shift(cart, 2, 1, &left, &right);
   const double ours = microseconds([&] { halo.exchange(block); });
   const double theirs = microseconds([&] {
-    MPI_Sendrecv(cells, 1, face.get(), west, 0, cells + width, 1, face.get(), east, 0, cart,
+    MPI_Sendrecv(cells, 1, face.get(), left, 0, cells + width, 1, face.get(), right, 0, cart,
                  MPI_STATUS_IGNORE);
-    MPI_Sendrecv(cells + width - 1, 1, face.get(), east, 0, cells - 1, 1, face.get(), west, 0, cart,
-                 MPI_STATUS_IGNORE);
+    MPI_Sendrecv(cells + width - 1, 1, face.get(), right, 0, cells - 1, 1, face.get(), left, 0,
+                 cart, MPI_STATUS_IGNORE);
   });
   if (rank != 0) return;
   fmt::print("An exchange takes {:.1f} us, and {:.1f} us with MPI's datatypes: {:.1f}x\n", ours,

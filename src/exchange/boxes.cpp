@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <tuple>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -70,7 +71,9 @@ struct TravelAxis {
 /// The sender reads in the order of its memory. Where the receiver transposes, its fastest axis
 /// comes just outside the sender's, so that a short part of the stream fills whole cache lines.
 void put_in_travel_order(std::vector<TravelAxis>& axes) {
-  std::ranges::stable_sort(axes, {}, [](TravelAxis axis) { return -std::abs(axis.from_bits); });
+  std::ranges::sort(axes, {}, [](TravelAxis axis) {
+    return std::tuple(-std::abs(axis.from_bits), axis.from_bits, axis.to_bits, axis.length);
+  });
   for (auto end = axes.end(); end != axes.begin(); --end) {
     const auto fastest = std::ranges::min_element(
         axes.begin(), end, {}, [](TravelAxis axis) { return std::abs(axis.to_bits); });

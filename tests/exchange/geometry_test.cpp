@@ -56,6 +56,7 @@ TEST(Halo, OfRandomFieldsMatchesAGlobalArray) {
       for (int seed = ranks; seed < 320; seed += 8) {
         RandomHalo random(seed, ranks, rank);
         std::vector<Dimension> grid;
+        grid.reserve(random.grid.size());
         for (const int size : random.grid)
           grid.push_back({size, random.periodic[grid.size()] != 0});
         Planned halo = halo_of(network, grid, random.fields(), random.options);
