@@ -46,17 +46,17 @@ cuda_code = [cuda_ptx]
 foreach architecture : get_option('gpu_architectures')
   cuda_code += 'sm_' + architecture
 endforeach
+cuda_targets = ['-arch=' + cuda_ptx, '-code=' + ','.join(cuda_code)]
+cuda_options = ['cuda_std=c++20', 'warning_level=2', 'unity=off', 'b_sanitize=none']
 cuda_kernels = static_library(
   'stridepack-cuda-kernels', 'kernels.cu',
   include_directories: [public_includes, internal_includes],
-  cuda_args: [
-    '-arch=' + cuda_ptx,
-    '-code=' + ','.join(cuda_code),
+  cuda_args: cuda_targets + [
     '--expt-relaxed-constexpr',
     '-Xcompiler=-fvisibility=hidden',
     '-Xptxas=--warn-on-spills,--warn-on-local-memory-usage',
   ] + (get_option('werror') ? ['-Werror=all-warnings'] : []),
-  override_options: ['cuda_std=c++20', 'warning_level=2', 'unity=off', 'b_sanitize=none'],
+  override_options: cuda_options,
   pic: true,
 )
 

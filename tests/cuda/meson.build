@@ -31,10 +31,20 @@ cuda_gpu_test = executable(
 )
 test('cuda on a GPU', cuda_gpu_test, kwargs: gtest_options)
 
+# The benchmark is built only on request.
+plain_kernels = static_library(
+  'plain-kernels', 'bench/plain_kernels.cu',
+  include_directories: [public_includes, support_includes],
+  cuda_args: cuda_targets,
+  override_options: cuda_options,
+  build_by_default: false,
+)
 cuda_bench = executable(
-  'cuda_bench', 'bench.cpp',
+  'cuda_bench', 'bench/main.cpp', 'bench/workloads.cpp',
+  link_with: plain_kernels,
   dependencies: [support_dep, stridepack_cuda_dep, cudart_dep, fmt_dep],
   link_language: 'cpp',
   override_options: ['optimization=1'],
+  build_by_default: false,
 )
 alias_target('gpu-programs', cuda_gpu_test, cuda_bench)

@@ -25,6 +25,12 @@ inline std::shared_ptr<CUstream_st> new_stream() {
   return {stream, cudaStreamDestroy};
 }
 
+inline std::shared_ptr<CUevent_st> new_event() {
+  cudaEvent_t event = nullptr;
+  check_cuda(cudaEventCreate(&event));
+  return {event, cudaEventDestroy};
+}
+
 inline std::shared_ptr<std::byte> new_device_memory(std::int64_t bytes) {
   void* memory = nullptr;
   check_cuda(cudaMalloc(&memory, bytes));
