@@ -1,9 +1,10 @@
 // Packing, unpacking and copying on a GPU, from libstridepack-cuda. It needs no CUDA header.
 //
 // Each call checks its arguments as its counterpart on the host does, then queues one kernel on
-// `stream` and returns. Both sides are managed memory, pinned memory, or memory of the current
-// device, which is also the stream's. Anything else throws `invalid_argument`. A missing driver or
-// a failed CUDA call throws `cuda`. A call with nothing to move does not use CUDA.
+// `stream` and returns. The stream belongs to the current context. Both sides are memory of the
+// current device, managed or pinned memory, or pageable memory if the device reaches that. Anything
+// else throws `invalid_argument`. A missing driver or a failed CUDA call throws `cuda`. A call with
+// nothing to move does not use CUDA.
 //
 // The memory must stay until the kernel has run. The datatype need not.
 #pragma once

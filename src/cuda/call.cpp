@@ -6,41 +6,45 @@ namespace stridepack::detail::gpu {
 namespace {
 
 /// What to add to an address for use on the device. Only registered host memory may need any.
-Address alias_shift(Address address, int device, const char* role) {
+Address alias_shift(Address address, const runtime::Location& location, const runtime::Gpu& device,
+                    const char* role) {
   using Kind = runtime::Location::Kind;
-  const runtime::Location location = runtime::locate(address);
   if (location.kind == Kind::pageable) {
+    if (address != 0 && device.reaches_pageable_memory) return 0;
     fail(ErrorCode::invalid_argument,
-         "{} has a byte at {:#x}, which is pageable host memory or none: a GPU needs device, "
+         "{} has a byte at {:#x}, which is pageable host memory or none: cuda:{} needs device, "
          "managed or pinned memory",
-         role, address);
+         role, address, device.index);
   }
-  if (location.kind == Kind::device && location.device != device) {
+  if (location.kind == Kind::device && location.device != device.index) {
     fail(ErrorCode::invalid_argument, "{} is on cuda:{}, but the current device is cuda:{}", role,
-         location.device, device);
+         location.device, device.index);
   }
   if (location.alias == 0) {
-    fail(ErrorCode::invalid_argument, "{} is not mapped for cuda:{}", role, device);
+    fail(ErrorCode::invalid_argument, "{} is not mapped for cuda:{}", role, device.index);
   }
   return location.alias - address;
 }
 
 }  // namespace
 
-Call::Call(cuda::Stream queue)
-    : stream(queue), capturing(runtime::is_capturing(queue)), device(runtime::current_device()) {
-  if (capturing) return;
-  if (const int owner = runtime::stream_device(stream); owner != device) {
-    fail(ErrorCode::invalid_argument, "the stream is on cuda:{}, but the current device is cuda:{}",
-         owner, device);
+Call::Call(cuda::Stream queue) : stream(queue), device(runtime::current_device()) {
+  if (!runtime::is_in_current_context(stream)) {
+    fail(ErrorCode::invalid_argument,
+         "the stream belongs to another context than the current one, which is on cuda:{}",
+         device.index);
   }
 }
 
 Address Call::reach(Address origin, int64_t low, int64_t high, const char* role) const {
-  const Address shift = alias_shift(origin + low, device, role);
-  if (alias_shift(origin + high - 1, device, role) != shift) {
+  const Address first = origin + low;
+  const Address last = origin + high - 1;
+  const runtime::Location location = runtime::locate(first);
+  const Address shift = alias_shift(first, location, device, role);
+  const bool is_known = first <= last && last < location.end;
+  if (!is_known && alias_shift(last, runtime::locate(last), device, role) != shift) {
     fail(ErrorCode::invalid_argument, "{} spans allocations that cuda:{} sees at other distances",
-         role, device);
+         role, device.index);
   }
   return origin + shift;
 }

@@ -6,8 +6,7 @@
 namespace stridepack::detail::gpu {
 
 struct Call {
-  /// Throws `invalid_argument` if the stream belongs to another device. During a capture that
-  /// can't be asked, and the launch fails instead.
+  /// Throws `invalid_argument` if the stream belongs to another context.
   explicit Call(cuda::Stream queue);
 
   /// The address at which a kernel finds `origin`. Throws `invalid_argument` unless it can reach
@@ -15,8 +14,7 @@ struct Call {
   [[nodiscard]] Address reach(Address origin, int64_t low, int64_t high, const char* role) const;
 
   cuda::Stream stream;
-  bool capturing;
-  int device;
+  runtime::Gpu device;
 };
 
 }  // namespace stridepack::detail::gpu

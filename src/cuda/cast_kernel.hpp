@@ -1,63 +1,55 @@
-// The kernel for casts among float types.
+// The kernel for casts among float types, where no tiles are needed.
 #pragma once
 
-#include "cuda/maps.hpp"
-#include "kernels/cast/float_cast.hpp"
+#include "cuda/batches.hpp"
+#include "cuda/conversions.hpp"
 
 namespace stridepack::detail::gpu {
 
-/// The map's words are elements.
-template <class Map>
+template <class Cast, class Map>
 struct CastLaunch {
+  /// Each thread has this many elements, whether its words hold one or `Cast::lanes`.
+  static constexpr int thread_elements = 2 * Cast::lanes;
+
   Sides<Address> origins;
-  typename Map::Index elements = 0;
-  FloatCast cast;
+  int lanes = 1;
+  Batches<typename Map::Index> batches;
+  Cast cast;
   Map map;
 };
 
-template <class Bits, class Map>
+template <class Cast, class Map, int lanes>
 struct CastKernel : WithoutSharedMemory {
-  using Parameters = CastLaunch<Map>;
+  using Parameters = CastLaunch<Cast, Map>;
+  static constexpr int resident_blocks = 4;
 
   template <class Machine>
   STRIDEPACK_PORTABLE static void run(const Parameters& p, int /*phase*/, uint32_t block,
                                       uint32_t thread, Machine& machine) {
-    using Index = typename Map::Index;
-    const Index first = Index{block} * block_items + thread;
-    if (first >= p.elements) return;
-    Index elements[batch];
-    STRIDEPACK_UNROLL
-    for (int i = 0; i < batch; ++i) {
-      const Index element = first + i * block_threads;
-      elements[i] = element < p.elements ? element : first;
-    }
-    Sides<typename Map::Offset> places[batch];
-    p.map.locate(elements, places);
-    Bits codes[batch];
-    with_width(p.cast.from.bytes, [&]<class Word>(Word /*type*/) {
+    constexpr int batch = Parameters::thread_elements / lanes;
+    const auto words = p.batches.template of<batch>(block, thread);
+    if (words.count == 0) return;
+    const auto places = p.map.template locate<batch>(words, p.origins);
+    typename Cast::Bits codes[batch * lanes];
+    with_element<Cast>(p.cast.bytes().from, [&]<class Element>(Element /*type*/) {
+      using Word = WordOf<lanes * sizeof(Element)>;
+      Word values[batch] = {};
       STRIDEPACK_UNROLL
       for (int i = 0; i < batch; ++i) {
-        codes[i] = machine.template load<Word>(p.origins.from + places[i].from);
+        if (i < words.count) values[i] = machine.template load<Word>(places.from(i));
+      }
+      STRIDEPACK_UNROLL
+      for (int e = 0; e < batch * lanes; ++e) {
+        codes[e] = static_cast<Element>(values[e / lanes] >> 8 * sizeof(Element) * (e % lanes));
       }
     });
-    STRIDEPACK_UNROLL
-    for (Bits& code : codes) code = p.cast(code);
-    with_width(p.cast.to.bytes, [&]<class Word>(Word /*type*/) {
+    p.cast(codes);
+    with_element<Cast>(p.cast.bytes().to, [&]<class Element>(Element /*type*/) {
       STRIDEPACK_UNROLL
       for (int i = 0; i < batch; ++i) {
-        if (first + i * block_threads >= p.elements) break;
-        machine.store(p.origins.to + places[i].to, static_cast<Word>(codes[i]));
+        if (i < words.count) machine.store(places.to(i), joined<Element, lanes>(&codes[i * lanes]));
       }
     });
-  }
-
- private:
-  template <class Visit>
-  STRIDEPACK_PORTABLE static void with_width(uint32_t bytes, const Visit& visit) {
-    if (bytes == 1) return visit(std::uint8_t{});
-    if (bytes == 2) return visit(std::uint16_t{});
-    if (bytes == sizeof(Bits)) return visit(Bits{});
-    visit(uint32_t{});
   }
 };
 

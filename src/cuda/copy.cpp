@@ -51,10 +51,10 @@ void require_no_shared_byte(const View& from, const View& to) {
 Address first_element(const Call& call, const View& view, int64_t offset_bits, const char* role) {
   using enum Device::Kind;
   const auto [kind, index] = view.device();
-  if (kind == cuda ? index != call.device
+  if (kind == cuda ? index != call.device.index
                    : kind != cpu && kind != cuda_pinned && kind != cuda_managed) {
     fail(ErrorCode::invalid_argument, "{} is on {}, but the current device is cuda:{}", role,
-         name(view.device()), call.device);
+         name(view.device()), call.device.index);
   }
   const Layout& layout = view.layout();
   return call.reach(reinterpret_cast<Address>(view.origin()), layout.low_byte(), layout.high_byte(),
@@ -78,17 +78,19 @@ void copy_on_device(const View& from, const View& to, cuda::Stream stream, Overf
        first_element(call, to, order.offsets_bits[destination_side], "the destination")},
       {},
       order.element_bits[destination_side] / 8};
+  nest.axes.reserve(order.axes.size() + 1);
   for (const Axis& axis : order.axes) {
     const PerSide& strides = axis.strides_bits;
     nest.axes.push_back({axis.length, {strides[source_side] / 8, strides[destination_side] / 8}});
   }
-  if (cast) return runtime::launch(plan_cast(nest, *cast), stream);
+  if (cast) return runtime::launch(plan_cast(std::move(nest), *cast), call.device, stream);
   const auto [length, stride] = nest.axes.back();
   if (stride.from == nest.block_bytes && stride.to == nest.block_bytes) {
     nest.block_bytes *= length;
     nest.axes.pop_back();
   }
-  runtime::launch(plan_strides(std::move(nest), {0, to.layout().size_bytes()}), stream);
+  runtime::launch(plan_strides(std::move(nest), {0, to.layout().size_bytes()}), call.device,
+                  stream);
 }
 
 }  // namespace

@@ -16,19 +16,26 @@ class DeviceProgram {
   /// The program must outlive it.
   explicit DeviceProgram(const Program& program);
 
-  /// `origins` are where the stream's position 0 lies. The first call in a context uploads.
-  void launch(Direction direction, Sides<Address> origins, Range range, const Call& call) const;
+  /// `origins` are where the stream's position 0 lies. `narrow` tells that all positions and
+  /// distances of the call's items are under 2^31. The first call of each kind in a context
+  /// uploads.
+  void launch(Direction direction, Sides<Address> origins, Range range, bool narrow,
+              const Call& call) const;
 
  private:
-  [[nodiscard]] std::shared_ptr<Upload> current_upload() const;
+  struct Copy {
+    std::shared_ptr<Upload> upload;
+    std::size_t index_bytes;
+    std::size_t node_bytes;
+  };
+
+  template <class Index>
+  [[nodiscard]] Copy current_copy() const;
 
   const Program& program_;
-  std::vector<Shortcut> shortcuts_;
-  std::vector<int64_t> guides_;
-  /// The OR of every distance in memory, and every position, at which a block may start or end.
-  uint64_t alignment_bits_ = 0;
+  uint32_t word_bytes_;
   mutable std::mutex mutex_;
-  mutable std::vector<std::shared_ptr<Upload>> uploads_;  ///< One for each context.
+  mutable std::vector<Copy> copies_;
 };
 
 }  // namespace stridepack::detail::gpu

@@ -17,9 +17,9 @@ class Divisor {
   static constexpr uint64_t limit = uint64_t{1} << (bits - 1);
 
   Divisor() = default;
-  /// `divisor` is positive. From `limit` up, every quotient is 0.
+  /// For 0, and from `limit` up, every quotient is 0.
   explicit Divisor(uint64_t divisor) {
-    if (divisor >= limit) return;
+    if (divisor == 0 || divisor >= limit) return;
     shift_ = static_cast<uint32_t>(std::bit_width(divisor - 1));
     multiplier_ = static_cast<Index>(((Product{limit} << shift_) + (divisor - 1)) / divisor);
   }

@@ -6,6 +6,10 @@
 
 namespace stridepack::detail::gpu {
 
-cudaError_t launch_kernel(const Launch& launch, cudaStream_t stream);
+/// Whether the code that the current device runs waits for earlier kernels by itself.
+cudaError_t kernels_can_start_early(bool& can);
+
+/// With `starts_early`, the blocks are scheduled while the kernel before them in the stream ends.
+cudaError_t launch_kernel(const Launch& launch, bool starts_early, cudaStream_t stream);
 
 }  // namespace stridepack::detail::gpu

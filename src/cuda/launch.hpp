@@ -4,54 +4,43 @@
 #include <variant>
 
 #include "cuda/cast_kernel.hpp"
+#include "cuda/program_map.hpp"
 #include "cuda/tile_kernel.hpp"
 #include "cuda/word_kernel.hpp"
 
 namespace stridepack::detail::gpu {
 
-/// For fewer than 2^31 words, with offsets under 2^31.
-using NarrowMap = StridedMap<uint32_t>;
-using WideMap = StridedMap<uint64_t>;
+/// Each map has 32-bit indices where all its numbers are under 2^31, and otherwise 64-bit ones.
+/// The first type is the quickest to construct.
+template <class... Index>
+using LaunchParameters =
+    std::variant<WordLaunch<ProgramMap<uint32_t, false>>, WordLaunch<ProgramMap<Index>>...,
+                 WordLaunch<StridedMap<Index>>...,
+                 CastLaunch<RealCast<float>, StridedMap<Index>>...,
+                 CastLaunch<RealCast<double>, StridedMap<Index>>..., TileLaunch<RealCast<float>>,
+                 TileLaunch<RealCast<double>>, TileLaunch<Verbatim<WordOf<1>>>,
+                 TileLaunch<Verbatim<WordOf<2>>>, TileLaunch<Verbatim<WordOf<4>>>,
+                 TileLaunch<Verbatim<WordOf<8>>>, TileLaunch<Verbatim<WordOf<16>>>>;
 
 struct Launch {
   uint32_t blocks = 0;
-  std::variant<WordLaunch<NarrowMap>, WordLaunch<WideMap>, WordLaunch<ProgramMap>, TileLaunch,
-               CastLaunch<NarrowMap>, CastLaunch<WideMap>>
-      parameters;
+  LaunchParameters<uint32_t, uint64_t> parameters;
 };
 
 template <class Map, class Visit>
 void with_kernel(const WordLaunch<Map>& p, const Visit& visit) {
-  if (p.word_bytes == 1) return visit(WordKernel<std::uint8_t, Map>(), p);
-  if (p.word_bytes == 2) return visit(WordKernel<std::uint16_t, Map>(), p);
-  if (p.word_bytes == 4) return visit(WordKernel<uint32_t, Map>(), p);
-  if (p.word_bytes == 8) return visit(WordKernel<uint64_t, Map>(), p);
-  visit(WordKernel<__uint128_t, Map>(), p);
+  with_word(p.word_bytes, [&]<class Word>(Word /*type*/) { visit(WordKernel<Word, Map>(), p); });
 }
 
-/// The word in which a tile moves dense, aligned elements. Wider ones would crowd shared memory.
-constexpr uint32_t tile_word_bytes(uint32_t element_bytes) {
-  return element_bytes < 4 ? 4 : element_bytes < 8 ? 8 : element_bytes;
+template <class Cast, class Map, class Visit>
+void with_kernel(const CastLaunch<Cast, Map>& p, const Visit& visit) {
+  if (p.lanes == 1) return visit(CastKernel<Cast, Map, 1>(), p);
+  visit(CastKernel<Cast, Map, Cast::lanes>(), p);
 }
 
-template <class Visit>
-void with_kernel(const TileLaunch& p, const Visit& visit) {
-  if (p.word_bytes > p.element_bytes) {
-    if (p.element_bytes == 1) return visit(TileKernel<uint32_t, 1>(), p);
-    if (p.element_bytes == 2) return visit(TileKernel<uint32_t, 2>(), p);
-    return visit(TileKernel<uint64_t, 4>(), p);
-  }
-  if (p.element_bytes == 1) return visit(TileKernel<std::uint8_t, 1>(), p);
-  if (p.element_bytes == 2) return visit(TileKernel<std::uint16_t, 2>(), p);
-  if (p.element_bytes == 4) return visit(TileKernel<uint32_t, 4>(), p);
-  if (p.element_bytes == 8) return visit(TileKernel<uint64_t, 8>(), p);
-  visit(TileKernel<__uint128_t, 16>(), p);
-}
-
-template <class Map, class Visit>
-void with_kernel(const CastLaunch<Map>& p, const Visit& visit) {
-  if (p.cast.from.bytes == 8 || p.cast.to.bytes == 8) return visit(CastKernel<uint64_t, Map>(), p);
-  visit(CastKernel<uint32_t, Map>(), p);
+template <class Conversion, class Visit>
+void with_kernel(const TileLaunch<Conversion>& p, const Visit& visit) {
+  visit(TileKernel<Conversion>(), p);
 }
 
 /// Calls `visit(Kernel(), parameters)`.

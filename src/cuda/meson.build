@@ -6,6 +6,8 @@ cuda_host = static_library(
   'device_program.cpp',
   'pack.cpp',
   'planner.cpp',
+  'program_image.cpp',
+  'tile_planner.cpp',
   'upload.cpp',
   include_directories: [public_includes, internal_includes],
   dependencies: fmt_dep,
@@ -40,19 +42,30 @@ cudart_dep = declare_dependency(
   ],
 )
 
-# One PTX, for the oldest architecture, is assembled for each and kept for later GPUs.
-cuda_ptx = 'compute_' + get_option('gpu_architectures')[0]
-cuda_code = [cuda_ptx]
+# The PTX is kept for GPUs between and after these.
+cuda_targets = []
 foreach architecture : get_option('gpu_architectures')
-  cuda_code += 'sm_' + architecture
+  cuda_targets += '-gencode=arch=compute_@0@,code=[sm_@0@,compute_@0@]'.format(architecture)
 endforeach
-cuda_targets = ['-arch=' + cuda_ptx, '-code=' + ','.join(cuda_code)]
 cuda_options = ['cuda_std=c++20', 'warning_level=2', 'unity=off', 'b_sanitize=none']
+# Older versions of Meson track no headers for CUDA, and would link kernels that misread their
+# parameters. So what is compiled is a copy, which is made again when one of them changes.
+cuda_source = custom_target(
+  input: 'kernels.cu',
+  output: 'kernels.cu',
+  depfile: 'kernels.d',
+  command: [
+    'sh', '-c', 'from=$1 to=$2; shift 2; "$@" -MM -MT "$to" "$from" && cp "$from" "$to"', 'sh',
+    '@INPUT@', '@OUTPUT@', nvcc.cmd_array()[-1], '-std=c++20', '-MF', '@DEPFILE@',
+    '-I' + meson.project_source_root() / 'src', '-I' + meson.project_source_root() / 'include',
+  ],
+)
 cuda_kernels = static_library(
-  'stridepack-cuda-kernels', 'kernels.cu',
+  'stridepack-cuda-kernels', cuda_source,
   include_directories: [public_includes, internal_includes],
   cuda_args: cuda_targets + [
     '--expt-relaxed-constexpr',
+    '--ftz=false',
     '-Xcompiler=-fvisibility=hidden',
     '-Xptxas=--warn-on-spills,--warn-on-local-memory-usage',
   ] + (get_option('werror') ? ['-Werror=all-warnings'] : []),

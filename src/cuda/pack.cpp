@@ -53,11 +53,12 @@ int64_t move_on_device(Direction direction, const Datatype& type, int64_t count,
   const Sides<Address> origins = as_sides(direction, first_byte, fragment - begin);
   const Range range{begin, begin + bytes};
   if (std::optional<StrideNest> nest = as_strides(program, direction, origins)) {
-    runtime::launch(plan_strides(std::move(*nest), range), stream);
+    runtime::launch(plan_strides(std::move(*nest), range), call.device, stream);
   } else {
+    const bool narrow = std::max(all.size, typed.high - typed.low) <= INT32_MAX;
     plan->device_slot()
         .get<DeviceProgram>([&] { return DeviceProgram(program); })
-        .launch(direction, origins, range, call);
+        .launch(direction, origins, range, narrow, call);
   }
   return bytes;
 }

@@ -1,50 +1,25 @@
 #include "cuda/planner.hpp"
 
-#include <algorithm>
 #include <array>
-#include <bit>
 #include <cstdlib>
-#include <optional>
-#include <ranges>
+#include <numeric>
 
-#include "base/arithmetic.hpp"
 #include "base/fail.hpp"
+#include "cuda/tile_planner.hpp"
 
 namespace stridepack::detail::gpu {
 namespace {
 
-using Stride = int64_t Sides<int64_t>::*;
-constexpr Stride source = &Sides<int64_t>::from;
-constexpr Stride destination = &Sides<int64_t>::to;
+/// Batches along an axis are good enough if they are this full, and an inner axis is then
+/// preferred.
+constexpr double full_enough = 0.9;
 
-constexpr int64_t max_grid_blocks = INT32_MAX;
-/// Elements further apart than a sector of memory gain nothing from a tile.
-constexpr int64_t max_tiled_stride_bytes = 32;
-/// A smaller matrix would leave most of a block idle, and its words are near each other anyway.
-constexpr int64_t min_tiled_cells = block_items / 4;
-
-uint32_t widest_word(uint64_t alignment_bits) {
-  return uint32_t{1} << std::countr_zero(alignment_bits | max_word_bytes);
-}
-
-uint32_t grid_blocks(int64_t items) {
-  const int64_t blocks = items == 0 ? 1 : divide_up(items, block_items);
+uint32_t grid_blocks(uint64_t threads) {
+  const int64_t blocks = threads == 0 ? 1 : divide_up(static_cast<int64_t>(threads), block_threads);
   if (blocks > max_grid_blocks) {
-    fail(ErrorCode::limit, "{} words are too many for one launch", items);
+    fail(ErrorCode::limit, "{} threads are too many for one launch", threads);
   }
   return static_cast<uint32_t>(blocks);
-}
-
-int64_t positions(const std::vector<NestAxis>& axes) {
-  int64_t product = 1;
-  for (const NestAxis& axis : axes) product *= axis.length;
-  return product;
-}
-
-uint64_t stride_bits(const std::vector<NestAxis>& axes, Stride side) {
-  uint64_t bits = 0;
-  for (const NestAxis& axis : axes) bits |= axis.stride_bytes.*side;
-  return bits;
 }
 
 bool is_dense(const StrideNest& nest, Stride side) {
@@ -56,7 +31,12 @@ bool is_dense(const StrideNest& nest, Stride side) {
   return true;
 }
 
-bool is_narrow(const std::vector<NestAxis>& axes) {
+bool is_aligned(const StrideNest& nest, Sides<int64_t> bytes) {
+  return (nest.origins.from | stride_bits(nest.axes, source)) % bytes.from == 0 &&
+         (nest.origins.to | stride_bits(nest.axes, destination)) % bytes.to == 0;
+}
+
+bool is_narrow(const NestAxes& axes) {
   return positions(axes) <= INT32_MAX &&
          std::ranges::all_of(std::array{source, destination}, [&](Stride side) {
            uint64_t reach = 0;
@@ -65,19 +45,6 @@ bool is_narrow(const std::vector<NestAxis>& axes) {
            }
            return reach <= INT32_MAX;
          });
-}
-
-template <class Map>
-void fill_map(Map& map, const std::vector<NestAxis>& axes) {
-  using Index = typename Map::Index;
-  using Offset = typename Map::Offset;
-  for (const auto& [length, stride] : std::views::reverse(axes)) {
-    if (length == 1) continue;
-    map.axes[map.rank++] = {Divisor<Index>(length),
-                            static_cast<Index>(length),
-                            {static_cast<Offset>(stride.from), static_cast<Offset>(stride.to)}};
-  }
-  map.rank = std::max(map.rank, 1);
 }
 
 /// Leaves only the outer positions that the range meets, so that a fragment far into a large
@@ -101,11 +68,49 @@ void crop(StrideNest& nest, Range& range) {
   nest.block_bytes = divide_up(range.end, max_word_bytes) * max_word_bytes;
 }
 
-/// Everything but the map. At most one side is not aligned to the word.
+/// Fills in the map and the batches of a kernel, whose words are the positions of `axes`. Only the
+/// outermost axis can take the batches of a part of them. An axis is judged by how full its batches
+/// are, and by how much of a warp moves neighbouring words.
+template <class Parameters>
+void spread(Launch& launch, Parameters& p, const NestAxes& axes, Range words, int batch) {
+  const int64_t all = positions(axes);
+  const bool whole = words.end - words.begin == all;
+  double best = 0;
+  int64_t inner = 1;
+  for (const auto& [length, stride] : std::views::reverse(axes)) {
+    const int64_t run_words = inner * length;
+    if (whole || run_words == all) {
+      // A block takes one step, in whole warps if the axis is long enough.
+      const int64_t warp_units = warp_threads / std::gcd(inner, warp_threads);
+      int64_t units = std::min(divide_up(block_threads, inner), divide_up(length, batch));
+      if (units * batch * warp_units <= length || units > warp_units) {
+        units = divide_up(units, warp_units) * warp_units;
+      }
+      const int64_t step = units * inner;
+      const int64_t groups = length / units / batch;
+      const int64_t thread_units =
+          groups * units + std::min(units, length - groups * units * batch);
+      const double merit = static_cast<double>(length) / static_cast<double>(thread_units) / batch *
+                           std::min(1.0, static_cast<double>(step) / warp_threads);
+      if (merit > best) {
+        best = merit;
+        p.batches = {words.begin, all / run_words, whole ? run_words : words.end - words.begin,
+                     step, batch};
+        p.map.step_bytes = {static_cast<Address>(units) * stride.from,
+                            static_cast<Address>(units) * stride.to};
+      }
+      if (merit >= full_enough) break;
+    }
+    inner = run_words;
+  }
+  fill_map(p.map, axes);
+  launch.blocks = grid_blocks(p.batches.threads());
+}
+
+/// Fills in the skew and the single bytes, and returns the words between those, which may be none.
+/// At most one side is not aligned to the word.
 template <class Map>
-WordLaunch<Map>& start_words(Launch& launch, Sides<Address> origins, uint32_t word_bytes,
-                             Range range) {
-  auto& p = launch.parameters.emplace<WordLaunch<Map>>();
+Range align(WordLaunch<Map>& p, Sides<Address> origins, uint32_t word_bytes, Range range) {
   const auto back = static_cast<uint32_t>(origins.from % word_bytes);
   const auto ahead = static_cast<uint32_t>(-origins.to % word_bytes);
   p.origins = origins;
@@ -114,23 +119,29 @@ WordLaunch<Map>& start_words(Launch& launch, Sides<Address> origins, uint32_t wo
   p.skew = back + ahead;
 
   // A skewed word loads bytes from before it and after it, which must be in the range too.
-  const int64_t first = (range.begin + back + word_bytes - 1) / word_bytes;
-  const int64_t end = (range.end + back) / word_bytes - (p.skew != 0 ? 1 : 0);
+  Range words{(range.begin + back + word_bytes - 1) / word_bytes,
+              (range.end + back) / word_bytes - (p.skew != 0 ? 1 : 0)};
   Range middle{range.end, range.end};
-  if (first < end) {
-    middle = {first * word_bytes + ahead, end * word_bytes + ahead};
-    p.first_word = static_cast<typename Map::Index>(first);
-    p.end_word = static_cast<typename Map::Index>(end);
+  if (words.begin < words.end) {
+    middle = {words.begin * word_bytes + ahead, words.end * word_bytes + ahead};
+  } else {
+    words = {};
   }
   p.head = range.begin;
   p.tail = middle.end;
   p.head_bytes = static_cast<uint32_t>(middle.begin - range.begin);
   p.single_bytes = p.head_bytes + static_cast<uint32_t>(range.end - middle.end);
-  launch.blocks = grid_blocks(std::max<int64_t>(end - first, 0));
-  return p;
+  return words;
 }
 
-Launch plan_words(StrideNest& nest, Range range) {
+/// Calls `visit` with a null pointer to the narrower map that holds the axes.
+template <class Visit>
+void with_map(const NestAxes& axes, const Visit& visit) {
+  if (is_narrow(axes)) return visit(static_cast<StridedMap<uint32_t>*>(nullptr));
+  visit(static_cast<StridedMap<uint64_t>*>(nullptr));
+}
+
+void plan_words(Launch& launch, StrideNest& nest, Range range) {
   uint64_t bits =
       nest.block_bytes | stride_bits(nest.axes, source) | stride_bits(nest.axes, destination);
   const bool skews_source = is_dense(nest, source);
@@ -138,136 +149,81 @@ Launch plan_words(StrideNest& nest, Range range) {
   if (skews_source || !is_dense(nest, destination)) bits |= nest.origins.to;
   const uint32_t word_bytes = widest_word(bits);
   nest.axes.push_back({nest.block_bytes / word_bytes, {word_bytes, word_bytes}});
-
-  Launch launch;
-  if (is_narrow(nest.axes)) {
-    fill_map(start_words<NarrowMap>(launch, nest.origins, word_bytes, range).map, nest.axes);
-  } else {
-    fill_map(start_words<WideMap>(launch, nest.origins, word_bytes, range).map, nest.axes);
-  }
-  return launch;
-}
-
-/// The axis along which a side moves least, if it moves at all.
-auto finest_axis(std::vector<NestAxis>& axes, Stride side) {
-  return std::ranges::min_element(axes, {}, [&](const NestAxis& axis) {
-    return static_cast<uint64_t>(std::abs(axis.stride_bytes.*side)) - 1;
+  with_map(nest.axes, [&]<class Map>(Map* /*type*/) {
+    auto& p = launch.parameters.emplace<WordLaunch<Map>>();
+    spread(launch, p, nest.axes, align(p, nest.origins, word_bytes, range), Map::batch(word_bytes));
   });
 }
 
-/// Gives a tile its sides and its pitches. A warp's access to shared memory is served 128 bytes at
-/// a time. Each line is padded by as many slots as it gives to one of those.
-void shape_tile(TileLaunch& p) {
-  const bool from_is_short = p.axes.from.cells < p.axes.to.cells;
-  TileAxis& shorter = from_is_short ? p.axes.from : p.axes.to;
-  TileAxis& longer = from_is_short ? p.axes.to : p.axes.from;
-  const uint32_t lines = std::bit_ceil(static_cast<uint32_t>(std::min<int64_t>(shorter.cells, 32)));
-  const uint32_t slots_at_once = 128 / std::max(p.word_bytes, uint32_t{4});
-  shorter.tile_shift = std::countr_zero(lines);
-  longer.tile_shift = std::countr_zero(block_items / lines);
-  shorter.pitch_slots = block_items / lines + std::max(slots_at_once / lines, uint32_t{1});
-  longer.pitch_slots = 1;
-  for (int i = 0; i < batch; ++i) {
-    p.axes.from.batch_cells[i] = tile_cell(p.axes.from, p.axes.to, i * block_threads);
-    p.axes.to.batch_cells[i] = tile_cell(p.axes.to, p.axes.from, i * block_threads);
+/// Makes words of `lanes` elements the nest's positions, if both sides allow it.
+bool join_lanes(StrideNest& nest, Sides<int64_t> bytes, int lanes) {
+  const NestAxis row = nest.axes.back();
+  if (row.stride_bytes.from != bytes.from || row.stride_bytes.to != bytes.to ||
+      row.length % lanes != 0) {
+    return false;
   }
-}
-
-/// For a whole nest. Empty unless it transposes single words.
-std::optional<Launch> plan_tiles(StrideNest nest) {
-  const auto along_source = finest_axis(nest.axes, source);
-  const auto along_destination = finest_axis(nest.axes, destination);
-  const NestAxis read = *along_source;
-  const NestAxis written = *along_destination;
-  if (std::abs(written.stride_bytes.from) <= std::abs(read.stride_bytes.from) ||
-      std::abs(read.stride_bytes.from) > max_tiled_stride_bytes ||
-      std::abs(written.stride_bytes.to) > max_tiled_stride_bytes) {
-    return {};
-  }
-  *along_source = *along_destination = {};
-  const uint64_t bits = nest.origins.from | nest.origins.to | stride_bits(nest.axes, source) |
-                        stride_bits(nest.axes, destination) | read.stride_bytes.to |
-                        written.stride_bytes.from;
-  const uint32_t element_bytes =
-      widest_word(bits | read.stride_bytes.from | written.stride_bytes.to | nest.block_bytes);
-  const int64_t elements = read.length * written.length;
-  if (element_bytes != nest.block_bytes || elements < min_tiled_cells) return {};
-
-  int64_t lines = tile_word_bytes(element_bytes) / element_bytes;
-  if (read.stride_bytes.from != element_bytes || written.stride_bytes.to != element_bytes ||
-      bits % (lines * element_bytes) != 0 || (read.length | written.length) % lines != 0 ||
-      elements < min_tiled_cells * lines * lines) {
-    lines = 1;
-  }
-
-  Launch launch;
-  auto& p = launch.parameters.emplace<TileLaunch>();
-  p.origins = nest.origins;
-  p.element_bytes = element_bytes;
-  p.word_bytes = static_cast<uint32_t>(lines * element_bytes);
-  const auto cells_of = [&](const NestAxis& axis, Stride own, Stride other) {
-    TileAxis cells;
-    cells.cells = axis.length / lines;
-    cells.cell_stride_bytes = axis.stride_bytes.*own * lines;
-    cells.cross_stride_bytes = axis.stride_bytes.*other * lines;
-    cells.line_stride_bytes = axis.stride_bytes.*other;
-    return cells;
-  };
-  p.axes = {cells_of(read, source, destination), cells_of(written, destination, source)};
-  shape_tile(p);
-  int64_t blocks = positions(nest.axes);
-  for (TileAxis* axis : {&p.axes.from, &p.axes.to}) {
-    const int64_t tiles = divide_up(axis->cells, int64_t{1} << axis->tile_shift);
-    blocks *= tiles;
-    axis->tiles = static_cast<uint32_t>(tiles);
-    axis->tiles_divisor = Divisor<uint32_t>(tiles);
-  }
-  if (blocks > max_grid_blocks) return {};
-  launch.blocks = static_cast<uint32_t>(blocks);
-  fill_map(p.matrices, nest.axes);
-  return launch;
-}
-
-template <class Map>
-Launch cast_launch(const StrideNest& nest, const FloatCast& cast) {
-  Launch launch;
-  launch.blocks = grid_blocks(positions(nest.axes));
-  auto& p = launch.parameters.emplace<CastLaunch<Map>>();
-  p.origins = nest.origins;
-  p.elements = static_cast<typename Map::Index>(positions(nest.axes));
-  p.cast = cast;
-  fill_map(p.map, nest.axes);
-  return launch;
+  const Sides<int64_t> word_bytes{bytes.from * lanes, bytes.to * lanes};
+  nest.axes.back() = {row.length / lanes, word_bytes};
+  if (is_aligned(nest, word_bytes)) return true;
+  nest.axes.back() = row;
+  return false;
 }
 
 }  // namespace
 
 Launch plan_strides(StrideNest nest, Range range) {
   crop(nest, range);
-  if (nest.axes.size() > 1 && range.begin == 0 &&
-      range.end == positions(nest.axes) * nest.block_bytes) {
-    if (std::optional<Launch> tiles = plan_tiles(nest)) return *tiles;
-  }
-  return plan_words(nest, range);
-}
-
-Launch plan_program(const ProgramMap& map, Sides<Address> origins, uint64_t alignment_bits,
-                    Range range) {
   Launch launch;
-  alignment_bits |= map.direction == Direction::pack ? origins.from : origins.to;
-  auto& p = start_words<ProgramMap>(launch, origins, widest_word(alignment_bits), range);
-  p.map = map;
-  p.map.word_shift = std::countr_zero(p.word_bytes);
+  const bool whole = range.begin == 0 && range.end == positions(nest.axes) * nest.block_bytes;
+  if (!whole || !plan_tiles(launch, nest)) plan_words(launch, nest, range);
   return launch;
 }
 
-Launch plan_cast(const StrideNest& nest, const FloatCast& cast) {
-  if ((nest.origins.from | stride_bits(nest.axes, source)) % cast.from.bytes != 0 ||
-      (nest.origins.to | stride_bits(nest.axes, destination)) % cast.to.bytes != 0) {
+template <class Index>
+Launch plan_program(const ProgramTables<Index>& program, uint32_t word_bytes, Direction direction,
+                    Sides<Address> origins, Range range, int64_t device_threads) {
+  word_bytes = widest_word(word_bytes | (direction == Direction::pack ? origins.from : origins.to));
+  Launch launch;
+  const auto plan = [&]<class Map>(const Map& map) {
+    auto& p = launch.parameters.emplace<WordLaunch<Map>>();
+    p.map = map;
+    const Range words = align(p, origins, word_bytes, range);
+    p.batches = {words.begin, 1, words.end - words.begin, Map::step_words, Map::batch(word_bytes)};
+    launch.blocks = grid_blocks(p.batches.threads());
+  };
+  if constexpr (sizeof(Index) == 4) {
+    if (range.end - range.begin <= device_threads * word_bytes) {
+      plan(ProgramMap<Index, false>{program, word_bytes, direction});
+      return launch;
+    }
+  }
+  plan(ProgramMap<Index>{program, word_bytes, direction});
+  return launch;
+}
+
+template Launch plan_program(const ProgramTables<uint32_t>&, uint32_t, Direction, Sides<Address>,
+                             Range, int64_t);
+template Launch plan_program(const ProgramTables<uint64_t>&, uint32_t, Direction, Sides<Address>,
+                             Range, int64_t);
+
+Launch plan_cast(StrideNest nest, const FloatCast& cast) {
+  const Sides<int64_t> bytes{cast.from.bytes, cast.to.bytes};
+  if (!is_aligned(nest, bytes)) {
     fail(ErrorCode::invalid_argument, "a cast on a GPU needs elements aligned to their size");
   }
-  return is_narrow(nest.axes) ? cast_launch<NarrowMap>(nest, cast)
-                              : cast_launch<WideMap>(nest, cast);
+  Launch launch;
+  if (plan_tiles(launch, nest, &cast)) return launch;
+  with_real_cast(cast, [&]<class Cast>(const Cast& real_cast) {
+    const int lanes = join_lanes(nest, bytes, Cast::lanes) ? Cast::lanes : 1;
+    with_map(nest.axes, [&]<class Map>(Map* /*type*/) {
+      auto& p = launch.parameters.emplace<CastLaunch<Cast, Map>>();
+      p.origins = nest.origins;
+      p.lanes = lanes;
+      p.cast = real_cast;
+      spread(launch, p, nest.axes, {0, positions(nest.axes)}, p.thread_elements / lanes);
+    });
+  });
+  return launch;
 }
 
 }  // namespace stridepack::detail::gpu

@@ -5,6 +5,8 @@
 #include <cudaTypedefs.h>
 #include <cuda_runtime_api.h>
 
+#include <algorithm>
+#include <array>
 #include <tuple>
 #include <utility>
 
@@ -50,12 +52,51 @@ void check(CUresult result, const char* function) {
 /// By way of the runtime, so that the library loads where there is no driver.
 template <class Function>
 Function driver_function(const char* name) {
-  constexpr unsigned version = 12000;
+  constexpr unsigned version = 12050;
   void* function = nullptr;
   check(cudaGetDriverEntryPointByVersion(name, &function, version, cudaEnableLegacyStream),
         "cudaGetDriverEntryPointByVersion");
   if (function == nullptr) fail(ErrorCode::cuda, "the NVIDIA driver lacks {}", name);
   return reinterpret_cast<Function>(function);
+}
+
+/// Zeros for an address that CUDA does not know. Narrower values fill the low bytes.
+template <class... Attribute>
+auto pointer_attributes(Address address, Attribute... asked) {
+  static const auto get =
+      driver_function<PFN_cuPointerGetAttributes_v7000>("cuPointerGetAttributes");
+  std::array attributes = {asked...};
+  std::array<uint64_t, attributes.size()> values{};
+  std::array<void*, attributes.size()> places{};
+  std::ranges::transform(values, places.begin(), [](uint64_t& value) { return &value; });
+  if (address == 0) return values;
+  check(get(attributes.size(), attributes.data(), places.data(), address),
+        "cuPointerGetAttributes");
+  return values;
+}
+
+int activate_device() {
+  int device = 0;
+  check(cudaGetDevice(&device), "cudaGetDevice");
+  static const auto get = driver_function<PFN_cuCtxGetCurrent_v4000>("cuCtxGetCurrent");
+  CUcontext context = nullptr;
+  check(get(&context), "cuCtxGetCurrent");
+  if (context == nullptr) check(cudaSetDevice(device), "cudaSetDevice");
+  return device;
+}
+
+Gpu describe(int device) {
+  const auto attribute = [&](cudaDeviceAttr which) {
+    int value = 0;
+    check(cudaDeviceGetAttribute(&value, which, device), "cudaDeviceGetAttribute");
+    return int64_t{value};
+  };
+  Gpu gpu{
+      device,
+      attribute(cudaDevAttrMultiProcessorCount) * attribute(cudaDevAttrMaxThreadsPerMultiProcessor),
+      attribute(cudaDevAttrPageableMemoryAccess) != 0};
+  check(kernels_can_start_early(gpu.starts_kernels_early), "cudaFuncGetAttributes");
+  return gpu;
 }
 
 void copy_and_wait(void* to, std::span<const std::byte> bytes) {
@@ -86,19 +127,15 @@ bool is_capturing(Stream stream) {
   return status == cudaStreamCaptureStatusActive;
 }
 
-int current_device() {
-  int device = 0;
-  check(cudaGetDevice(&device), "cudaGetDevice");
-  static const auto get = driver_function<PFN_cuCtxGetCurrent_v4000>("cuCtxGetCurrent");
-  CUcontext context = nullptr;
-  check(get(&context), "cuCtxGetCurrent");
-  if (context == nullptr) check(cudaSetDevice(device), "cudaSetDevice");
-  return device;
+Gpu current_device() {
+  static thread_local Gpu latest{.index = -1};
+  if (const int index = activate_device(); index != latest.index) latest = describe(index);
+  return latest;
 }
 
 uint64_t context_id() {
   static const auto get = driver_function<PFN_cuCtxGetId_v12000>("cuCtxGetId");
-  const int device = current_device();
+  const int device = activate_device();
   unsigned long long id = 0;
   if (get(nullptr, &id) == CUDA_SUCCESS) return id;
   // After a reset the context is still current, but dead until the runtime starts it again.
@@ -107,10 +144,15 @@ uint64_t context_id() {
   return id;
 }
 
-int stream_device(Stream stream) {
-  int device = 0;
-  check(cudaStreamGetDevice(stream, &device), "cudaStreamGetDevice");
-  return device;
+bool is_in_current_context(Stream stream) {
+  static const auto get = driver_function<PFN_cuStreamGetCtx_v12050>("cuStreamGetCtx");
+  const auto context_of = [](Stream any) {
+    CUcontext context = nullptr;
+    CUgreenCtx part = nullptr;
+    check(get(any, &context, &part), "cuStreamGetCtx");
+    return context;
+  };
+  return context_of(stream) == context_of(cudaStreamLegacy);
 }
 
 uint64_t stream_id(Stream stream) {
@@ -120,20 +162,23 @@ uint64_t stream_id(Stream stream) {
 }
 
 Location locate(Address address) {
+  const auto [type, is_managed, ordinal, alias, range, range_bytes, mapping, mapping_bytes] =
+      pointer_attributes(address, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                         CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
+                         CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE,
+                         CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR, CU_POINTER_ATTRIBUTE_MAPPING_SIZE);
   using enum Location::Kind;
-  if (address == 0) return {};
-  cudaPointerAttributes is{};
-  check(cudaPointerGetAttributes(&is, reinterpret_cast<const void*>(address)),
-        "cudaPointerGetAttributes");
-  return {is.type == cudaMemoryTypeDevice    ? device
-          : is.type == cudaMemoryTypeManaged ? managed
-          : is.type == cudaMemoryTypeHost    ? pinned
-                                             : pageable,
-          is.device, reinterpret_cast<Address>(is.devicePointer)};
+  // A mapping may hold many allocations, and a reserved range may be mapped in part.
+  return {is_managed != 0                ? managed
+          : type == CU_MEMORYTYPE_DEVICE ? device
+          : type == CU_MEMORYTYPE_HOST   ? pinned
+                                         : pageable,
+          static_cast<int>(ordinal), alias,
+          alias == address ? std::min(range + range_bytes, mapping + mapping_bytes) : 0};
 }
 
-void launch(const Launch& launch, Stream stream) {
-  check(launch_kernel(launch, stream), "cudaLaunchKernel");
+void launch(const Launch& launch, const Gpu& device, Stream stream) {
+  check(launch_kernel(launch, device.starts_kernels_early, stream), "cudaLaunchKernelExC");
 }
 
 void hold_in_graph(Stream stream, std::shared_ptr<const void> object) {
@@ -174,15 +219,7 @@ std::byte* upload(std::span<const std::byte> bytes) {
 }
 
 uint64_t allocation_id(const std::byte* memory) {
-  // Unlike cuPointerGetAttribute, it gives zeros and no error for memory that is gone.
-  static const auto get =
-      driver_function<PFN_cuPointerGetAttributes_v7000>("cuPointerGetAttributes");
-  CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_BUFFER_ID;
-  unsigned long long id = 0;
-  void* result = &id;
-  check(get(1, &attribute, &result, reinterpret_cast<CUdeviceptr>(memory)),
-        "cuPointerGetAttributes");
-  return id;
+  return pointer_attributes(reinterpret_cast<Address>(memory), CU_POINTER_ATTRIBUTE_BUFFER_ID)[0];
 }
 
 void release(std::byte* memory) { check(cudaFree(memory), "cudaFree"); }

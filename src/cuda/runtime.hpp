@@ -20,13 +20,21 @@ using Event = CUevent_st*;
 bool has_device() noexcept;
 
 bool is_capturing(Stream stream);
+
+struct Gpu {
+  int index = 0;
+  int64_t threads = 0;                   ///< That can run at once.
+  bool reaches_pageable_memory = false;  ///< As with HMM or ATS.
+  bool starts_kernels_early = false;
+};
 /// It also makes a context current if none is, as on a new thread. `locate` needs one.
-int current_device();
+Gpu current_device();
 /// Never used twice in a process, like the other ids.
 uint64_t context_id();
 
-// These two must not be asked of a stream that is capturing.
-int stream_device(Stream stream);
+/// A green context counts as the one that it is a part of.
+bool is_in_current_context(Stream stream);
+/// It must not be asked of a stream that is capturing.
 uint64_t stream_id(Stream stream);
 
 struct Location {
@@ -35,10 +43,12 @@ struct Location {
   Kind kind = Kind::pageable;
   int device = 0;
   Address alias = 0;  ///< Its address on the current device, or 0.
+  Address end = 0;    ///< The bytes before this are known to be in the same allocation.
 };
 Location locate(Address address);
 
-void launch(const Launch& launch, Stream stream);
+/// `device` is the current one.
+void launch(const Launch& launch, const Gpu& device, Stream stream);
 
 /// Keeps `object` until the graph being captured, and all made from it, are destroyed and idle.
 /// It may be released on one of CUDA's threads, where no CUDA call is allowed.

@@ -1,155 +1,211 @@
 // The kernel for transposes, where the two sides run along different axes.
 //
-// A block loads a tile into shared memory along the source's axis, and stores it along the
-// destination's. A tile has 1,024 cells: 32 by 32, or longer and thinner where an axis is short.
-// A cell is a square of elements whose side is one word, and is transposed in registers, so narrow
-// elements move in words too. Shared memory has a plane for each line of a cell, with slots at
-// least a bank wide and a pitch that spreads both phases over all banks.
+// A block copies a tile into shared memory row by row, as the source has it. Then it gathers the
+// elements of each word of the destination from there, and converts them. A cell of the matrix is
+// one element or a few, such as a pixel. Each side has its own width of word, and where its rows
+// touch, a word may hold the end of one and the start of the next.
+//
+// The threads cover a patch of a side at a time: some whole rows, or a part of each of a few long
+// ones. So each thread moves on by a fixed distance, down the rows or along its own.
 #pragma once
 
-#include "cuda/maps.hpp"
+#include "cuda/conversions.hpp"
+#include "cuda/strided_map.hpp"
 
 namespace stridepack::detail::gpu {
 
-/// A cell of a tile, as one side sees it: `x` cells along its axis, and `y` along the other.
-struct TileCell {
-  uint32_t x = 0;
-  uint32_t y = 0;
-  uint32_t slot = 0;
-  Address offset = 0;  ///< It wraps, since cells past the edge may lie past 64 bits.
-};
+/// The source's bytes in a full tile.
+inline constexpr uint32_t tile_bytes = 16384;
+/// Shared memory has 32 banks of this width.
+inline constexpr uint32_t bank_bytes = 4;
 
-/// The axis along which one side runs.
-struct TileAxis {
+/// One side, and the axis along which its rows run.
+struct TileSide {
   int64_t cells = 0;
-  int64_t cell_stride_bytes = 0;   ///< On that side.
-  int64_t cross_stride_bytes = 0;  ///< On the other side.
-  int64_t line_stride_bytes = 0;   ///< Between the lines of a cell, on the other side.
-  uint32_t tile_shift = 0;         ///< A tile is 2^tile_shift cells long.
-  uint32_t pitch_slots = 0;
+  int64_t cell_stride_bytes = 0;
+  int64_t row_stride_bytes = 0;
+  Address step_bytes = 0;
+  uint32_t shared_step_bytes = 0;
+  uint32_t word_bytes = 0;
+  uint32_t tile_cells = 0;
+  uint32_t patch_cells = 0;
+  uint32_t patch_rows = 0;
+  uint32_t step_rows = 0;  ///< Those of a patch, or 0 if it moves along them.
   uint32_t tiles = 0;
-  Divisor<uint32_t> tiles_divisor;
-  /// Thread 0's cells. Another thread's lie the same distances from its first.
-  TileCell batch_cells[batch];
+  Divisor<uint32_t> by_patch_cells;
+  Divisor<uint32_t> by_step;  ///< By the rows or the cells of a step.
+  Divisor<uint32_t> by_tiles;
 };
 
-/// Cells are numbered along the side's axis first.
-constexpr TileCell tile_cell(const TileAxis& along, const TileAxis& across, uint32_t number) {
-  const uint32_t y = number >> along.tile_shift;
-  const uint32_t x = number - (y << along.tile_shift);
-  return {x, y, x * along.pitch_slots + y * across.pitch_slots,
-          x * static_cast<Address>(along.cell_stride_bytes) +
-              y * static_cast<Address>(across.cross_stride_bytes)};
-}
-
-struct TileLaunch {
+struct Tiling {
   Sides<Address> origins;
-  uint32_t element_bytes = 1;
-  uint32_t word_bytes = 1;
-  Sides<TileAxis> axes;
+  Sides<TileSide> sides;
+  uint32_t cell_elements = 1;
+  Divisor<uint32_t> by_cell_elements;
+  /// In shared memory, a pad after each 2^group_shift rows spreads a column over the banks.
+  uint32_t group_shift = 0;
+  uint32_t pad_bytes = 0;
   StridedMap<uint32_t, int64_t> matrices;  ///< All other axes.
 };
 
-template <class Word, int element_bytes>
+template <class Conversion>
+struct TileLaunch {
+  Conversion convert;
+  Tiling tiling;
+};
+
+template <class Conversion>
 struct TileKernel {
-  using Parameters = TileLaunch;
-  using Slot = std::conditional_t<(sizeof(Word) < 4), uint32_t, Word>;
+  using Parameters = TileLaunch<Conversion>;
   static constexpr int phases = 2;
-  static constexpr int lines = sizeof(Word) / element_bytes;
-  static constexpr uint32_t plane_slots = block_items + 32;
-  static constexpr uint32_t shared_slots = lines * plane_slots;
+  static constexpr int resident_blocks = 5;
+  static constexpr uint32_t shared_bytes = tile_bytes + tile_bytes / 8;
 
   template <class Machine>
   STRIDEPACK_PORTABLE static void run(const Parameters& p, int phase, uint32_t block,
                                       uint32_t thread, Machine& machine) {
-    const uint32_t strip = p.axes.to.tiles_divisor.quotient(block);
-    const uint32_t matrix[1] = {p.axes.from.tiles_divisor.quotient(strip)};
-    Sides<int64_t> place[1];
-    p.matrices.locate(matrix, place);
-    const Span from(p.axes.from, strip - matrix[0] * p.axes.from.tiles);
-    const Span to(p.axes.to, block - strip * p.axes.to.tiles);
+    const Tiling& t = p.tiling;
+    const uint32_t strip = t.sides.to.by_tiles.quotient(block);
+    const uint32_t matrix = t.sides.from.by_tiles.quotient(strip);
+    const Sides<Address> origins = t.matrices.locate<1>({matrix, 1}, t.origins).first;
+    const Span from(t.sides.from, strip - matrix * t.sides.from.tiles);
+    const Span to(t.sides.to, block - strip * t.sides.to.tiles);
+    const Sides<uint32_t> bytes = p.convert.bytes();
     if (phase == 0) {
-      load(Side(p.origins.from + place[0].from, from, to, thread), machine);
+      const Column column(t, origins.from, from, to, bytes.from, thread);
+      with_word<Conversion::least_bytes>(t.sides.from.word_bytes, [&]<class Word>(Word /*type*/) {
+        load<Word>(t, column, bytes.from, machine);
+      });
+      return;
+    }
+    const Column column(t, origins.to, to, from, bytes.to, thread);
+    if constexpr (Conversion::least_bytes == sizeof(Bits)) {
+      with_word<sizeof(Bits)>(t.sides.to.word_bytes, [&]<class Word>(Word /*type*/) {
+        store<sizeof(Word) / Conversion::least_bytes>(p, column, machine);
+      });
+    } else if (t.sides.to.word_bytes == bytes.to) {
+      store<1>(p, column, machine);
     } else {
-      store(Side(p.origins.to + place[0].to, to, from, thread), machine);
+      store<Conversion::lanes>(p, column, machine);
     }
   }
 
  private:
-  /// The cells of one tile along an axis.
+  using Bits = typename Conversion::Bits;
+
+  /// The cells of one tile along a side's axis.
   struct Span {
-    STRIDEPACK_PORTABLE Span(const TileAxis& whole, uint32_t tile)
-        : axis(whole), first(int64_t{tile} << whole.tile_shift) {
-      const int64_t left = axis.cells - first;
-      count = left < block_items ? static_cast<uint32_t>(left) : block_items;
+    STRIDEPACK_PORTABLE Span(const TileSide& whole, uint32_t tile)
+        : side(whole), first(int64_t{tile} * whole.tile_cells) {
+      count = tile + 1 < side.tiles ? side.tile_cells : static_cast<uint32_t>(side.cells - first);
     }
 
-    const TileAxis& axis;
+    const TileSide& side;
     int64_t first;
-    uint32_t count;  ///< It may go on past the tile.
+    uint32_t count;
   };
 
-  /// A thread's cells on one side.
-  struct Side {
-    STRIDEPACK_PORTABLE Side(Address matrix, const Span& along, const Span& across, uint32_t thread)
-        : line_stride_bytes(across.axis.line_stride_bytes) {
-      const TileCell first = tile_cell(along.axis, across.axis, thread);
-      const Address start = matrix + along.first * along.axis.cell_stride_bytes +
-                            across.first * across.axis.cross_stride_bytes + first.offset;
-      STRIDEPACK_UNROLL
-      for (int i = 0; i < batch; ++i) {
-        const TileCell step = i == 0 ? TileCell() : along.axis.batch_cells[i];
-        inside[i] = first.x + step.x < along.count && first.y + step.y < across.count;
-        addresses[i] = start + step.offset;
-        slots[i] = first.slot + step.slot;
-      }
+  /// An element of a patch, from its number in the order of one side.
+  struct Spot {
+    STRIDEPACK_PORTABLE Spot(const Tiling& t, const TileSide& side, uint32_t number) {
+      const uint32_t cells = t.by_cell_elements.quotient(number);
+      row = side.by_patch_cells.quotient(cells);
+      cell = cells - row * side.patch_cells;
+      element = number - cells * t.cell_elements;
     }
 
-    Address line_stride_bytes;
-    bool inside[batch];
-    Address addresses[batch];
-    uint32_t slots[batch];
+    uint32_t row;
+    uint32_t cell;
+    uint32_t element;
   };
 
-  /// Element `index` of each word.
-  STRIDEPACK_PORTABLE static Word column(const Word (&words)[lines], int index) {
-    if constexpr (lines == 1) {
-      return words[0];
-    } else {
-      constexpr int bits = 8 * element_bytes;
-      Word result = 0;
-      STRIDEPACK_UNROLL
-      for (int line = 0; line < lines; ++line) {
-        result |= (words[line] >> (index * bits) & ((Word{1} << bits) - 1)) << (line * bits);
+  /// A thread's words on one side.
+  struct Column {
+    STRIDEPACK_PORTABLE Column(const Tiling& t, Address matrix, const Span& along,
+                               const Span& across, uint32_t element_bytes, uint32_t thread)
+        : number(thread * along.side.word_bytes >> highest_bit(element_bytes)),
+          spot(t, along.side, number) {
+      const TileSide& side = along.side;
+      if (spot.row < side.patch_rows && spot.row < across.count && spot.cell < along.count) {
+        const uint32_t left =
+            side.step_rows != 0 ? across.count - spot.row : along.count - spot.cell;
+        words = side.by_step.quotient(left - 1) + 1;
       }
-      return result;
+      address = matrix + static_cast<Address>(across.first + spot.row) * side.row_stride_bytes +
+                static_cast<Address>(along.first + spot.cell) * side.cell_stride_bytes +
+                spot.element * element_bytes;
+    }
+
+    uint32_t number;  ///< Of its first element.
+    Spot spot;
+    uint32_t words = 0;
+    Address address;
+  };
+
+  template <class Word, class Machine>
+  STRIDEPACK_PORTABLE static void load(const Tiling& t, Column column, uint32_t element_bytes,
+                                       Machine& machine) {
+    constexpr uint32_t batch = std::min<uint32_t>(16, tile_bytes / block_threads / sizeof(Word));
+    const Spot& spot = column.spot;
+    uint32_t offset =
+        ((spot.row * t.sides.from.tile_cells + spot.cell) * t.cell_elements + spot.element) *
+        element_bytes;
+    // Most batches are full, and those take half the instructions.
+    STRIDEPACK_NO_UNROLL
+    for (; column.words >= batch; column.words -= batch) {
+      load_batch<Word, batch>(t, column, offset, batch, machine);
+    }
+    if (column.words != 0) load_batch<Word, batch - 1>(t, column, offset, column.words, machine);
+  }
+
+  template <class Word, uint32_t batch, class Machine>
+  STRIDEPACK_PORTABLE static void load_batch(const Tiling& t, Column& column, uint32_t& offset,
+                                             uint32_t count, Machine& machine) {
+    // Pads are multiples of an element and of a bank, but not of every word.
+    using Piece = WordOf<std::min<uint32_t>(sizeof(Word), std::max<uint32_t>(sizeof(Bits), 4))>;
+    const TileSide& side = t.sides.from;
+    Word values[batch] = {};
+    STRIDEPACK_UNROLL
+    for (uint32_t i = 0; i < batch; ++i, column.address += side.step_bytes) {
+      if (i < count) values[i] = machine.template load<Word>(column.address);
+    }
+    STRIDEPACK_UNROLL
+    for (uint32_t i = 0; i < batch && i < count; ++i) {
+      const uint32_t padded = offset + (column.spot.row >> t.group_shift) * t.pad_bytes;
+      STRIDEPACK_UNROLL
+      for (uint32_t at = 0; at < sizeof(Word); at += sizeof(Piece)) {
+        machine.store_shared(padded + at, static_cast<Piece>(values[i] >> 8 * at));
+      }
+      offset += side.shared_step_bytes;
+      column.spot.row += side.step_rows;
     }
   }
 
-  template <class Machine>
-  STRIDEPACK_PORTABLE static void load(const Side& side, Machine& machine) {
-    Word cells[batch][lines] = {};
+  template <int lanes, class Machine>
+  STRIDEPACK_PORTABLE static void store(const Parameters& p, Column column, Machine& machine) {
+    const Tiling& t = p.tiling;
+    const Sides<uint32_t> bytes = p.convert.bytes();
+    const uint32_t cell_bytes = t.cell_elements * bytes.from;
+    uint32_t offsets[lanes];
     STRIDEPACK_UNROLL
-    for (int i = 0; i < batch * lines; ++i) {
-      if (!side.inside[i / lines]) continue;
-      cells[i / lines][i % lines] = machine.template load<Word>(side.addresses[i / lines] +
-                                                                i % lines * side.line_stride_bytes);
+    for (int k = 0; k < lanes; ++k) {
+      const Spot spot(t, t.sides.to, column.number + k);
+      offsets[k] = (spot.cell * t.sides.from.tile_cells + spot.row) * cell_bytes +
+                   spot.element * bytes.from + (spot.cell >> t.group_shift) * t.pad_bytes;
     }
-    STRIDEPACK_UNROLL
-    for (int i = 0; i < batch * lines; ++i) {
-      machine.store_shared(i % lines * plane_slots + side.slots[i / lines],
-                           Slot{column(cells[i / lines], i % lines)});
-    }
-  }
-
-  template <class Machine>
-  STRIDEPACK_PORTABLE static void store(const Side& side, Machine& machine) {
-    STRIDEPACK_UNROLL
-    for (int i = 0; i < batch * lines; ++i) {
-      const Slot slot = machine.load_shared(i % lines * plane_slots + side.slots[i / lines]);
-      if (!side.inside[i / lines]) continue;
-      machine.store(side.addresses[i / lines] + i % lines * side.line_stride_bytes,
-                    static_cast<Word>(slot));
+    for (uint32_t i = 0; i < column.words; ++i, column.address += t.sides.to.step_bytes) {
+      const uint32_t shift = i * t.sides.to.shared_step_bytes;
+      Bits codes[lanes];
+      with_element<Conversion>(bytes.from, [&]<class Element>(Element /*type*/) {
+        STRIDEPACK_UNROLL
+        for (int k = 0; k < lanes; ++k) {
+          codes[k] = machine.template load_shared<Element>(offsets[k] + shift);
+        }
+      });
+      p.convert(codes);
+      with_element<Conversion>(bytes.to, [&]<class Element>(Element /*type*/) {
+        machine.store(column.address, joined<Element, lanes>(codes));
+      });
     }
   }
 };

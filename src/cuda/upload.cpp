@@ -62,12 +62,12 @@ bool Upload::try_free(uint64_t current_context) {
 }
 
 void Upload::launch(const std::shared_ptr<Upload>& upload, const Launch& launch, const Call& call) {
-  if (call.capturing) {
+  if (runtime::is_capturing(call.stream)) {
     runtime::hold_in_graph(call.stream, upload);
-    runtime::launch(launch, call.stream);
+    runtime::launch(launch, call.device, call.stream);
     return;
   }
-  runtime::launch(launch, call.stream);
+  runtime::launch(launch, call.device, call.stream);
   const std::scoped_lock lock(upload->mutex_);
   const bool untracked = std::exchange(upload->untracked_, true);
   runtime::record(upload->event_for(call.stream), call.stream);

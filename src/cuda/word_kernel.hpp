@@ -6,7 +6,7 @@
 // the ends of the range go one to a thread, so nothing outside the range is read or written.
 #pragma once
 
-#include "cuda/maps.hpp"
+#include "cuda/batches.hpp"
 
 namespace stridepack::detail::gpu {
 
@@ -16,8 +16,7 @@ struct WordLaunch {
   Sides<Address> word_origins;  ///< The same, moved by the skew to be aligned.
   uint32_t word_bytes = 1;
   uint32_t skew = 0;
-  typename Map::Index first_word = 0;
-  typename Map::Index end_word = 0;
+  Batches<typename Map::Index> batches;
   /// The first `head_bytes` of the single bytes start at `head`, and the others at `tail`.
   uint32_t single_bytes = 0;
   uint32_t head_bytes = 0;
@@ -29,68 +28,69 @@ struct WordLaunch {
 template <class Word, class Map>
 struct WordKernel : WithoutSharedMemory {
   using Parameters = WordLaunch<Map>;
+  static constexpr int resident_blocks = Map::resident_blocks(sizeof(Word));
 
   template <class Machine>
   STRIDEPACK_PORTABLE static void run(const Parameters& p, int /*phase*/, uint32_t block,
                                       uint32_t thread, Machine& machine) {
-    if (block == 0 && thread < p.single_bytes) move_byte(p, thread, machine);
-    const bool skewed = sizeof(Word) > 1 && p.skew != 0;
-    const Index start = p.first_word + Index{block} * block_items + thread;
-    const Index stop = start + block_items < p.end_word ? start + block_items : p.end_word;
+    if (is_wide && block == 0 && thread < p.single_bytes) move_byte(p, thread, machine);
+    Batch<Index> words = p.batches.template of<batch>(block, thread);
     STRIDEPACK_NO_UNROLL
-    for (Index word = start; word < stop; word += skewed ? block_items / 2 : block_items) {
-      move_batch(p, word, skewed, machine);
+    while (words.count != 0) {
+      const int moved = move(p, words, machine);
+      if (!Map::ends_batches_early) return;
+      words = {words.first + moved * p.batches.step(), words.count - moved};
     }
   }
 
  private:
   using Index = typename Map::Index;
-  using Place = Sides<typename Map::Offset>;
+  static constexpr int batch = Map::batch(sizeof(Word));
+  static constexpr bool is_wide = sizeof(Word) > 1;
+
+  /// Returns how many of the first words it has moved. Skewed ones take two turns of the loop, of
+  /// which the first loads the words after them.
+  template <class Machine>
+  STRIDEPACK_PORTABLE static int move(const Parameters& p, Batch<Index> words, Machine& machine) {
+    const bool skewed = is_wide && p.skew != 0;
+    Word next[batch] = {};
+    STRIDEPACK_NO_UNROLL
+    for (Index ahead = skewed ? 1 : 0;; --ahead) {
+      const auto places =
+          p.map.template locate<batch>({words.first + ahead, words.count}, p.word_origins);
+      words.count = places.count;
+      Word values[batch] = {};
+      STRIDEPACK_UNROLL
+      for (int i = 0; i < batch; ++i) {
+        if (i < words.count) values[i] = machine.template load<Word>(places.from(i));
+      }
+      if (ahead != 0) {
+        STRIDEPACK_UNROLL
+        for (int i = 0; i < batch; ++i) next[i] = values[i];
+        continue;
+      }
+      if (skewed) {
+        STRIDEPACK_UNROLL
+        for (int i = 0; i < batch; ++i) {
+          values[i] =
+              static_cast<Word>(values[i] >> 8 * p.skew | next[i] << 8 * (sizeof(Word) - p.skew));
+        }
+      }
+      STRIDEPACK_UNROLL
+      for (int i = 0; i < batch; ++i) {
+        if (i < words.count) machine.store(places.to(i), values[i]);
+      }
+      return words.count;
+    }
+  }
 
   template <class Machine>
   STRIDEPACK_PORTABLE static void move_byte(const Parameters& p, uint32_t n, Machine& machine) {
     const uint64_t position = n < p.head_bytes ? p.head + n : p.tail + (n - p.head_bytes);
-    const Index word[1] = {static_cast<Index>(position / sizeof(Word))};
     const uint64_t byte = position % sizeof(Word);
-    Place place[1];
-    p.map.locate(word, place);
-    machine.store(p.origins.to + place[0].to + byte,
-                  machine.template load<std::uint8_t>(p.origins.from + place[0].from + byte));
-  }
-
-  /// Past the end of the range, the last word is loaded again and dropped.
-  template <class Machine>
-  STRIDEPACK_PORTABLE static void move_batch(const Parameters& p, Index first, bool skewed,
-                                             Machine& machine) {
-    Index words[batch];
-    STRIDEPACK_UNROLL
-    for (int i = 0; i < batch; ++i) {
-      const Index word = first + (skewed ? i / 2 : i) * block_threads;
-      words[i] = (word < p.end_word ? word : p.end_word - 1) + (skewed ? i % 2 : 0);
-    }
-    Place places[batch];
-    p.map.locate(words, places);
-    Word values[batch];
-    STRIDEPACK_UNROLL
-    for (int i = 0; i < batch; ++i) {
-      values[i] = machine.template load<Word>(p.word_origins.from + places[i].from);
-    }
-    if (skewed) {
-      const uint32_t low_bits = 8 * p.skew;
-      STRIDEPACK_UNROLL
-      for (int i = 0; i < batch; i += 2) {
-        if (first + i / 2 * block_threads >= p.end_word) break;
-        machine.store(p.word_origins.to + places[i].to,
-                      static_cast<Word>(values[i] >> low_bits |
-                                        values[i + 1] << (8 * sizeof(Word) - low_bits)));
-      }
-      return;
-    }
-    STRIDEPACK_UNROLL
-    for (int i = 0; i < batch; ++i) {
-      if (first + i * block_threads >= p.end_word) break;
-      machine.store(p.word_origins.to + places[i].to, values[i]);
-    }
+    const auto places =
+        p.map.template locate<1>({static_cast<Index>(position / sizeof(Word)), 1}, p.origins);
+    machine.store(places.to(0) + byte, machine.template load<std::uint8_t>(places.from(0) + byte));
   }
 };
 

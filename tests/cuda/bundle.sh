@@ -8,6 +8,7 @@ rm -rf "$bundle"
 mkdir -p "$bundle"/{bin,lib,libc,sanitizer}
 
 cp "$(dirname "$0")/run.sh" "$bundle/run"
+cp "$(dirname "$0")/bench/beside_torch.py" "$bundle"
 cp "$build"/tests/cuda/{cuda_gpu_test,cuda_bench} "$bundle/bin"
 find -L "$2" "${@:3}" -maxdepth 1 -type f -exec cp -t "$bundle/sanitizer" {} +
 

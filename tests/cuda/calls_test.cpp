@@ -27,6 +27,8 @@ class Calls : public testing::Test {
   }
   ~Calls() override {
     mock.device = 0;
+    mock.reaches_pageable = false;
+    mock.capturing = nullptr;
     mock.failing.clear();
     mock.waiting.clear();
   }
@@ -42,6 +44,19 @@ class Calls : public testing::Test {
     std::vector<std::byte> expected(packed.size());
     pack(irregular(), memory, expected);
     EXPECT_TRUE(std::ranges::equal(packed, expected));
+  }
+
+  /// Of a fragment of new bytes, against the host's unpack.
+  void expect_unpack(const Datatype& type, int64_t position, std::span<std::byte> layout) {
+    Random(2).fill(packed);
+    const int64_t bytes = cuda::unpack_fragment(type, 1, position, packed, layout, &stream);
+    EXPECT_EQ(bytes, std::min<int64_t>(std::ssize(packed), type.size() - position));
+    std::vector<std::byte> expected(layout.begin(), layout.end());
+    Unpacker unpacker(type, 1, expected);
+    unpacker.seek(position);
+    unpacker.unpack(packed.first(bytes));
+    mock.finish(stream);
+    EXPECT_TRUE(std::ranges::equal(layout, expected));
   }
 
   [[nodiscard]] View view(const Layout& layout, int64_t origin = 0,
@@ -62,9 +77,9 @@ TEST_F(Calls, StridesAndEmptyMovesUploadNothing) {
   cuda::copy(view({Dtype::int8, {0, 3}}), view({Dtype::int8, {0, 3}}), &stream);
   cuda::copy(view({Dtype::int8, {2, 3}}), view({Dtype::int8, {2, 3}}), &stream);
   EXPECT_EQ(mock.calls, 0);
-  pack_on(subarray({5, 5, 5}, {2, 2, 2}, {1, 1, 1}, Order::c, int32), stream);
-  pack_on(indexed_block(1, {0, 3, 6, 9}, int32), stream);
-  EXPECT_EQ(cuda::pack_fragment(vector(9, 1, 2, int32), 1, memory, 30, packed, &stream), 6);
+  expect_unpack(subarray({5, 5, 5}, {2, 2, 2}, {1, 1, 1}, Order::c, int32), 0, memory);
+  expect_unpack(indexed_block(1, {0, 3, 6, 9}, int32), 0, memory);
+  expect_unpack(vector(9, 1, 2, int32), 30, memory);
   EXPECT_EQ(mock.launches, 3);
   EXPECT_EQ(mock.uploads, 0);
 }
@@ -80,8 +95,7 @@ TEST_F(Calls, ThreadsAndStreamsShareOneUploadOnEachDevice) {
   }
   threads.clear();
   for (const CUstream_st& queue : queues) finish(queue);
-  cuda::unpack(type, 1, packed, memory, &stream);
-  mock.finish(stream);
+  expect_unpack(type, 0, memory);
   EXPECT_EQ(mock.launches, 81);
   EXPECT_EQ(mock.uploads, 1);
   EXPECT_EQ(mock.events.size(), 4);
@@ -163,7 +177,7 @@ TEST_F(Calls, AResetIsNoticedEvenIfAddressesComeBack) {
 
 TEST_F(Calls, AFailedCallIsReportedAndLeavesTheTypeUsable) {
   for (const char* function :
-       {"is_capturing", "current_device", "stream_device", "locate", "context_id", "upload",
+       {"is_capturing", "current_device", "is_in_current_context", "locate", "context_id", "upload",
         "allocation_id", "launch", "stream_id", "create_event", "record"}) {
     const Datatype type = irregular();
     mock.failing = function;
@@ -187,6 +201,7 @@ TEST_F(Calls, AKernelThatNoEventFollowsKeepsItsUpload) {
   mock.failing = "record";
   EXPECT_REFUSED(pack_on(irregular(), stream), cuda, "record");
   cuda::trim();
+  EXPECT_EQ(mock.live_uploads(), 1);
   finish(stream);
 }
 
@@ -196,10 +211,13 @@ TEST_F(Calls, MemoryThatTheDeviceCannotReachIsRefused) {
   EXPECT_REFUSED(cuda::pack(type, 1, pageable, packed, &stream), invalid_argument,
                  "the layout has");
   EXPECT_REFUSED(cuda::unpack(type, 1, pageable, memory, &stream), invalid_argument, "pageable");
-  EXPECT_REFUSED(cuda::pack(type, 1, unchecked(&memory[4090]), packed, &stream), invalid_argument,
-                 "pageable");
-  CUstream_st foreign{31, 1};
-  EXPECT_REFUSED(pack_on(type, foreign), invalid_argument, "the stream is on cuda:1");
+  EXPECT_REFUSED(cuda::pack(type, 1, unchecked(&memory[4096 - 39]), packed, &stream),
+                 invalid_argument, "pageable");
+  mock.add(memory.first(20), Kind::device);
+  mock.add(memory.subspan(20), Kind::pinned, 0, 64);
+  EXPECT_REFUSED(pack_on(type, stream), invalid_argument, "spans allocations");
+  mock.allocations.erase(address_of(&memory[20]));
+  mock.add(memory, Kind::device);
   mock.add(packed, Kind::device, 1);
   EXPECT_REFUSED(pack_on(type, stream), invalid_argument, "the packed buffer is on cuda:1");
   mock.add(packed, Kind::pinned, 0, -reinterpret_cast<int64_t>(packed.data()));
@@ -207,11 +225,35 @@ TEST_F(Calls, MemoryThatTheDeviceCannotReachIsRefused) {
   EXPECT_EQ(mock.launches + mock.uploads, 0);
 }
 
+TEST_F(Calls, PageableMemoryIsMovedWhereTheDeviceReachesIt) {
+  mock.reaches_pageable = true;
+  const std::vector<std::byte> pageable(memory.begin(), memory.end());
+  cuda::pack(irregular(), 1, pageable, packed, &stream);
+  finish(stream);
+  EXPECT_REFUSED(cuda::pack(int32, 1, unchecked(static_cast<int*>(nullptr)), packed, &stream),
+                 invalid_argument, "at 0x0");
+}
+
+TEST_F(Calls, AStreamOfAnotherContextIsRefusedEvenDuringItsCapture) {
+  for (CUstream_st foreign : {CUstream_st{31, 1}, CUstream_st{32, 0, true}}) {
+    for (cuda::Stream capturing : {cuda::Stream{}, &foreign}) {
+      mock.capturing = capturing;
+      EXPECT_REFUSED(pack_on(irregular(), foreign), invalid_argument, "another context");
+      EXPECT_REFUSED(cuda::copy(view({Dtype::int8, {8}}), view({Dtype::int8, {8}}, 64), &foreign),
+                     invalid_argument, "another context");
+    }
+  }
+  EXPECT_EQ(mock.launches + mock.uploads, 0);
+}
+
 TEST_F(Calls, RegisteredMemoryIsReachedAtItsAlias) {
   const rig::Buffer host = rig::allocate(64);
   mock.add(host.bytes, Kind::pinned, 0, packed.data() - host.bytes.data());
+  Random(2).fill(host.bytes);
+  const std::vector<std::byte> untouched(host.bytes.begin(), host.bytes.end());
   cuda::pack(irregular(), 1, memory, host.bytes, &stream);
   finish(stream);
+  EXPECT_TRUE(std::ranges::equal(host.bytes, untouched));
 }
 
 TEST_F(Calls, SizesAreCheckedAsOnTheHost) {
@@ -234,8 +276,7 @@ TEST_F(Calls, OverlapIsDecidedInLargeInterleavedLayouts) {
   const auto interleaved = [](int64_t second) {
     return structure({1, 1}, {0, second}, {vector(n, 1, 2, byte), vector(n, 1, 4, byte)});
   };
-  EXPECT_EQ(cuda::unpack_fragment(interleaved(1), 1, n - 9, packed, large.bytes, &stream), 64);
-  mock.finish(stream);
+  expect_unpack(interleaved(1), n - 9, large.bytes);
   const Datatype late = structure({1, 1}, {0, 2 * n - 2}, {interleaved(1), byte});
   EXPECT_REFUSED(cuda::unpack_fragment(late, 1, 0, packed, large.bytes, &stream), overlap, "twice");
 }
@@ -319,9 +360,19 @@ TEST_F(Calls, AViewIsItselfWhateverTheStridesOfItsSingleAxes) {
 TEST_F(Calls, AFaceOfALargeGridIsCopiedToItsHalo) {
   const rig::Buffer large = rig::allocate(int64_t{8} << 30);
   const View grid(large.bytes, Layout(Dtype::float64, {1024, 1024, 1024}));
-  for (int axis = 0; axis < 3; ++axis)
-    cuda::copy(grid.select(axis, 1), grid.select(axis, -1), &stream);
-  EXPECT_EQ(mock.launches, 3);
+  for (int axis = 0; axis < 3; ++axis) {
+    // Only the first block is run, since a whole face would touch gigabytes of pages.
+    const View face = grid.select(axis, 1);
+    const View halo = grid.select(axis, -1);
+    const auto corner = [](const View& of) { return of.region({0, 0}, {1, 8}); };
+    const std::vector<std::byte> sent = Random(axis).bytes(64);
+    unpack(sent, corner(face));
+    cuda::copy(face, halo, &stream);
+    mock.finish(stream, {.blocks = {0}});
+    std::vector<std::byte> arrived(sent.size());
+    pack(corner(halo), arrived);
+    EXPECT_EQ(arrived, sent) << axis;
+  }
 }
 
 }  // namespace

@@ -131,6 +131,39 @@ TEST_F(OnDevice, RaggedLoopsMoveLikeTheOracle) {
   });
 }
 
+// A few long runs leave many short ones under one entry of the guide.
+TEST_F(OnDevice, RunsOfUnevenLengthsMoveLikeTheOracle) {
+  for_seeds(20, [](Random& random) {
+    Integers lengths;
+    Integers starts;
+    for (int64_t i = random.between(50, 400), end = 0; i > 0; --i) {
+      const int64_t length = random.one_in(80) ? 3000 : random.between(1, 3);
+      lengths.push_back(length);
+      starts.push_back(end);
+      end += length + random.between(1, 3);
+    }
+    expect_moves(indexed(lengths, starts, word_type(random.pick({1, 2, 4}))), 1, random);
+  });
+}
+
+// The words of one thread lie in several members, and in several trips.
+TEST_F(OnDevice, StructsOfLongMembersMoveLikeTheOracle) {
+  for_seeds(60, [](Random& random) {
+    const Datatype word = word_type(random.pick({1, 2, 4, 8, 16}));
+    std::vector<Datatype> members;
+    Integers offsets;
+    for (int64_t i = random.between(2, 5), end = 0; i > 0; --i) {
+      const int64_t n = random.magnitude(200);
+      members.push_back(random.one_in(2) ? vector(n, random.between(1, 3), 4, word)
+                                         : indexed({n, 2, 70}, {80, 0, 5}, word));
+      offsets.push_back(end);
+      end += members.back().extent() + word.size();
+    }
+    const Integers ones = std::vector<int64_t>(members.size(), 1);
+    expect_moves(structure(ones, offsets, members), random.between(1, 4), random);
+  });
+}
+
 TEST_F(OnDevice, StridesMoveLikeTheOracle) {
   for_seeds(300, [](Random& random) {
     const int64_t word = random.pick({1, 2, 4, 8, 16});
@@ -171,19 +204,27 @@ TEST_F(OnDevice, EveryShortRangeMovesAtEverySkew) {
 
 TEST_F(OnDevice, PositionsHoldPast32Bits) {
   Random random(2);
-  for (const Datatype& item :
-       {vector(7, 3, 5, byte), indexed({5, 1, 9, 30}, {50, 0, 3, 15}, int128)}) {
+  std::vector<Datatype> items = {vector(7, 3, 5, byte)};
+  for (const int64_t word : {1, 2, 4, 8, 16}) {
+    const Datatype ragged = indexed({5, 1, 9, 30}, {50, 0, 3, 15}, word_type(word));
+    items.push_back(ragged);
+    items.push_back(
+        structure({1, 1}, {0, 64 * word}, {ragged, vector(500, 1, 2, word_type(word))}));
+  }
+  for (const Datatype& item : items) {
     // Every item lies in the same place.
     const Datatype type = resized(0, 0, item);
     const Oracle oracle(item, 1);
     const Mirrored layout(oracle.high(), random, false);
     const std::vector<std::byte> one = oracle.pack(layout.expected.data());
-    for (const int shift : {31, 32, 36, 50}) {
+    // The same program, with narrow numbers.
+    expect_moves(type, 2, random);
+    for (const int shift : {31, 32, 36, 48}) {
       const int64_t position = (int64_t{1} << shift) - 2001;
       Mirrored packed(5000, random, false);
       rig::run(
           [&](cuda::Stream stream) {
-            cuda::pack_fragment(type, int64_t{1} << 50, layout.bytes, position, packed.bytes,
+            cuda::pack_fragment(type, int64_t{1} << 48, layout.bytes, position, packed.bytes,
                                 stream);
           },
           {layout.bytes}, {packed.bytes});
@@ -201,6 +242,7 @@ TEST_F(OnDevice, OffsetsHoldPast32Bits) {
        {hvector(2, 100, far, int64), hvector(2, 33, -far, byte), hvector(2, 9, far / 2, int32),
         hvector(2, 33, far, int16), hvector(2, 33, far, int64),
         hindexed({3, 70, 9}, {far, 0, far / 2}, int32),
+        hindexed({3, 70, 9}, {0, far / 2, 64}, int32),
         contiguous(300, resized(0, 4, hvector(2, 1, far, int32)))}) {
     SCOPED_TRACE(describe(type, 1));
     const Oracle oracle(type, 1);

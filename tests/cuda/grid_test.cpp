@@ -35,7 +35,7 @@ void expect_least_traffic(const Datatype& type, int64_t word_bytes) {
     EXPECT_EQ(std::ssize(trace.stores), type.size() / word_bytes);
     EXPECT_EQ(trace.load_sectors, type.size() / 32);
     EXPECT_EQ(trace.store_sectors, type.size() / 32);
-    EXPECT_EQ(trace.bank_conflicts, 0);
+    EXPECT_LE(trace.busiest_bank, 4);
   }
 }
 
@@ -57,22 +57,26 @@ TEST(Traffic, OfLongBlocksIsWholeSectorsInWideWords) {
   }
 }
 
-TEST(Traffic, OfTransposesIsWholeSectorsWithoutBankConflicts) {
-  for (const auto& [element, word_bytes] :
-       {std::pair(int8, 4), {int16, 4}, {int32, 8}, {int64, 8}, {int128, 16}}) {
-    const int64_t lines = word_bytes / element.size();
-    const auto transposed = [&, &item = element](int64_t rows, int64_t columns) {
-      return contiguous(columns, resized(0, item.size(), vector(rows, 1, columns, item)));
+TEST(Traffic, OfTransposesIsWholeSectorsInWideWordsAndSpreadOverTheBanks) {
+  for (const Datatype& element : {int8, int16, int32, int64, int128}) {
+    const auto transposed = [&](int64_t rows, int64_t columns) {
+      return contiguous(columns, resized(0, element.size(), vector(rows, 1, columns, element)));
     };
-    expect_least_traffic(transposed(32 * lines, 64 * lines), word_bytes);
-    for (const int64_t thin : {2, 4, 8, 16}) {
-      const Datatype type = transposed(thin * lines, 1024 / thin * lines);
-      EXPECT_EQ(traffic(type, true).bank_conflicts + traffic(type, false).bank_conflicts, 0);
+    expect_least_traffic(transposed(128, 256), 16);
+    for (const int64_t thin : {2, 3, 4, 8}) {
+      for (const bool packs : {true, false}) {
+        const Trace trace = traffic(transposed(thin, 4096), packs);
+        EXPECT_EQ(std::ssize(trace.loads), thin * 4096 * element.size() / 16);
+        EXPECT_EQ(trace.stores.size(), trace.loads.size());
+        EXPECT_LE(trace.busiest_bank, 4) << thin << " by " << element.size();
+      }
     }
-    // An odd pitch moves element by element.
-    const Trace odd = traffic(transposed(33, 65), true);
-    EXPECT_EQ(std::ssize(odd.stores), 33 * 65);
-    EXPECT_EQ(odd.bank_conflicts, 0);
+    // An odd pitch moves element by element, but its tiles are no smaller.
+    EXPECT_LE(traffic(transposed(3, 16'383), true).blocks, 4 * element.size());
+    EXPECT_LE(traffic(transposed(16'383, 3), true).blocks, 4 * element.size());
+    const Trace odd = traffic(transposed(301, 259), true);
+    EXPECT_EQ(std::ssize(odd.stores), 301 * 259);
+    EXPECT_EQ(odd.busiest_bank, 1);
   }
 }
 
@@ -92,6 +96,8 @@ void expect_sources(const Launch& launch, uint64_t end,
                     const std::function<uint64_t(uint64_t)>& source_of) {
   Random random(1);
   Simulation how{.addresses_only = true, .blocks = {0, launch.blocks - 1}};
+  // The last word need not be the last thread's.
+  for (const std::uint32_t back : {2, 3, 4}) how.blocks.push_back(launch.blocks - back);
   for (int i = 0; i < 12; ++i) {
     how.blocks.push_back(static_cast<std::uint32_t>(random.between(0, launch.blocks - 1)));
   }
@@ -131,7 +137,8 @@ TEST(LargeGrids, MoveTilesPast32Bits) {
          {{3, {rows * columns, rows * columns}}, {columns, {1, rows}}, {rows, {columns, 1}}},
          1},
         {0, 3 * rows * columns});
-    ASSERT_TRUE(std::holds_alternative<detail::gpu::TileLaunch>(launch.parameters));
+    using Tiles = detail::gpu::TileLaunch<detail::gpu::Verbatim<std::uint8_t>>;
+    ASSERT_TRUE(std::holds_alternative<Tiles>(launch.parameters));
     expect_sources(launch, 3 * rows * columns, [&](uint64_t at) {
       const uint64_t within = at % (rows * columns);
       return at - within + within % rows * columns + within / rows;

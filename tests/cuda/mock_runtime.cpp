@@ -43,17 +43,21 @@ MockCuda& mock_cuda() {
 void MockCuda::add(std::span<const std::byte> memory, Location::Kind kind, int owner,
                    int64_t alias_shift) {
   const uint64_t address = address_of(memory.data());
-  allocations[address] = {memory.size(), {kind, owner, address + alias_shift}, ++last_id};
+  allocations[address] = {
+      memory.size(), {kind, owner, address + alias_shift, address + memory.size()}, ++last_id};
 }
 
 Trace MockCuda::finish(const CUstream_st& queue, const Simulation& how) {
   Trace trace;
   for (const Launch& launch : std::exchange(waiting[queue.id], {})) {
-    using Walked = detail::gpu::WordLaunch<detail::gpu::ProgramMap>;
-    const auto* walked = std::get_if<Walked>(&launch.parameters);
-    if (walked != nullptr && !allocations.contains(address_of(walked->map.program.root))) {
-      throw std::runtime_error("a kernel's program has been freed");
-    }
+    const auto require_program = [&](const auto& parameters) {
+      if constexpr (requires { parameters.map.program.nodes; }) {
+        if (!allocations.contains(address_of(parameters.map.program.nodes))) {
+          throw std::runtime_error("a kernel's program has been freed");
+        }
+      }
+    };
+    std::visit(require_program, launch.parameters);
     trace = simulate(launch, random, how);
     ++finished[queue.id];
   }
@@ -87,16 +91,18 @@ bool has_device() noexcept { return true; }
 
 bool is_capturing(Stream stream) { return MockCall(__func__).mock.capturing == stream; }
 
-int current_device() { return MockCall(__func__).mock.device; }
+Gpu current_device() {
+  const MockCall call(__func__);
+  return {call.mock.device, call.mock.device_threads, call.mock.reaches_pageable};
+}
 
 uint64_t context_id() {
   const MockCall call(__func__);
   return call.mock.context + call.mock.device;
 }
 
-int stream_device(Stream stream) {
-  EXPECT_NE(MockCall(__func__).mock.capturing, stream);
-  return stream->device;
+bool is_in_current_context(Stream stream) {
+  return MockCall(__func__).mock.device == stream->device && !stream->has_own_context;
 }
 
 uint64_t stream_id(Stream stream) {
@@ -115,9 +121,10 @@ Location locate(Address address) {
   return location;
 }
 
-void launch(const Launch& launch, Stream stream) {
+void launch(const Launch& launch, const Gpu& device, Stream stream) {
   const MockCall call(__func__);
   support::MockCuda& mock = call.mock;
+  EXPECT_EQ(device.index, mock.device);
   (mock.capturing == stream ? mock.graph.launches : mock.waiting[stream->id]).push_back(launch);
   ++mock.launches;
 }

@@ -16,6 +16,7 @@
 struct CUstream_st {
   std::uint64_t id = 0;
   int device = 0;
+  bool has_own_context = false;
 };
 
 namespace stridepack::support {
@@ -52,6 +53,8 @@ struct MockCuda {
   std::mutex mutex;
   int device = 0;
   std::uint64_t context = 1;  ///< Device 0's. The next number is device 1's.
+  std::int64_t device_threads = 0;
+  bool reaches_pageable = false;
   std::uint64_t last_id = 100;
   std::map<std::uint64_t, Allocation> allocations;
   std::vector<Allocation> destroyed;

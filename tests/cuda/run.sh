@@ -19,6 +19,7 @@ export STRIDEPACK_REQUIRE_GPU=1
 
 # The bundled C library is for machines whose own is older than that of the build. There the other
 # bundled libraries need it too, so they must not be on the sanitizer's path.
+own_libraries=${LD_LIBRARY_PATH-}
 libraries=$PWD/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 if LD_LIBRARY_PATH=$libraries bin/cuda_gpu_test --gtest_list_tests >/dev/null 2>&1; then
   export LD_LIBRARY_PATH="$libraries"
@@ -26,6 +27,16 @@ if LD_LIBRARY_PATH=$libraries bin/cuda_gpu_test --gtest_list_tests >/dev/null 2>
 else
   set -- libc/ld.so --library-path "$PWD/libc:$libraries"
 fi
+
+# benchmark [LOADER...]: beside PyTorch too, if the machine has it.
+benchmark() (
+  folder=$(mktemp -d) || exit
+  trap 'rm -r "$folder"' EXIT
+  "$@" bin/cuda_bench "$folder" || exit
+  export LD_LIBRARY_PATH="$own_libraries"
+  python3 -c 'import torch; torch.cuda.init()' 2>/dev/null || exit 0
+  python3 beside_torch.py "$folder"
+)
 
 # sanitized TOOL FILTER [LOADER...]: its status alone does not prove that the tests ran.
 sanitized() {
@@ -57,7 +68,7 @@ for step in $steps; do
   case $step in *check) choose_sanitizer "$@" && echo "With $sanitizer" ;; esac
   case $step in
     tests) "$@" bin/cuda_gpu_test --gtest_brief=1 ;;
-    benchmark) "$@" bin/cuda_bench ;;
+    benchmark) benchmark "$@" ;;
     # Only tiles have shared memory and barriers.
     racecheck | synccheck) sanitized "$step" '*Transpose*:*ViewsAreCopied*' "$@" ;;
     # One test makes a CUDA call fail on purpose, and another is too large to instrument.

@@ -58,7 +58,10 @@ void rig::run(const std::function<void(cuda::Stream)>& call, const Spans& readab
               const Spans& written) {
   MockCuda& mock = mock_cuda();
   const int launches = mock.launches;
+  // Every move is a large one for a device without threads.
+  mock.device_threads = mock.random.one_in(2) ? 1 << 20 : 0;
   call(&mock.stream);
+  mock.device_threads = 0;
   EXPECT_EQ(mock.launches, launches + 1);
   Trace trace = mock.finish(mock.stream);
   const std::vector<Access> stores = as_accesses(written);

@@ -14,10 +14,9 @@ namespace {
 
 using detail::gpu::Address;
 using detail::gpu::block_threads;
+using detail::gpu::warp_threads;
 using std::uint32_t;
 using std::uint64_t;
-
-constexpr uint32_t warp_threads = 32;
 
 /// The accesses of one kind that each thread of a block has made in a phase.
 using ThreadAccesses = std::array<std::vector<Access>, block_threads>;
@@ -42,8 +41,8 @@ void for_each_request(ThreadAccesses& all, uint32_t group_threads, uint64_t piec
 /// Everything that does not depend on the kernel's types.
 class Grid {
  public:
-  Grid(const Simulation& how, uint32_t slots, uint32_t slot_bytes)
-      : how_(how), slot_bytes_(slot_bytes), shared_(slots * slot_bytes), written_in_(slots) {}
+  Grid(const Simulation& how, uint32_t shared_bytes)
+      : how_(how), shared_(shared_bytes), written_in_(shared_bytes) {}
 
   using Thread = std::function<void(int phase, uint32_t block, uint32_t thread)>;
 
@@ -55,6 +54,7 @@ class Grid {
     }
     std::vector<uint32_t> threads(block_threads);
     std::iota(threads.begin(), threads.end(), 0);
+    trace_.blocks = grid_blocks;
     random.shuffle(blocks);
     for (const uint32_t block : blocks) {
       require(block < grid_blocks, "the grid has no such block");
@@ -86,13 +86,15 @@ class Grid {
     }
   }
 
-  std::byte* slot(uint32_t index, bool writes) {
-    require(index < written_in_.size(), "a slot lies outside shared memory");
-    int& written_in = written_in_[index];
-    require(writes ? written_in == never : written_in < phase_, "a race in shared memory");
-    if (writes) written_in = phase_;
-    if (how_.counts_traffic) slots_[thread_].push_back({index * slot_bytes_, slot_bytes_});
-    return &shared_[index * slot_bytes_];
+  std::byte* shared(Access access, bool writes) {
+    require(access.address + access.bytes <= shared_.size(), "an access outside shared memory");
+    require(access.address % access.bytes == 0, "a misaligned access to shared memory");
+    for (int& written_in : std::span(written_in_).subspan(access.address, access.bytes)) {
+      require(writes ? written_in == never : written_in < phase_, "a race in shared memory");
+      if (writes) written_in = phase_;
+    }
+    if (how_.counts_traffic) shared_accesses_[thread_].push_back(access);
+    return &shared_[access.address];
   }
 
  private:
@@ -110,26 +112,27 @@ class Grid {
                      [&](const auto& sectors) { trace_.load_sectors += std::ssize(sectors); });
     for_each_request(stores_, warp_threads, 32,
                      [&](const auto& sectors) { trace_.store_sectors += std::ssize(sectors); });
-    for_each_request(slots_, 128 / slot_bytes_, 4, [&](const auto& words) {
+    if (shared_accesses_[0].empty()) return;
+    const auto threads =
+        static_cast<uint32_t>(128 / std::max<uint64_t>(shared_accesses_[0][0].bytes, 4));
+    for_each_request(shared_accesses_, threads, 4, [&](const auto& words) {
       std::array<int, 32> banks{};
       for (const uint64_t word : words) ++banks[word % 32];
-      trace_.bank_conflicts += std::ranges::max(banks) - 1;
+      trace_.busiest_bank = std::max(trace_.busiest_bank, std::ranges::max(banks));
     });
   }
 
   const Simulation& how_;
-  uint32_t slot_bytes_;
   std::vector<std::byte> shared_;
-  std::vector<int> written_in_;  ///< The phase, for each slot.
+  std::vector<int> written_in_;  ///< The phase, for each byte.
   int phase_ = 0;
   uint32_t thread_ = 0;
   ThreadAccesses loads_;
   ThreadAccesses stores_;
-  ThreadAccesses slots_;
+  ThreadAccesses shared_accesses_;
   Trace trace_;
 };
 
-template <class Slot>
 struct SimulatedMachine {
   Grid& grid;
 
@@ -143,13 +146,15 @@ struct SimulatedMachine {
   void store(Address address, Word word) {
     grid.write(address, std::as_bytes(std::span(&word, 1)));
   }
-  Slot load_shared(uint32_t index) {
-    Slot slot{};
-    std::memcpy(&slot, grid.slot(index, false), sizeof slot);
-    return slot;
+  template <class Word>
+  Word load_shared(uint32_t offset) {
+    Word word{};
+    std::memcpy(&word, grid.shared({offset, sizeof word}, false), sizeof word);
+    return word;
   }
-  void store_shared(uint32_t index, Slot slot) {
-    std::memcpy(grid.slot(index, true), &slot, sizeof slot);
+  template <class Word>
+  void store_shared(uint32_t offset, Word word) {
+    std::memcpy(grid.shared({offset, sizeof word}, true), &word, sizeof word);
   }
 };
 
@@ -164,8 +169,8 @@ Trace simulate(const detail::gpu::Launch& launch, Random& random, const Simulati
   require(launch.blocks >= 1 && launch.blocks <= INT32_MAX, "CUDA has no such grid");
   Trace trace;
   with_kernel(launch, [&]<class Kernel>(Kernel, const typename Kernel::Parameters& parameters) {
-    Grid grid(how, Kernel::shared_slots, sizeof(typename Kernel::Slot));
-    SimulatedMachine<typename Kernel::Slot> machine{grid};
+    Grid grid(how, Kernel::shared_bytes);
+    SimulatedMachine machine{grid};
     trace = grid.run(launch.blocks, Kernel::phases, random,
                      [&](int phase, uint32_t block, uint32_t thread) {
                        Kernel::run(parameters, phase, block, thread, machine);

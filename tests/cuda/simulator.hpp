@@ -16,6 +16,7 @@ struct Access {
 };
 
 struct Trace {
+  std::int64_t blocks = 0;
   std::vector<Access> loads;
   std::vector<Access> stores;
   /// With `addresses_only`, the bytes of each store in turn.
@@ -23,7 +24,7 @@ struct Trace {
   // With `counts_traffic`. They hold for blocks in which all threads have the same work.
   std::int64_t load_sectors = 0;  ///< Of 32 bytes, summed over the accesses of whole warps.
   std::int64_t store_sectors = 0;
-  std::int64_t bank_conflicts = 0;
+  int busiest_bank = 0;  ///< The most turns that an access to shared memory takes.
 };
 
 struct Simulation {
@@ -36,7 +37,7 @@ struct Simulation {
 std::byte imagined_byte(std::uint64_t address);
 
 /// Blocks, and the threads in each phase, run in random order. Throws `std::runtime_error` for a
-/// misaligned access, and for a slot of shared memory that is out of range, written twice, or read
+/// misaligned access, and for a byte of shared memory that is out of range, written twice, or read
 /// without a write before the barrier.
 Trace simulate(const detail::gpu::Launch& launch, Random& random, const Simulation& how = {});
 

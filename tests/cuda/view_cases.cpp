@@ -119,6 +119,38 @@ TEST_F(OnDevice, BatchesOfMatricesAreTransposed) {
   expect_copy(many_axes.transpose(), many_axes, random);
 }
 
+/// Matrices of cells, whose rows run along the second axis or the third. They may have gaps between
+/// cells or rows, and be mirrored.
+Layout random_matrices(Dtype dtype, const Shape& shape, int along, Random& random) {
+  const int across = 3 - along;
+  Shape strides = {0, 0, 0, 1};
+  strides[along] = shape[3] + (random.one_in(8) ? 1 : 0);
+  strides[across] =
+      strides[along] * shape[along] + (random.one_in(3) ? random.pick({1, 4, 16}) : 0);
+  strides[0] = strides[across] * shape[across];
+  if (random.one_in(6)) strides[random.between(0, 2)] *= -1;
+  return Layout::in_elements(dtype, shape, strides);
+}
+
+TEST_F(OnDevice, MatricesOfAllShapesAreTransposedAndCast) {
+  for_seeds(250, [](Random& random) {
+    const bool casts = random.one_in(3);
+    const auto from = casts ? random.pick<Dtype>(float_dtypes) : random.pick<Dtype>(plain_dtypes);
+    const auto to = casts ? random.pick<Dtype>(float_dtypes) : from;
+    const int64_t cell = !casts && random.one_in(3) ? random.between(2, 7) : 1;
+    const int64_t cells = random.between(1100, 1100 + 36'000 * 8 / bits(from) / cell);
+    const auto rounded = [&](int64_t length) {
+      const int64_t grain = random.pick({1, 2, 4, 16, 16});
+      return length < 8 ? length : (length + grain - 1) / grain * grain;
+    };
+    Shape shape = {random.one_in(6) ? 2 : 1, rounded(1 + random.magnitude(200)), 0, cell};
+    shape[2] = rounded(cells / shape[1]);
+    if (random.one_in(2)) std::swap(shape[1], shape[2]);
+    const Layout read = random_matrices(from, shape, 1, random);
+    expect_copy(read, random_matrices(to, shape, 2, random), random);
+  });
+}
+
 TEST_F(OnDevice, ViewsAreCastOnTheWay) {
   for_seeds(150, [](Random& random) {
     const Shape shape = random_shape(random, 3000);
@@ -152,6 +184,12 @@ TEST_F(OnDevice, CastsHoldPast32Bits) {
 std::vector<std::byte> telling_codes(int width, Random& random) {
   std::vector<std::uint64_t> codes(width <= 16 ? 1 << width : 0);
   std::iota(codes.begin(), codes.end(), 0);
+  // A code takes another path if a NaN or an infinity is among those of its thread.
+  for (int copy = 0; width == 8 && copy < 4; ++copy) {
+    std::vector<std::uint64_t> mixed = codes;
+    random.shuffle(mixed);
+    codes.insert(codes.end(), mixed.begin(), mixed.end());
+  }
   const int fraction_bits = width == 32 ? 23 : 52;
   const int64_t bias = width == 32 ? 127 : 1023;
   while (width > 16 && codes.size() < 20000) {

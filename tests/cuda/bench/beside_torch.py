@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 BUFFER_BYTES = 5 << 28
-ROUNDS = 7
+ROUNDS = 11
 ROUND_MICROSECONDS = 1500
 
 Move = Callable[[], object]
@@ -26,10 +26,17 @@ def time_calls(move: Move, calls: int) -> float:
         move()
     stop.record()
     stop.synchronize()
-    return 1e3 * start.elapsed_time(stop) / calls
+    return 1e3 * float(start.elapsed_time(stop)) / calls
 
 
-def microseconds(move: Move) -> float:
+def microseconds(move: Move, graph_calls: int) -> float:
+    if graph_calls > 1:
+        move()
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            for _ in range(graph_calls):
+                move()
+        return microseconds(graph.replay, 1) / graph_calls
     calls = math.ceil(ROUND_MICROSECONDS / time_calls(move, 1))
     return median(time_calls(move, calls) for _ in range(ROUNDS))
 
@@ -75,16 +82,25 @@ def as_torch(row: Record, folder: Path, source: torch.Tensor, target: torch.Tens
 def main(folder: Path) -> None:
     source, target = (torch.randn(BUFFER_BYTES // 4, device="cuda") for _ in range(2))
     groups: dict[str, list[dict[str, float]]] = {}
-    print("| Group | Move | us | Of a copy | Over cudaMemcpy | A plain kernel | PyTorch | The best |")
+    print(
+        "| Group | Move | us | Of a copy | Over cudaMemcpy | A plain kernel | PyTorch | The best |"
+    )
     print("|---|---|--:|--:|--:|--:|--:|--:|")
     for line in (folder / "rows.jsonl").read_text().splitlines():
         row = json.loads(line)
-        row["torch"] = min(map(microseconds, as_torch(row, folder, source, target)))
+        row["torch"] = min(
+            microseconds(m, row["calls"]) for m in as_torch(row, folder, source, target)
+        )
         peers = ("memcpy", "kernel", "torch")
         ratios = {peer: row[peer] / row["ours"] for peer in peers if row[peer]}
         ratios["best"] = min(ratios.values())
         groups.setdefault(row["group"], []).append(ratios)
-        cells = [row["group"], row["name"], f"{row['ours']:.1f}", f"{row['copy'] / row['ours']:.0%}"]
+        cells = [
+            row["group"],
+            row["name"],
+            f"{row['ours']:.1f}",
+            f"{row['copy'] / row['ours']:.0%}",
+        ]
         cells += [f"{ratios[peer]:.2f}" if peer in ratios else "" for peer in (*peers, "best")]
         print(f"| {' | '.join(cells)} |")
     print(f"\nGeometric means and worst rows, with PyTorch {torch.__version__}:")

@@ -23,7 +23,8 @@ namespace {
 using std::int64_t;
 using Move = std::function<void()>;
 
-constexpr int rounds = 7;
+constexpr int rounds = 11;
+constexpr int graph_calls = 50;
 constexpr double round_microseconds = 1500;
 
 /// One workload, as each contender moves it.
@@ -106,22 +107,31 @@ class Bench {
 
   /// Prints the rest of a row, and returns the speed over the best peer's.
   double run(const Workload& workload) {
-    const Contenders all = std::visit([&](const auto& move) { return prepare(move); }, workload.move);
+    const Contenders all =
+        std::visit([&](const auto& move) { return prepare(move); }, workload.move);
     verify(all);
-    const double ours = microseconds(all.ours);
-    const double copy = microseconds([&] {
+    const Move same_traffic = [&] {
       check_cuda(cudaMemcpyAsync(to_.data(), from_.data(), all.traffic_bytes / 2,
                                  cudaMemcpyDeviceToDevice, stream_.get()));
-    });
-    double kernel = INFINITY;
-    for (const Move& move : all.kernels) kernel = std::min(kernel, microseconds(move));
-    const double memcpy = all.memcpy ? microseconds(all.memcpy) : INFINITY;
+    };
+    std::vector<Move> moves = {all.ours, same_traffic, all.memcpy};
+    moves.insert(moves.end(), all.kernels.begin(), all.kernels.end());
+    const int calls = workload.in_graph ? graph_calls : 1;
+    for (Move& move : moves) {
+      if (move && workload.in_graph) move = captured(move);
+    }
+    std::vector<double> times = microseconds(moves);
+    for (double& time : times) time /= calls;
+    const double ours = times[0];
+    const double copy = times[1];
+    const double memcpy = times[2];
+    const double kernel = *std::min_element(times.begin() + 3, times.end());
     fmt::print("{:.1f} | {:.0f}% | {} | {:.2f} |\n", ours, 100 * copy / ours,
                all.memcpy ? fmt::format("{:.2f}", memcpy / ours) : "", kernel / ours);
     records_ << fmt::format(R"({{"group": "{}", "name": "{}", "ours": {}, "copy": {}, )"
-                            R"("kernel": {}, "memcpy": {}, {}}})",
+                            R"("kernel": {}, "memcpy": {}, "calls": {}, {}}})",
                             workload.group, workload.name, ours, copy, kernel,
-                            all.memcpy ? fmt::to_string(memcpy) : "null", all.json)
+                            all.memcpy ? fmt::to_string(memcpy) : "null", calls, all.json)
              << '\n';
     return std::min(kernel, memcpy) / ours;
   }
@@ -141,15 +151,14 @@ class Bench {
     const Dtype from = copy.from.dtype();
     const Dtype to = copy.to.dtype();
     fill_source(from == to ? Dtype::float32 : from);
-    const plain::Buffers buffers{&from_[copy.from.offset_bits() / 8], &to_[copy.to.offset_bits() / 8],
-                                 stream_.get()};
+    const plain::Buffers buffers{&from_[copy.from.offset_bits() / 8],
+                                 &to_[copy.to.offset_bits() / 8], stream_.get()};
     const plain::Strides s = joined_axes(copy);
     Contenders all;
     all.traffic_bytes = copy.from.size_bytes() + copy.to.size_bytes();
     all.json = fmt::format(R"("from": {}, "to": {})", layout_json(copy.from), layout_json(copy.to));
-    all.ours = [read = View(from_, copy.from), written = View(to_, copy.to), stream = stream_.get()] {
-      cuda::copy(read, written, stream);
-    };
+    all.ours = [read = View(from_, copy.from), written = View(to_, copy.to),
+                stream = stream_.get()] { cuda::copy(read, written, stream); };
     if (from != to) {
       all.kernels.emplace_back([=] { plain::cast(buffers, s, from, to); });
       return all;
@@ -185,16 +194,15 @@ class Bench {
       std::ofstream(folder_ / file)
           .write(reinterpret_cast<const char*>(list.data()), std::ssize(list_bytes));
     }
-    const plain::Rows rows{static_cast<unsigned>(message.count),
-                           static_cast<unsigned>(message.type.ub() / row_bytes),
-                           static_cast<unsigned>(list.size()),
-                           static_cast<unsigned>(message.row_elements),
-                           reinterpret_cast<const int*>(uploaded.get())};
+    const plain::Rows rows{
+        static_cast<unsigned>(message.count), static_cast<unsigned>(message.type.ub() / row_bytes),
+        static_cast<unsigned>(list.size()), static_cast<unsigned>(message.row_elements),
+        reinterpret_cast<const int*>(uploaded.get())};
     Contenders all;
     all.traffic_bytes = 2 * message.count * message.type.size();
-    all.json = fmt::format(R"("list": "{}", "dtype": "{}", "shape": [{}, {}, {}], "packs": {})", file,
-                           name(message.dtype), rows.items, rows.slots, rows.row_elements,
-                           message.packs);
+    all.json =
+        fmt::format(R"("list": "{}", "dtype": "{}", "shape": [{}, {}, {}], "packs": {})", file,
+                    name(message.dtype), rows.items, rows.slots, rows.row_elements, message.packs);
     all.ours = [&message, this] {
       message.packs ? cuda::pack(message.type, message.count, from_, to_, stream_.get())
                     : cuda::unpack(message.type, message.count, from_, to_, stream_.get());
@@ -222,10 +230,24 @@ class Bench {
       move_once(peer);
       int differ = 0;
       copy_now(flag_.get(), std::as_bytes(std::span(&differ, 1)));
-      plain::compare(saved_.get(), to_.data(), buffer_bytes / 4, reinterpret_cast<int*>(flag_.get()));
+      plain::compare(saved_.get(), to_.data(), buffer_bytes / 4,
+                     reinterpret_cast<int*>(flag_.get()));
       copy_now(&differ, {flag_.get(), sizeof differ});
       if (differ != 0) throw std::runtime_error("wrong bytes");
     }
+  }
+
+  [[nodiscard]] Move captured(const Move& move) const {
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t executable = nullptr;
+    check_cuda(cudaStreamBeginCapture(stream_.get(), cudaStreamCaptureModeGlobal));
+    for (int call = 0; call < graph_calls; ++call) move();
+    check_cuda(cudaStreamEndCapture(stream_.get(), &graph));
+    check_cuda(cudaGraphInstantiate(&executable, graph));
+    check_cuda(cudaGraphDestroy(graph));
+    return [owner = std::shared_ptr<CUgraphExec_st>(executable, cudaGraphExecDestroy), this] {
+      check_cuda(cudaGraphLaunch(owner.get(), stream_.get()));
+    };
   }
 
   /// For each of some calls in a row, so it is the host's time if that is the longer.
@@ -242,16 +264,26 @@ class Bench {
     return 1e3 * milliseconds / calls;
   }
 
-  /// From the median round. A move that takes very long has only one.
-  [[nodiscard]] double microseconds(const Move& move) const {
-    const double first = microseconds(move, 1);
-    if (first > rounds * round_microseconds) return first;
-    std::vector<double> times(rounds);
-    for (double& time : times) {
-      time = microseconds(move, static_cast<int>(std::ceil(round_microseconds / first)));
+  /// From the median of rounds in which the moves take turns. An empty move takes forever, and a
+  /// very slow one is timed only once.
+  [[nodiscard]] std::vector<double> microseconds(const std::vector<Move>& moves) const {
+    std::vector<std::vector<double>> samples;
+    samples.reserve(moves.size());
+    for (const Move& move : moves) samples.push_back({move ? microseconds(move, 1) : INFINITY});
+    for (int round = 1; round < rounds; ++round) {
+      for (std::size_t i = 0; i < moves.size(); ++i) {
+        const double last = samples[i].back();
+        if (last > rounds * round_microseconds) continue;
+        const auto calls = static_cast<int>(std::ceil(round_microseconds / last));
+        samples[i].push_back(microseconds(moves[i], calls));
+      }
     }
-    std::ranges::sort(times);
-    return times[rounds / 2];
+    std::vector<double> medians;
+    for (std::vector<double>& times : samples) {
+      std::ranges::sort(times);
+      medians.push_back(times[times.size() / 2]);
+    }
+    return medians;
   }
 
   std::filesystem::path folder_;

@@ -31,6 +31,8 @@ struct Workload {
   std::string group;
   std::string name;
   std::variant<ViewCopy, Message> move;
+  /// The calls are replayed from a graph, which leaves out the host's time.
+  bool in_graph = false;
 };
 
 std::vector<Workload> workloads();
