@@ -100,11 +100,12 @@ class NetworkReceiver : public NetworkLane {
   }
 
   int64_t leave() noexcept override {
+    // The sender may finish a step that is left unfinished here, and lend its array to the next.
+    taken_ = messages_ + (message_.fragment_bytes != 0 ? 1 : 0);
     Failure ignored;
     attempt(ignored, [&] {
       if (lent_ && !transfer().test()) cancel(transfer());
     });
-    taken_ = messages_ + (message_.fragment_bytes != 0 ? 1 : 0);
     return messages_;
   }
 
