@@ -36,6 +36,7 @@ subdir('convertor')
 subdir('tensor')
 subdir('files')
 subdir('exchange')
+subdir('wire')
 
 core_settings = {
   'include_directories': [public_includes, internal_includes],

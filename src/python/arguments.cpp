@@ -26,10 +26,6 @@ int usable_processors() {
   return sched_getaffinity(0, sizeof(usable), &usable) == 0 ? CPU_COUNT(&usable) : CPU_SETSIZE;
 }
 
-int clamped_int_of(nb::handle number, const char* what) {
-  return static_cast<int>(std::clamp<int64_t>(integer_of(number, what), INT_MIN, INT_MAX));
-}
-
 int threads_of(nb::handle threads, int64_t size) {
   if (!threads.is_none()) return clamped_int_of(threads, "threads");
   return size < min_shared_size ? 1 : std::min(usable_processors(), max_default_threads);
@@ -46,10 +42,6 @@ Enum choose(std::string_view option, nb::handle value,
          fmt::format("{}", fmt::join(names.begin(), names.end(), "', '")));
   }
   return static_cast<Enum>(found - names.begin());
-}
-
-Overflow overflow_of(nb::handle name) {
-  return choose<Overflow>("overflow", name, {"saturate", "nan", "error"});
 }
 
 /// From a dtype or the package's `Cast`.
@@ -87,6 +79,10 @@ int64_t integer_of(nb::handle number, const char* what) {
   return value;
 }
 
+int clamped_int_of(nb::handle number, const char* what) {
+  return static_cast<int>(std::clamp<int64_t>(integer_of(number, what), INT_MIN, INT_MAX));
+}
+
 Shape integers_of(nb::handle numbers, const char* what) {
   if (!nb::isinstance<nb::iterable>(numbers)) return {integer_of(numbers, what)};
   Shape values;
@@ -116,6 +112,17 @@ Dtype native_dtype(const Format& format, std::string_view reason) {
   return format.dtype;
 }
 
+Overflow overflow_of(nb::handle name) {
+  return choose<Overflow>("overflow", name, {"saturate", "nan", "error"});
+}
+
+Reduction reduction_of(nb::handle name) {
+  return choose<Reduction>(
+      "reduction", name,
+      {"none", "sum", "product", "min", "max", "minloc", "maxloc", "logical_and", "logical_or",
+       "logical_xor", "bitwise_and", "bitwise_or", "bitwise_xor"});
+}
+
 CopyOptions copy_options_of(nb::handle overflow, nb::handle threads, int64_t elements) {
   return {.overflow = overflow_of(overflow), .threads = threads_of(threads, elements)};
 }
@@ -132,11 +139,7 @@ Options options_of(const Keywords& keywords, int64_t size_bytes) {
     } else if (option == "cast") {
       if (!value.is_none()) options.cast = cast_of(value);
     } else if (option == "reduction") {
-      if (!nb::bool_(value)) continue;
-      options.reduction = choose<Reduction>(
-          option, value,
-          {"none", "sum", "product", "min", "max", "minloc", "maxloc", "logical_and", "logical_or",
-           "logical_xor", "bitwise_and", "bitwise_or", "bitwise_xor"});
+      if (nb::bool_(value)) options.reduction = reduction_of(value);
     } else if (option == "threads") {
       threads = nb::borrow(value);
     } else {

@@ -22,6 +22,8 @@ struct Package {
   /// Functions from any object to the `Format` or the `View` that a user means by it.
   nb::handle format_of;
   nb::handle view_of;
+  /// From a communicator to its `Mailbox`.
+  nb::handle mailbox_of;
 };
 inline constinit Package package;
 
@@ -33,6 +35,7 @@ std::string text_of(nb::handle object);
 std::string type_name_of(nb::handle object);
 
 std::int64_t integer_of(nb::handle number, const char* what);
+int clamped_int_of(nb::handle number, const char* what);
 /// A shape or strides, of which one may stand alone.
 Shape integers_of(nb::handle numbers, const char* what);
 /// From 0 to before `rank`. Throws `out_of_bounds`.
@@ -41,6 +44,9 @@ int axis_of(nb::handle axis, int rank);
 Format format_of(nb::handle dtype);
 /// For a use that sets the byte order itself, as `reason` says.
 Dtype native_dtype(const Format& format, std::string_view reason);
+
+Overflow overflow_of(nb::handle name);
+Reduction reduction_of(nb::handle name);
 
 /// The default for `threads` suits a copy of so many elements.
 CopyOptions copy_options_of(nb::handle overflow, nb::handle threads, std::int64_t elements);

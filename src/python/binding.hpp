@@ -28,6 +28,8 @@ void bind_files(nb::module_& module);
 void bind_datatypes(nb::module_& module);
 void bind_convertors(nb::module_& module);
 void bind_mpi(nb::module_& module);
+void bind_messages(nb::module_& module);
+void bind_exchanges(nb::module_& module);
 
 /// A parameter that takes any object, even None, so that its conversion can say what is wrong.
 inline const auto anything = nb::arg().none();
@@ -42,20 +44,24 @@ template <class... Values>
   throw WrongType(fmt::format(message, std::move(values)...));
 }
 
-/// Unlike nanobind's, it does not abort the process if Python ends meanwhile.
+/// As Python sees it, unless it is an `IoError`.
+nb::object exception_of(const Error& error);
+
+/// Takes the GIL back. Unlike nanobind, it does not abort the process if Python has ended
+/// meanwhile.
+void restore_thread(PyThreadState* state) noexcept;
+
 class ReleasedGil {
  public:
   ReleasedGil() noexcept : state_(PyEval_SaveThread()) {}
   ReleasedGil(const ReleasedGil&) = delete;
   ReleasedGil& operator=(const ReleasedGil&) = delete;
-  ~ReleasedGil() { restore(); }
+  ~ReleasedGil() { restore_thread(state_); }
 
   /// Takes the GIL back to run the handlers of any signals, and throws what they raise.
   void check_signals() const;
 
  private:
-  void restore() const noexcept;
-
   PyThreadState* state_;
 };
 

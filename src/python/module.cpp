@@ -53,17 +53,21 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 
 }  // namespace
 
+nb::object exception_of(const Error& error) {
+  return package.errors.attr(exception_name(error))(decoded(error.what()));
+}
+
 void ReleasedGil::check_signals() const {
-  restore();
+  restore_thread(state_);
   std::exception_ptr raised;
   if (PyErr_CheckSignals() != 0) raised = std::make_exception_ptr(nb::python_error());
   PyEval_SaveThread();
   if (raised) std::rethrow_exception(raised);
 }
 
-void ReleasedGil::restore() const noexcept {
+void restore_thread(PyThreadState* state) noexcept {
   try {
-    PyEval_RestoreThread(state_);
+    PyEval_RestoreThread(state);
   } catch (...) {
     // Before 3.14, Python ends a daemon thread here by unwinding it, which no destructor survives.
     for (;;) pause();
@@ -79,9 +83,9 @@ NB_MODULE(_core, module) {
   nb::register_exception_translator(translate);
   module.attr("version") = STRIDEPACK_VERSION;
   module.def("connect", [](nb::object errors, nb::type_object ndarray, nb::object formats,
-                           nb::object format_of, nb::object view_of) {
-    package = {errors.release(), ndarray.release(), formats.release(), format_of.release(),
-               view_of.release()};
+                           nb::object format_of, nb::object view_of, nb::object mailbox_of) {
+    package = {errors.release(),    ndarray.release(), formats.release(),
+               format_of.release(), view_of.release(), mailbox_of.release()};
   });
   module.def("abridged",
              [](const nb::str& text) { return stridepack::detail::abridged(text_of(text)); });
@@ -93,4 +97,6 @@ NB_MODULE(_core, module) {
   bind_datatypes(module);
   bind_convertors(module);
   bind_mpi(module);
+  bind_messages(module);
+  bind_exchanges(module);
 }

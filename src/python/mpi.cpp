@@ -1,6 +1,4 @@
 // What a view needs to go to mpi4py: its datatype and its buffer.
-#include <nanobind/stl/function.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <exception>
@@ -9,7 +7,7 @@
 #include <vector>
 
 #include "datatype/dtypes.hpp"
-#include "export/calls.hpp"
+#include "python/export.hpp"
 #include "python/tensor.hpp"
 #include "stridepack/constructors.hpp"
 #include "stridepack/copy.hpp"
@@ -19,9 +17,6 @@ namespace {
 
 using std::int64_t;
 using Pairs = std::vector<std::pair<int64_t, int64_t>>;
-/// Takes the name of a constructor or a predefined type, and the rest of an `MpiCall`.
-using MakeType = std::function<int(std::string_view, const std::vector<int>&,
-                                   const std::vector<int64_t>&, const std::vector<int>&)>;
 
 /// Without a dtype it is bytes, at the given starts and stops.
 Datatype element_type(const std::optional<std::string>& dtype, const Pairs& spans) {
@@ -39,8 +34,7 @@ Datatype element_type(const std::optional<std::string>& dtype, const Pairs& span
 /// The last type that it makes starts at the item's lowest element. Returns the offset of that from
 /// element 0.
 int64_t export_item(const std::optional<std::string>& dtype, const Pairs& spans, const Shape& shape,
-                    const Shape& strides_bytes, int64_t extent, std::string_view library_version,
-                    int max_count, const MakeType& make) {
+                    const Shape& strides_bytes, int64_t extent, const Exporter& exporter) {
   const Datatype element = element_type(dtype, spans);
   Datatype item = element;
   for (std::size_t axis = shape.size(); axis-- > 0;) {
@@ -51,12 +45,7 @@ int64_t export_item(const std::optional<std::string>& dtype, const Pairs& spans,
   if (item.constructor() != Constructor::predefined || extent != item.size()) {
     item = resized(0, extent, item);
   }
-  detail::MpiHost host = detail::identify_mpi_host(library_version);
-  host.max_count = max_count;
-  detail::export_by_calls(item, host, [&](const detail::MpiCall& call) {
-    return make(call.basic ? name(*call.basic) : name(call.constructor), call.counts, call.bytes,
-                call.types);
-  });
+  exporter(item);
   return lowest;
 }
 
@@ -72,6 +61,23 @@ bool may_share_bytes(const Array& a, const Array& b) {
     return std::ranges::any_of(
         others, [&](const View& other) { return !detail::find_shared(part, other).ruled_out(); });
   });
+}
+
+using Numbers = nb::typed<nb::tuple, int, nb::ellipsis>;
+
+/// The name of the dtype, the bits of an element, the shape, and the strides in bytes.
+std::tuple<std::string_view, int, Numbers, Numbers> message_layout(const Array& array) {
+  array.require_stored_values();
+  if (array.swapped()) {
+    detail::fail(ErrorCode::invalid_argument,
+                 "MPI would take the array's byte order for this machine's; pass "
+                 "array.astype(array.dtype.newbyteorder('='))");
+  }
+  Shape strides = array.core.layout().strides_bits();
+  strides.resize(array.rank());
+  for (int64_t& stride : strides) stride /= 8;
+  return {name(array.core.dtype()), array.format().storage_bits(),
+          nb::tuple(nb::cast(array.shape())), nb::tuple(nb::cast(strides))};
 }
 
 /// The address, the length, and any dense copy with the view that it stands for.
@@ -130,6 +136,7 @@ void bind_mpi(nb::module_& module) {
       {0, nullptr}};
   nb::class_<MessageBuffer>(module, "MessageBuffer", nb::type_slots(slots))
       .def(nb::init<decltype(MessageBuffer::lease)>());
+  nb::class_<Exporter>(module, "Exporter").def(nb::init<std::string, int, MakeType>());
   module.def("export_item", export_item);
   module.def("may_share", may_share_bytes);
   module.def("use", &Array::use);
@@ -138,20 +145,7 @@ void bind_mpi(nb::module_& module) {
     without_gil(array.core.elements(),
                 [&] { detail::require_disjoint(array.core.layout().datatype(), 1); });
   });
-  module.def("require_message_values", [](const Array& array) {
-    array.require_stored_values();
-    if (array.swapped()) {
-      detail::fail(ErrorCode::invalid_argument,
-                   "MPI would take the array's byte order for this machine's; pass "
-                   "array.astype(array.dtype.newbyteorder('='))");
-    }
-  });
-  module.def("strides_bytes", [](const Array& array) {
-    Shape strides = array.core.layout().strides_bits();
-    strides.resize(array.rank());
-    for (int64_t& stride : strides) stride /= 8;
-    return strides;
-  });
+  module.def("message_layout", message_layout);
   module.def("address", [](const Array& array) {
     return reinterpret_cast<std::uintptr_t>(array.core.origin()) +
            array.core.layout().offset_bits() / 8;

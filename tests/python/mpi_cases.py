@@ -16,7 +16,7 @@ import pytest
 from mpi4py import MPI
 
 import stridepack
-from stridepack import _mpi_types, mpi
+from stridepack import _mpi_types, irecv, mpi, recv, send, sendrecv
 
 from support import DTYPES, ROOT, SCALE, Array, assert_same, random_shape, random_view, twin
 
@@ -56,10 +56,11 @@ def case_random_views_arrive_in_logical_order() -> None:
 
 
 def case_the_manual_runs() -> None:
-    text = (ROOT / "docs" / "python-mpi.md").read_text()
-    blocks = re.findall(r"^```python\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
-    assert blocks
-    exec("".join(blocks), {})
+    for page in ("python-mpi.md", "python-buffers.md"):
+        text = (ROOT / "docs" / page).read_text()
+        blocks = re.findall(r"^```python\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
+        assert blocks
+        exec("".join(blocks), {})
 
 
 def case_counts_above_int_max_are_split() -> None:
@@ -440,6 +441,32 @@ def case_torch_tensors() -> None:
         comm.Irecv(mpi(weight), peer)
     with pytest.raises(ValueError, match="conjugated"):
         mpi(torch.tensor([1j]).conj())
+
+
+def case_torch_messages() -> None:
+    import torch
+
+    weight = torch.nn.Parameter(torch.arange(12.0).reshape(3, 4).bfloat16() + rank)
+    assert torch.equal(sendrecv(comm, weight.T, peer, framework="torch"), weight.T - rank + peer)
+    target = torch.zeros(1, dtype=torch.complex128)
+    sendrecv(comm, torch.tensor([1j]).conj(), peer, out=target)
+    assert (target.item(), target._version) == (-1j, 1)
+    with pytest.raises(ValueError, match="no_grad"):
+        recv(comm, out=weight)
+    request = irecv(comm, out=target)
+    target.resize_(100_000)
+    comm.Barrier()
+    send(comm, torch.tensor([1j]), peer)
+    with pytest.raises(ValueError, match="resized"):
+        request.wait()
+
+    field = torch.full((4,), float(rank))
+    halo = stridepack.Halo(comm.Create_cart([2], [True]), field)
+    halo.exchange()
+    assert (field.tolist(), field._version) == ([peer, rank, rank, peer], 1)
+    field.resize_(100_000)
+    with pytest.raises(ValueError, match="resized"):
+        halo.exchange()
 
 
 if __name__ == "__main__":

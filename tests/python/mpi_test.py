@@ -1,4 +1,4 @@
-"""Runs the cases of mpi_cases.py and mpi_collectives.py with the launcher that MPIRUN names.
+"""Runs the cases of the other mpi_*.py files with the launcher that MPIRUN names.
 
 Starting the ranks takes longer than most cases, so the cases that leave MPI running share them.
 """
@@ -18,6 +18,18 @@ IS_MPICH = os.environ.get("MPI4PY_MPIABI") == "mpich"
 DEBIAN_MPI4PY = Path("/usr/lib/python3/dist-packages/mpi4py")
 
 
+def launch(ranks: int, script: Path, *arguments: str) -> str:
+    launcher = [os.environ["MPIRUN"], "-n", str(ranks)]
+    if "ASAN_RUNTIME" in os.environ:  # Only for the ranks: Open MPI's launcher reads freed memory.
+        launcher += ["env", "LD_PRELOAD=" + os.environ["ASAN_RUNTIME"]]
+    command = [*launcher, sys.executable, "-m", "mpi4py", str(script), *arguments]
+    ended = subprocess.run(command, capture_output=True, text=True, timeout=600)
+    assert ended.returncode == 0, ended.stdout + ended.stderr
+    assert "Exception ignored" not in ended.stderr
+    assert "leaked" not in ended.stderr
+    return ended.stdout
+
+
 def run_cases(name: str, ranks: int, kind: str | None = None, without: str = "$^") -> None:
     script = Path(__file__).with_name(name)
     if "ASAN_RUNTIME" in os.environ:  # It holds freed memory back.
@@ -29,15 +41,7 @@ def run_cases(name: str, ranks: int, kind: str | None = None, without: str = "$^
         and not re.search(without, case)
     ]
     assert cases
-    launcher = [os.environ["MPIRUN"], "-n", str(ranks)]
-    if "ASAN_RUNTIME" in os.environ:  # Only for the ranks: Open MPI's launcher reads freed memory.
-        launcher += ["env", "LD_PRELOAD=" + os.environ["ASAN_RUNTIME"]]
-    command = [*launcher, sys.executable, "-m", "mpi4py", str(script), *cases]
-    ended = subprocess.run(command, capture_output=True, text=True, timeout=600)
-    assert ended.returncode == 0, ended.stdout + ended.stderr
-    assert ended.stdout.count("passed") == ranks * len(cases)
-    assert "Exception ignored" not in ended.stderr
-    assert "leaked" not in ended.stderr
+    assert launch(ranks, script, *cases).count("passed") == ranks * len(cases)
 
 
 @pytest.fixture(autouse=True)
@@ -55,6 +59,24 @@ def test_on_two_ranks(kind: str | None) -> None:
     run_cases("mpi_cases.py", 2, kind)
 
 
+def test_messages() -> None:
+    run_cases("mpi_messages.py", 2)
+
+
+def test_messages_without_threads(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("MPI4PY_RC_THREAD_LEVEL", "funneled")
+    run_cases("mpi_messages.py", 2, without="^(?!.*earliest)")
+
+
+def test_exchanges() -> None:
+    run_cases("mpi_exchanges.py", 2 if IS_MPICH else 3)
+
+
+@pytest.mark.parametrize("ranks", [3] if IS_MPICH else [1, 3, 4])
+def test_the_heat_solver(ranks: int) -> None:
+    assert "as on one process" in launch(ranks, Path(__file__).parents[2] / "examples" / "heat.py")
+
+
 def test_collectives() -> None:
     # MPICH's ranks spin while they wait, which is slow with more of them than processors.
     run_cases("mpi_collectives.py", 3 if IS_MPICH else 5)
@@ -68,3 +90,4 @@ def test_with_debians_mpi4py(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) ->
     run_cases("mpi_cases.py", 2, without="random|int_max|pile_up")
     run_cases("mpi_cases.py", 2, "finalize")
     run_cases("mpi_collectives.py", 2)
+    run_cases("mpi_messages.py", 2, without="random|earliest|threads|lent|packed|suit")

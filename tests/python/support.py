@@ -1,16 +1,20 @@
 """Random views, and comparisons that see every bit."""
 
+import contextlib
 import math
 import os
 import re
+import signal
 import subprocess
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import ml_dtypes
 import numpy as np
+import pytest
 from numpy.typing import DTypeLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -93,6 +97,15 @@ def twin(view: Array) -> Array:
 def assert_same(actual: Array, expected: Array) -> None:
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
     assert actual.tobytes() == expected.tobytes()
+
+
+@contextlib.contextmanager
+def ctrl_c() -> Iterator[None]:
+    """It comes from a thread, which needs the GIL."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Timer(0.03, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        yield
 
 
 def run_python(*arguments: object) -> str:

@@ -2,9 +2,10 @@
 
 import numpy as _np
 
-from . import _core, _dtypes, _errors, _foreign_arrays
+from . import _core, _dtypes, _errors, _foreign_arrays, _messages
 from ._convertor import Cast, Counts, Packer, Unpacker, pack, packed_size, unpack
 from ._copy import contiguous, copy, gather, scatter
+from ._core import Request
 from ._datatype import Datatype
 from ._errors import (
     BoundsError,
@@ -15,12 +16,21 @@ from ._errors import (
     OverlapError,
     SizeError,
 )
+from ._exchanges import Field, Halo, Redistribution, allocate
+from ._messages import irecv, isend, recv, send, sendrecv
 from ._mpi import Message, mpi
 from ._save import save
 from ._tensor_file import StoredTensor, TensorFile, load, open
 from ._view import View
 
-_core.connect(_errors, _np.ndarray, _dtypes.FORMATS, _dtypes.format_of, _foreign_arrays.view_of)
+_core.connect(
+    _errors,
+    _np.ndarray,
+    _dtypes.FORMATS,
+    _dtypes.format_of,
+    _foreign_arrays.view_of,
+    _messages.mailbox_of,
+)
 
 __version__: str = _core.version
 
@@ -30,27 +40,37 @@ __all__ = [
     "Counts",
     "Datatype",
     "Error",
+    "Field",
     "FormatError",
+    "Halo",
     "InvalidTypeError",
     "InvalidValueError",
     "Message",
     "OverlapError",
     "Packer",
+    "Redistribution",
+    "Request",
     "SizeError",
     "StoredTensor",
     "TensorFile",
     "Unpacker",
     "View",
+    "allocate",
     "contiguous",
     "copy",
     "gather",
+    "irecv",
+    "isend",
     "load",
     "mpi",
     "open",
     "pack",
     "packed_size",
+    "recv",
     "save",
     "scatter",
+    "send",
+    "sendrecv",
     "unpack",
 ]
 

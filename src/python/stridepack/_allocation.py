@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._dtypes import DtypeLike, format_of, numpy_dtype
+from ._dtypes import Dtype, DtypeLike, format_of, numpy_dtype
 from ._errors import InvalidTypeError
 
 Framework: TypeAlias = Literal["numpy", "torch"]
@@ -23,6 +23,12 @@ def result_format(source: Tensor, dtype: DtypeLike | None) -> _core.Format:
             "NumPy array or a .npy file of the same dtype"
         )
     return _core.Format(source._dtype_name) if dtype is None else format_of(dtype)
+
+
+def result_dtype(source: Tensor, dtype: DtypeLike | None) -> Dtype:
+    """The same for NumPy."""
+    unpacks_bits = dtype is None and source._dtype_name == "bit"
+    return numpy_dtype(result_format(source, bool if unpacks_bits else dtype))
 
 
 def keeps_records(source: Tensor, dtype: DtypeLike | None) -> bool:
@@ -41,9 +47,7 @@ def empty_result(source: Tensor, dtype: DtypeLike | None, framework: Framework) 
     if (record := source._record) is not None and keeps_records(source, dtype):
         # `np.empty` would widen a string of no characters to one.
         return (np.zeros if record.has_gaps else np.ndarray)(source.shape, record.dtype)
-    if dtype is None and source._dtype_name == "bit":
-        dtype = bool
-    return np.empty(source.shape, numpy_dtype(result_format(source, dtype)))
+    return np.empty(source.shape, result_dtype(source, dtype))
 
 
 def cast_target(result: object, source: Tensor, dtype: DtypeLike | None) -> _core.View:

@@ -12,7 +12,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Iterator
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self
 
 from . import _core
@@ -107,9 +107,8 @@ class Message(tuple[_core.MessageBuffer, None, "MPI.Datatype"]):
     _buffers: dict[tuple[str | None, bool], _CallBuffer]
 
     @classmethod
-    def _of(cls, view: View, layout: "Layout", call: str | None) -> Self:
-        plain = layout.plain()
-        message = cls((_BARE_BUFFER, None, plain.datatype))
+    def _of(cls, view: View, layout: "Layout", plain: "TypedItems", call: str | None) -> Self:
+        message = cls((_BARE_BUFFER, None, plain.committed.datatype))
         message._view, message._layout, message._plain, message._call = view, layout, plain, call
         message._buffers = {}
         return message
@@ -139,7 +138,7 @@ class Message(tuple[_core.MessageBuffer, None, "MPI.Datatype"]):
 
         In the window of `rank`, the elements lie side by side from `displacement` on.
         """
-        origin = self._of(self._view, self._layout, self._call)
+        origin = self._of(self._view, self._layout, self._plain, self._call)
         origin._target = self._layout.without_gaps().elements()
         return origin, rank, (displacement, origin._target.items, origin._target.datatype)
 
@@ -290,11 +289,11 @@ def _as_bytes(view: View) -> View:
 
 
 @functools.cache
-def _layout_class() -> type["Layout"]:
+def _items() -> ModuleType:
     """It brings mpi4py. An import statement would take a fifth of each `mpi` call."""
-    from ._mpi_items import Layout
+    from . import _mpi_items
 
-    return Layout
+    return _mpi_items
 
 
 def mpi(array: object, *, call: str | None = None) -> Message:
@@ -305,18 +304,15 @@ def mpi(array: object, *, call: str | None = None) -> Message:
     if call is not None and call not in _CALLS:
         raise InvalidValueError(f"{shown(call)} is no method of mpi4py that takes a view")
     view = View(array)
-    _core.require_message_values(view)
-    element, record = view._format, view._record
-    packed = element.storage_bits % 8 != 0
-    if packed:
-        view = _as_bytes(view)
-    shape, strides = view.shape, tuple(_core.strides_bytes(view))
-    if record is not None:
-        layout = _layout_class()("", record.spans, record.dtype.itemsize, shape, strides)
-        return Message._of(view, layout, call)
-    # Packed elements go in the smallest groups that fill whole bytes.
-    width = math.lcm(element.storage_bits, 8) // 8
-    if packed:
+    dtype, bits, shape, strides = _core.message_layout(view)
+    width, record = bits // 8, view._record
+    if bits % 8:
+        # Packed elements go in the smallest groups that fill whole bytes.
+        view, width = _as_bytes(view), math.lcm(bits, 8) // 8
+        _, _, shape, strides = _core.message_layout(view)
         shape, strides = (*shape[:-1], shape[-1] // width), (*strides[:-1], width)
-    layout = _layout_class()(element.dtype, ((0, width),), width, shape, strides)
-    return Message._of(view, layout, call)
+    if record is not None:
+        dtype, width = "", record.dtype.itemsize
+    spans = ((0, width),) if record is None else record.spans
+    layout, plain = _items().plain_layout(dtype, spans, width, shape, strides)
+    return Message._of(view, layout, plain, call)

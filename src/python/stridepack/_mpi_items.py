@@ -5,9 +5,11 @@ that among the ranks. So the item that the datatype describes is an element, a r
 view, and its extent is the stride between items.
 """
 
+import atexit
 import ctypes
+import functools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mpi4py import MPI
 
@@ -107,3 +109,18 @@ class Layout(NamedTuple):
         shape, strides = self.shape[first_axis:], self.strides[first_axis:]
         committed, offset = _mpi_types.item_type(self.dtype, self.spans, shape, strides, extent)
         return TypedItems(committed, items, items * extent, offset, divisible)
+
+
+@functools.lru_cache(maxsize=32)
+def _recent_layout(*fields: Any) -> tuple[Layout, TypedItems]:
+    layout = Layout(*fields)
+    return layout, layout.plain()
+
+
+atexit.register(_recent_layout.cache_clear)
+
+
+def plain_layout(*fields: object) -> tuple[Layout, TypedItems]:
+    """The layout with these fields, and its `plain` items."""
+    _mpi_types.begin_use()
+    return _recent_layout(*fields)

@@ -4,7 +4,7 @@ import atexit
 import functools
 import weakref
 from collections.abc import Callable, Sequence
-from typing import ClassVar, TypeAlias
+from typing import ClassVar, TypeAlias, TypeVar
 
 from mpi4py import MPI
 
@@ -16,6 +16,7 @@ from ._records import Spans
 MAX_COUNT = 2**31 - 1
 _CACHED_TYPES = 64
 _Numbers: TypeAlias = Sequence[int]
+_Result = TypeVar("_Result")
 
 # mpi4py lets a reduction have a plain array on its other side only if it picks the very same type.
 PREDEFINED = {
@@ -77,11 +78,8 @@ def _make(name: str, counts: _Numbers, distances: _Numbers, handles: _Numbers) -
     return PREDEFINED.get(name, MPI.PACKED)
 
 
-@functools.lru_cache(maxsize=_CACHED_TYPES)
-def item_type(
-    dtype: str, spans: Spans, shape: tuple[int, ...], strides: tuple[int, ...], extent: int
-) -> tuple[Committed, int]:
-    """A type that starts at the item's lowest element, and the offset of that from element 0."""
+def commit(export: Callable[[_core.Exporter], _Result]) -> tuple[Committed, _Result]:
+    """The datatype that `export` spells, and what that returns."""
     _free_at_finalize()
     made: list[MPI.Datatype] = []
 
@@ -89,23 +87,29 @@ def item_type(
         made.append(_make(name, counts, distances, handles))
         return made[-1].py2f()
 
-    element = dtype if dtype in PREDEFINED else None
     try:
-        lowest = _core.export_item(
-            element, spans, shape, strides, extent, _LIBRARY_VERSION, MAX_COUNT, make
-        )
+        result = export(_core.Exporter(_LIBRARY_VERSION, MAX_COUNT, make))
         if len(made) > 1:
             made[-1].Commit()
-        return Committed(made.pop()), lowest
+        return Committed(made.pop()), result
     finally:
         for part in made:
             _free(part)
 
 
+@functools.lru_cache(maxsize=_CACHED_TYPES)
+def item_type(
+    dtype: str, spans: Spans, shape: tuple[int, ...], strides: tuple[int, ...], extent: int
+) -> tuple[Committed, int]:
+    """A type that starts at the item's lowest element, and the offset of that from element 0."""
+    element = dtype if dtype in PREDEFINED else None
+    return commit(functools.partial(_core.export_item, element, spans, shape, strides, extent))
+
+
 def begin_use() -> None:
     """Comes before a datatype is asked for, on a thread that may call MPI."""
     if not MPI.Is_initialized() or MPI.Is_finalized():
-        raise InvalidValueError("stridepack.mpi works only between MPI's Init and Finalize")
+        raise InvalidValueError("stridepack uses MPI only between its Init and Finalize")
     _free_retired()
 
 
@@ -118,7 +122,7 @@ def _free_retired() -> None:
         _free(datatype)
 
 
-def _on_finalize(*_: object) -> None:
+def _on_finalize() -> None:
     _free_retired()
     for committed in list(Committed.live):
         _free(committed.datatype)
@@ -131,8 +135,12 @@ def _on_exit() -> None:
     _free_retired()
 
 
+def at_finalize(action: Callable[[], None]) -> None:
+    """MPI deletes the attributes of COMM_SELF first, but mpi4py may finalize after Python ends."""
+    MPI.COMM_SELF.Set_attr(MPI.Comm.Create_keyval(delete_fn=lambda *_: action()), None)
+
+
 @functools.cache
 def _free_at_finalize() -> None:
-    """MPI deletes the attributes of COMM_SELF first, but mpi4py may finalize after Python ends."""
-    MPI.COMM_SELF.Set_attr(MPI.Comm.Create_keyval(delete_fn=_on_finalize), None)
+    at_finalize(_on_finalize)
     atexit.register(_on_exit)

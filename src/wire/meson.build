@@ -1,0 +1,5 @@
+core_sources += files(
+  'head.cpp',
+  'pipe.cpp',
+  'tiles.cpp',
+)
