@@ -97,6 +97,7 @@ std::string side_text(const TilePlan& plan, int side) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(modernize-pass-by-value): axes own no memory, so a move would copy them again
 TilePlan::TilePlan(const Axes& sorted, const FormatCast& conversion, const CopySpec& spec,
                    bool large)
     : axes(sorted),

@@ -149,21 +149,19 @@ struct Runs {
   int64_t bytes;
 };
 
-HWY_NOINLINE void store_near(const Runs& runs) {
-  const auto [to, from, to_pitch, from_pitch, count, bytes] = runs;
-  for (int64_t run = 0; run < count; ++run) {
-    AnyWidth::copy(to + run * to_pitch, from + run * from_pitch, bytes);
+HWY_NOINLINE void store_near(Runs runs) {
+  for (int64_t run = 0; run < runs.count; ++run) {
+    AnyWidth::copy(runs.to + run * runs.to_pitch, runs.from + run * runs.from_pitch, runs.bytes);
   }
 }
 
-HWY_NOINLINE void store_far(const Runs& runs, bool stream, PanelPrefetch& progress) {
-  const auto [to, from, to_pitch, from_pitch, count, run_bytes] = runs;
+HWY_NOINLINE void store_far(Runs runs, bool stream, PanelPrefetch& progress) {
   PanelPrefetch next = progress;
-  for (int64_t run = 0; run < count; ++run) {
-    for (int64_t at = 0, bytes = 0; at < run_bytes; at += bytes) {
-      std::byte* const out = to + run * to_pitch + at;
-      const std::byte* const in = from + run * from_pitch + at;
-      bytes = std::min(run_bytes - at, turn_bytes + bytes_to_boundary(out, cache_line_bytes));
+  for (int64_t run = 0; run < runs.count; ++run) {
+    for (int64_t at = 0, bytes = 0; at < runs.bytes; at += bytes) {
+      std::byte* const out = runs.to + run * runs.to_pitch + at;
+      const std::byte* const in = runs.from + run * runs.from_pitch + at;
+      bytes = std::min(runs.bytes - at, turn_bytes + bytes_to_boundary(out, cache_line_bytes));
       next.advance(bytes / cache_line_bytes + 2);
       stream ? copy_by_lines<true, false>(out, in, bytes) : AnyWidth::copy(out, in, bytes);
     }
