@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <mpi.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdlib>
@@ -77,12 +78,15 @@ void simulate(Grid& grid, const auto& fill_ghosts) {
   }
 }
 
-double microseconds(const auto& job) {
-  constexpr int calls = 200;
-  job();
-  const double start = MPI_Wtime();
-  for (int call = 0; call < calls; ++call) job();
-  return (MPI_Wtime() - start) * 1e6 / calls;
+double median_microseconds(const auto& job) {
+  std::array<double, 201> seconds{};
+  for (double& elapsed : seconds) {
+    const double start = MPI_Wtime();
+    job();
+    elapsed = MPI_Wtime() - start;
+  }
+  std::ranges::sort(seconds);
+  return seconds[seconds.size() / 2] * 1e6;
 }
 
 /// The same exchange in plain MPI, with a datatype that stridepack exports.
@@ -94,8 +98,8 @@ void compare_speed(Grid& part, sp::mpi::Halo& halo, MPI_Comm cart, int rank) {
   int left = 0;
   int right = 0;
   MPI_Cart_shift(cart, 2, 1, &left, &right);
-  const double ours = microseconds([&] { halo.exchange(block); });
-  const double theirs = microseconds([&] {
+  const double ours = median_microseconds([&] { halo.exchange(block); });
+  const double theirs = median_microseconds([&] {
     MPI_Sendrecv(cells, 1, face.get(), left, 0, cells + width, 1, face.get(), right, 0, cart,
                  MPI_STATUS_IGNORE);
     MPI_Sendrecv(cells + width - 1, 1, face.get(), right, 0, cells - 1, 1, face.get(), left, 0,
