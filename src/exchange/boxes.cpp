@@ -68,6 +68,24 @@ struct TravelAxis {
   int64_t to_bits;
 };
 
+/// Where the axis two places outside a row continues it at the sender, moves some of that axis next
+/// to the row. Set by slab-to-pencil transposes on a Zen 5, where short rows halve the speed
+/// through MPI.
+void lengthen_rows(std::vector<TravelAxis>& axes, std::ptrdiff_t row) {
+  constexpr int64_t longest_row_bits = int64_t{8} * (64 << 10);
+  TravelAxis& outer = axes[row - 2];
+  const int64_t row_bits = std::abs(outer.from_bits);
+  if (row_bits == 0 || outer.from_bits != axes[row].length * axes[row].from_bits) return;
+  int64_t rows = std::min(outer.length, longest_row_bits / row_bits);
+  while (rows > 1 && outer.length % rows != 0) --rows;
+  if (rows < 2) return;
+  const TravelAxis inner{rows, outer.from_bits, outer.to_bits};
+  outer = rows == outer.length
+              ? TravelAxis{1, 0, 0}
+              : TravelAxis{outer.length / rows, rows * outer.from_bits, rows * outer.to_bits};
+  axes.insert(axes.begin() + row, inner);
+}
+
 /// The sender reads in the order of its memory. Where the receiver transposes, its fastest axis
 /// comes just outside the sender's, so that a short part of the stream fills whole cache lines.
 void put_in_travel_order(std::vector<TravelAxis>& axes) {
@@ -77,10 +95,11 @@ void put_in_travel_order(std::vector<TravelAxis>& axes) {
   for (auto end = axes.end(); end != axes.begin(); --end) {
     const auto fastest = std::ranges::min_element(
         axes.begin(), end, {}, [](TravelAxis axis) { return std::abs(axis.to_bits); });
-    if (fastest + 1 != end) {
-      std::rotate(fastest, fastest + 1, end - 1);
-      return;
-    }
+    if (fastest + 1 == end) continue;
+    const auto row = end - 1;
+    std::rotate(fastest, fastest + 1, row);
+    if (row - fastest > 1) lengthen_rows(axes, row - axes.begin());
+    return;
   }
 }
 
