@@ -3,6 +3,7 @@
 // STRIDEPACK_WITH_AVX512. The others run their AVX2 code on that instruction set.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 
@@ -29,12 +30,14 @@ std::int64_t chosen_target();
 
 /// The best entry of a table made by HWY_EXPORT, up to the target in use. Highway's own choice is
 /// left alone, since other users of Highway in the process share it. Static, since sources differ
-/// in their targets.
+/// in their targets. Unless it is inlined, `hwy::ChosenTarget::GetIndex` would be one source's.
 template <class Function, std::size_t size>
 static Function dispatch(const Function (&table)[size]) {
-  hwy::ChosenTarget chosen;
-  chosen.Update(~(chosen_target() - 1));
-  return table[size == 1 ? 0 : chosen.GetIndex()];
+  const std::int64_t allowed = ~(chosen_target() - 1);
+  const auto entries = static_cast<std::uint64_t>(
+      (HWY_CHOSEN_TARGET_SHIFT(allowed) | HWY_CHOSEN_TARGET_MASK_SCALAR) &
+      HWY_CHOSEN_TARGET_MASK_TARGETS);
+  return table[size == 1 ? 0 : std::countr_zero(entries)];
 }
 
 }  // namespace stridepack::detail
