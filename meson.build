@@ -27,6 +27,8 @@ if sanitized
   asan_runtime = run_command(cpp.cmd_array(), '-print-file-name=' + asan_name, check: true).stdout().strip()
   if cpp.get_id() == 'clang'
     asan_link_args = ['-shared-libasan', '-Wl,-rpath,' + import('fs').parent(asan_runtime)]
+    # As in g++ 12. The search for a spare frame took two thirds of the time of the kernels' tests.
+    add_project_arguments('-fsanitize-address-use-after-return=never', language: ['c', 'cpp'])
     add_project_link_arguments(asan_link_args, language: ['c', 'cpp'])
   endif
 endif

@@ -47,8 +47,8 @@ core_settings = {
 # Each of these includes itself once per instruction set, so they can't join a unity build.
 kernels = static_library(
   'stridepack-kernels', kernel_sources,
-  # With a sanitizer's checks, they take far longer to optimise than to run.
-  cpp_args: get_option('b_sanitize') == 'none' ? [] : '-O0',
+  # ASan's checks in line, in every unrolled loop, would add over half to the time to compile.
+  cpp_args: sanitized and cpp.get_id() == 'clang' ? '-fsanitize-address-outline-instrumentation' : [],
   override_options: ['unity=off'],
   kwargs: core_settings,
 )
