@@ -75,12 +75,12 @@ KernelPointer bind_shuffled_rows(const Binding& binding, const Descriptor& d, co
 KernelPointer bind_records(const Binding& binding, const Descriptor& d);
 /// The same, for any loop whose `fields_of` are given.
 KernelPointer bind_records(const Binding& binding, const Descriptor& d,
-                           std::span<const Field> fields);
+                           std::span<const RecordField> fields);
 /// A nest whose outer loop has the shortest stride.
 KernelPointer bind_tiles(const Binding& binding, const Descriptor& d);
 
 /// The contiguous pieces of one unit, or none if it has too many blocks to be a record.
-std::vector<Field> fields_of(const ProgramView& program, const Descriptor& d);
+std::vector<RecordField> fields_of(const ProgramView& program, const Descriptor& d);
 
 /// Writes where each of `count` units from `first` lies, relative to unit 0.
 void find_origins(const ProgramView& program, const Descriptor& d, std::int64_t first,

@@ -77,7 +77,7 @@ constexpr int64_t min_blocks = 16;
 
 /// Whether the steps replace enough of the moves that the other kernels would make. Set by strides
 /// and records of 2 to 250 bytes on a Zen 5.
-bool pays(const Binding& binding, const Descriptor& d, const std::vector<Field>& fields,
+bool pays(const Binding& binding, const Descriptor& d, const std::vector<RecordField>& fields,
           const PermutePlan& plan) {
   const bool strided = d.form == Form::strided;
   // One shuffle packs such a unit in less time than a step takes.
@@ -85,8 +85,8 @@ bool pays(const Binding& binding, const Descriptor& d, const std::vector<Field>&
       plan.units < 3 && d.op == Op::loop) {
     return false;
   }
-  std::vector<Field> pieces;
-  for (const Field& field : fields) append_pieces(pieces, field);
+  std::vector<RecordField> pieces;
+  for (const RecordField& field : fields) append_pieces(pieces, field);
   const int64_t moves_per_step = d.op == Op::loop && strided ? 2 : 4;
   return std::ssize(pieces) * plan.units >= moves_per_step * std::ssize(plan.steps);
 }
@@ -100,7 +100,7 @@ KernelPointer bind_permute(const Binding& binding, const Descriptor& d) {
       (!strided || d.units < min_blocks || std::abs(d.stride_bytes) >= permute_bytes)) {
     return nullptr;
   }
-  const std::vector<Field> fields = fields_of(binding.program, d);
+  const std::vector<RecordField> fields = fields_of(binding.program, d);
   if (fields.empty()) return nullptr;
   std::optional<PermutePlan> plan =
       plan_permute(binding.direction, fields, d.stride_bytes, strided ? d.units : 1);

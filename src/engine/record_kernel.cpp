@@ -26,17 +26,17 @@ constexpr int64_t revisited_batch_records = 64;
 
 class RecordKernel final : public Kernel {
  public:
-  RecordKernel(const Binding& binding, const Descriptor& d, std::span<const Field> fields)
+  RecordKernel(const Binding& binding, const Descriptor& d, std::span<const RecordField> fields)
       : program_(binding.program), d_(d) {
-    std::vector<Field> pieces;
-    for (const Field& field : fields) {
+    std::vector<RecordField> pieces;
+    for (const RecordField& field : fields) {
       if (field.bytes <= max_short_field_bytes) {
         append_pieces(pieces, field);
       } else {
         long_fields_.push_back({field, list_move(binding.direction, true, field.bytes)});
       }
     }
-    std::span<const Field> rest = pieces;
+    std::span<const RecordField> rest = pieces;
     for (int64_t left = divide_up(std::ssize(rest), RecordPass::max_pieces); left > 0; --left) {
       const std::size_t share = rest.size() / left;
       passes_.emplace_back(binding.direction, rest.first(share));
@@ -67,7 +67,7 @@ class RecordKernel final : public Kernel {
 
  private:
   struct LongField {
-    Field field;
+    RecordField field;
     ListMove move;
   };
 
@@ -91,8 +91,8 @@ void find_origins(const ProgramView& program, const Descriptor& d, int64_t first
   });
 }
 
-std::vector<Field> fields_of(const ProgramView& program, const Descriptor& d) {
-  std::vector<Field> fields;
+std::vector<RecordField> fields_of(const ProgramView& program, const Descriptor& d) {
+  std::vector<RecordField> fields;
   int64_t blocks = 0;
   int64_t position = 0;
   const bool few = for_each_block_of(program, d, 1, [&](int64_t offset, int64_t bytes) {
@@ -103,12 +103,12 @@ std::vector<Field> fields_of(const ProgramView& program, const Descriptor& d) {
     position += bytes;
     return ++blocks <= max_blocks;
   });
-  return few ? fields : std::vector<Field>();
+  return few ? fields : std::vector<RecordField>();
 }
 
 KernelPointer bind_records(const Binding& binding, const Descriptor& d) {
   if (d.op != Op::loop || d.units == 1) return nullptr;
-  const std::vector<Field> fields = fields_of(binding.program, d);
+  const std::vector<RecordField> fields = fields_of(binding.program, d);
   // Long members repay the walk's visits, unless there are trips enough to repay many passes.
   if (fields.empty() || std::ssize(fields) / d.members() > 2 * std::min(d.units, max_blocks))
     return nullptr;
@@ -116,7 +116,7 @@ KernelPointer bind_records(const Binding& binding, const Descriptor& d) {
 }
 
 KernelPointer bind_records(const Binding& binding, const Descriptor& d,
-                           std::span<const Field> fields) {
+                           std::span<const RecordField> fields) {
   return std::make_unique<RecordKernel>(binding, d, fields);
 }
 

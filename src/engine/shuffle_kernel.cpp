@@ -30,11 +30,11 @@ std::vector<int64_t> invert(const std::vector<int64_t>& offsets, int64_t stride_
 
 /// What a unit costs without shuffles. The strided kernel packs 4- and 8-byte blocks with shared
 /// stores.
-double exact_moves(const Descriptor& d, const std::vector<Field>& fields) {
+double exact_moves(const Descriptor& d, const std::vector<RecordField>& fields) {
   if (d.op == Op::elem && (d.unit_bytes == 4 || d.unit_bytes == 8) && d.stride_bytes > 0)
     return 0.6;
-  std::vector<Field> pieces;
-  for (const Field& field : fields) append_pieces(pieces, field);
+  std::vector<RecordField> pieces;
+  for (const RecordField& field : fields) append_pieces(pieces, field);
   return static_cast<double>(pieces.size());
 }
 
@@ -48,11 +48,11 @@ class Shuffler {
     if (d.form != Form::strided || d.units < 8 || d.unit_bytes > max_windows * window_bytes) {
       return std::nullopt;
     }
-    const std::vector<Field> fields = fields_of(binding.program, d);
+    const std::vector<RecordField> fields = fields_of(binding.program, d);
     if (fields.empty()) return std::nullopt;
-    const int64_t lowest = std::ranges::min(fields, {}, &Field::offset).offset;
+    const int64_t lowest = std::ranges::min(fields, {}, &RecordField::offset).offset;
     std::vector<int64_t> sources(d.unit_bytes);
-    for (const Field& field : fields) {
+    for (const RecordField& field : fields) {
       const auto first = sources.begin() + field.position;
       std::iota(first, first + field.bytes, field.offset - lowest);
     }

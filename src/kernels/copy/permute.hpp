@@ -44,7 +44,7 @@ struct PermutePlan {
 
 /// For groups of up to `max_units`, which have these fields. Units may reach into each other only
 /// if they have no gaps. Nothing if a unit takes too many steps.
-std::optional<PermutePlan> plan_permute(Direction direction, std::span<const Field> fields,
+std::optional<PermutePlan> plan_permute(Direction direction, std::span<const RecordField> fields,
                                         std::int64_t stride_bytes, std::int64_t max_units);
 
 /// Memory is prefetched this many groups ahead.

@@ -9,21 +9,21 @@ namespace {
 
 using std::int64_t;
 
-int64_t lowest_offset(std::span<const Field> fields) {
-  return std::ranges::min(fields, {}, &Field::offset).offset;
+int64_t lowest_offset(std::span<const RecordField> fields) {
+  return std::ranges::min(fields, {}, &RecordField::offset).offset;
 }
 
 /// Takes from `rest` what one pair of windows can hold. The window in memory starts at the lowest
 /// byte, but no later than `last_start`.
-PermuteStep take_step(Direction direction, std::vector<Field>& rest, int64_t last_start) {
+PermuteStep take_step(Direction direction, std::vector<RecordField>& rest, int64_t last_start) {
   PermuteStep step;
   step.memory.offset = std::min(lowest_offset(rest), last_start);
   step.packed.offset = INT64_MAX;
-  for (const Field& field : rest) {
+  for (const RecordField& field : rest) {
     if (field.offset - step.memory.offset >= permute_bytes) continue;
     step.packed.offset = std::min(step.packed.offset, field.position);
   }
-  for (Field& field : rest) {
+  for (RecordField& field : rest) {
     for (; field.bytes > 0; ++field.offset, ++field.position, --field.bytes) {
       const int64_t in_memory = field.offset - step.memory.offset;
       const int64_t in_packed = field.position - step.packed.offset;
@@ -34,22 +34,22 @@ PermuteStep take_step(Direction direction, std::vector<Field>& rest, int64_t las
       step.indices[to] = static_cast<std::uint8_t>(from);
     }
   }
-  std::erase_if(rest, [](const Field& field) { return field.bytes == 0; });
+  std::erase_if(rest, [](const RecordField& field) { return field.bytes == 0; });
   return step;
 }
 
 }  // namespace
 
-std::optional<PermutePlan> plan_permute(Direction direction, std::span<const Field> fields,
+std::optional<PermutePlan> plan_permute(Direction direction, std::span<const RecordField> fields,
                                         int64_t stride_bytes, int64_t max_units) {
   PermutePlan plan;
   plan.stride_bytes = stride_bytes;
   const int64_t lowest = lowest_offset(fields);
-  for (const Field& field : fields) {
+  for (const RecordField& field : fields) {
     plan.unit_bytes += field.bytes;
     plan.span_bytes = std::max(plan.span_bytes, field.offset - lowest + field.bytes);
   }
-  std::vector<Field> rest(fields.begin(), fields.end());
+  std::vector<RecordField> rest(fields.begin(), fields.end());
   for (; plan.units < max_units && (plan.units + 1) * plan.unit_bytes <= permute_bytes &&
          plan.units * std::abs(stride_bytes) <= permute_bytes - plan.span_bytes;
        ++plan.units) {

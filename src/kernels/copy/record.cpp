@@ -44,7 +44,7 @@ void move_records(const RecordPass::Pieces& pieces, std::byte* memory, std::byte
 
 /// The pieces descend in width, which leaves 125 combinations. Those before `rest` had `widths`.
 template <Direction direction, int candidate, int... widths>
-RecordPass::Loop choose_loop(std::span<const Field> rest) {
+RecordPass::Loop choose_loop(std::span<const RecordField> rest) {
   if constexpr (sizeof...(widths) == RecordPass::max_pieces) {
     return move_records<direction, widths...>;
   } else {
@@ -60,7 +60,7 @@ RecordPass::Loop choose_loop(std::span<const Field> rest) {
 
 }  // namespace
 
-void append_pieces(std::vector<Field>& pieces, const Field& field) {
+void append_pieces(std::vector<RecordField>& pieces, const RecordField& field) {
   const auto bytes = static_cast<std::uint64_t>(field.bytes);
   const std::uint64_t widest = std::min<std::uint64_t>(std::bit_floor(bytes), widest_piece);
   for (std::uint64_t covered = 0; covered < bytes;) {
@@ -71,9 +71,9 @@ void append_pieces(std::vector<Field>& pieces, const Field& field) {
   }
 }
 
-RecordPass::RecordPass(Direction direction, std::span<const Field> pieces) {
+RecordPass::RecordPass(Direction direction, std::span<const RecordField> pieces) {
   std::ranges::copy(pieces, pieces_.begin());
-  std::ranges::sort(pieces_, std::greater(), &Field::bytes);
+  std::ranges::sort(pieces_, std::greater(), &RecordField::bytes);
   const std::span sorted(pieces_.data(), pieces.size());
   loop_ = direction == Direction::pack ? choose_loop<Direction::pack, widest_piece>(sorted)
                                        : choose_loop<Direction::unpack, widest_piece>(sorted);

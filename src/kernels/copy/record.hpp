@@ -12,14 +12,14 @@
 namespace stridepack::detail {
 
 /// Contiguous bytes of a record.
-struct Field {
+struct RecordField {
   std::int64_t offset = 0;    ///< In memory.
   std::int64_t position = 0;  ///< In the packed record.
   std::int64_t bytes = 0;
 };
 
 /// Covers a field with pieces of 1, 2, 4, 8 and 16 bytes, of which the last may overlap.
-void append_pieces(std::vector<Field>& pieces, const Field& field);
+void append_pieces(std::vector<RecordField>& pieces, const RecordField& field);
 
 /// One loop over the records, compiled for the widths of up to four pieces and keeping their
 /// offsets in registers. It does what a hand-written loop would, with no code generated at run
@@ -27,12 +27,12 @@ void append_pieces(std::vector<Field>& pieces, const Field& field);
 class RecordPass {
  public:
   static constexpr std::size_t max_pieces = 4;
-  using Pieces = std::array<Field, max_pieces>;
+  using Pieces = std::array<RecordField, max_pieces>;
   using Loop = void (*)(const Pieces& pieces, std::byte* memory, std::byte* packed,
                         const std::int64_t* origins, std::int64_t count, std::int64_t record_bytes);
 
   /// The pieces are moved in no particular order.
-  RecordPass(Direction direction, std::span<const Field> pieces);
+  RecordPass(Direction direction, std::span<const RecordField> pieces);
 
   /// Record i lies at `memory + origins[i]` and `packed + i * record_bytes`.
   void operator()(std::byte* memory, std::byte* packed, const std::int64_t* origins,
