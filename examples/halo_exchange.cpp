@@ -1,6 +1,6 @@
 // Heat spreads through a 3-D grid that MPI ranks share. The grid is cut across its
 // fastest axis, so no two cells of a face are adjacent in memory. stridepack fills the ghosts.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <mpi.h>
 
 #include <algorithm>

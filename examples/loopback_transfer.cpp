@@ -1,7 +1,7 @@
 // Sends one channel of an image over a loopback socket, in shuffled fragments, into a plane of its
 // own. The receiver checks the signature and the CRC-32C. Then it all happens again, with one bit
 // flipped on the way.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 #include <unistd.h>

@@ -3,7 +3,7 @@
 // speeds up.
 //
 // usage: transpose [SIDE]
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <mpi.h>
 
 #include <algorithm>

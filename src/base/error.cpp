@@ -1,6 +1,6 @@
 #include "stridepack/error.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstddef>
 

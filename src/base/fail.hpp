@@ -1,7 +1,7 @@
 // Raising errors, and arithmetic that raises them.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "layout.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <filesystem>

@@ -1,6 +1,6 @@
 // The arguments of every subcommand. CLI11 is slow to compile, so only this file includes it.
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>

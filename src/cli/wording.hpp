@@ -1,7 +1,7 @@
 // Phrases that the reports share.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <string>

@@ -1,5 +1,6 @@
 // Descriptors as text.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <string>

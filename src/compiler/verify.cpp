@@ -1,5 +1,5 @@
 // The rules that parts and programs keep. Breaking one is a fault in the compiler.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 

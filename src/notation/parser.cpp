@@ -1,6 +1,7 @@
 // text = {name "=" type ";"} type [";"]
 // type = name | constructor "(" arguments ")", where the usage decides how each one is read
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstdint>

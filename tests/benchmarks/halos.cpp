@@ -1,5 +1,5 @@
 // The group "halo": the ghosts of a grid that is cut in two along one axis.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <mpi.h>
 
 #include <algorithm>

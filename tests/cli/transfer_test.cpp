@@ -1,6 +1,6 @@
 // The pack and unpack subcommands.
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 // What libFuzzer calls. Its first argument, a corpus or a finding to replay, lies in a directory
 // that has the name of the target.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstddef>

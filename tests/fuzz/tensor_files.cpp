@@ -1,7 +1,7 @@
 // The input is a file after a zero byte. After any other byte it is a header's text, and gets the
 // length and the data that suit it, since a mutation would rarely find those.
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include <algorithm>

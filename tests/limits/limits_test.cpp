@@ -1,5 +1,5 @@
 // Input past each limit in docs/limits.md gets its error in bounded memory and time.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>

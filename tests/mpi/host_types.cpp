@@ -1,6 +1,7 @@
 #include "mpi/host_types.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

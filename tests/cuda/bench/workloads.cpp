@@ -1,6 +1,6 @@
 #include "cuda/bench/workloads.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 #include <span>

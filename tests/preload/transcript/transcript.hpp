@@ -2,7 +2,7 @@
 // library changes none of it.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <mpi.h>
 
 #include <array>
