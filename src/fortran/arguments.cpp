@@ -24,7 +24,7 @@ void for_each_number(std::span<const Array> arrays, const Visit& visit) {
     visit(static_cast<std::intptr_t>(array->elem_len));
     visit(array->type);
     visit(array->rank);
-    for (const CFI_dim_t& dim : std::span(array->dim, array->rank)) {
+    for (const CFI_dim_t& dim : std::span(&array->dim[0], array->rank)) {
       visit(dim.extent);
       visit(dim.sm);
     }
@@ -60,7 +60,7 @@ bool same_type(Array a, Array b) { return a->type == b->type && a->elem_len == b
 View view_of(Array array, const char* what, std::vector<int> order) {
   Shape shape;
   Shape strides;
-  for (const CFI_dim_t& dim : std::span(array->dim, array->rank)) {
+  for (const CFI_dim_t& dim : std::span(&array->dim[0], array->rank)) {
     shape.push_back(dim.extent);
     strides.push_back(dim.sm);
   }
