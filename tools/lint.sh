@@ -37,10 +37,10 @@ lint_layers() {
 
 lint_python() {
   local typed status=0
-  "$python_tools/ruff" format --diff --exclude '*.md' examples src tests || status=1
-  "$python_tools/ruff" check examples src tests || status=1
+  "$python_tools/ruff" format --diff --exclude '*.md' examples src tests tools || status=1
+  "$python_tools/ruff" check examples src tests tools || status=1
   # The package's tests pass wrong types on purpose.
-  mapfile -t typed < <(find examples src tests -path tests/python -prune -o -name '*.py' -print)
+  mapfile -t typed < <(find examples src tests tools -path tests/python -prune -o -name '*.py' -print)
   "$python_tools/mypy" "${typed[@]}" || status=1
   return $status
 }
