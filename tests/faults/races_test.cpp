@@ -8,6 +8,7 @@
 #include <barrier>
 #include <cstdlib>
 #include <functional>
+#include <latch>
 #include <string>
 #include <thread>
 #include <vector>
@@ -23,18 +24,20 @@
 // Null without ThreadSanitizer.
 extern "C" [[gnu::weak]] void __tsan_init();
 
-/// The first thread to describe it waits twice for another.
+/// The first thread to describe it says so, and waits for another.
 struct SlowToDescribe {
   static inline std::atomic<bool> begun = false;
-  static inline std::barrier<> meeting{2};
+  // A static barrier would not do: in libstdc++ 16 its first use is itself a race.
+  static inline std::latch describing{1};
+  static inline std::latch forked{1};
 };
 
 template <>
 struct stridepack::Describe<SlowToDescribe> {
   static Datatype type() {
     if (SlowToDescribe::begun.exchange(true)) return int16;
-    SlowToDescribe::meeting.arrive_and_wait();
-    SlowToDescribe::meeting.arrive_and_wait();
+    SlowToDescribe::describing.count_down();
+    SlowToDescribe::forked.wait();
     return int32;
   }
 };
@@ -143,13 +146,13 @@ TEST(Races, AForkWhileAnotherThreadFillsASlot) {
 
 TEST(Races, AForkWhileAnotherThreadDescribesAStruct) {
   std::jthread describer([] { of<SlowToDescribe>(); });
-  SlowToDescribe::meeting.arrive_and_wait();
+  SlowToDescribe::describing.wait();
   const pid_t child = fork();
   if (child == 0) {
     alarm(20);
     _exit(static_cast<int>(of<SlowToDescribe>().size()));
   }
-  SlowToDescribe::meeting.arrive_and_wait();
+  SlowToDescribe::forked.count_down();
   describer.join();
   EXPECT_EQ(of<SlowToDescribe>().size(), 4);
   int status = 0;
