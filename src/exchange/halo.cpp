@@ -54,7 +54,7 @@ void set_ghosts(BlockAxis& axis, Width width, bool staggered, int dimension) {
 }
 
 /// With its origin yet to be found.
-Block block_of(const Field& field, const Grid& grid, const HaloOptions& options) {
+Block block_of(const stridepack::Field& field, const Grid& grid, const HaloOptions& options) {
   const int dimensions = static_cast<int>(grid.size());
   const auto& [own_width, axes, staggered] = field.options;
   const std::vector<Width>& widths = (own_width ? *own_width : options.width).each;
@@ -151,8 +151,8 @@ void agree_on_field(Network& network, int field, const Step& step) {
 
 }  // namespace
 
-ViewExchange plan_halo(Network& network, const Grid& grid, const std::vector<Field>& fields,
-                       const HaloOptions& options) {
+ViewExchange plan_halo(Network& network, const Grid& grid,
+                       const std::vector<stridepack::Field>& fields, const HaloOptions& options) {
   const std::string count = std::to_string(fields.size());
   const std::string first_count = network.all_gather(count).front();
   ViewExchange exchange;
@@ -161,7 +161,7 @@ ViewExchange plan_halo(Network& network, const Grid& grid, const std::vector<Fie
       fail(ErrorCode::mismatch, "it has {} fields, but rank 0 has {}", count, first_count);
     }
     std::vector<View> views;
-    std::ranges::transform(fields, std::back_inserter(views), &Field::view);
+    std::ranges::transform(fields, std::back_inserter(views), &stridepack::Field::view);
     exchange = ViewExchange(views, views);
   });
   // One field at a time, so that only one block of each rank is held.

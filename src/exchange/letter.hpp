@@ -1,7 +1,6 @@
 // What ranks tell each other at set-up: values as their bytes, read in the order written.
 #pragma once
 
-#include <cstring>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -22,7 +21,7 @@ inline void append_text(std::string& letter, std::string_view text) {
 template <class T>
 T take(std::string_view& letter) {
   T value;
-  std::memcpy(&value, letter.data(), sizeof value);
+  letter.copy(reinterpret_cast<char*>(&value), sizeof value);
   letter.remove_prefix(sizeof value);
   return value;
 }

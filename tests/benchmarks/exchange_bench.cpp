@@ -44,7 +44,7 @@ void race_exchange(const PairRace& race, const Workload& workload) {
   mpi::Exchange unshared = exchange_through_mpi(face);
 
   const auto checked = [&](const char* name, std::byte* cells, auto step) {
-    const Contestant contestant(name, [&, cells, step] {
+    Contestant contestant(name, [&, cells, step] {
       by_hand.unpack(cells, fresh.data());
       step();
     });

@@ -45,6 +45,7 @@ COMPARISONS = [
     Comparison("Types used once, preloaded", "Open MPI alone", "rebuild", ("speed with preload",)),
     Comparison("`send` and `recv`", "datatypes or `MPI_Pack`", "messages", ("send",)),
     Comparison("Lists used once", "datatypes or packing by hand", "lists"),
+    Comparison("`Exchange`", "datatypes or packing by hand", "exchange", ("start, wait",)),
     Comparison("`Halo`", "datatypes or packing by hand", "halo"),
     Comparison("`Redistribution`", "datatypes or packing by hand", "redistribution"),
     Comparison("Checked streams", "pack, send, unpack", "stream"),

@@ -60,9 +60,9 @@ double value(int step, int rank, int array, int64_t index) {
 RandomGraph::RandomGraph(std::uint64_t seed, int ranks, int arrays) {
   Random random(seed);
   const auto below = [&](int bound) { return static_cast<int>(random.between(0, bound - 1)); };
-  const int64_t longest = random.pick<int64_t>({200, 2400, 9000, 44'000});
+  const auto longest = random.pick<int64_t>({200, 2400, 9000, 44'000});
   for (int64_t i = random.between(ranks, 4 * ranks); i > 0; --i) {
-    const int64_t elements = random.pick<int64_t>({0, 20, 20, 200, longest / 40 * 20, longest});
+    const auto elements = random.pick<int64_t>({0, 20, 20, 200, longest / 40 * 20, longest});
     Edge& edge = edges_.emplace_back();
     edge.tag = below(3);
     edge.from = random_end(random, elements, random.between(0, 50), true);

@@ -372,7 +372,7 @@ TEST(SharedArrays, AreTheirUsersAloneAndEndWithAKilledProcess) {
   ASSERT_EQ(pipe(pipe_ends.data()), 0);
   const pid_t child = fork();
   if (child == 0) {
-    const auto array = mpi::allocate<double>(1 << 16);
+    [[maybe_unused]] const auto array = mpi::allocate<double>(1 << 16);
     if (write(pipe_ends[1], &last_segment, sizeof last_segment) > 0) pause();
     _exit(1);
   }
