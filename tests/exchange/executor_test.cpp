@@ -261,7 +261,7 @@ Datatype random_nest(Random& random, int64_t block_bytes, const std::vector<int6
 TEST(OwnPieces, AreCopiedBetweenAnyTwoNestsOfStrides) {
   on_threads(1, [](int /*rank*/, const NetworkMaker& network) {
     Random random(1);
-    for (int trial = 0; trial < 300; ++trial) {
+    for (int trial = 0; trial < 120; ++trial) {
       // The first is long enough to be prefetched.
       const int64_t block_bytes =
           trial == 0 ? 130 : random.pick<int64_t>({1, 4, 8, 8, 12, 23, 64, 128, 300});

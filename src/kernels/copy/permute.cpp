@@ -140,8 +140,9 @@ void permute_list(const PermutePlan& plan, std::byte* memory, std::byte* packed,
 }
 
 template <class AnySteps>
-constexpr Permutes permutes_by = {permute_run<AnySteps>, permute_rows<AnySteps>,
-                                  permute_list<AnySteps>};
+Permutes permutes_by() {
+  return {permute_run<AnySteps>, permute_rows<AnySteps>, permute_list<AnySteps>};
+}
 
 template <Direction direction, int count = max_permute_steps>
 Permutes permutes_for(const PermutePlan& plan) {
@@ -152,11 +153,12 @@ Permutes permutes_for(const PermutePlan& plan) {
     constexpr int64_t half = permute_bytes / 2;
     const PermuteStep& step = plan.steps[0];
     if (step.packed.mask >> half == 0) {
-      return step.memory.mask >> half == 0 ? permutes_by<Steps<direction, 1, half, half> >
-                                           : permutes_by<Steps<direction, 1, permute_bytes, half> >;
+      return step.memory.mask >> half == 0
+                 ? permutes_by<Steps<direction, 1, half, half> >()
+                 : permutes_by<Steps<direction, 1, permute_bytes, half> >();
     }
   }
-  return permutes_by<Steps<direction, count> >;
+  return permutes_by<Steps<direction, count> >();
 }
 
 Permutes choose_permutes(Direction direction, const PermutePlan& plan) {
