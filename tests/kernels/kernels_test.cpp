@@ -265,7 +265,7 @@ TEST(Lists, ThatSpanMoreThan32Bits) {
     Random random(seed);
     const Datatype item = random.pick(
         {byte, int16, float32, float64, complex128, structure({1, 1}, {8, 0}, {float64, int16})});
-    const int64_t longest = random.pick<int64_t>({1, 1, 4, 64 / item.extent()});
+    const auto longest = random.pick<int64_t>({1, 1, 4, 64 / item.extent()});
     Integers lengths;
     Integers starts;
     for (int64_t i = random.magnitude(300); i >= 0; --i) {
