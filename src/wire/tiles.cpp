@@ -41,9 +41,9 @@ Shape choose_tile(const Layout& source, int64_t max_elements, bool only_c_order)
   std::iota(fortran.begin(), fortran.end(), 0);
   const std::vector c(fortran.rbegin(), fortran.rend());
   std::vector own = c;
-  std::ranges::stable_sort(own, {}, [&](int axis) {
+  std::ranges::sort(own, {}, [&](int axis) {
     const int64_t stride = source.strides_bits()[axis];
-    return stride == 0 || shape[axis] == 1 ? INT64_MAX : std::abs(stride);
+    return std::pair(stride == 0 || shape[axis] == 1 ? INT64_MAX : std::abs(stride), -axis);
   });
   const auto merit = [&](const Shape& tile) {
     const auto run = [&](const auto& axes) { return double(run_length(shape, tile, axes)); };
@@ -98,7 +98,7 @@ TileCopier::TileCopier(const Description& description, Layout layout, detail::Di
 template <class Visit>
 void TileCopier::for_each_start(int64_t number, const Visit& visit) const {
   for (int axis = layout_.rank() - 1; axis >= 0 && number != 0; --axis) {
-    const int64_t tiles = divide_up(layout_.shape()[axis], tile_[axis]);
+    const int64_t tiles = (layout_.shape()[axis] - 1) / tile_[axis] + 1;
     visit(axis, number % tiles * tile_[axis]);
     number /= tiles;
   }

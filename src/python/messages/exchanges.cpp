@@ -189,6 +189,7 @@ void construct_halo(Exchanger* self, nb::handle comm, nb::handle agree,
     }
   }));
   std::vector<exchange::Dimension> grid;
+  grid.reserve(dimensions.size());
   for (const auto& [ranks, periodic] : dimensions) grid.push_back({ranks, periodic});
   new (self) Exchanger(comm, {}, std::move(arrays), [&](exchange::Network& network) {
     return plan_halo(network, grid, fields, options);

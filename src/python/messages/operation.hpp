@@ -39,7 +39,7 @@ class Operation {
   using Earlier = std::span<const std::shared_ptr<Operation>>;
 
   /// `mailbox` holds a `Mailbox`.
-  Operation(nb::object mailbox, bool receives, nb::handle peer, nb::handle tag);
+  Operation(nb::object mailbox, bool is_receive, nb::handle given_peer, nb::handle given_tag);
   Operation(const Operation&) = delete;
   Operation& operator=(const Operation&) = delete;
   virtual ~Operation() = default;
