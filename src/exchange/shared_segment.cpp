@@ -70,8 +70,9 @@ SharedSegment SharedSegment::create(std::int64_t bytes) {
   // The segment now ends with its last user. Linux still lets others attach it.
   shmctl(id, IPC_RMID, nullptr);
   if (!segment) return {};
-  std::memcpy(segment.data() - cookie_room_bytes, &name.cookie, sizeof name.cookie);
+  // ThreadSanitizer sees no mapping, so the lock also shows it that the address is free again.
   const std::scoped_lock lock(own.mutex);
+  std::memcpy(segment.data() - cookie_room_bytes, &name.cookie, sizeof name.cookie);
   own.entries.try_emplace(segment.data(), OwnSegments::Entry{name});
   return segment;
 }
