@@ -1,7 +1,8 @@
 // What every Fortran procedure does with its arguments and its failures.
 #pragma once
 
-#include <ISO_Fortran_binding.h>
+// gfortran's. By its bare name, clang would find its own, which has flang's layout.
+#include <include/ISO_Fortran_binding.h>
 #include <mpi.h>
 
 #include <array>

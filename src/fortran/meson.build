@@ -19,7 +19,7 @@ descriptor_headers = run_command(fortran.cmd_array(), '-print-file-name=include'
 libstridepack_fortran = shared_library(
   'stridepack-fortran', 'stridepack.F90', 'arguments.cpp', 'halo.cpp', 'pack.cpp', 'redistribution.cpp',
   include_directories: internal_includes,
-  cpp_args: ['-idirafter' + descriptor_headers, '-fvisibility=hidden'],
+  cpp_args: ['-idirafter' + import('fs').parent(descriptor_headers), '-fvisibility=hidden'],
   fortran_args: '-ffree-line-length-none',
   dependencies: [stridepack_mpi_dep, fmt_dep],
   link_args: only_exports,
