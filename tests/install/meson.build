@@ -33,8 +33,8 @@ test(
   'install',
   find_program('install_test.sh'),
   env: mpi_variables + {
-    'CC': ' '.join(meson.get_compiler('c').cmd_array() + sanitizers),
-    'CXX': ' '.join(cpp.cmd_array() + sanitizers),
+    'CC': ' '.join(meson.get_compiler('c').cmd_array() + sanitizers + get_option('c_link_args')),
+    'CXX': ' '.join(cpp.cmd_array() + sanitizers + get_option('cpp_link_args')),
     # A Fortran compiler can't link the sanitizers of another.
     'MPIFC': have_fortran and mpifort.found() and sanitizers == [] ? mpifort.full_path() : '',
     'BUILD_DIRECTORY': meson.project_build_root(),

@@ -35,11 +35,12 @@ test "$(./static)" = "1 4 7"
 with_mpi=OFF
 if [[ -e $libraries/libstridepack-mpi.so ]]; then
   with_mpi=ON
+  export ASAN_OPTIONS=detect_leaks=0  # The MPI library leaks.
   $CXX -std=c++20 "$here/mpi_program.cpp" -o mpi $(pkg-config --cflags --libs stridepack-mpi)
   test "$(LD_LIBRARY_PATH=$libraries ./mpi)" = "12 bytes"
   # The command finds the shim, and that its module. Only the module prints a rank.
   if [[ -e $prefix/bin/stridepack ]]; then
-    LD_PRELOAD=${ASAN_RUNTIME:-} ASAN_OPTIONS=detect_leaks=0 LD_LIBRARY_PATH=$libraries \
+    LD_PRELOAD=${ASAN_RUNTIME:-} LD_LIBRARY_PATH=$libraries \
       STRIDEPACK_REPORT=1 "$prefix/bin/stridepack" run ./mpi 2>report
     grep '^stridepack: rank 0: ' report
   fi
