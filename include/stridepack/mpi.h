@@ -80,7 +80,7 @@ STRIDEPACK_API stridepack_status stridepack_mpi_allocate(size_t bytes, void** re
 /// Does nothing for null.
 STRIDEPACK_API void stridepack_mpi_free(void* array);
 
-// Exchanges. Freeing one first finishes its step, and does nothing for null.
+// Exchanges. Freeing one gives up its step, and does nothing for null.
 
 typedef struct stridepack_mpi_face {
   const stridepack_datatype* type;

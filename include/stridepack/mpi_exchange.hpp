@@ -33,8 +33,7 @@ class STRIDEPACK_API Exchange {
   Exchange(const std::vector<Face>& sends, const std::vector<Face>& receives, MPI_Comm comm);
   Exchange(Exchange&& other) noexcept;
   Exchange& operator=(Exchange&& other) noexcept;
-  /// Calls `wait`, unless an exception from after `start` is being thrown or handled: that leaves
-  /// the memory alone.
+  /// Never waits, and leaves the memory alone. The neighbours still get a started step's faces.
   ~Exchange();
 
   /// A whole step, on any memory. Long faces move faster than with `start` and `wait`, which other

@@ -56,9 +56,10 @@ struct Traffic {
   bool near = false;
 };
 
-bool repays_message(const Mover& piece, const Pair& pair, std::size_t pieces) {
+/// A long piece waits for its receiver, so one that may be sent eagerly is long only if answered.
+bool repays_message(const Mover& piece, const Pair& pair, std::size_t pieces, bool answered) {
   return piece.bytes() > max_bounced_bytes ||
-         (pair.longer_block_bytes >= min_lone_block_bytes &&
+         (answered && pair.longer_block_bytes >= min_lone_block_bytes &&
           piece.bytes() >= (pieces == 1 ? min_only_bytes : min_lone_bytes));
 }
 
@@ -69,7 +70,8 @@ void add_routes(Routes& routes, Way way, const std::vector<Mover>& movers,
   std::vector<Route> alone;
   for (const Pair& pair : pairs) {
     const Mover& piece = movers[pair.piece];
-    const bool is_long = way == forwards && !to_self && repays_message(piece, pair, pairs.size());
+    const bool is_long =
+        way == forwards && !to_self && repays_message(piece, pair, pairs.size(), answered);
     std::vector<Route>& list = is_long ? alone : together;
     if (is_long || list.empty() ||
         (!to_self && piece.bytes() > max_bounced_bytes - list.back().message.bytes)) {

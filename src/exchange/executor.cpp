@@ -1,7 +1,6 @@
 #include "exchange/executor.hpp"
 
 #include <algorithm>
-#include <exception>
 
 #include "base/scratch.hpp"
 #include "exchange/backoff.hpp"
@@ -28,16 +27,6 @@ std::vector<Mover> compile_pieces(std::vector<Piece> pieces, Mover::Role role, i
   }
   return movers;
 }
-
-/// Those of this thread.
-struct Exceptions {
-  [[nodiscard]] bool thrown_since(const Exceptions& before) const {
-    return uncaught > before.uncaught || (handled && handled != before.handled);
-  }
-
-  int uncaught = std::uncaught_exceptions();
-  std::exception_ptr handled = std::current_exception();
-};
 
 /// A lane's part in a step.
 struct Turn {
@@ -121,7 +110,6 @@ class Executor::State {
     step_.reduction = reduction;
     if (std::exchange(step_.has_shared_array, false)) trials_.next();
     step_.offers_arrays = trials_.in_place();
-    if (!attends) at_start_ = Exceptions();
     pending_ = schedules_[way].turns;
     phase_ = Phase::in_step;
     ++steps_;
@@ -152,14 +140,6 @@ class Executor::State {
     phase_ = Phase::ready;
     if (step_.refused_value) throw_if(std::exchange(step_.refused_value, {}));
     return true;
-  }
-
-  void close() noexcept {
-    if (phase_ == Phase::in_step && !Exceptions().thrown_since(at_start_)) {
-      Failure ignored;
-      attempt(ignored, [&] { finish(true); });
-    }
-    leave();
   }
 
   void leave() noexcept {
@@ -260,7 +240,6 @@ class Executor::State {
   Backoff backoff_;
   Trials trials_;
   const Neighbour* deserter_ = nullptr;
-  Exceptions at_start_;
 };
 
 Executor::Executor(std::unique_ptr<Network> network, const Plan& plan,
@@ -287,7 +266,6 @@ void Executor::start_accumulation(Sources ghosts, Destinations owners, Reduction
 
 bool Executor::test() { return state_->finish(false); }
 void Executor::wait() { state_->finish(true); }
-void Executor::close() noexcept { state_->close(); }
 void Executor::leave() noexcept { state_->leave(); }
 bool Executor::settle() noexcept { return state_->settle(); }
 bool Executor::has_other_ranks() const { return state_->has_other_ranks(); }

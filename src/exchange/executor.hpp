@@ -45,9 +45,6 @@ class STRIDEPACK_API Executor {
   /// Tests until the step is over, if there is one.
   void wait();
 
-  /// For a destructor: waits, unless an exception has been thrown since the step was started, which
-  /// may have freed the arrays. Then leaves.
-  void close() noexcept;
   /// Tells the neighbours that no more steps will be started. The arrays are not touched again.
   void leave() noexcept;
   /// After `leave`: takes what is left of the neighbours' messages, and returns whether all have

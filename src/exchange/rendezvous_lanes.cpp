@@ -54,6 +54,7 @@ class Rendezvous : public Lane {
 
   int64_t leave() noexcept override {
     own_.left = true;
+    std::atomic_thread_fence(std::memory_order_release);  // Before the array is changed.
     return fallback_->leave();
   }
   void peer_left(int64_t messages) final {
@@ -183,6 +184,7 @@ class RendezvousReceiver : public Rendezvous {
     if (!copy_ || !arrays_.front()) return false;
     const auto start = reinterpret_cast<std::uintptr_t>(arrays_.front().data());
     (*copy_)(step, copy_->from().at(start + place.offset_bytes));
+    std::atomic_thread_fence(std::memory_order_acquire);  // Before `left` is read.
     position_ = piece_.bytes();
     return true;
   }

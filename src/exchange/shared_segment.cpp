@@ -5,14 +5,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <charconv>
-#include <cstdlib>
 #include <cstring>
 #include <map>
 #include <mutex>
-#include <string_view>
+#include <utility>
 
-#include "base/fail.hpp"
+#include "base/settings.hpp"
 
 namespace stridepack::exchange {
 namespace {
@@ -42,18 +40,19 @@ std::byte* map_segment(std::int64_t id) {
   return start == MAP_FAILED ? nullptr : static_cast<std::byte*>(start) + cookie_room_bytes;
 }
 
+/// The machine has a few thousand ids for all programs, so half are left to the others.
+bool has_spare_ids() {
+  shminfo limits{};
+  shm_info use{};
+  return shmctl(0, IPC_INFO, reinterpret_cast<shmid_ds*>(&limits)) >= 0 &&
+         shmctl(0, SHM_INFO, reinterpret_cast<shmid_ds*>(&use)) >= 0 &&
+         std::cmp_less(use.used_ids, limits.shmmni / 2);
+}
+
 }  // namespace
 
 std::int64_t max_shared_bytes() {
-  const char* const variable = "STRIDEPACK_MAX_SHARED_BYTES";
-  const char* const setting = std::getenv(variable);
-  const std::string_view text = setting != nullptr ? setting : "";
-  std::int64_t bytes = std::int64_t{1} << 30;
-  const auto [stop, error] = std::from_chars(text.begin(), text.end(), bytes);
-  if (!text.empty() && (error != std::errc() || stop != text.end() || bytes < 0)) {
-    detail::fail(ErrorCode::invalid_argument, "{} is '{}', not a number of bytes", variable, text);
-  }
-  return bytes;
+  return detail::bytes_setting("STRIDEPACK_MAX_SHARED_BYTES", std::int64_t{1} << 30, INT64_MAX);
 }
 
 SharedSegment SharedSegment::create(std::int64_t bytes) {
@@ -61,7 +60,7 @@ SharedSegment SharedSegment::create(std::int64_t bytes) {
   SharedSegment segment;
   SegmentName& name = segment.name_;
   name.bytes = bytes;
-  if (getentropy(&name.cookie, sizeof name.cookie) != 0) return {};
+  if (!has_spare_ids() || getentropy(&name.cookie, sizeof name.cookie) != 0) return {};
   const int id =
       shmget(IPC_PRIVATE, static_cast<std::size_t>(bytes) + cookie_room_bytes, S_IRUSR | S_IWUSR);
   if (id < 0) return {};

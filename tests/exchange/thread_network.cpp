@@ -172,7 +172,7 @@ void on_threads(int ranks, const std::function<void(int, const NetworkMaker&)>& 
 }
 
 void close_and_settle(exchange::Executor& executor) {
-  executor.close();
+  executor.leave();
   while (!executor.settle()) std::this_thread::yield();
 }
 

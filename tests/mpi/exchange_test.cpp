@@ -285,13 +285,18 @@ TEST_P(Halos, KeepTheirStepsApartWhenOnlyOneSideSends) {
   }
 }
 
-TEST_P(Halos, OfARingAreFilledByTheDestructor) {
-  for (const Datatype& type : layouts(65536)) {
-    Items items(type, 1, rank);
-    const auto expected = items.after(Items(type, 1, previous).packed());
-    ring(type).start(items.memory());
-    EXPECT_TRUE(items.bytes == expected) << to_string(type);
-  }
+// The sender finishes its step before the receiver starts.
+TEST_P(Halos, LetOneWaySendersRunAheadAsEagerSendsDo) {
+  const bool shares = GetParam() == Transport::shared;
+  const std::vector<mpi::Face> face = {{int64, peer, 0, shares ? 30'000 : 16}};
+  const std::vector<mpi::Face> none;
+  mpi::Exchange exchange(first ? face : none, first ? none : face, comm);
+  auto values = mpi::allocate<int64_t>(face[0].count);
+  if (first) std::ranges::fill(values, 7);
+  if (first) exchange.run(values);
+  MPI_Barrier(comm);
+  if (!first) exchange.run(values);
+  EXPECT_EQ(std::ranges::count(values, 7), face[0].count);
 }
 
 // Reading or writing the freed memory would crash, or trouble the sanitizer.
@@ -312,17 +317,13 @@ TEST_P(Halos, OfARingSurviveAnExceptionThatFreesTheMemory) {
   }
 }
 
-TEST_P(Halos, OfARingLeaveTheMemoryAloneWhenAHandlerEndsThem) {
-  std::optional<mpi::Exchange> exchange = ring(float64);
-  std::array<int64_t, 1> value = {rank};
-  try {
-    exchange->start(value);
-    throw std::runtime_error("the solver failed");
-  } catch (const std::runtime_error&) {
-    exchange.reset();
-    EXPECT_EQ(value[0], rank);
-    ring(float64).start(value);
-    EXPECT_EQ(value[0], previous);
+TEST_P(Halos, OfARingLeaveTheMemoryAloneWhenDestroyedInAStep) {
+  for (const Datatype& type : layouts(65536)) {
+    Items items(type, 1, rank);
+    const auto before = items.bytes;
+    ring(type).start(items.memory());
+    MPI_Barrier(comm);
+    EXPECT_TRUE(items.bytes == before) << to_string(type);
   }
 }
 

@@ -143,8 +143,8 @@ TEST_F(Streams, CatchDamage) {
     EXPECT_REFUSED(stream(items, items, ten_fragments), mismatch,
                    "record of the stream was damaged");
   }
-  damage(0, 5, 1);
-  EXPECT_REFUSED(stream(items, items), mismatch, "versions 3 and 2");
+  damage(0, 5, 3);
+  EXPECT_REFUSED(stream(items, items), mismatch, "versions 2 and 1");
 }
 
 /// Streams that are long enough to pass through shared memory.
@@ -229,7 +229,7 @@ TEST_F(Streams, HaveTheDocumentedFormat) {
   std::ranges::copy(std::as_bytes(std::span("123456789", 9)), digits.bytes.begin());
   stream(digits, digits, {Encoding::external32, 5});
   if (!first) return;
-  const std::string fields = fmt::format("53504353{:04x}0200{:08x}{:08x}{:016x}{:016x}{:016x}", 2,
+  const std::string fields = fmt::format("53504353{:04x}0200{:08x}{:08x}{:016x}{:016x}{:016x}", 1,
                                          0, 5, 9, 9, signature(char_, 9));
   ASSERT_EQ(sent.size(), 4);
   const std::string no_ring = "ffffffff0000000000000000";

@@ -24,7 +24,7 @@ class Executors {
   }
 
   void retire(Entry entry) noexcept {
-    if (running()) entry->close();
+    if (running()) entry->leave();
     const std::scoped_lock lock(mutex_);
     if (!running()) {
       in_use_.erase(entry);

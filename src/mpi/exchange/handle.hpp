@@ -14,7 +14,7 @@ class ExchangeHandle {
   ExchangeHandle(std::unique_ptr<exchange::Network> network, const exchange::Plan& plan);
   ExchangeHandle(const ExchangeHandle&) = delete;
   ExchangeHandle& operator=(const ExchangeHandle&) = delete;
-  /// Closes the executor, but never waits for another rank to leave.
+  /// Leaves the exchange, and waits for no other rank.
   ~ExchangeHandle();
 
   /// Throws `mpi` once MPI has been finalized.

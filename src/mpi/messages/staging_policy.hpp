@@ -3,12 +3,9 @@
 // needs no buffer.
 #pragma once
 
-#include <charconv>
 #include <cstdint>
-#include <cstdlib>
-#include <cstring>
 
-#include "base/fail.hpp"
+#include "base/settings.hpp"
 
 namespace stridepack::mpi {
 
@@ -30,23 +27,12 @@ struct StagingPolicy {
   /// Throws `invalid_argument` if a variable holds anything but a number of bytes.
   static StagingPolicy from_environment() {
     StagingPolicy policy;
+    const auto read = [](const char* variable, std::int64_t& bytes) {
+      bytes = detail::bytes_setting(variable, bytes, INT32_MAX);
+    };
     read("STRIDEPACK_LONG_BLOCK_BYTES", policy.long_block_bytes);
     read("STRIDEPACK_MAX_STAGED_BYTES", policy.max_message_bytes);
     return policy;
-  }
-
- private:
-  static void read(const char* variable, std::int64_t& threshold) {
-    const char* text = std::getenv(variable);
-    if (text == nullptr || *text == '\0') return;
-    const char* end = text + std::strlen(text);
-    std::int32_t bytes = 0;
-    const auto [stop, error] = std::from_chars(text, end, bytes);
-    if (error != std::errc() || stop != end || bytes < 0) {
-      detail::fail(ErrorCode::invalid_argument, "{} is '{}', not a number of bytes from 0 to {}",
-                   variable, text, INT32_MAX);
-    }
-    threshold = bytes;
   }
 };
 

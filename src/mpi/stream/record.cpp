@@ -17,7 +17,7 @@ using detail::fail;
 using exchange::Failure;
 
 constexpr std::array magic = {'S', 'P', 'C', 'S'};
-constexpr std::uint16_t version = 2;
+constexpr std::uint16_t version = 1;
 constexpr std::size_t crc_bytes = 4;
 
 /// By their numbers in the format.

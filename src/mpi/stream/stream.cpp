@@ -54,7 +54,7 @@ class StreamNumbers {
 };
 
 /// One direction between two ranks.
-struct Lane {
+struct Endpoint {
   /// Synchronous, so that fragments never pile up in the receiver's MPI library.
   void send_fragment(Operation& operation, int64_t bytes) const {
     STRIDEPACK_CALL(Issend, operation.payload.staging().data(), static_cast<int>(bytes), MPI_BYTE,
@@ -136,7 +136,7 @@ class Channel::State {
             int tag, const StreamOptions& options, bool overwritten) {
     if (destination == MPI_PROC_NULL) co_return;
     const StreamNumbers::Lease lease(numbers_);
-    const auto [forward, backward] = lanes(destination, lease.number());
+    const auto [forward, backward] = endpoints(destination, lease.number());
     Operation control(Payload::staged(max_record_bytes));
     Window window;
     Payload snapshot;
@@ -162,7 +162,7 @@ class Channel::State {
       record.signature = signature(type, count);
       if (options.share_memory) window.offer_ring(record);
     });
-    Lane{headers_.get(), destination, tag}.send(control, record);
+    Endpoint{headers_.get(), destination, tag}.send(control, record);
     co_await control;
     backward.receive(control);
     MPI_Status verdict = co_await control;
@@ -201,11 +201,11 @@ class Channel::State {
             Status& result) {
     if (source == MPI_PROC_NULL) co_return;
     Operation control(Payload::staged(max_record_bytes));
-    Lane{headers_.get(), source, tag}.receive(control);
+    Endpoint{headers_.get(), source, tag}.receive(control);
     const MPI_Status envelope = co_await control;
     Record verdict;
     verdict.stream = stream_of(arrived(control, envelope));
-    const auto [forward, backward] = lanes(envelope.MPI_SOURCE, verdict.stream);
+    const auto [forward, backward] = endpoints(envelope.MPI_SOURCE, verdict.stream);
     Window window;
     std::optional<Unpacker> unpacker;
     Record header;
@@ -258,11 +258,11 @@ class Channel::State {
  private:
   /// From a stream's sender to its receiver, and back.
   struct Lanes {
-    Lane forward;
-    Lane backward;
+    Endpoint forward;
+    Endpoint backward;
   };
 
-  [[nodiscard]] Lanes lanes(int peer, std::uint32_t stream) const {
+  [[nodiscard]] Lanes endpoints(int peer, std::uint32_t stream) const {
     if (stream > static_cast<std::uint32_t>(max_tag() - 1) / 2) {
       fail(ErrorCode::limit, "MPI has too few tags for stream number {}", stream);
     }

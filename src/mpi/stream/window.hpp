@@ -45,13 +45,13 @@ class Window {
   /// Makes a ring and names it in the header, if the stream is long enough to repay mapping it.
   void offer_ring(Record& header) {
     if (bytes_ < min_ring_stream_bytes || fragments_ < min_ring_fragments) return;
-    if (shape().bytes() > exchange::max_shared_bytes()) return;
-    use(exchange::SharedSegment::create(shape().bytes()), header);
+    if (segment_bytes() > exchange::max_shared_bytes()) return;
+    use(exchange::SharedSegment::create(segment_bytes()), header);
   }
   /// Names the header's ring in the verdict, if it can be attached.
   void take_ring(const Record& header, Record& verdict) {
     if (header.segment < 0 || exchange::max_shared_bytes() == 0) return;
-    use(exchange::SharedSegment::attach({header.segment, header.cookie, shape().bytes()}), verdict);
+    use(exchange::SharedSegment::attach({header.segment, header.cookie, segment_bytes()}), verdict);
   }
   void drop_ring() {
     ring_.reset();
@@ -68,6 +68,8 @@ class Window {
   static constexpr std::int64_t min_ring_stream_bytes = std::int64_t{8} << 20;
 
   [[nodiscard]] exchange::Ring::Shape shape() const { return {fragment_bytes_, slots}; }
+  /// Odd, unlike that of 0.1.0's other ring, so that either end declines the other's segment.
+  [[nodiscard]] std::int64_t segment_bytes() const { return shape().bytes() + 1; }
 
   void use(exchange::SharedSegment segment, Record& record) {
     segment_ = std::move(segment);
