@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "exchange/bounce.hpp"
+#include "exchange/lanes/bounce.hpp"
 #include "exchange/letter.hpp"
 #include "exchange/partners.hpp"
 #include "stridepack/constructors.hpp"

@@ -6,7 +6,7 @@
 #include "exchange/backoff.hpp"
 #include "exchange/connect.hpp"
 #include "exchange/footprints.hpp"
-#include "exchange/trials.hpp"
+#include "exchange/lanes/trials.hpp"
 
 namespace stridepack::exchange {
 namespace {

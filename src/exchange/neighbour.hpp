@@ -5,8 +5,8 @@
 #include <memory>
 #include <vector>
 
-#include "exchange/lane.hpp"
-#include "exchange/shared_segment.hpp"
+#include "exchange/lanes/lane.hpp"
+#include "exchange/shared/segment.hpp"
 
 namespace stridepack::exchange {
 

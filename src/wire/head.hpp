@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "exchange/shared_segment.hpp"
+#include "exchange/shared/segment.hpp"
 #include "stridepack/layout.hpp"
 
 namespace stridepack::wire {

@@ -10,8 +10,8 @@
 #include <optional>
 #include <span>
 
-#include "exchange/ring.hpp"
-#include "exchange/shared_segment.hpp"
+#include "exchange/shared/ring.hpp"
+#include "exchange/shared/segment.hpp"
 
 namespace stridepack::wire {
 

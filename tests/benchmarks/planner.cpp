@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <functional>
 
-#include "exchange/halo.hpp"
-#include "exchange/redistribution.hpp"
+#include "exchange/geometry/halo.hpp"
+#include "exchange/geometry/redistribution.hpp"
 #include "pair.hpp"
 #include "solver_groups.hpp"
 #include "stridepack/error.hpp"

@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "exchange/decompositions.hpp"
-#include "exchange/halo.hpp"
-#include "exchange/redistribution.hpp"
+#include "exchange/geometry/halo.hpp"
+#include "exchange/geometry/redistribution.hpp"
 #include "exchange/thread_network.hpp"
 #include "stridepack/view_copy.hpp"
 #include "support/errors.hpp"

@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "exchange/halo.hpp"
+#include "exchange/geometry/halo.hpp"
 #include "exchange/network.hpp"
 
 namespace stridepack::mpi {

@@ -1,8 +1,8 @@
 // `Halo` and `Redistribution`, which the core plans and runs.
 #include <utility>
 
-#include "exchange/halo.hpp"
-#include "exchange/redistribution.hpp"
+#include "exchange/geometry/halo.hpp"
+#include "exchange/geometry/redistribution.hpp"
 #include "mpi/exchange/handle.hpp"
 #include "mpi/exchange/host_network.hpp"
 #include "mpi/host.hpp"

@@ -9,8 +9,8 @@
 
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
-#include "exchange/ring.hpp"
-#include "exchange/shared_segment.hpp"
+#include "exchange/shared/ring.hpp"
+#include "exchange/shared/segment.hpp"
 #include "mpi/messages/operation.hpp"
 #include "mpi/stream/record.hpp"
 #include "stridepack/mpi_stream.hpp"

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "exchange/backoff.hpp"
-#include "exchange/halo.hpp"
-#include "exchange/redistribution.hpp"
+#include "exchange/geometry/halo.hpp"
+#include "exchange/geometry/redistribution.hpp"
 #include "python/messages/network.hpp"
 #include "python/tensor.hpp"
 #include "stridepack/shared_array.hpp"

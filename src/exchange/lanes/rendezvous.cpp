@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <array>
 
-#include "exchange/bounce.hpp"
-#include "exchange/lane.hpp"
+#include "exchange/lanes/bounce.hpp"
+#include "exchange/lanes/lane.hpp"
 #include "exchange/piece_copy.hpp"
-#include "exchange/shared_segment.hpp"
+#include "exchange/shared/segment.hpp"
 #include "stridepack/notation.hpp"
 
 namespace stridepack::exchange {

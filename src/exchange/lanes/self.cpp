@@ -1,4 +1,4 @@
-#include "exchange/lane.hpp"
+#include "exchange/lanes/lane.hpp"
 #include "exchange/piece_copy.hpp"
 
 namespace stridepack::exchange {

@@ -1,4 +1,4 @@
-#include "exchange/shared_segment.hpp"
+#include "exchange/shared/segment.hpp"
 
 #include <sys/mman.h>
 #include <sys/shm.h>

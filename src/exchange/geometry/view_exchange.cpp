@@ -1,4 +1,4 @@
-#include "exchange/view_exchange.hpp"
+#include "exchange/geometry/view_exchange.hpp"
 
 #include <utility>
 

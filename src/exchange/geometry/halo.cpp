@@ -1,4 +1,4 @@
-#include "exchange/halo.hpp"
+#include "exchange/geometry/halo.hpp"
 
 #include <algorithm>
 #include <string>

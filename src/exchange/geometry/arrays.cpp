@@ -1,4 +1,4 @@
-#include "exchange/arrays.hpp"
+#include "exchange/geometry/arrays.hpp"
 
 #include <utility>
 

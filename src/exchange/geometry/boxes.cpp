@@ -1,4 +1,4 @@
-#include "exchange/boxes.hpp"
+#include "exchange/geometry/boxes.hpp"
 
 #include <algorithm>
 #include <cstdlib>

@@ -3,8 +3,8 @@
 
 #include <vector>
 
+#include "exchange/geometry/view_exchange.hpp"
 #include "exchange/network.hpp"
-#include "exchange/view_exchange.hpp"
 #include "stridepack/api.h"
 #include "stridepack/field.hpp"
 

@@ -1,7 +1,7 @@
 #include "stridepack/shared_array.hpp"
 
 #include "exchange/connect.hpp"
-#include "exchange/shared_segment.hpp"
+#include "exchange/shared/segment.hpp"
 
 namespace stridepack::detail {
 

@@ -1,8 +1,8 @@
 // Planning a redistribution: from the views that ranks have and want to blocks.
 #pragma once
 
+#include "exchange/geometry/view_exchange.hpp"
 #include "exchange/network.hpp"
-#include "exchange/view_exchange.hpp"
 #include "stridepack/api.h"
 
 namespace stridepack::exchange {

@@ -1,7 +1,7 @@
 #include <list>
 
 #include "base/scratch.hpp"
-#include "exchange/lane.hpp"
+#include "exchange/lanes/lane.hpp"
 
 namespace stridepack::exchange {
 namespace {

@@ -1,5 +1,5 @@
 // The region is halved as in a k-d tree, until no box ends inside it.
-#include "exchange/cover.hpp"
+#include "exchange/geometry/cover.hpp"
 
 #include <algorithm>
 #include <cstdint>

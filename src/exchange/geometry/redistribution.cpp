@@ -1,11 +1,11 @@
-#include "exchange/redistribution.hpp"
+#include "exchange/geometry/redistribution.hpp"
 
 #include <algorithm>
 #include <string>
 
 #include "base/fail.hpp"
 #include "exchange/agreement.hpp"
-#include "exchange/cover.hpp"
+#include "exchange/geometry/cover.hpp"
 #include "tensor/shapes.hpp"
 
 namespace stridepack::exchange {

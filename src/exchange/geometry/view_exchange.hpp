@@ -3,9 +3,9 @@
 
 #include <vector>
 
-#include "exchange/arrays.hpp"
-#include "exchange/boxes.hpp"
 #include "exchange/executor.hpp"
+#include "exchange/geometry/arrays.hpp"
+#include "exchange/geometry/boxes.hpp"
 #include "stridepack/api.h"
 
 namespace stridepack::exchange {

@@ -1,5 +1,5 @@
-#include "exchange/bounce.hpp"
-#include "exchange/lane.hpp"
+#include "exchange/lanes/bounce.hpp"
+#include "exchange/lanes/lane.hpp"
 
 namespace stridepack::exchange {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "exchange/message.hpp"
 #include "exchange/network.hpp"
-#include "exchange/ring.hpp"
+#include "exchange/shared/ring.hpp"
 
 namespace stridepack::exchange {
 
