@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <iterator>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "stridepack/api.h"
@@ -48,6 +49,9 @@ class STRIDEPACK_API Integers {
     assign(values);
   }
 
+  /// `count` times one value.
+  static Integers repeated(std::int64_t count, std::int64_t value) noexcept;
+
   Integers(const Integers&) = default;
   Integers(Integers&&) noexcept = default;
   /// Changes nothing if it throws.
@@ -70,6 +74,10 @@ class STRIDEPACK_API Integers {
     return wide_.empty() ? repeated_ : wide_[at];
   }
   [[nodiscard]] std::vector<std::int64_t> to_vector() const;
+  /// The least value and the greatest, of a list that is not empty.
+  [[nodiscard]] std::pair<std::int64_t, std::int64_t> minmax() const noexcept;
+  /// Each value's distance from the first, times `scale`. All of those must fit in 64 bits.
+  [[nodiscard]] Integers distances(std::int64_t scale) const;
 
   /// Announces the final size, so that the list allocates only once.
   void reserve(std::int64_t size) noexcept { expected_size_ = size; }
@@ -100,12 +108,15 @@ class STRIDEPACK_API Integers {
   void assign(const Range& values) {
     if constexpr (std::convertible_to<const Range&, std::span<const std::int64_t>>) {
       assign_array(values);
+    } else if constexpr (std::convertible_to<const Range&, std::span<const std::int32_t>>) {
+      assign_narrow_array(values);
     } else {
       reserve(static_cast<std::int64_t>(std::ranges::size(values)));
       for (const std::ranges::range_value_t<Range> value : values) push_back(Value(value).value_);
     }
   }
   void assign_array(std::span<const std::int64_t> values);
+  void assign_narrow_array(std::span<const std::int32_t> values);
 
   // Only one of the three forms holds values at a time.
   std::int64_t repeated_ = 0;

@@ -36,6 +36,11 @@ constexpr int64_t descriptors_per_member = 16;
   while (blocks.blocklen(block) == 0) ++block;
   const int64_t first = blocks.displacement_bytes(block);
   const int64_t count = blocks.count();
+  if (blocks.same_blocklens()) {
+    return repeat_at(shifted(item, first),
+                     blocks.displacements->distances(blocks.bytes_per_displacement),
+                     Integers::repeated(count, blocks.blocklen(0)), blocks.type(0).extent());
+  }
   Integers offsets;
   Integers lengths;
   offsets.reserve(count);

@@ -44,7 +44,12 @@ bool merge_runs(Part& part) {
     return continues(entries[i - 1], part.length(i - 1), stride, entries[i]);
   };
   int64_t runs = 1;
-  for (int64_t i = 1; i < entries.size(); ++i) runs += joins_previous(i) ? 0 : 1;
+  if (part.lengths || !entries.narrow()) {
+    for (int64_t i = 1; i < entries.size(); ++i) runs += joins_previous(i) ? 0 : 1;
+  } else {
+    // Nothing can overflow here.
+    for (int64_t i = 1; i < entries.size(); ++i) runs += entries[i] - entries[i - 1] != stride;
+  }
   if (runs == entries.size() || (!part.lengths && !prefers_runs(part.units, runs))) return false;
 
   Integers offsets;

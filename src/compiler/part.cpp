@@ -20,12 +20,6 @@ Part loop_over(std::vector<Part> parts, Part trips) {
 
 }  // namespace
 
-bool continues(std::int64_t from, std::int64_t count, std::int64_t stride, std::int64_t to) {
-  std::int64_t end = 0;
-  return !__builtin_mul_overflow(count, stride, &end) && !__builtin_add_overflow(from, end, &end) &&
-         end == to;
-}
-
 bool same_unit(const Part& a, const Part& b) {
   if (a.unit_bytes != b.unit_bytes || a.descriptors() != b.descriptors()) return false;
   if (!a.body) return a.basic == b.basic;
@@ -82,7 +76,10 @@ Part repeat(Part part, std::int64_t count, std::int64_t stride_bytes) {
 
 Part repeat_at(Part part, Integers offsets, Integers lengths, std::int64_t stride_bytes) {
   Part trips;
-  for (std::int64_t i = 0; i < lengths.size(); ++i) trips.units += lengths[i];
+  const std::int64_t entries = lengths.size();
+  std::int64_t units = 0;
+  for (std::int64_t i = 0; i < entries; ++i) units += lengths[i];
+  trips.units = units;
   trips.stride_bytes = stride_bytes;
   trips.offsets = share(std::move(offsets));
   trips.lengths = share(std::move(lengths));

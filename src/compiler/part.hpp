@@ -65,7 +65,11 @@ inline Part shifted(Part part, std::int64_t bytes) {
 }
 
 /// Whether `to` lies exactly `count` strides after `from`. All of it may overflow.
-bool continues(std::int64_t from, std::int64_t count, std::int64_t stride, std::int64_t to);
+inline bool continues(std::int64_t from, std::int64_t count, std::int64_t stride, std::int64_t to) {
+  std::int64_t end = 0;
+  return !__builtin_mul_overflow(count, stride, &end) && !__builtin_add_overflow(from, end, &end) &&
+         end == to;
+}
 
 /// Whether one block or trip of each is the same.
 bool same_unit(const Part& a, const Part& b);

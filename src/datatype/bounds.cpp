@@ -67,20 +67,27 @@ Summary summarise(const Nest& nest) {
   return summary;
 }
 
-/// The blocks from `first` to before `last`, which share one type.
+/// The blocks from `first` to before `last`, which are one, or all and of one type.
 Summary summarise_blocks(const Blocks& blocks, std::int64_t first, std::int64_t last) {
   const Node& type = blocks.type(first).node();
   if (is_empty(type.summary)) return {};
   std::int64_t items = 0;
   Interval reach{INT64_MAX, INT64_MIN};
-  for (std::int64_t block = first; block < last; ++block) {
-    const std::int64_t blocklen = blocks.blocklen(block);
-    if (blocklen == 0) continue;
-    const std::int64_t start =
-        checked_multiply((*blocks.displacements)[block], blocks.bytes_per_displacement);
+  const auto add = [&](std::int64_t displacement, std::int64_t blocklen, std::int64_t times) {
+    if (blocklen == 0) return;
+    const std::int64_t start = checked_multiply(displacement, blocks.bytes_per_displacement);
     const std::int64_t end = checked_add(start, checked_multiply(blocklen - 1, type.extent));
     reach = hull(reach, {std::min(start, end), std::max(start, end)});
-    items = checked_add(items, blocklen);
+    items = checked_add(items, checked_multiply(blocklen, times));
+  };
+  if (last - first > 1 && blocks.same_blocklens()) {
+    const auto [least, greatest] = blocks.displacements->minmax();
+    add(least, blocks.blocklen(0), 1);
+    add(greatest, blocks.blocklen(0), blocks.count() - 1);
+  } else {
+    for (std::int64_t block = first; block < last; ++block) {
+      add((*blocks.displacements)[block], blocks.blocklen(block), 1);
+    }
   }
   return items == 0 ? Summary{} : spread(type.summary, items, reach);
 }

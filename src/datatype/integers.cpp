@@ -1,10 +1,56 @@
 #include "stridepack/integers.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "base/fail.hpp"
 
 namespace stridepack {
+
+namespace {
+
+/// Unlike `std::ranges::minmax`, it is vectorised.
+template <class Value>
+std::pair<std::int64_t, std::int64_t> least_and_greatest(const std::vector<Value>& values) {
+  Value least = values.front();
+  Value greatest = least;
+  for (const Value value : values) {
+    least = std::min(least, value);
+    greatest = std::max(greatest, value);
+  }
+  return {least, greatest};
+}
+
+}  // namespace
+
+Integers Integers::repeated(std::int64_t count, std::int64_t value) noexcept {
+  Integers values;
+  values.repeats_ = count;
+  values.repeated_ = count == 0 ? 0 : value;
+  return values;
+}
+
+std::pair<std::int64_t, std::int64_t> Integers::minmax() const noexcept {
+  if (uniform()) return {repeated_, repeated_};
+  return narrow() ? least_and_greatest(narrow_) : least_and_greatest(wide_);
+}
+
+Integers Integers::distances(std::int64_t scale) const {
+  if (uniform() || scale == 0) return repeated(size(), 0);
+  const auto distance = [scale, first = (*this)[0]](std::int64_t value) {
+    return (value - first) * scale;
+  };
+  const auto [least, greatest] = minmax();
+  Integers result;
+  if (narrow() && fits_narrow(distance(least)) && fits_narrow(distance(greatest))) {
+    result.narrow_.resize(narrow_.size());
+    std::ranges::transform(narrow_, result.narrow_.begin(), distance);
+  } else {
+    result.reserve(size());
+    for (std::int64_t i = 0; i < size(); ++i) result.push_back(distance((*this)[i]));
+  }
+  return result;
+}
 
 std::vector<std::int64_t> Integers::to_vector() const {
   std::vector<std::int64_t> values(size());
@@ -38,6 +84,14 @@ void Integers::assign_array(std::span<const std::int64_t> values) {
     narrow_.assign(values.begin(), values.end());
   } else {
     wide_.assign(values.begin(), values.end());
+  }
+}
+
+void Integers::assign_narrow_array(std::span<const std::int32_t> values) {
+  if (std::ranges::adjacent_find(values, std::not_equal_to()) != values.end()) {
+    narrow_.assign(values.begin(), values.end());
+  } else if (!values.empty()) {
+    *this = repeated(std::ssize(values), values[0]);
   }
 }
 

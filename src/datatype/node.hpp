@@ -43,6 +43,7 @@ struct Blocks {
   [[nodiscard]] std::int64_t blocklen(std::int64_t block) const {
     return blocklens != nullptr ? (*blocklens)[block] : common_blocklen;
   }
+  [[nodiscard]] bool same_blocklens() const { return blocklens == nullptr || blocklens->uniform(); }
   /// Known not to overflow only for a block that holds data or markers.
   [[nodiscard]] std::int64_t displacement_bytes(std::int64_t block) const {
     return (*displacements)[block] * bytes_per_displacement;
