@@ -37,7 +37,8 @@ class STRIDEPACK_API Halo {
   void start_accumulation(const Views& views = {}, Reduction reduction = Reduction::sum);
   /// Finishes the step if that would not block, and returns whether it is finished.
   bool test();
-  void wait();
+  /// Given views get what `test` has not written, instead of those that the step started with.
+  void wait(const Views& views = {});
 
  private:
   std::unique_ptr<PlannedViews> state_;

@@ -35,7 +35,8 @@ class STRIDEPACK_API Redistribution {
   void start(const Views& from = {}, const Views& to = {});
   /// Finishes the step if that would not block, and returns whether it is finished.
   bool test();
-  void wait();
+  /// A given view gets what `test` has not written, instead of the one that the step started with.
+  void wait(const Views& to = {});
 
  private:
   std::unique_ptr<PlannedViews> state_;

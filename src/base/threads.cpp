@@ -17,14 +17,14 @@ int useful_threads(int threads, std::int64_t bytes) {
   return static_cast<int>(std::clamp<std::int64_t>(bytes / min_bytes_per_thread, 1, threads));
 }
 
-void parallel_for(int shares, std::int64_t begin, std::int64_t end, std::int64_t grain,
+void parallel_for(int threads, std::int64_t begin, std::int64_t end, std::int64_t grain,
                   const std::function<void(std::int64_t, std::int64_t)>& work) {
   // From the last share backwards. Each waits when destroyed.
   std::vector<std::future<void>> later;
   try {
-    later.reserve(shares);
-    for (; shares > 1; --shares) {
-      std::int64_t cut = end - (end - begin) / shares;
+    later.reserve(threads);
+    for (; threads > 1; --threads) {
+      std::int64_t cut = end - (end - begin) / threads;
       if (grain <= (end - cut) / 4) cut -= cut % grain;
       later.push_back(std::async(std::launch::async, std::cref(work), cut, end));
       end = cut;

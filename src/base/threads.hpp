@@ -9,10 +9,10 @@ namespace stridepack::detail {
 /// How many of `threads` a range of this length keeps busy. At least one.
 int useful_threads(int threads, std::int64_t bytes);
 
-/// Calls `work(begin, end)` for each of up to `shares` ranges, cut at multiples of `grain` where
+/// Calls `work(begin, end)` for each of up to `threads` ranges, cut at multiples of `grain` where
 /// that leaves them even. The calling thread takes the first, and any for which no thread can be
 /// had. When all have ended, it rethrows the exception that is earliest in the stream, if any.
-void parallel_for(int shares, std::int64_t begin, std::int64_t end, std::int64_t grain,
+void parallel_for(int threads, std::int64_t begin, std::int64_t end, std::int64_t grain,
                   const std::function<void(std::int64_t, std::int64_t)>& work);
 
 }  // namespace stridepack::detail

@@ -23,14 +23,14 @@ constexpr int64_t min_only_bytes = 4 << 10;
 constexpr int64_t max_eager_bytes = 256 << 10;
 constexpr int64_t max_eager_steps = 1024;
 
-/// Where the parts of a route lie in the sender's segment, or -1.
+/// Where the parts of a message lie in the sender's segment, or -1.
 struct Places {
   int64_t slots = -1;
   int64_t rendezvous = -1;
 };
 
 /// How one message travels.
-struct Route {
+struct PlannedMessage {
   [[nodiscard]] Ring::Shape slots() const {
     const int64_t eager = std::min(max_eager_bytes / message.bytes, max_eager_steps);
     return {message.bytes, answered ? 2 : std::max<int64_t>(2, eager + 1)};
@@ -45,14 +45,14 @@ struct Route {
 };
 
 /// Those of one direction between two ranks.
-struct Routes {
-  std::vector<Route> list;
+struct PlannedMessages {
+  std::vector<PlannedMessage> list;
   SharedSegment segment;
 };
 
 struct Traffic {
-  Routes out;
-  Routes in;
+  PlannedMessages out;
+  PlannedMessages in;
   bool near = false;
 };
 
@@ -64,15 +64,15 @@ bool repays_message(const Mover& piece, const Pair& pair, std::size_t pieces, bo
 }
 
 /// Short pieces share messages, in their order. Forwards, long ones follow, each by itself.
-void add_routes(Routes& routes, Way way, const std::vector<Mover>& movers,
-                const std::vector<Pair>& pairs, bool answered, bool to_self) {
-  std::vector<Route> together;
-  std::vector<Route> alone;
+void add_messages(PlannedMessages& messages, Way way, const std::vector<Mover>& movers,
+                  const std::vector<Pair>& pairs, bool answered, bool to_self) {
+  std::vector<PlannedMessage> together;
+  std::vector<PlannedMessage> alone;
   for (const Pair& pair : pairs) {
     const Mover& piece = movers[pair.piece];
     const bool is_long =
         way == forwards && !to_self && repays_message(piece, pair, pairs.size(), answered);
-    std::vector<Route>& list = is_long ? alone : together;
+    std::vector<PlannedMessage>& list = is_long ? alone : together;
     if (is_long || list.empty() ||
         (!to_self && piece.bytes() > max_bounced_bytes - list.back().message.bytes)) {
       list.push_back({.way = way, .message = {}, .answered = answered, .places = {}, .layout = {}});
@@ -80,52 +80,53 @@ void add_routes(Routes& routes, Way way, const std::vector<Mover>& movers,
     list.back().message.add(piece);
     if (is_long) list.back().message.fragment_bytes = pair.fragment_bytes;
   }
-  std::ranges::move(together, std::back_inserter(routes.list));
-  std::ranges::move(alone, std::back_inserter(routes.list));
+  std::ranges::move(together, std::back_inserter(messages.list));
+  std::ranges::move(alone, std::back_inserter(messages.list));
 }
 
-Traffic route(const Pairs& pairs, const std::array<Movers, 2>& movers, bool to_self) {
+Traffic plan_traffic(const Pairs& pairs, const std::array<Movers, 2>& movers, bool to_self) {
   Traffic traffic;
   traffic.near = pairs.near && !to_self;
   const bool answered = !pairs.sent.empty() && !pairs.received.empty();
   for (const Way way : {forwards, backwards}) {
     const auto& [reads, writes] = movers[way];
-    add_routes(traffic.out, way, reads, way == forwards ? pairs.sent : pairs.received, answered,
-               to_self);
-    add_routes(traffic.in, way, writes, way == forwards ? pairs.received : pairs.sent, answered,
-               to_self);
+    add_messages(traffic.out, way, reads, way == forwards ? pairs.sent : pairs.received, answered,
+                 to_self);
+    add_messages(traffic.in, way, writes, way == forwards ? pairs.received : pairs.sent, answered,
+                 to_self);
   }
   return traffic;
 }
 
 /// Returns the bytes that are used. Rings come first, as they are short and serve any length.
 int64_t place(std::map<int, Traffic>& traffic, int64_t max_bytes) {
-  std::vector<Route*> routes;
+  std::vector<PlannedMessage*> messages;
   for (auto& [rank, with] : traffic) {
     if (!with.near) continue;
-    for (Route& route : with.out.list) routes.push_back(&route);
+    for (PlannedMessage& planned : with.out.list) messages.push_back(&planned);
   }
   int64_t used = 0;
   const auto reserve = [&](int64_t bytes) {
     return bytes <= max_bytes - used ? std::exchange(used, used + bytes) : -1;
   };
-  for (Route* route : routes) {
-    if (!route->is_long() || route->message.bytes < min_lone_bytes) continue;
-    route->places.rendezvous = reserve(rendezvous_bytes(route->message));
+  for (PlannedMessage* planned : messages) {
+    if (!planned->is_long() || planned->message.bytes < min_lone_bytes) continue;
+    planned->places.rendezvous = reserve(rendezvous_bytes(planned->message));
   }
-  std::ranges::stable_sort(
-      routes, {}, [](const Route* route) { return std::pair(route->way, route->message.bytes); });
-  for (Route* route : routes) {
-    const bool may_fit = route->message.bytes <= max_bytes / 4 * 2;
-    if (may_fit) route->places.slots = reserve(route->slots().bytes());
+  std::ranges::stable_sort(messages, {}, [](const PlannedMessage* planned) {
+    return std::pair(planned->way, planned->message.bytes);
+  });
+  for (PlannedMessage* planned : messages) {
+    const bool may_fit = planned->message.bytes <= max_bytes / 4 * 2;
+    if (may_fit) planned->places.slots = reserve(planned->slots().bytes());
   }
   return used;
 }
 
 /// Short blocks are better packed by their owner, whose cache holds their lines.
-std::string readable_layout(const Route& route) {
-  const Mover& mover = *route.message.pieces.front();
-  if (route.places.rendezvous < 0 || mover.mean_block_bytes() < min_lone_block_bytes) return {};
+std::string readable_layout(const PlannedMessage& planned) {
+  const Mover& mover = *planned.message.pieces.front();
+  if (planned.places.rendezvous < 0 || mover.mean_block_bytes() < min_lone_block_bytes) return {};
   std::string layout;
   Failure too_deep;
   attempt(too_deep,
@@ -133,22 +134,22 @@ std::string readable_layout(const Route& route) {
   return layout;
 }
 
-std::string make_offer(Routes& out, const SharedSegment& segment) {
+std::string make_offer(PlannedMessages& out, const SharedSegment& segment) {
   std::string letter;
   append(letter, segment.name());
-  for (Route& route : out.list) {
-    route.layout = readable_layout(route);
-    append(letter, route.places);
-    append_text(letter, route.layout);
+  for (PlannedMessage& planned : out.list) {
+    planned.layout = readable_layout(planned);
+    append(letter, planned.places);
+    append_text(letter, planned.layout);
   }
   return letter;
 }
 
-bool take_offer(Routes& in, std::string_view letter) {
+bool take_offer(PlannedMessages& in, std::string_view letter) {
   in.segment = SharedSegment::attach(take<SegmentName>(letter));
-  for (Route& route : in.list) {
-    route.places = take<Places>(letter);
-    route.layout = take_text(letter);
+  for (PlannedMessage& planned : in.list) {
+    planned.places = take<Places>(letter);
+    planned.layout = take_text(letter);
   }
   return static_cast<bool>(in.segment);
 }
@@ -170,41 +171,43 @@ void share_memory(Network& network, std::map<int, Traffic>& traffic, int64_t max
   }
 }
 
-Neighbour::Lanes open_lanes(Network& network, int peer, Routes& routes, bool sends) {
-  Neighbour::Lanes lanes{std::move(routes.segment), {}};
+Neighbour::Lanes open_lanes(Network& network, int peer, PlannedMessages& messages, bool sends) {
+  Neighbour::Lanes lanes{std::move(messages.segment), {}};
   std::byte* const memory = lanes.segment.data();
   int tag = Neighbour::notice_tag;
-  for (Route& route : routes.list) {
-    if (memory == nullptr) route.places = {};
-    const auto [slots, rendezvous] = route.places;
-    Message message = route.message;
+  for (PlannedMessage& planned : messages.list) {
+    if (memory == nullptr) planned.places = {};
+    const auto [slots, rendezvous] = planned.places;
+    Message message = planned.message;
     if (rendezvous >= 0 && slots < 0) message.fragment_bytes = 0;  // It lends nothing.
     ++tag;
     LanePointer lane;
     if (slots < 0) {
       lane = (sends ? network_sender : network_receiver)(message, network, peer, tag);
     } else {
-      const Ring ring(memory + slots, route.slots());
-      lane = sends ? slot_sender(message, ring, route.answered) : slot_receiver(message, ring);
+      const Ring ring(memory + slots, planned.slots());
+      lane = sends ? slot_sender(message, ring, planned.answered) : slot_receiver(message, ring);
     }
     if (rendezvous >= 0 && sends) {
-      lane = rendezvous_sender(route.message, memory + rendezvous, !route.layout.empty(),
+      lane = rendezvous_sender(planned.message, memory + rendezvous, !planned.layout.empty(),
                                std::move(lane));
     } else if (rendezvous >= 0) {
-      lane = rendezvous_receiver(route.message, memory + rendezvous, route.layout, std::move(lane));
+      lane = rendezvous_receiver(planned.message, memory + rendezvous, planned.layout,
+                                 std::move(lane));
     }
-    lanes.ends.push_back({route.way, std::move(lane)});
+    lanes.ends.push_back({planned.way, std::move(lane)});
   }
   return lanes;
 }
 
 /// An empty message back keeps a sender that lends its arrays to the network within one step.
-void answer_long_messages(const Routes& routes, Routes& back) {
-  const auto is_lent = [&](const Route& route) {
-    const auto [slots, rendezvous] = route.places;
-    return route.is_long() && !route.answered && (!routes.segment || (slots < 0 && rendezvous < 0));
+void answer_long_messages(const PlannedMessages& messages, PlannedMessages& back) {
+  const auto is_lent = [&](const PlannedMessage& planned) {
+    const auto [slots, rendezvous] = planned.places;
+    return planned.is_long() && !planned.answered &&
+           (!messages.segment || (slots < 0 && rendezvous < 0));
   };
-  if (std::ranges::any_of(routes.list, is_lent)) back.list.emplace_back();
+  if (std::ranges::any_of(messages.list, is_lent)) back.list.emplace_back();
 }
 
 Neighbour meet(Network& network, int peer, Traffic& traffic) {
@@ -212,10 +215,10 @@ Neighbour meet(Network& network, int peer, Traffic& traffic) {
   Neighbour::Lanes in;
   if (peer == network.rank()) {
     for (std::size_t i = 0; i < traffic.out.list.size(); ++i) {
-      const Route& route = traffic.out.list[i];
-      auto [sender, receiver] = self_lanes(route.message, traffic.in.list[i].message);
-      out.ends.push_back({route.way, std::move(sender)});
-      in.ends.push_back({route.way, std::move(receiver)});
+      const PlannedMessage& planned = traffic.out.list[i];
+      auto [sender, receiver] = self_lanes(planned.message, traffic.in.list[i].message);
+      out.ends.push_back({planned.way, std::move(sender)});
+      in.ends.push_back({planned.way, std::move(receiver)});
     }
   } else {
     answer_long_messages(traffic.out, traffic.in);
@@ -235,7 +238,7 @@ std::vector<Neighbour> connect(Network& network, const std::array<Movers, 2>& mo
   std::map<int, Traffic> traffic;
   agree(network, [&] {
     for (const auto& [rank, pairs] : partners) {
-      traffic[rank] = route(pairs, movers, rank == network.rank());
+      traffic[rank] = plan_traffic(pairs, movers, rank == network.rank());
     }
   });
   share_memory(network, traffic, max_shared_bytes);

@@ -118,6 +118,10 @@ class Executor::State {
     });
   }
 
+  void redirect(Destinations to) {
+    if (phase_ == Phase::in_step) take_arrays(step_.to, to, step_.reduction == Reduction::none);
+  }
+
   /// With `blocks`, it returns only when the step is over.
   bool finish(bool blocks) {
     require_not_left();
@@ -169,7 +173,8 @@ class Executor::State {
 
   void require_not_left() const {
     if (phase_ != Phase::left) return;
-    fail(ErrorCode::invalid_argument, "the exchange has ended, with a failed step or with MPI");
+    fail(ErrorCode::invalid_argument,
+         "the exchange has ended: it was closed, a step failed, or MPI was finalized");
   }
 
   template <class Array>
@@ -264,6 +269,7 @@ void Executor::start_accumulation(Sources ghosts, Destinations owners, Reduction
   state_->start(ghosts, owners, reduction, false);
 }
 
+void Executor::redirect(Destinations to) { state_->redirect(to); }
 bool Executor::test() { return state_->finish(false); }
 void Executor::wait() { state_->finish(true); }
 void Executor::leave() noexcept { state_->leave(); }

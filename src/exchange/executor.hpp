@@ -39,6 +39,9 @@ class STRIDEPACK_API Executor {
   void start_accumulation(Sources ghosts, Destinations owners,
                           Reduction reduction = Reduction::sum);
 
+  /// Gives the step that is under way other arrays to write, where it has not written yet.
+  void redirect(Destinations to);
+
   /// Does what can be done without waiting, and returns whether the step is over. If it needs a
   /// rank that has left, it finishes with the others, leaves too, and throws `mismatch`.
   bool test();

@@ -61,15 +61,18 @@ View view_of(Array array, const char* what, std::vector<int> order) {
   Shape shape;
   Shape strides;
   for (const CFI_dim_t& dim : std::span(&array->dim[0], array->rank)) {
-    shape.push_back(dim.extent);
+    // gfortran gives an empty range, such as 3:0, a negative extent.
+    shape.push_back(std::max<CFI_index_t>(dim.extent, 0));
     strides.push_back(dim.sm);
   }
   if (array->base_addr == nullptr && std::ranges::count(shape, 0) == 0) {
     fail(ErrorCode::invalid_argument, "{} is not allocated", what);
   }
-  if (!shape.empty() && shape.back() == -1) {
+  if (!shape.empty() && array->dim[array->rank - 1].extent == -1 &&
+      std::ranges::count(shape, 0) == 1) {
     fail(ErrorCode::invalid_argument,
-         "{} is an assumed-size array, whose size is unknown: pass a section, such as a(:, 1:n)",
+         "{} is an assumed-size array, whose size is unknown: pass a section, such as a(:, 1:n); "
+         "if its last range is the empty n+2:n, which looks the same, give 1:0",
          what);
   }
   const std::optional<Dtype> dtype = dtype_of(array);
@@ -127,10 +130,6 @@ const std::vector<View>& RecentViews::of(std::span<const Array> arrays, const ch
   }
   std::rotate(entries_.begin(), entry, entry + 1);
   return entries_.front().views;
-}
-
-bool RecentViews::last_had(std::span<const Array> arrays) const {
-  return entries_.front().holds(arrays);
 }
 
 void report(stridepack_status status, int* stat, Array errmsg) {

@@ -42,8 +42,6 @@ class RecentViews {
 
   /// Valid until the next call.
   const std::vector<View>& of(std::span<const Array> arrays, const char* what);
-  /// Whether the last call was given the same arrays.
-  [[nodiscard]] bool last_had(std::span<const Array> arrays) const;
 
  private:
   struct Entry {

@@ -101,7 +101,6 @@ STRIDEPACK_API void stridepack_f_halo_create(HaloSteps** handle, Array comm,
     const Present present({STRIDEPACK_ARRAYS()});
     HaloOptions options;
     const std::vector<Field> fields = c::on_every_rank(comm_of(comm), [&] {
-      if (*handle != nullptr) (*handle)->require_idle();
       if (corners != nullptr) options.corners = logical_of(corners, "corners");
       return fields_of(present.arrays(), c::dimensions_of(comm_of(comm)), width, axes, staggered);
     });
@@ -113,7 +112,7 @@ STRIDEPACK_API void stridepack_f_halo_exchange(HaloSteps* const* handle, STRIDEP
                                                int* stat, Array errmsg) {
   const Present present({STRIDEPACK_ARRAYS()});
   guarded(stat, errmsg, [&] {
-    HaloSteps& steps = idle_steps_of(handle);
+    HaloSteps& steps = steps_of(handle);
     steps.plan.exchange(steps.written.of(present.arrays(), "an array"));
   });
 }
@@ -122,7 +121,7 @@ STRIDEPACK_API void stridepack_f_halo_accumulate(HaloSteps* const* handle, STRID
                                                  const int* reduction, int* stat, Array errmsg) {
   const Present present({STRIDEPACK_ARRAYS()});
   guarded(stat, errmsg, [&] {
-    HaloSteps& steps = idle_steps_of(handle);
+    HaloSteps& steps = steps_of(handle);
     if (!std::ranges::all_of(present.arrays(), [](Array a) { return dtype_of(a).has_value(); })) {
       fail(ErrorCode::invalid_argument,
            "only integers, and reals and complex numbers of kinds 4 and 8, are accumulated");
@@ -136,16 +135,18 @@ STRIDEPACK_API void stridepack_f_halo_start(HaloSteps* const* handle, STRIDEPACK
                                             int* stat, Array errmsg) {
   const Present present({STRIDEPACK_ARRAYS()});
   guarded(stat, errmsg, [&] {
-    HaloSteps& steps = idle_steps_of(handle);
+    HaloSteps& steps = steps_of(handle);
     steps.plan.start(steps.written.of(present.arrays(), "an array"));
-    steps.started = true;
   });
 }
 
 STRIDEPACK_API void stridepack_f_halo_wait(HaloSteps* const* handle, STRIDEPACK_ARRAYS(Array),
                                            int* stat, Array errmsg) {
   const Present present({STRIDEPACK_ARRAYS()});
-  guarded(stat, errmsg, [&] { steps_of(handle).wait(present.arrays()); });
+  guarded(stat, errmsg, [&] {
+    HaloSteps& steps = steps_of(handle);
+    steps.plan.wait(steps.written.of(present.arrays(), "an array"));
+  });
 }
 
 STRIDEPACK_API void stridepack_f_halo_free(HaloSteps** handle, int* stat, Array errmsg) {

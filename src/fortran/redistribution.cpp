@@ -56,7 +56,6 @@ STRIDEPACK_API void stridepack_f_redistribution_create(RedistributionSteps** han
                                                        Array to_axes, int* stat, Array errmsg) {
   guarded(stat, errmsg, [&] {
     const auto [had, wanted] = c::on_every_rank(comm_of(comm), [&] {
-      if (*handle != nullptr) (*handle)->require_idle();
       if (!same_type(from, to) && !(dtype_of(from) && dtype_of(to))) {
         detail::fail(ErrorCode::mismatch, "from and to differ in type, and only numbers are cast");
       }
@@ -73,7 +72,7 @@ STRIDEPACK_API void stridepack_f_redistribution_create(RedistributionSteps** han
 STRIDEPACK_API void stridepack_f_redistribution_run(RedistributionSteps* const* handle, Array from,
                                                     Array to, int* stat, Array errmsg) {
   guarded(stat, errmsg, [&] {
-    RedistributionSteps& steps = idle_steps_of(handle);
+    RedistributionSteps& steps = steps_of(handle);
     steps.plan.run(steps.read.of({&from, 1}, "from"), steps.written.of({&to, 1}, "to"));
   });
 }
@@ -82,15 +81,17 @@ STRIDEPACK_API void stridepack_f_redistribution_start(RedistributionSteps* const
                                                       Array from, Array to, int* stat,
                                                       Array errmsg) {
   guarded(stat, errmsg, [&] {
-    RedistributionSteps& steps = idle_steps_of(handle);
+    RedistributionSteps& steps = steps_of(handle);
     steps.plan.start(steps.read.of({&from, 1}, "from"), steps.written.of({&to, 1}, "to"));
-    steps.started = true;
   });
 }
 
 STRIDEPACK_API void stridepack_f_redistribution_wait(RedistributionSteps* const* handle, Array to,
                                                      int* stat, Array errmsg) {
-  guarded(stat, errmsg, [&] { steps_of(handle).wait({&to, 1}); });
+  guarded(stat, errmsg, [&] {
+    RedistributionSteps& steps = steps_of(handle);
+    steps.plan.wait(steps.written.of({&to, 1}, "to"));
+  });
 }
 
 STRIDEPACK_API void stridepack_f_redistribution_free(RedistributionSteps** handle, int* stat,

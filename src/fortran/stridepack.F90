@@ -1,12 +1,31 @@
 ! The Fortran interface. docs/fortran.md describes it.
 !
-! Every procedure binds straight to C. A Fortran procedure in between would make the compiler copy
-! sections such as particles%x. So arguments of any kind are type(*), and are checked at run time.
+! Arguments of any kind are type(*), and are checked at run time. Each procedure only calls its twin
+! in C++. Programs can't call that themselves, since gfortran 12 would give it wrong descriptors for
+! components that are reached through a pointer, an associate name or a polymorphic array.
+#define FORWARD(name, twin, arguments, declarations) \
+  subroutine name arguments; declarations; DECLARE_STATUS; \
+    interface; subroutine twin arguments bind(C); import; declarations; DECLARE_STATUS; \
+    end subroutine; end interface; \
+    call twin arguments; \
+  end subroutine
+
 #define ARRAYS a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16
+#define READ type(*), dimension(..), intent(in)
+#define WRITTEN type(*), dimension(..), intent(inout)
+#define HALO type(stridepack_halo), intent(inout) :: halo
+#define PLAN type(stridepack_redistribution), intent(inout) :: plan
 #define DECLARE_STATUS integer(c_int), intent(out), optional :: stat; \
   character(*, c_char), intent(inout), optional :: errmsg
-#define DECLARE_STEP type(stridepack_halo), intent(in) :: halo; \
-  type(*), dimension(..), intent(inout), optional :: ARRAYS; DECLARE_STATUS
+#define DECLARE_PACK READ :: array; WRITTEN :: packed
+#define DECLARE_UNPACK READ :: packed; WRITTEN :: array
+#define DECLARE_HALO HALO; READ :: comm; READ, optional :: ARRAYS, width, corners, axes, staggered
+#define DECLARE_STEP type(stridepack_halo), intent(in) :: halo; WRITTEN, optional :: ARRAYS
+#define DECLARE_ACCUMULATE DECLARE_STEP; integer(c_int), intent(in), optional :: reduction
+#define DECLARE_PLAN PLAN; READ :: comm, from, from_origin, to, to_origin; \
+  READ, optional :: from_axes, to_axes
+#define DECLARE_WAIT type(stridepack_redistribution), intent(in) :: plan; WRITTEN :: to
+#define DECLARE_RUN DECLARE_WAIT; READ :: from
 
 module stridepack
   use, intrinsic :: iso_c_binding, only: c_char, c_int, c_null_ptr, c_ptr
@@ -33,105 +52,42 @@ module stridepack
     type(c_ptr), private :: handle = c_null_ptr
   end type
 
-  interface
-    subroutine stridepack_pack(array, packed, stat, errmsg) bind(C, name="stridepack_f_pack")
-      import
-      type(*), dimension(..), intent(in) :: array
-      type(*), dimension(..), intent(inout) :: packed
-      DECLARE_STATUS
-    end subroutine
-
-    subroutine stridepack_unpack(packed, array, stat, errmsg) bind(C, name="stridepack_f_unpack")
-      import
-      type(*), dimension(..), intent(in) :: packed
-      type(*), dimension(..), intent(inout) :: array
-      DECLARE_STATUS
-    end subroutine
-
-    subroutine stridepack_exchange(halo, ARRAYS, stat, errmsg) &
-        bind(C, name="stridepack_f_halo_exchange")
-      import
-      DECLARE_STEP
-    end subroutine
-
-    subroutine stridepack_accumulate(halo, ARRAYS, reduction, stat, errmsg) &
-        bind(C, name="stridepack_f_halo_accumulate")
-      import
-      DECLARE_STEP
-      integer(c_int), intent(in), optional :: reduction
-    end subroutine
-
-    subroutine stridepack_redistribute(plan, from, to, stat, errmsg) &
-        bind(C, name="stridepack_f_redistribution_run")
-      import
-      type(stridepack_redistribution), intent(in) :: plan
-      type(*), dimension(..), intent(in) :: from
-      type(*), dimension(..), intent(inout) :: to
-      DECLARE_STATUS
-    end subroutine
-  end interface
-
   interface stridepack_create
-    subroutine stridepack_f_halo_create(halo, comm, ARRAYS, width, corners, axes, staggered, &
-        stat, errmsg) bind(C)
-      import
-      type(stridepack_halo), intent(inout) :: halo
-      type(*), dimension(..), intent(in) :: comm
-      type(*), dimension(..), intent(in), optional :: ARRAYS, width, corners, axes, staggered
-      DECLARE_STATUS
-    end subroutine
-
-    subroutine stridepack_f_redistribution_create(plan, comm, from, from_origin, to, to_origin, &
-        from_axes, to_axes, stat, errmsg) bind(C)
-      import
-      type(stridepack_redistribution), intent(inout) :: plan
-      type(*), dimension(..), intent(in) :: comm, from, from_origin, to, to_origin
-      type(*), dimension(..), intent(in), optional :: from_axes, to_axes
-      DECLARE_STATUS
-    end subroutine
+    module procedure create_halo, create_plan
   end interface
-
-  ! `wait` takes the arrays again, so that the compiler knows that they change.
   interface stridepack_start
-    subroutine stridepack_f_halo_start(halo, ARRAYS, stat, errmsg) bind(C)
-      import
-      DECLARE_STEP
-    end subroutine
-
-    subroutine stridepack_f_redistribution_start(plan, from, to, stat, errmsg) bind(C)
-      import
-      type(stridepack_redistribution), intent(in) :: plan
-      type(*), dimension(..), intent(in) :: from
-      type(*), dimension(..), intent(inout) :: to
-      DECLARE_STATUS
-    end subroutine
+    module procedure start_halo, start_plan
   end interface
-
   interface stridepack_wait
-    subroutine stridepack_f_halo_wait(halo, ARRAYS, stat, errmsg) bind(C)
-      import
-      DECLARE_STEP
-    end subroutine
-
-    subroutine stridepack_f_redistribution_wait(plan, to, stat, errmsg) bind(C)
-      import
-      type(stridepack_redistribution), intent(in) :: plan
-      type(*), dimension(..), intent(inout) :: to
-      DECLARE_STATUS
-    end subroutine
+    module procedure wait_halo, wait_plan
   end interface
-
   interface stridepack_free
-    subroutine stridepack_f_halo_free(halo, stat, errmsg) bind(C)
-      import
-      type(stridepack_halo), intent(inout) :: halo
-      DECLARE_STATUS
-    end subroutine
-
-    subroutine stridepack_f_redistribution_free(plan, stat, errmsg) bind(C)
-      import
-      type(stridepack_redistribution), intent(inout) :: plan
-      DECLARE_STATUS
-    end subroutine
+    module procedure free_halo, free_plan
   end interface
+  private :: create_halo, create_plan, start_halo, start_plan, wait_halo, wait_plan
+  private :: free_halo, free_plan
+
+contains
+
+  FORWARD(stridepack_pack, stridepack_f_pack, (array, packed, stat, errmsg), DECLARE_PACK)
+  FORWARD(stridepack_unpack, stridepack_f_unpack, (packed, array, stat, errmsg), DECLARE_UNPACK)
+
+  FORWARD(create_halo, stridepack_f_halo_create,
+          (halo, comm, ARRAYS, width, corners, axes, staggered, stat, errmsg), DECLARE_HALO)
+  FORWARD(stridepack_exchange, stridepack_f_halo_exchange,
+          (halo, ARRAYS, stat, errmsg), DECLARE_STEP)
+  FORWARD(stridepack_accumulate, stridepack_f_halo_accumulate,
+          (halo, ARRAYS, reduction, stat, errmsg), DECLARE_ACCUMULATE)
+  FORWARD(start_halo, stridepack_f_halo_start, (halo, ARRAYS, stat, errmsg), DECLARE_STEP)
+  FORWARD(wait_halo, stridepack_f_halo_wait, (halo, ARRAYS, stat, errmsg), DECLARE_STEP)
+  FORWARD(free_halo, stridepack_f_halo_free, (halo, stat, errmsg), HALO)
+
+  FORWARD(create_plan, stridepack_f_redistribution_create,
+          (plan, comm, from, from_origin, to, to_origin, from_axes, to_axes, stat, errmsg),
+          DECLARE_PLAN)
+  FORWARD(stridepack_redistribute, stridepack_f_redistribution_run,
+          (plan, from, to, stat, errmsg), DECLARE_RUN)
+  FORWARD(start_plan, stridepack_f_redistribution_start, (plan, from, to, stat, errmsg), DECLARE_RUN)
+  FORWARD(wait_plan, stridepack_f_redistribution_wait, (plan, to, stat, errmsg), DECLARE_WAIT)
+  FORWARD(free_plan, stridepack_f_redistribution_free, (plan, stat, errmsg), PLAN)
 end module

@@ -92,7 +92,8 @@ class TileCopy {
     if (count == 0) return;
     if (count == elements_) return copy_all();
     const bool direct = from_.plan().direct && to_.plan().direct;
-    direct&& count >= runs* min_masked_run_elements ? copy_runs(flags) : copy_singly(flags);
+    if (direct && count >= runs * min_masked_run_elements) return copy_runs(flags);
+    copy_singly(flags);
   }
 
  private:

@@ -14,7 +14,7 @@
 namespace stridepack::wire {
 
 /// Where the tiles are.
-enum class Route : std::uint8_t {
+enum class TileTransport : std::uint8_t {
   head,      ///< There is at most one, after the description.
   messages,  ///< Each is one of the next MPI messages with the head's tag.
   pipe,      ///< Each is a fragment of the envelope's pipe.
@@ -24,7 +24,7 @@ enum class Route : std::uint8_t {
 struct Envelope {
   std::uint32_t magic = 0x4b'50'53'93;  ///< "\x93SPK", if it is little-endian.
   std::uint8_t version = 1;
-  Route route = Route::head;
+  TileTransport route = TileTransport::head;
   std::uint16_t reserved = 0;
   std::int64_t description_bytes = 0;
   /// On another route, it is an offer for later messages.

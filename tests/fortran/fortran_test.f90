@@ -9,6 +9,9 @@ program fortran_test
     real(real64) :: x
     integer :: id
   end type
+  type, extends(particle) :: ion
+    integer(int64) :: charge
+  end type
   type(MPI_Comm) :: ring
   integer :: rank, ranks, stat, failures = 0
   character(200) :: message
@@ -19,6 +22,7 @@ program fortran_test
   call MPI_Comm_rank(ring, rank)
   if (command_argument_count() > 0) call stridepack_pack([1, 2], rank)
   call sections_are_packed_in_array_element_order()
+  call components_are_found_however_they_are_named()
   call bad_sections_are_refused()
   call halos_take_any_arrays()
   call each_array_has_its_own_options()
@@ -93,6 +97,36 @@ contains
     call expect(all(others%id == [4, 2]), "a derived type")
     call stridepack_pack(words(:)(2:3), text)
     call expect(text == "newo", "substrings")
+  end subroutine
+
+  subroutine pack_polymorphic(particles, packed)
+    class(particle), intent(in) :: particles(:)
+    integer, intent(inout) :: packed(:)
+    call stridepack_pack(particles%id, packed)
+  end subroutine
+
+  subroutine components_are_found_however_they_are_named()
+    type(particle), target :: particles(4)
+    type(ion) :: ions(3)
+    integer, pointer :: ids(:)
+    integer, allocatable :: empty(:, :)
+    integer :: packed(3), i
+
+    particles = [(particle(i, 10 * i), i = 1, 4)]
+    ids => particles%id
+    call stridepack_pack(ids(3:1:-1), packed)
+    call expect(all(packed == [30, 20, 10]), "through a pointer")
+    call stridepack_unpack([7, 8, 9], ids(2:4))
+    associate (named => particles%id)
+      call stridepack_pack(named(2:4), packed)
+    end associate
+    call expect(all(packed == [7, 8, 9]) .and. all(nint(particles%x) == [1, 2, 3, 4]), "by a name")
+    ions = [(ion(0, i, -1), i = 1, 3)]
+    call pack_polymorphic(ions, packed)
+    call expect(all(packed == [1, 2, 3]), "of a polymorphic array")
+    allocate(empty(3:1, 2))
+    call stridepack_pack(empty, packed, stat=stat)
+    call expect(stat == 0, "a range that runs backwards")
   end subroutine
 
   subroutine pack_assumed_size(a)
@@ -192,15 +226,20 @@ contains
   subroutine steps_are_started_and_waited_for()
     type(stridepack_halo) :: halo
     integer :: u(0:4, 0:5), other(0:4, 0:5)
+    type(particle) :: p(0:4, 0:5)
     u = own([0, 0], [4, 5])
     call stridepack_create(halo, ring, u)
     call stridepack_start(halo, u)
-    call stridepack_wait(halo, other, stat=stat, errmsg=message)
-    call expect_error(stridepack_error_invalid_argument, "that stridepack_start was given")
-    call stridepack_free(halo, stat, message)
-    call expect_error(stridepack_error_invalid_argument, "needs stridepack_wait")
-    call stridepack_wait(halo, u)
-    call expect(all(u == cells([0, 0], [4, 5])), "start and wait")
+    call stridepack_start(halo, u, stat=stat, errmsg=message)
+    call expect_error(stridepack_error_invalid_argument, "not been waited for")
+    other = u
+    call stridepack_wait(halo, other)
+    call expect(all(other == cells([0, 0], [4, 5])) .and. all(u(0, :) == 0), "a wait elsewhere")
+    p%id = u
+    call stridepack_create(halo, ring, p%id)
+    call stridepack_start(halo, p%id)
+    call stridepack_wait(halo, p%id)
+    call expect(all(p%id == other), "start and wait on a component")
     call stridepack_free(halo)
   end subroutine
 

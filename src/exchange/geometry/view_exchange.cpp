@@ -26,6 +26,7 @@ void ViewExchange::begin(const Views& from, const Views& to) {
   if (started_) detail::fail(ErrorCode::invalid_argument, "the last step has not been waited for");
   sources_.require_suitable(from);
   destinations_.require_suitable(to);
+  accumulates_ = false;
   sources_.use(from);
   destinations_.use(to);
   sources_.copy_staged();
@@ -47,7 +48,7 @@ void ViewExchange::start_accumulation(Executor& executor, const Views& views, Re
   destinations_.require_numbers();
   begin(views, views);
   executor.start_accumulation(destinations_.readable(), sources_.writable(), reduction);
-  started_ = true;
+  started_ = accumulates_ = true;
 }
 
 bool ViewExchange::test(Executor& executor) {
@@ -58,7 +59,13 @@ bool ViewExchange::test(Executor& executor) {
   return !started_;
 }
 
-void ViewExchange::wait(Executor& executor) {
+void ViewExchange::wait(Executor& executor, const Views& to) {
+  if (started_ && to.given()) {
+    Arrays& written = accumulates_ ? sources_ : destinations_;
+    written.require_suitable(to);
+    written.use(to);
+    executor.redirect(written.writable());
+  }
   const bool started = std::exchange(started_, false);
   executor.wait();
   if (started) destinations_.copy_staged();

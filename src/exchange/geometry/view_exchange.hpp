@@ -28,7 +28,7 @@ class STRIDEPACK_API ViewExchange {
   /// Only where the sources are the destinations.
   void start_accumulation(Executor& executor, const Views& views, Reduction reduction);
   bool test(Executor& executor);
-  void wait(Executor& executor);
+  void wait(Executor& executor, const Views& to = {});
 
  private:
   void begin(const Views& from, const Views& to);
@@ -37,6 +37,7 @@ class STRIDEPACK_API ViewExchange {
   Arrays destinations_;
   Plan plan_;
   bool started_ = false;
+  bool accumulates_ = false;
 };
 
 }  // namespace stridepack::exchange

@@ -62,9 +62,9 @@ bool Halo::test() {
   return steps.test(executor);
 }
 
-void Halo::wait() {
+void Halo::wait(const Views& views) {
   auto [steps, executor] = parts(state_);
-  steps.wait(executor);
+  steps.wait(executor, views);
 }
 
 Redistribution::Redistribution(MPI_Comm comm, const View& from, const Shape& from_origin,
@@ -91,9 +91,9 @@ bool Redistribution::test() {
   return steps.test(executor);
 }
 
-void Redistribution::wait() {
+void Redistribution::wait(const Views& to) {
   auto [steps, executor] = parts(state_);
-  steps.wait(executor);
+  steps.wait(executor, to);
 }
 
 }  // namespace stridepack::mpi

@@ -9,8 +9,8 @@
 #include "mpi/types/contents.hpp"
 #include "preload/mpich/ucx.hpp"
 #include "preload/raised.hpp"
+#include "preload/self_test.hpp"
 #include "preload/symbols.hpp"
-#include "preload/trial.hpp"
 #include "preload/types.hpp"
 
 namespace stridepack::mpi::preload {
@@ -112,7 +112,7 @@ int duplicate(MPI_Datatype original, MPI_Datatype* copy) {
 }
 
 /// Packs the trial in two fragments, as UCX would.
-Trial::Packed pack_through(const GenericOps& ops, const Trial& trial) {
+SelfTest::Packed pack_through(const GenericOps& ops, const SelfTest& trial) {
   // `finish` releases a reference to the type, such as the one that its parent hands out.
   MPI_Datatype parent = MPI_DATATYPE_NULL;
   STRIDEPACK_CALL(Type_contiguous, 1, trial.type.get(), &parent);
@@ -122,13 +122,13 @@ Trial::Packed pack_through(const GenericOps& ops, const Trial& trial) {
   MPI_Datatype reference = MPI_DATATYPE_NULL;
   STRIDEPACK_CALL(Type_get_contents, parent, 1, 0, 1, &count, &unused, &reference);
 
-  Trial::Packed packed{};
-  void* const state = ops.start_pack(context_on_trial, trial.memory.data(), Trial::count);
+  SelfTest::Packed packed{};
+  void* const state = ops.start_pack(context_on_trial, trial.memory.data(), SelfTest::count);
   const std::size_t first = ops.pack(state, 0, packed.data(), 17);
   const std::size_t second = ops.pack(state, first, &packed[first], packed.size() - first);
   const bool as_expected = first == 14 && first + second == ops.packed_size(state);
   ops.finish(state);
-  Trial::require(as_expected, "its fragments");
+  SelfTest::require(as_expected, "its fragments");
   return packed;
 }
 
@@ -160,7 +160,7 @@ void test_seam() {
   threaded = level == MPI_THREAD_MULTIPLE;
   STRIDEPACK_CALL(Type_create_keyval, copy_nothing, threaded ? MPI_TYPE_NULL_DELETE_FN : forget,
                   &keyval, nullptr);
-  Trial trial;
+  SelfTest trial;
   MPI_Datatype handle = trial.type.get();
   {
     const Raised raised(committing);
@@ -168,23 +168,24 @@ void test_seam() {
   }
   take_type(handle);
   KnownType* const known = known_types.find(handle);
-  Trial::require(known != nullptr, "its datatypes");
+  SelfTest::require(known != nullptr, "its datatypes");
   known->compile();
-  Trial::require(known->verdict(Direction::pack, Trial::count) == Outcome::served, "its datatypes");
+  SelfTest::require(known->verdict(Direction::pack, SelfTest::count) == Outcome::served,
+                    "its datatypes");
   if (context_on_trial != nullptr) {
-    Trial::require(*static_cast<MPI_Datatype*>(context_on_trial) == handle,
-                   "its callbacks for UCX");
-    const Trial::Packed expected = trial.pack();
-    Trial::require(pack_through(host_ops, trial) == expected, "its callbacks for UCX");
+    SelfTest::require(*static_cast<MPI_Datatype*>(context_on_trial) == handle,
+                      "its callbacks for UCX");
+    const SelfTest::Packed expected = trial.pack();
+    SelfTest::require(pack_through(host_ops, trial) == expected, "its callbacks for UCX");
     active = true;
-    const Trial::Packed served = pack_through(serving_ops, trial);
+    const SelfTest::Packed served = pack_through(serving_ops, trial);
     active = false;
-    Trial::require(served == expected, "its callbacks for UCX");
+    SelfTest::require(served == expected, "its callbacks for UCX");
     serves_messages = true;
   }
   trial.type = Type();
   if (threaded) known_types.erase(handle);
-  Trial::require(known_types.find(handle) == nullptr, "its attributes");
+  SelfTest::require(known_types.find(handle) == nullptr, "its attributes");
   hook("MPI_Type_commit", commit);
   hook("MPI_Type_dup", duplicate);
   if (threaded) hook("MPI_Type_free", free_type);

@@ -7,7 +7,7 @@
 
 #include "preload/open_mpi/convertor.hpp"
 #include "preload/open_mpi/descriptors.hpp"
-#include "preload/trial.hpp"
+#include "preload/self_test.hpp"
 #include "preload/types.hpp"
 
 namespace stridepack::mpi::preload {
@@ -29,7 +29,7 @@ opal::Class& class_named(const char* name) {
 }
 
 // What the test has in hand.
-constinit const Trial* trial = nullptr;
+constinit const SelfTest* trial = nullptr;
 constinit opal::Advance* advance_on_trial = nullptr;
 constinit int convertors_as_expected = 0;
 
@@ -47,8 +47,8 @@ std::int32_t check_advance(Convertor* convertor, iovec* fragments, std::uint32_t
 }
 
 bool check_convertor(Convertor& convertor) {
-  if (handle_of(convertor.type) == trial->type.get() && convertor.count == Trial::count &&
-      convertor.buffer == trial->memory.data() && convertor.size == sizeof(Trial::Packed) &&
+  if (handle_of(convertor.type) == trial->type.get() && convertor.count == SelfTest::count &&
+      convertor.buffer == trial->memory.data() && convertor.size == sizeof(SelfTest::Packed) &&
       convertor.position == 0 && convertor.description == &convertor.type->optimised &&
       (convertor.flags & state_flags) == (Convertor::sends | Convertor::homogeneous)) {
     advance_on_trial = std::exchange(convertor.advance, check_advance);
@@ -56,9 +56,9 @@ bool check_convertor(Convertor& convertor) {
   return false;
 }
 
-Trial::Packed pack_inspecting(bool (*inspect)(Convertor&)) {
+SelfTest::Packed pack_inspecting(bool (*inspect)(Convertor&)) {
   inspect_convertor = inspect;
-  const Trial::Packed packed = trial->pack();
+  const SelfTest::Packed packed = trial->pack();
   inspect_convertor = nullptr;
   return packed;
 }
@@ -88,29 +88,29 @@ void open_seam(std::string_view host_version) {
 }
 
 void test_seam() {
-  Trial own;
+  SelfTest own;
   trial = &own;
   MPI_Datatype handle = own.type.get();
   STRIDEPACK_CALL(Type_commit, &handle);
   const opal::Type& type = internals_of(handle);
   const HostBounds bounds(handle);
-  Trial::require(type.size == bounds.size && type.true_lb == bounds.true_lb &&
-                     type.ub - type.lb == bounds.extent && type.as_built.used == 4 &&
-                     (type.flags & (opal::Type::contiguous | opal::Type::no_gaps)) == 0,
-                 "its datatypes");
+  SelfTest::require(type.size == bounds.size && type.true_lb == bounds.true_lb &&
+                        type.ub - type.lb == bounds.extent && type.as_built.used == 4 &&
+                        (type.flags & (opal::Type::contiguous | opal::Type::no_gaps)) == 0,
+                    "its datatypes");
 
-  const Trial::Packed expected = pack_inspecting(check_convertor);
-  Trial::require(convertors_as_expected == 1, "its convertor");
+  const SelfTest::Packed expected = pack_inspecting(check_convertor);
+  SelfTest::require(convertors_as_expected == 1, "its convertor");
 
   start_descriptors(major_version);
   KnownType* const known = add_type(handle);
-  Trial::require(known != nullptr, "its descriptors");
+  SelfTest::require(known != nullptr, "its descriptors");
   known->compile();
-  Trial::require(known->verdict(Direction::pack, Trial::count) == Outcome::served &&
-                     pack_inspecting([](Convertor&) { return true; }) == expected,
-                 "its descriptors");
+  SelfTest::require(known->verdict(Direction::pack, SelfTest::count) == Outcome::served &&
+                        pack_inspecting([](Convertor&) { return true; }) == expected,
+                    "its descriptors");
   own.type = Type();
-  Trial::require(known_types.find(handle) == nullptr, "its destructors");
+  SelfTest::require(known_types.find(handle) == nullptr, "its destructors");
 }
 
 void close_seam() noexcept {}

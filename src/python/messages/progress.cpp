@@ -37,7 +37,7 @@ struct Operations {
       std::erase_if(pending, is_over);
     }
     busy.store(!pending.empty(), std::memory_order_relaxed);
-    attended.store(true, std::memory_order_relaxed);
+    if (first == 0) attended.store(true, std::memory_order_relaxed);
     return moved;
   }
 

@@ -11,7 +11,7 @@ namespace {
 
 using detail::fail;
 using std::int64_t;
-using wire::Route;
+using wire::TileTransport;
 
 /// Every MPI sends this much with the envelope, so a receive can't wait for the sender.
 constexpr int64_t max_eager_bytes = 1024;
@@ -149,7 +149,7 @@ class Receive : public Operation {
     }
     if (!abandoned) attempt([&] { choose_target(); });
     tiles_ = arrival_->tiles;
-    if (head.envelope.route == Route::head && tiles_ != 0) unpack(head.tile);
+    if (head.envelope.route == TileTransport::head && tiles_ != 0) unpack(head.tile);
   }
 
   wire::Head read_head(std::span<std::byte> message) {
@@ -159,7 +159,7 @@ class Receive : public Operation {
                              [&] { return Arrival::of(head.description); });
     head.require_whole(arrival_->model.core.layout(), arrival_->tiles);
     wire::Pipe* const pipe = mailbox_.pipe_from(peer, head.envelope.pipe);
-    if (head.envelope.route != Route::pipe) return head;
+    if (head.envelope.route != TileTransport::pipe) return head;
     if (pipe == nullptr) fail(ErrorCode::format, "the message's shared memory is unknown");
     pipe_ = pipe;
     first_fragment_ = head.envelope.first_fragment;

@@ -9,7 +9,7 @@ namespace stridepack::python {
 namespace {
 
 using std::int64_t;
-using wire::Route;
+using wire::TileTransport;
 
 // These were set by ping-pongs under Open MPI on a Zen 5.
 constexpr int64_t max_bytes_in_head = 16 << 10;
@@ -19,9 +19,9 @@ constexpr int64_t max_piped_block_bytes = 16 << 20;
 constexpr int64_t lent_tile_bytes = 8 << 20;
 
 /// With several tiles, the two ends copy at the same time.
-int64_t tile_bytes_for(const Layout& layout, Route route) {
+int64_t tile_bytes_for(const Layout& layout, TileTransport route) {
   const int64_t bytes = layout.size_bytes();
-  if (route == Route::pipe) {
+  if (route == TileTransport::pipe) {
     return std::clamp<int64_t>(bytes / 12, 8 << 10, wire::Pipe::shape.fragment_bytes);
   }
   return layout.contiguous() ? lent_tile_bytes : std::clamp<int64_t>(bytes / 4, 128 << 10, 1 << 20);
@@ -29,7 +29,7 @@ int64_t tile_bytes_for(const Layout& layout, Route route) {
 
 /// How one layout is sent by one route.
 struct Departure {
-  static Departure of(const Array& source, Route route) {
+  static Departure of(const Array& source, TileTransport route) {
     const Layout& layout = source.core.layout();
     wire::Description described = wire::describe(layout, route, tile_bytes_for(layout, route));
     if (source.has_records()) described.descr = text_of(source.record.attr("descr"));
@@ -40,13 +40,13 @@ struct Departure {
             {described, layout, detail::Direction::pack}};
   }
 
-  [[nodiscard]] bool suits(const Array& source, Route wanted) const {
+  [[nodiscard]] bool suits(const Array& source, TileTransport wanted) const {
     return route == wanted && same_layout(copier.layout(), source.core.layout()) &&
            record.is_valid() == source.has_records() &&
            (!record.is_valid() || record.equal(source.record));
   }
 
-  Route route;
+  TileTransport route;
   nb::object record;
   std::string description;
   int64_t tiles;
@@ -109,14 +109,14 @@ class Send : public Operation {
     const Layout& layout = source_.core.layout();
     const int64_t bytes = layout.size_bytes();
     const bool is_short = bytes <= max_bytes_in_head;
-    wire::Envelope envelope{.route = is_short ? Route::head : Route::messages};
+    wire::Envelope envelope{.route = is_short ? TileTransport::head : TileTransport::messages};
     const bool suits_pipe =
         bytes >= min_piped_bytes && (bytes <= max_piped_block_bytes || !layout.contiguous());
     wire::Pipe* const pipe = attended_ && suits_pipe ? mailbox_.pipe_to(peer) : nullptr;
     if (pipe == nullptr) return envelope;
     envelope.pipe = pipe->name();
     if (pipe->admits(tag, is_short)) {
-      envelope.route = Route::pipe;
+      envelope.route = TileTransport::pipe;
       pipe_ = pipe;
     }
     return envelope;
@@ -126,7 +126,7 @@ class Send : public Operation {
     const std::string& description = departure_->description;
     envelope.description_bytes = std::ssize(description);
     const int64_t front_bytes = int64_t{sizeof envelope} + std::ssize(description);
-    const bool has_tile = envelope.route == Route::head && departure_->tiles != 0;
+    const bool has_tile = envelope.route == TileTransport::head && departure_->tiles != 0;
     post(front_bytes + (has_tile ? source_.core.layout().size_bytes() : 0), [&](std::byte* head) {
       std::memcpy(head, &envelope, sizeof envelope);
       std::ranges::copy(std::as_bytes(std::span(description)), head + sizeof envelope);

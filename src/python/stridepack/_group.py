@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import functools
+import os
 import time
 import weakref
 from collections.abc import Callable
@@ -100,6 +101,11 @@ def _end_all() -> None:
         for group in list(_groups):
             group._free_if_settled()
         time.sleep(0)
+    _forget_all()
+
+
+def _forget_all() -> None:
+    """Also for the child of a fork, which shares the rings and so must never leave them."""
     while _groups:
         _core.keep_forever(_groups.pop())
     _retired.clear()
@@ -109,3 +115,4 @@ def _end_all() -> None:
 def _end_with_mpi() -> None:
     at_finalize(_end_all)
     atexit.register(_end_all)
+    os.register_at_fork(after_in_child=_forget_all)

@@ -3,6 +3,7 @@
 import ast
 import atexit
 import functools
+import os
 import sys
 import threading
 from collections.abc import Callable
@@ -56,6 +57,8 @@ def _close_all() -> None:
 def _mailbox_key() -> int:
     at_finalize(_close_all)
     atexit.register(_core.stop_serving)
+    # The child of a fork has no such thread, and may have inherited its lock.
+    os.register_at_fork(after_in_child=lambda: atexit.unregister(_core.stop_serving))
     return MPI.Comm.Create_keyval(delete_fn=_close)
 
 

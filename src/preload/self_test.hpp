@@ -11,14 +11,14 @@
 namespace stridepack::mpi::preload {
 
 /// Two items, each a loop over a record with a gap.
-struct Trial {
+struct SelfTest {
   static constexpr int count = 2;
   static constexpr int item_bytes = 3 * (8 + 2);
   static constexpr int extent = 2 * 24 + 20;
   using Packed = std::array<unsigned char, count * std::size_t{item_bytes}>;
 
   /// The type is not committed.
-  Trial() {
+  SelfTest() {
     const std::array<int, 2> blocklens = {2, 1};
     const std::array<MPI_Aint, 2> displacements = {4, 16};
     const std::array<MPI_Datatype, 2> types = {MPI_INT32_T, MPI_INT16_T};
