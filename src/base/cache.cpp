@@ -24,7 +24,8 @@ std::int64_t third_level_bytes() {
 }  // namespace
 
 std::int64_t streaming_bytes() {
-  // Zero until known. The first answer stays, since routes and their callers must agree on it.
+  // Zero until known. The first answer stays, since bound programs and their callers must agree on
+  // it.
   static constinit std::atomic<std::int64_t> bytes = 0;
   if (std::int64_t none = 0; bytes.load(std::memory_order_relaxed) == none) {
     // Set by packing rows and then reading the output, on a Zen 3 and a Zen 5 with 32 MiB.

@@ -89,14 +89,14 @@ Head Head::split(std::span<std::byte> message) {
          envelope.version, own.version);
   }
   const auto length = static_cast<std::size_t>(envelope.description_bytes);
-  require_in_head(envelope.route <= TileTransport::pipe && length <= rest.size() &&
-                      (envelope.route == TileTransport::head || length == rest.size()),
+  require_in_head(envelope.transport <= TileTransport::pipe && length <= rest.size() &&
+                      (envelope.transport == TileTransport::head || length == rest.size()),
                   "the message's envelope is damaged");
   return {envelope, rest.substr(0, length), message.last(rest.size() - length)};
 }
 
 void Head::require_whole(const Layout& tensor, int64_t tiles) const {
-  require_in_head(envelope.route != TileTransport::head ||
+  require_in_head(envelope.transport != TileTransport::head ||
                       (tiles <= 1 && std::ssize(tile) == tensor.size_bytes()),
                   "the message is not as long as its description says");
 }

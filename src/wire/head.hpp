@@ -24,10 +24,10 @@ enum class TileTransport : std::uint8_t {
 struct Envelope {
   std::uint32_t magic = 0x4b'50'53'93;  ///< "\x93SPK", if it is little-endian.
   std::uint8_t version = 1;
-  TileTransport route = TileTransport::head;
+  TileTransport transport = TileTransport::head;
   std::uint16_t reserved = 0;
   std::int64_t description_bytes = 0;
-  /// On another route, it is an offer for later messages.
+  /// On another transport, it is an offer for later messages.
   exchange::SegmentName pipe = {};
   std::int64_t first_fragment = 0;
 };

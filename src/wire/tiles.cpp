@@ -67,14 +67,14 @@ Shape choose_tile(const Layout& source, int64_t max_elements, bool only_c_order)
 
 }  // namespace
 
-Description describe(const Layout& source, TileTransport route, int64_t tile_bytes) {
+Description describe(const Layout& source, TileTransport transport, int64_t tile_bytes) {
   Description described{source.dtype(), source.shape(), source.shape(), {}};
   described.format.padded = source.format().padded;
   if (source.elements() == 0) {
     std::ranges::fill(described.tile, 1);
-  } else if (route != TileTransport::head) {
+  } else if (transport != TileTransport::head) {
     // MPI can take such tiles where they lie.
-    const bool slabs = route == TileTransport::messages && source.contiguous();
+    const bool slabs = transport == TileTransport::messages && source.contiguous();
     described.tile = choose_tile(source, tile_bytes * 8 / described.format.storage_bits(), slabs);
   }
   return described;

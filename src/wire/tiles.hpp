@@ -15,9 +15,9 @@
 
 namespace stridepack::wire {
 
-/// How `source` is sent by a route that is not `head`, in tiles of at most `tile_bytes`. With
+/// How `source` is sent by a transport that is not `head`, in tiles of at most `tile_bytes`. With
 /// `head`, it is one tile.
-Description describe(const Layout& source, TileTransport route, std::int64_t tile_bytes);
+Description describe(const Layout& source, TileTransport transport, std::int64_t tile_bytes);
 
 /// Copies between the tiles of a description and one layout of its shape.
 class TileCopier {

@@ -149,7 +149,7 @@ class Receive : public Operation {
     }
     if (!abandoned) attempt([&] { choose_target(); });
     tiles_ = arrival_->tiles;
-    if (head.envelope.route == TileTransport::head && tiles_ != 0) unpack(head.tile);
+    if (head.envelope.transport == TileTransport::head && tiles_ != 0) unpack(head.tile);
   }
 
   wire::Head read_head(std::span<std::byte> message) {
@@ -159,7 +159,7 @@ class Receive : public Operation {
                              [&] { return Arrival::of(head.description); });
     head.require_whole(arrival_->model.core.layout(), arrival_->tiles);
     wire::Pipe* const pipe = mailbox_.pipe_from(peer, head.envelope.pipe);
-    if (head.envelope.route != TileTransport::pipe) return head;
+    if (head.envelope.transport != TileTransport::pipe) return head;
     if (pipe == nullptr) fail(ErrorCode::format, "the message's shared memory is unknown");
     pipe_ = pipe;
     first_fragment_ = head.envelope.first_fragment;
@@ -249,7 +249,7 @@ class Receive : public Operation {
   std::optional<Array> fresh_;
   const Array* target_ = nullptr;
   std::shared_ptr<wire::TileCopier> copier_;  ///< Null if tiles are thrown away.
-  wire::Pipe* pipe_ = nullptr;                ///< If that is the route.
+  wire::Pipe* pipe_ = nullptr;                ///< If that is the transport.
   int64_t first_fragment_ = 0;
   int64_t tiles_ = 0;
   int64_t posted_ = 0;

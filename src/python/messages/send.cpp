@@ -19,21 +19,22 @@ constexpr int64_t max_piped_block_bytes = 16 << 20;
 constexpr int64_t lent_tile_bytes = 8 << 20;
 
 /// With several tiles, the two ends copy at the same time.
-int64_t tile_bytes_for(const Layout& layout, TileTransport route) {
+int64_t tile_bytes_for(const Layout& layout, TileTransport transport) {
   const int64_t bytes = layout.size_bytes();
-  if (route == TileTransport::pipe) {
+  if (transport == TileTransport::pipe) {
     return std::clamp<int64_t>(bytes / 12, 8 << 10, wire::Pipe::shape.fragment_bytes);
   }
   return layout.contiguous() ? lent_tile_bytes : std::clamp<int64_t>(bytes / 4, 128 << 10, 1 << 20);
 }
 
-/// How one layout is sent by one route.
+/// How one layout is sent by one transport.
 struct Departure {
-  static Departure of(const Array& source, TileTransport route) {
+  static Departure of(const Array& source, TileTransport transport) {
     const Layout& layout = source.core.layout();
-    wire::Description described = wire::describe(layout, route, tile_bytes_for(layout, route));
+    wire::Description described =
+        wire::describe(layout, transport, tile_bytes_for(layout, transport));
     if (source.has_records()) described.descr = text_of(source.record.attr("descr"));
-    return {route,
+    return {transport,
             source.record,
             described.encode(),
             wire::count_tiles(described),
@@ -41,12 +42,12 @@ struct Departure {
   }
 
   [[nodiscard]] bool suits(const Array& source, TileTransport wanted) const {
-    return route == wanted && same_layout(copier.layout(), source.core.layout()) &&
+    return transport == wanted && same_layout(copier.layout(), source.core.layout()) &&
            record.is_valid() == source.has_records() &&
            (!record.is_valid() || record.equal(source.record));
   }
 
-  TileTransport route;
+  TileTransport transport;
   nb::object record;
   std::string description;
   int64_t tiles;
@@ -67,9 +68,9 @@ class Send : public Operation {
     wire::Envelope envelope = choose_route();
     static auto* const departures = new Recent<Departure>;
     take_gil();
-    departure_ =
-        departures->get([&](const Departure& each) { return each.suits(source_, envelope.route); },
-                        [&] { return Departure::of(source_, envelope.route); });
+    departure_ = departures->get(
+        [&](const Departure& each) { return each.suits(source_, envelope.transport); },
+        [&] { return Departure::of(source_, envelope.transport); });
     if (pipe_ != nullptr) first_fragment_ = envelope.first_fragment = pipe_->reserve(tag, 0);
     post_head(envelope);
     if (pipe_ != nullptr) pipe_->reserve(tag, departure_->tiles);
@@ -109,14 +110,14 @@ class Send : public Operation {
     const Layout& layout = source_.core.layout();
     const int64_t bytes = layout.size_bytes();
     const bool is_short = bytes <= max_bytes_in_head;
-    wire::Envelope envelope{.route = is_short ? TileTransport::head : TileTransport::messages};
+    wire::Envelope envelope{.transport = is_short ? TileTransport::head : TileTransport::messages};
     const bool suits_pipe =
         bytes >= min_piped_bytes && (bytes <= max_piped_block_bytes || !layout.contiguous());
     wire::Pipe* const pipe = attended_ && suits_pipe ? mailbox_.pipe_to(peer) : nullptr;
     if (pipe == nullptr) return envelope;
     envelope.pipe = pipe->name();
     if (pipe->admits(tag, is_short)) {
-      envelope.route = TileTransport::pipe;
+      envelope.transport = TileTransport::pipe;
       pipe_ = pipe;
     }
     return envelope;
@@ -126,7 +127,7 @@ class Send : public Operation {
     const std::string& description = departure_->description;
     envelope.description_bytes = std::ssize(description);
     const int64_t front_bytes = int64_t{sizeof envelope} + std::ssize(description);
-    const bool has_tile = envelope.route == TileTransport::head && departure_->tiles != 0;
+    const bool has_tile = envelope.transport == TileTransport::head && departure_->tiles != 0;
     post(front_bytes + (has_tile ? source_.core.layout().size_bytes() : 0), [&](std::byte* head) {
       std::memcpy(head, &envelope, sizeof envelope);
       std::ranges::copy(std::as_bytes(std::span(description)), head + sizeof envelope);
@@ -177,7 +178,7 @@ class Send : public Operation {
   Array source_;
   bool attended_;
   std::shared_ptr<Departure> departure_;
-  wire::Pipe* pipe_ = nullptr;  ///< If that is the route.
+  wire::Pipe* pipe_ = nullptr;  ///< If that is the transport.
   int64_t first_fragment_ = 0;
   int64_t sent_ = 0;
 };
