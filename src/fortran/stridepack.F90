@@ -4,8 +4,10 @@
 ! in C++. Programs can't call that themselves, since gfortran 12 would give it wrong descriptors for
 ! components that are reached through a pointer, an associate name or a polymorphic array.
 #define FORWARD(name, twin, arguments, declarations) \
-  subroutine name arguments; declarations; DECLARE_STATUS; \
-    interface; subroutine twin arguments bind(C); import; declarations; DECLARE_STATUS; \
+  subroutine name arguments; declarations; DECLARE_STAT; \
+    character(*), intent(inout), optional :: errmsg; \
+    interface; subroutine twin arguments bind(C); import; declarations; DECLARE_STAT; \
+      WRITTEN, optional :: errmsg; \
     end subroutine; end interface; \
     call twin arguments; \
   end subroutine
@@ -15,8 +17,7 @@
 #define WRITTEN type(*), dimension(..), intent(inout)
 #define HALO type(stridepack_halo), intent(inout) :: halo
 #define PLAN type(stridepack_redistribution), intent(inout) :: plan
-#define DECLARE_STATUS integer(c_int), intent(out), optional :: stat; \
-  character(*, c_char), intent(inout), optional :: errmsg
+#define DECLARE_STAT integer(c_int), intent(out), optional :: stat
 #define DECLARE_PACK READ :: array; WRITTEN :: packed
 #define DECLARE_UNPACK READ :: packed; WRITTEN :: array
 #define DECLARE_HALO HALO; READ :: comm; READ, optional :: ARRAYS, width, corners, axes, staggered
@@ -28,9 +29,9 @@
 #define DECLARE_RUN DECLARE_WAIT; READ :: from
 
 module stridepack
-  use, intrinsic :: iso_c_binding, only: c_char, c_int, c_null_ptr, c_ptr
+  use, intrinsic :: iso_c_binding, only: c_int, c_null_ptr, c_ptr
   implicit none (type, external)
-  private :: c_char, c_int, c_null_ptr, c_ptr
+  private :: c_int, c_null_ptr, c_ptr
 
   ! The values of `stat`, which are the statuses of the C API.
   enum, bind(C)
