@@ -48,6 +48,7 @@ COMPARISONS = [
     Comparison("`Exchange`", "datatypes or packing by hand", "exchange", ("start, wait",)),
     Comparison("`Halo`", "datatypes or packing by hand", "halo"),
     Comparison("`Redistribution`", "datatypes or packing by hand", "redistribution"),
+    Comparison("Python's messages and exchanges", "mpi4py or mpi4py-fft", "python-mpi"),
     Comparison("Checked streams", "pack, send, unpack", "stream"),
     Comparison("Tensor copies from Python", "NumPy or PyTorch", "tensors"),
     Comparison("external32", "Open MPI", "external32"),

@@ -2,6 +2,7 @@
 
 import gc
 import itertools
+import multiprocessing
 import sys
 import weakref
 from collections.abc import Iterator
@@ -162,6 +163,18 @@ def case_a_rank_that_leaves_is_noticed() -> None:
             for _ in range(ranks + 1):
                 halo.exchange()
         world.Barrier()
+
+
+def case_the_child_of_a_fork_leaves_the_plan_to_its_parent() -> None:
+    cells = np.full((6, 20_000), rank)
+    plans = [Halo(world.Create_cart([ranks], [True]), cells)]
+    if rank == 0:
+        child = multiprocessing.get_context("fork").Process(target=plans.clear)
+        child.start()
+        child.join()
+    world.Barrier()
+    plans[0].exchange()
+    assert (cells[0] == (rank - 1) % ranks).all()
 
 
 if __name__ == "__main__":
