@@ -164,6 +164,7 @@ contains
     logical :: odd(-1:5, -1:6)
 
     whole = cells([-1, -1], [5, 6])
+    q = particle(0, 0)
     call stridepack_create(halo, ring%MPI_VAL, u(:, :, 1), p, q%id, odd, width=2)
     do level = 1, size(u, 3)
       u = -1
