@@ -28,16 +28,16 @@ if not have_fortran
   subdir_done()
 endif
 # Only the wrapper knows where Debian keeps MPI's Fortran modules.
-mpifort = find_program(
+fortran_wrapper = find_program(
   mpi_hosts[0]['bin'] / 'mpif90.' + mpi_library, mpi_hosts[0]['bin'] / 'mpif90',
   required: false,
 )
 mpi_fortran_dep = dependency('', required: false)
-if not mpifort.found()
+if not fortran_wrapper.found()
   subdir_done()
 endif
 mpi_fortran_flags = {'compile_args': [], 'link_args': []}
-foreach word : run_command(mpifort, '-show', check: true).stdout().split()
+foreach word : run_command(fortran_wrapper, '-show', check: true).stdout().split()
   kind = {'-I': 'compile_args', '-L': 'link_args', '-l': 'link_args'}.get(word.substring(0, 2), '')
   if kind != ''
     mpi_fortran_flags += {kind: mpi_fortran_flags[kind] + word}

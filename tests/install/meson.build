@@ -36,7 +36,7 @@ test(
     'CC': ' '.join(meson.get_compiler('c').cmd_array() + sanitizers + get_option('c_link_args')),
     'CXX': ' '.join(cpp.cmd_array() + sanitizers + get_option('cpp_link_args')),
     # A Fortran compiler can't link the sanitizers of another.
-    'MPIFC': have_fortran and mpifort.found() and sanitizers == [] ? mpifort.full_path() : '',
+    'MPIFC': have_fortran and fortran_wrapper.found() and sanitizers == [] ? fortran_wrapper.full_path() : '',
     'BUILD_DIRECTORY': meson.project_build_root(),
     'PREFIX': get_option('prefix'),
     'LIBRARY_DIRECTORY': get_option('prefix') / get_option('libdir'),
