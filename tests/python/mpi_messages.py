@@ -27,7 +27,7 @@ LENGTHS = (5, 600, 30_000, 700_000)
 ENVELOPE = "<4sBBHq3qq"
 
 
-def routes() -> Iterator[MPI.Intracomm]:
+def transports() -> Iterator[MPI.Intracomm]:
     """A communicator whose pipes are attached, and one that has none, as between machines."""
     for limit in ("", "0"):
         comm = world.Dup()
@@ -45,7 +45,7 @@ def numbers(length: int, mark: int = 0) -> Array:
 
 
 def case_random_views_arrive() -> None:
-    for comm in routes():
+    for comm in transports():
         for trial in range(330 * SCALE):
             dtype = DTYPES[trial % len(DTYPES)]
             shape = random_shape(rng)
@@ -65,7 +65,7 @@ def case_random_views_arrive() -> None:
 
 
 def case_contiguous_arrays_are_lent() -> None:
-    for comm in routes():
+    for comm in transports():
         mine, theirs = (
             np.arange(1500 * 1501.0).reshape(1500, -1) + owner for owner in (rank, peer)
         )
@@ -77,7 +77,7 @@ def case_contiguous_arrays_are_lent() -> None:
 
 def case_packed_types_and_gaps() -> None:
     gappy = np.dtype({"names": ["a", "b"], "formats": ["u1", ">u2"], "offsets": [1, 4]})
-    for comm in routes():
+    for comm in transports():
         for rows in (3, 701):
             memory = rng.integers(0, 256, (rows, 402), np.uint8)
             for dtype in ("bit", "int4", "float6_e2m3fn"):
@@ -97,7 +97,7 @@ def case_packed_types_and_gaps() -> None:
 
 
 def case_a_message_that_does_not_suit_is_kept_in_the_error() -> None:
-    for comm in routes():
+    for comm in transports():
         for length in LENGTHS:
             sent = numbers(length)
             for out, words in [
@@ -168,7 +168,7 @@ def case_other_messages_are_refused() -> None:
 
 
 def case_a_plain_receive_may_take_a_head() -> None:
-    for comm in routes():
+    for comm in transports():
         requests = [isend(comm, numbers(600, mark), peer) for mark in (1, 2)]
         comm.Recv(bytearray(10_000), peer)
         assert_same(recv(comm), numbers(600, 2))
@@ -177,7 +177,7 @@ def case_a_plain_receive_may_take_a_head() -> None:
 
 
 def case_messages_go_to_the_earliest_receive_that_suits() -> None:
-    for comm in routes():
+    for comm in transports():
         for _ in range(8 * SCALE):
             tags = rng.integers(3, size=8).tolist()
             arrays = [numbers(rng.choice(LENGTHS) // 3, mark) for mark in range(len(tags))]
@@ -201,7 +201,7 @@ def case_messages_go_to_the_earliest_receive_that_suits() -> None:
 
 def case_requests_end_while_the_rank_is_blocked_in_mpi() -> None:
     sent = numbers(LENGTHS[-1])
-    for comm in routes():
+    for comm in transports():
         for starts, blocks in [
             (lambda: irecv(comm, peer), lambda: send(comm, sent, peer)),  # noqa: B023
             (lambda: isend(comm, sent, peer), lambda: recv(comm, peer)),  # noqa: B023
@@ -213,7 +213,7 @@ def case_requests_end_while_the_rank_is_blocked_in_mpi() -> None:
 
 
 def case_threads_share_a_communicator_and_a_tag() -> None:
-    for comm in routes():
+    for comm in transports():
         with ThreadPoolExecutor(6) as pool:
             arrays = [numbers(LENGTHS[mark % 4] // 2, mark) for mark in range(24)]
             jobs = [
@@ -226,14 +226,15 @@ def case_threads_share_a_communicator_and_a_tag() -> None:
 
 
 def case_ctrl_c_stops_a_wait() -> None:
-    for comm in routes():
+    for comm in transports():
         request = irecv(comm, peer, 1)
         with ctrl_c():
             recv(comm, peer, 0)
         with ctrl_c():
             request.wait()
+        long = numbers(LENGTHS[-1])
         with ctrl_c():
-            send(comm, numbers(LENGTHS[-1]), peer, 2)
+            send(comm, long, peer, 2)
         comm.Barrier()
         for tag in range(3):
             isend(comm, np.array(tag), peer, tag)
@@ -244,7 +245,7 @@ def case_ctrl_c_stops_a_wait() -> None:
 
 
 def case_requests_keep_their_arrays_and_can_be_ended() -> None:
-    for comm in routes():
+    for comm in transports():
         sent, out = numbers(LENGTHS[-1]), np.zeros(3)
         alive = weakref.ref(sent)
         isend(comm, sent, peer)
@@ -325,7 +326,7 @@ def case_shared_memory_ends_with_the_communicator() -> None:
 
     sendrecv(world, np.array(0), peer)
     before = segments()
-    assert [segments() - before for _ in routes()] == [2, 0]
+    assert [segments() - before for _ in transports()] == [2, 0]
 
 
 def case_what_is_left_ends_with_mpi() -> None:

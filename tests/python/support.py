@@ -103,7 +103,7 @@ def assert_same(actual: Array, expected: Array) -> None:
 def ctrl_c() -> Iterator[None]:
     """It comes from a thread, which needs the GIL."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    threading.Timer(0.03, os.kill, (os.getpid(), signal.SIGINT)).start()
+    threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         yield
 

@@ -65,7 +65,7 @@ class Send : public Operation {
     for (const auto& other : earlier) {
       if (shares_mailbox(*other) && other->peer == peer && other->tag == tag) other->flush();
     }
-    wire::Envelope envelope = choose_route();
+    wire::Envelope envelope = choose_transport();
     static auto* const departures = new Recent<Departure>;
     take_gil();
     departure_ = departures->get(
@@ -106,7 +106,7 @@ class Send : public Operation {
   }
 
  private:
-  wire::Envelope choose_route() {
+  wire::Envelope choose_transport() {
     const Layout& layout = source_.core.layout();
     const int64_t bytes = layout.size_bytes();
     const bool is_short = bytes <= max_bytes_in_head;
