@@ -44,11 +44,16 @@ core_settings = {
   'gnu_symbol_visibility': 'inlineshidden',
   'pic': true,
 }
+# Otherwise the speed of a short loop changes by a third with where the linker puts it.
+kernel_args = ['-falign-loops=64']
+if sanitized and cpp.get_id() == 'clang'
+  # ASan's checks in line, in every unrolled loop, would add over half to the time to compile.
+  kernel_args = ['-fsanitize-address-outline-instrumentation']
+endif
 # Each of these includes itself once per instruction set, so they can't join a unity build.
 kernels = static_library(
   'stridepack-kernels', kernel_sources,
-  # ASan's checks in line, in every unrolled loop, would add over half to the time to compile.
-  cpp_args: sanitized and cpp.get_id() == 'clang' ? '-fsanitize-address-outline-instrumentation' : [],
+  cpp_args: kernel_args,
   override_options: ['unity=off'],
   kwargs: core_settings,
 )

@@ -10,8 +10,9 @@ lint_cpp() {
     [[ ! -e $file ]] || cp "$file" "${file%-unity0.cpp}-UnifiedSource.cpp"
   done
   sed -i -E 's|([ "]src/[^ "]*)-unity0\.cpp"|\1-UnifiedSource.cpp"|' "$build/compile_commands.json"
+  # clang 19 objects to a deprecated call within libstdc++ 12's stable_sort.
   run-clang-tidy-19 -p "$build" -quiet -j "$(nproc)" -extra-arg=-Wno-shadow \
-    '^(?!.*nanobind).*\.cp?p?$'
+    -extra-arg=-Wno-deprecated-declarations '^(?!.*nanobind).*\.cp?p?$'
 }
 
 # Each folder of src/ includes only from itself and those before it in the table of

@@ -115,7 +115,8 @@ bool RecentViews::Entry::holds(std::span<const Array> arrays) const {
   std::size_t at = 0;
   bool same = true;
   for_each_number(arrays, [&](std::intptr_t number) {
-    same = same && at < descriptors.size() && descriptors[at++] == number;
+    same = same && at < descriptors.size() && descriptors[at] == number;
+    ++at;
   });
   return same && at == descriptors.size();
 }

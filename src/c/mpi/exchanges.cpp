@@ -147,6 +147,7 @@ stridepack_status stridepack_mpi_halo_create(MPI_Comm cartesian, int64_t count,
       return all;
     });
     std::vector<sp::Views::Reference> given;
+    given.reserve(converted.size());
     for (const sp::Field& field : converted) given.emplace_back(field.view);
     *result = new stridepack_mpi_halo{{cartesian, converted, {width, corners}}, std::move(given)};
   });

@@ -64,7 +64,9 @@ Buffer Operation::take_buffer(int64_t bytes) {
   const auto found = std::ranges::find(spares.buffers.rbegin(), spares.buffers.rend(), capacity,
                                        &Buffer::capacity);
   if (found == spares.buffers.rend()) {
-    return {std::make_unique_for_overwrite<std::byte[]>(capacity), capacity, {}};
+    Buffer fresh{nullptr, capacity, {}};
+    fresh.memory = std::make_unique_for_overwrite<std::byte[]>(capacity);
+    return fresh;
   }
   Buffer buffer = std::move(*found);
   spares.buffers.erase(std::prev(found.base()));
@@ -92,14 +94,14 @@ void Operation::copy_tile(const wire::TileCopier& copier, const wire::TileCopier
 
 void Operation::copy_piped_tile(const wire::TileCopier& copier, const wire::TileCopier::Tile& tile,
                                 std::byte* shared, detail::Direction direction) {
-  // `memcpy` takes over the other core's cache lines faster than a kernel does.
+  // A plain copy takes over the other core's cache lines faster than a kernel does.
   const bool verbatim = tile.kind.verbatim;
   const bool packs = direction == detail::Direction::pack;
   std::byte* const own = verbatim ? tile.memory : Spares::instance().bounce.get(tile.kind.bytes);
   if (tile.kind.bytes >= min_bytes_without_gil) drop_gil();
   if (!verbatim && packs) copy_tile(copier, tile, own);
   const auto [to, from] = detail::to_and_from(direction, own, shared);
-  std::memcpy(to, from, tile.kind.bytes);
+  std::copy_n(from, tile.kind.bytes, to);
   if (!verbatim && !packs) copy_tile(copier, tile, own);
 }
 

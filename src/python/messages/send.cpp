@@ -98,8 +98,8 @@ class Send : public Operation {
   }
 
   void give_up() override {
-    flush();
-    while (pipe_ != nullptr && push_tile()) continue;
+    if (pipe_ == nullptr) return flush();
+    while (push_tile()) continue;
     if (sent_ == departure_->tiles) return;
     pipe_->close();
     detail::fail(ErrorCode::invalid_argument, "the send was not waited for");
