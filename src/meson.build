@@ -44,7 +44,7 @@ core_settings = {
   'gnu_symbol_visibility': 'inlineshidden',
   'pic': true,
 }
-# Otherwise the speed of a short loop changes by a third with where the linker puts it.
+# So that the speed of a short loop does not depend on where the linker puts it.
 kernel_args = ['-falign-loops=64']
 if sanitized and cpp.get_id() == 'clang'
   # ASan's checks in line, in every unrolled loop, would add over half to the time to compile.

@@ -41,6 +41,8 @@ void move_list(std::byte* memory, std::byte* packed, const void* table, int64_t 
   const auto sides = [&](int64_t offset, int64_t i) {
     return to_and_from(direction, memory + offset, packed + i * packed_stride);
   };
+  // On a Zen 5, one trip of the narrowest widths takes half as long again at some code addresses.
+#pragma GCC unroll 2
   for (; count >= Width::unroll; count -= Width::unroll) {
     const auto next = load_offsets<Width::unroll>(offsets);
     copy_several<Width>([&](int64_t i) { return sides(next[i], i); }, bytes);
