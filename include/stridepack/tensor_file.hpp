@@ -4,98 +4,21 @@
 // kind or written to since it was opened throws `format`, and one past a stated limit `limit`.
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
-#include <functional>
-#include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "stridepack/api.h"
-#include "stridepack/dtype.hpp"
-#include "stridepack/layout.hpp"
-#include "stridepack/view.hpp"
-#include "stridepack/view_copy.hpp"
+#include "stridepack/save.hpp"
+#include "stridepack/stored_tensor.hpp"
 
 namespace stridepack {
 
 namespace detail {
-class InputFile;
 struct Catalogue;
 }  // namespace detail
-
-enum class FileFormat : std::uint8_t { safetensors, npy };
-
-using Metadata = std::map<std::string, std::string>;
-
-/// Lets a long save or read be stopped: what it throws passes through. It is called on the calling
-/// thread, about 20 times a second, whenever a signal interrupts a wait, and last of all before a
-/// save takes effect.
-using Poll = std::function<void()>;
-
-struct NamedTensor {
-  std::string name;
-  View view;
-  /// What to store it as, if not as its own dtype.
-  std::optional<Dtype> dtype = std::nullopt;
-};
-
-// A save replaces `path` atomically and durably. After any error the old file is as it was. The
-// format is that of the function, whatever the path ends in, and a dtype that it lacks throws
-// `invalid_argument`. Unless the options say otherwise, a cast that overflows throws `value`.
-
-/// Writes safetensors. The bytes do not depend on the order or the strides of the tensors. Throws
-/// `invalid_argument` for text that is not UTF-8, a name given twice, or the name `__metadata__`.
-STRIDEPACK_API void save(const std::filesystem::path& path, const std::vector<NamedTensor>& tensors,
-                         const Metadata& metadata = {}, const CopyOptions& options = {},
-                         const Poll& poll = {});
-
-/// Writes .npy in C order, as `dtype` or as the view's own.
-STRIDEPACK_API void save(const std::filesystem::path& path, const View& view,
-                         std::optional<Dtype> dtype = std::nullopt, const CopyOptions& options = {},
-                         const Poll& poll = {});
-
-/// Writes .npy with elements of any NumPy type but objects. `records` is `uint8`, and its last axis
-/// runs over the bytes of one element. `descr` is a Python literal in UTF-8, as from
-/// `repr(numpy.lib.format.dtype_to_descr(dtype))`. Throws `invalid_argument` if they do not agree.
-STRIDEPACK_API void save_records(const std::filesystem::path& path, const View& records,
-                                 std::string_view descr, const CopyOptions& options = {},
-                                 const Poll& poll = {});
-
-/// A tensor in a file, or a part of one. It keeps the file open, and its layout counts from the
-/// file's first byte. Any number of threads may read at once.
-class STRIDEPACK_API StoredTensor : public LaidOut<StoredTensor> {
- public:
-  StoredTensor(const StoredTensor&) = default;
-  StoredTensor(StoredTensor&&) noexcept = default;
-  /// Changes nothing if it throws.
-  StoredTensor& operator=(const StoredTensor& other) { return *this = StoredTensor(other); }
-  StoredTensor& operator=(StoredTensor&&) noexcept = default;
-  ~StoredTensor() = default;
-
-  [[nodiscard]] const std::string& name() const noexcept { return name_; }
-
-  /// As `copy`, reading only what this part needs. An error of the file, like a `value` error, may
-  /// leave `to` partly written.
-  void read_into(const View& to, const CopyOptions& options = {}, const Poll& poll = {}) const;
-  /// Into new memory, in C order and this machine's byte order, as `dtype` or as its own. Elements
-  /// under 8 bits are packed.
-  [[nodiscard]] View read(std::optional<Dtype> dtype = std::nullopt,
-                          const CopyOptions& options = {}, const Poll& poll = {}) const;
-
- private:
-  friend class TensorFile;
-  StoredTensor(std::shared_ptr<const detail::InputFile> file, std::string name,
-               Layout layout) noexcept
-      : LaidOut(std::move(layout)), file_(std::move(file)), name_(std::move(name)) {}
-
-  std::shared_ptr<const detail::InputFile> file_;
-  std::string name_;
-};
 
 /// A field of a structured .npy file, across all the records. The axes of a subarray come last.
 struct StoredField {

@@ -1,4 +1,6 @@
 // Writing views to a file of either format.
+#include "stridepack/save.hpp"
+
 #include <fcntl.h>
 
 #include <algorithm>
@@ -14,7 +16,6 @@
 #include "files/output_file.hpp"
 #include "files/polling.hpp"
 #include "files/safetensors.hpp"
-#include "stridepack/tensor_file.hpp"
 #include "tensor/checks.hpp"
 #include "transform/caster.hpp"
 

@@ -25,6 +25,7 @@ void bind_views(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_copies(nb::module_& module);
 void bind_files(nb::module_& module);
+void bind_saves(nb::module_& module);
 void bind_datatypes(nb::module_& module);
 void bind_convertors(nb::module_& module);
 void bind_mpi(nb::module_& module);

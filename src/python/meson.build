@@ -52,6 +52,7 @@ binding_sources = files(
   'messages/send.cpp',
   'module.cpp',
   'mpi.cpp',
+  'saves.cpp',
   'views.cpp',
 )
 subdir('stridepack')

@@ -94,6 +94,7 @@ NB_MODULE(_core, module) {
   bind_dlpack(module);
   bind_copies(module);
   bind_files(module);
+  bind_saves(module);
   bind_datatypes(module);
   bind_convertors(module);
   bind_mpi(module);

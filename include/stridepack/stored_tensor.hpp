@@ -1,0 +1,64 @@
+// A tensor in a file, and what reading and saving share.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "stridepack/api.h"
+#include "stridepack/dtype.hpp"
+#include "stridepack/layout.hpp"
+#include "stridepack/view.hpp"
+#include "stridepack/view_copy.hpp"
+
+namespace stridepack {
+
+namespace detail {
+class InputFile;
+}  // namespace detail
+
+enum class FileFormat : std::uint8_t { safetensors, npy };
+
+using Metadata = std::map<std::string, std::string>;
+
+/// Lets a long save or read be stopped: what it throws passes through. It is called on the calling
+/// thread, about 20 times a second, whenever a signal interrupts a wait, and last of all before a
+/// save takes effect.
+using Poll = std::function<void()>;
+
+/// A tensor in a file, or a part of one. It keeps the file open, and its layout counts from the
+/// file's first byte. Any number of threads may read at once.
+class STRIDEPACK_API StoredTensor : public LaidOut<StoredTensor> {
+ public:
+  StoredTensor(const StoredTensor&) = default;
+  StoredTensor(StoredTensor&&) noexcept = default;
+  /// Changes nothing if it throws.
+  StoredTensor& operator=(const StoredTensor& other) { return *this = StoredTensor(other); }
+  StoredTensor& operator=(StoredTensor&&) noexcept = default;
+  ~StoredTensor() = default;
+
+  [[nodiscard]] const std::string& name() const noexcept { return name_; }
+
+  /// As `copy`, reading only what this part needs. An error of the file, like a `value` error, may
+  /// leave `to` partly written.
+  void read_into(const View& to, const CopyOptions& options = {}, const Poll& poll = {}) const;
+  /// Into new memory, in C order and this machine's byte order, as `dtype` or as its own. Elements
+  /// under 8 bits are packed.
+  [[nodiscard]] View read(std::optional<Dtype> dtype = std::nullopt,
+                          const CopyOptions& options = {}, const Poll& poll = {}) const;
+
+ private:
+  friend class TensorFile;
+  StoredTensor(std::shared_ptr<const detail::InputFile> file, std::string name,
+               Layout layout) noexcept
+      : LaidOut(std::move(layout)), file_(std::move(file)), name_(std::move(name)) {}
+
+  std::shared_ptr<const detail::InputFile> file_;
+  std::string name_;
+};
+
+}  // namespace stridepack
