@@ -18,7 +18,7 @@
 namespace stridepack {
 
 namespace detail {
-class InputFile;
+class ByteSource;
 }  // namespace detail
 
 enum class FileFormat : std::uint8_t { safetensors, npy };
@@ -53,11 +53,11 @@ class STRIDEPACK_API StoredTensor : public LaidOut<StoredTensor> {
 
  private:
   friend class TensorFile;
-  StoredTensor(std::shared_ptr<const detail::InputFile> file, std::string name,
+  StoredTensor(std::shared_ptr<const detail::ByteSource> source, std::string name,
                Layout layout) noexcept
-      : LaidOut(std::move(layout)), file_(std::move(file)), name_(std::move(name)) {}
+      : LaidOut(std::move(layout)), source_(std::move(source)), name_(std::move(name)) {}
 
-  std::shared_ptr<const detail::InputFile> file_;
+  std::shared_ptr<const detail::ByteSource> source_;
   std::string name_;
 };
 

@@ -6,6 +6,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,7 @@ namespace stridepack {
 
 namespace detail {
 struct Catalogue;
+struct CatalogueEntry;
 }  // namespace detail
 
 /// A field of a structured .npy file, across all the records. The axes of a subarray come last.
@@ -43,19 +45,26 @@ class STRIDEPACK_API TensorFile {
   /// The only tensor. Throws `invalid_argument` if there are more or none.
   [[nodiscard]] StoredTensor tensor() const;
 
-  /// Whether this is a .npy file whose elements have no `Dtype`, such as structures, strings or
-  /// dates. Its tensor is then `uint8`, with a last axis over the bytes of one element.
-  [[nodiscard]] bool holds_records() const noexcept;
-  /// The element type of a .npy file as a Python 3 literal in UTF-8, such as `'<f4'` with its
-  /// quotes. It is empty for safetensors.
-  [[nodiscard]] const std::string& descr() const noexcept;
-  /// Whether a .npy file says that its first axis varies fastest. Its tensor has such strides.
-  [[nodiscard]] bool fortran_order() const noexcept;
-  /// The fields of a structured .npy file that have a `Dtype`, at any depth, in the file's order.
-  [[nodiscard]] std::vector<StoredField> fields() const;
+  // The rest is about an array in NumPy's format: the one that is named, or that of a .npy file.
+  // A name that is not there throws `invalid_argument`.
+  using ArrayName = std::optional<std::string_view>;
+
+  /// Whether its elements have no `Dtype`, such as structures, strings or dates. Its tensor is then
+  /// `uint8`, with a last axis over the bytes of one element.
+  [[nodiscard]] bool holds_records(ArrayName name = std::nullopt) const;
+  /// Its element type as a Python 3 literal in UTF-8, such as `'<f4'` with its quotes. It is empty
+  /// for safetensors.
+  [[nodiscard]] const std::string& descr(ArrayName name = std::nullopt) const;
+  /// Whether its header says that the first axis varies fastest. Its tensor has such strides.
+  [[nodiscard]] bool fortran_order(ArrayName name = std::nullopt) const;
+  /// The fields of its structure that have a `Dtype`, at any depth, in the file's order.
+  [[nodiscard]] std::vector<StoredField> fields(ArrayName name = std::nullopt) const;
 
  private:
-  std::shared_ptr<const detail::InputFile> file_;
+  [[nodiscard]] const detail::CatalogueEntry& entry(std::string_view name) const;
+  /// Null if it is no array in NumPy's format.
+  [[nodiscard]] const detail::CatalogueEntry* array_entry(ArrayName name) const;
+
   std::shared_ptr<const detail::Catalogue> catalogue_;
 };
 

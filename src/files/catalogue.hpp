@@ -3,22 +3,31 @@
 // The errors of a header, in either format, are `format` or `limit`, and say "it" for the file.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "files/byte_source.hpp"
 #include "files/descr.hpp"
-#include "files/file.hpp"
 #include "stridepack/layout.hpp"
 #include "stridepack/tensor_file.hpp"
 
 namespace stridepack::detail {
 
+/// What the header of a .npy file says beside the shape.
+struct NpyArray {
+  ElementType element;
+  std::string descr;
+  bool fortran_order = false;
+};
+
 struct CatalogueEntry {
   Format format;
-  Shape shape;
-  std::int64_t offset_bytes = 0;  ///< From the start of the file.
+  Shape shape;                    ///< With an `array`, it counts the elements of that.
+  std::int64_t offset_bytes = 0;  ///< From the start of `source`.
+  std::shared_ptr<const NpyArray> array = nullptr;     ///< Null in safetensors.
+  std::shared_ptr<const ByteSource> source = nullptr;  ///< A parser leaves it null.
 };
 
 struct Catalogue {
@@ -26,19 +35,15 @@ struct Catalogue {
   std::vector<std::string> names;       ///< Sorted.
   std::vector<CatalogueEntry> entries;  ///< One for each name.
   Metadata metadata;
-  std::int64_t end_byte = 0;  ///< Of the data.
-
-  // The rest is for .npy. The shape of its entry counts elements of `element`.
-  ElementType element;
-  std::string descr;
-  bool fortran_order = false;
+  std::int64_t end_byte = 0;  ///< Of the data, if it is of one header.
+  std::string name;           ///< Of the whole, for messages.
 };
 
-/// Also checks the header against the size of the file.
-Catalogue read_catalogue(const File& file);
+/// Also checks the header against the size of the source.
+Catalogue read_catalogue(const std::shared_ptr<const ByteSource>& source);
 
-/// The place of a tensor in the file.
-Layout layout_of(const Catalogue& catalogue, std::size_t index);
+/// The place of a tensor in its source.
+Layout layout_of(const CatalogueEntry& entry);
 
 /// In C order without gaps.
 Layout stored_at(std::int64_t offset_bytes, Format format, const Shape& shape);

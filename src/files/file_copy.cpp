@@ -42,18 +42,19 @@ std::span<std::byte> FileCopy::verbatim_bytes() const {
 
 void FileCopy::for_each_tile(FileAccess access, const CopyOptions& options,
                              const std::function<void(const FileTile&)>& move) const {
-  const std::int64_t max_gap_bytes = access == FileAccess::read ? max_read_gap_bytes : 0;
+  const bool reads = access == FileAccess::read || access == FileAccess::scan;
+  const bool in_order = access == FileAccess::scan || access == FileAccess::append;
+  const std::int64_t max_gap_bytes = reads ? max_read_gap_bytes : 0;
   const auto buffer_bytes = [&](const Lengths& lengths) {
     return FileRuns(axes_, lengths, 0, max_gap_bytes).buffer_bytes();
   };
   PerSide line_elements{};
-  if (access != FileAccess::append) line_elements[view_side] = file_tile_width;
+  if (!in_order) line_elements[view_side] = file_tile_width;
   const Tiling tiling(axes_, line_elements, [&](const Lengths& lengths) {
     return buffer_bytes(lengths) <= file_buffer_bytes;
   });
 
-  const int most_threads =
-      access == FileAccess::append ? 1 : std::min(options.threads, max_file_buffers);
+  const int most_threads = in_order ? 1 : std::min(options.threads, max_file_buffers);
   const auto threads = static_cast<int>(std::min<std::int64_t>(tiling.count(), most_threads));
   CopyOptions each = options;
   each.threads /= threads;
@@ -68,7 +69,7 @@ void FileCopy::for_each_tile(FileAccess access, const CopyOptions& options,
       const View stored = runs.in(buffer, stored_format_);
       const View part = part_of_view(tile);
       try {
-        access == FileAccess::read ? copy(stored, part, each) : copy(part, stored, each);
+        reads ? copy(stored, part, each) : copy(part, stored, each);
       } catch (const CastError& error) {
         std::int64_t element = 0;
         for (int axis = 0; axis < axes_.rank(); ++axis) {

@@ -16,6 +16,7 @@ namespace stridepack::detail {
 
 enum class FileAccess : std::uint8_t {
   read,
+  scan,  ///< A read whose ranges come in order, on one thread.
   write,
   append,  ///< Each tile is one range, and they come in order, on one thread.
 };

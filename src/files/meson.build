@@ -1,10 +1,12 @@
 core_sources += files(
   'attributes.cpp',
+  'byte_source.cpp',
   'catalogue.cpp',
   'descr.cpp',
   'file.cpp',
   'file_copy.cpp',
   'file_runs.cpp',
+  'file_source.cpp',
   'input_file.cpp',
   'literal.cpp',
   'messages.cpp',

@@ -70,11 +70,10 @@ struct Placement {
   std::int64_t offset = 0;
 };
 
-Placement array_placement(const Catalogue& catalogue) {
-  const CatalogueEntry& array = catalogue.entries.front();
-  Placement place{{}, {}, array.offset_bytes};
-  place.add_axes(array.shape, catalogue.element.size_bytes,
-                 catalogue.fortran_order ? Order::fortran : Order::c);
+Placement array_placement(const CatalogueEntry& entry) {
+  Placement place{{}, {}, entry.offset_bytes};
+  place.add_axes(entry.shape, entry.array->element.size_bytes,
+                 entry.array->fortran_order ? Order::fortran : Order::c);
   return place;
 }
 
@@ -138,27 +137,30 @@ Catalogue parse_npy(std::string_view header) {
     if (fortran_order->kind != Literal::Kind::boolean) {
       fail(ErrorCode::format, "'fortran_order' is neither True nor False");
     }
-    catalogue.fortran_order = fortran_order->number != 0;
-    catalogue.element = parse_element(*descr);
-    catalogue.descr = to_python(*descr);
-    const Format format = catalogue.element.format.value_or(Dtype::uint8);
-    catalogue.entries.push_back({format, parse_lengths(*shape), std::ssize(header)});
+    const auto array = std::make_shared<NpyArray>();
+    array->fortran_order = fortran_order->number != 0;
+    array->element = parse_element(*descr);
+    array->descr = to_python(*descr);
+    const Format format = array->element.format.value_or(Dtype::uint8);
+    catalogue.entries.push_back({format, parse_lengths(*shape), std::ssize(header), array});
   };
   with_subject([] { return std::string("in its header"); }, parse);
 
-  catalogue.end_byte = checked_add(std::ssize(header), npy_layout(catalogue).size_bytes());
+  catalogue.end_byte =
+      checked_add(std::ssize(header), npy_layout(catalogue.entries[0]).size_bytes());
   return catalogue;
 }
 
-Layout npy_layout(const Catalogue& catalogue) {
-  Placement place = array_placement(catalogue);
-  if (!catalogue.element.format) place.add_axes({catalogue.element.size_bytes}, 1, Order::c);
-  return place.as(catalogue.entries.front().format);
+Layout npy_layout(const CatalogueEntry& entry) {
+  const ElementType& element = entry.array->element;
+  Placement place = array_placement(entry);
+  if (!element.format) place.add_axes({element.size_bytes}, 1, Order::c);
+  return place.as(entry.format);
 }
 
-void for_each_field(const Catalogue& catalogue,
+void for_each_field(const CatalogueEntry& entry,
                     const std::function<void(const std::vector<std::string>&, Layout)>& visit) {
-  FieldWalk{visit}.enter(catalogue.element, array_placement(catalogue), 0);
+  FieldWalk{visit}.enter(entry.array->element, array_placement(entry), 0);
 }
 
 std::string npy_header(std::string_view descr, const Shape& shape) {

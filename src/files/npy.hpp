@@ -20,10 +20,10 @@ std::int64_t npy_header_size(std::string_view start, std::int64_t file_bytes);
 Catalogue parse_npy(std::string_view header);
 
 /// The place of the array in the file. An element without a dtype is an axis of bytes.
-Layout npy_layout(const Catalogue& catalogue);
+Layout npy_layout(const CatalogueEntry& entry);
 
 /// Calls `visit` with the path and the place of each field that has a dtype.
-void for_each_field(const Catalogue& catalogue,
+void for_each_field(const CatalogueEntry& entry,
                     const std::function<void(const std::vector<std::string>&, Layout)>& visit);
 
 /// For C order. `descr` is a valid literal in ASCII.

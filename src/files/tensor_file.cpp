@@ -1,6 +1,5 @@
 #include "stridepack/tensor_file.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -8,58 +7,81 @@
 
 #include "base/fail.hpp"
 #include "files/catalogue.hpp"
-#include "files/input_file.hpp"
+#include "files/file_source.hpp"
 #include "files/messages.hpp"
 #include "files/npy.hpp"
 
 namespace stridepack {
 
-TensorFile::TensorFile(const std::filesystem::path& path)
-    // Opening a pipe would otherwise wait for a writer.
-    : file_(std::make_shared<detail::InputFile>(detail::File::open(path, O_RDONLY | O_NONBLOCK))),
-      catalogue_(std::make_shared<detail::Catalogue>(
-          detail::with_subject([&] { return "cannot load " + file_->name(); },
-                               [&] { return detail::read_catalogue(*file_); }))) {}
+TensorFile::TensorFile(const std::filesystem::path& path) {
+  const auto source = detail::open_file_source(path);
+  catalogue_ = std::make_shared<detail::Catalogue>(
+      detail::with_subject([&] { return "cannot load " + source->name(); },
+                           [&] { return detail::read_catalogue(source); }));
+}
 
 FileFormat TensorFile::format() const noexcept { return catalogue_->format; }
 const std::vector<std::string>& TensorFile::names() const noexcept { return catalogue_->names; }
 const Metadata& TensorFile::metadata() const noexcept { return catalogue_->metadata; }
-const std::string& TensorFile::descr() const noexcept { return catalogue_->descr; }
-bool TensorFile::fortran_order() const noexcept { return catalogue_->fortran_order; }
-
-bool TensorFile::holds_records() const noexcept {
-  return format() == FileFormat::npy && !catalogue_->element.format;
-}
 
 bool TensorFile::contains(std::string_view name) const noexcept {
   return std::binary_search(names().begin(), names().end(), name);
 }
 
-StoredTensor TensorFile::operator[](std::string_view name) const {
+const detail::CatalogueEntry& TensorFile::entry(std::string_view name) const {
   const auto found = std::lower_bound(names().begin(), names().end(), name);
   if (found == names().end() || *found != name) {
-    detail::fail(ErrorCode::invalid_argument, "{} has no tensor {}", file_->name(),
+    detail::fail(ErrorCode::invalid_argument, "{} has no tensor {}", catalogue_->name,
                  detail::excerpt(name));
   }
-  return {file_, *found, layout_of(*catalogue_, found - names().begin())};
+  return catalogue_->entries[found - names().begin()];
+}
+
+StoredTensor TensorFile::operator[](std::string_view name) const {
+  const detail::CatalogueEntry& found = entry(name);
+  return {found.source, std::string(name), layout_of(found)};
 }
 
 StoredTensor TensorFile::tensor() const {
   if (names().size() != 1) {
-    detail::fail(ErrorCode::invalid_argument, "{} has {} tensors, not one", file_->name(),
+    detail::fail(ErrorCode::invalid_argument, "{} has {} tensors, not one", catalogue_->name,
                  names().size());
   }
   return (*this)[names().front()];
 }
 
-std::vector<StoredField> TensorFile::fields() const {
+const detail::CatalogueEntry* TensorFile::array_entry(ArrayName name) const {
+  if (!name && format() != FileFormat::npy) return nullptr;
+  const detail::CatalogueEntry& found = name ? entry(*name) : catalogue_->entries.front();
+  return found.array ? &found : nullptr;
+}
+
+bool TensorFile::holds_records(ArrayName name) const {
+  const detail::CatalogueEntry* const found = array_entry(name);
+  return found != nullptr && !found->array->element.format;
+}
+
+const std::string& TensorFile::descr(ArrayName name) const {
+  static const std::string none;
+  const detail::CatalogueEntry* const found = array_entry(name);
+  return found == nullptr ? none : found->array->descr;
+}
+
+bool TensorFile::fortran_order(ArrayName name) const {
+  const detail::CatalogueEntry* const found = array_entry(name);
+  return found != nullptr && found->array->fortran_order;
+}
+
+std::vector<StoredField> TensorFile::fields(ArrayName name) const {
   std::vector<StoredField> found;
-  if (!holds_records()) return found;
+  if (!holds_records(name)) return found;
+  const detail::CatalogueEntry& records = *array_entry(name);
   const auto add = [&](const std::vector<std::string>& path, Layout layout) {
-    found.push_back({path, {file_, fmt::to_string(fmt::join(path, ".")), std::move(layout)}});
+    found.push_back(
+        {path, {records.source, fmt::to_string(fmt::join(path, ".")), std::move(layout)}});
   };
-  detail::with_subject([&] { return "cannot list the fields of " + file_->name(); },
-                       [&] { for_each_field(*catalogue_, add); });
+  detail::with_subject([&] { return "cannot list the fields of " + catalogue_->name; },
+                       [&] { for_each_field(records, add); });
   return found;
 }
 

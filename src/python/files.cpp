@@ -2,6 +2,7 @@
 #include "python/files.hpp"
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -22,6 +23,16 @@ void read_stored(const Stored& source, nb::handle out, nb::handle overflow, nb::
   });
 }
 
+/// By name, for the arrays whose elements have no dtype.
+std::map<std::string, std::string> record_descrs(const TensorFile& file) {
+  std::map<std::string, std::string> descrs;
+  if (file.format() == FileFormat::safetensors) return descrs;
+  for (const std::string& name : file.names()) {
+    if (file.holds_records(name)) descrs[name] = file.descr(name);
+  }
+  return descrs;
+}
+
 }  // namespace
 
 void bind_files(nb::module_& module) {
@@ -36,8 +47,7 @@ void bind_files(nb::module_& module) {
                    [](const TensorFile& self) { return self.format() == FileFormat::npy; })
       .def_prop_ro("names", &TensorFile::names)
       .def_prop_ro("metadata", &TensorFile::metadata)
-      .def_prop_ro("holds_records", &TensorFile::holds_records)
-      .def_prop_ro("descr", &TensorFile::descr);
+      .def_prop_ro("record_descrs", record_descrs);
 
   bind_tensor<StoredTensor>(module, "StoredTensor")
       .def("__init__",

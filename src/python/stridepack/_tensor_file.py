@@ -79,23 +79,22 @@ class TensorFile(Mapping[str, StoredTensor]):
         self._file: _core.TensorFile | None = file
         self._tensor_class = StoredTensor if framework == "numpy" else _StoredForTorch
         self._names = dict.fromkeys(file.names)
-        self._record: Record | None = None
         self.format: Literal["safetensors", "npy"] = "npy" if file.is_npy else "safetensors"
         self.metadata: dict[str, str] = file.metadata
-        if file.holds_records:
-            try:
-                self._record = Record(descr_to_dtype(ast.literal_eval(file.descr)))
-            except (TypeError, ValueError, SyntaxError) as error:
-                raise FormatError(
-                    f"{os.fsdecode(path)}: NumPy refuses its dtype: {error}"
-                ) from None
+        try:
+            self._records = {
+                name: Record(descr_to_dtype(ast.literal_eval(descr)))
+                for name, descr in file.record_descrs.items()
+            }
+        except (TypeError, ValueError, SyntaxError) as error:
+            raise FormatError(f"{os.fsdecode(path)}: NumPy refuses its dtype: {error}") from None
 
     def __getitem__(self, name: str) -> StoredTensor:
         if self._file is None:
             raise InvalidValueError("the file is closed")
         if name not in self._names:
             raise KeyError(name if len(str(name)) <= 1000 else shown(name))
-        return self._tensor_class(self._file, name, self._record)
+        return self._tensor_class(self._file, name, self._records.get(name))
 
     def __contains__(self, name: object) -> bool:
         return name in self._names
