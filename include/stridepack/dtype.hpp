@@ -36,20 +36,20 @@ enum class Dtype : std::uint8_t {
   complex32,
   complex64,
   complex128,
-  // These are copied, saved and loaded, but not cast.
   float6_e2m3fn,
   float6_e3m2fn,
   float8_e4m3fnuz,
   float8_e5m2fnuz,
-  float8_e8m0fnu,
+  float8_e8m0fnu,  ///< The powers of two from 2^-127 to 2^127, and NaN.
 };
 inline constexpr int dtype_count = static_cast<int>(Dtype::float8_e8m0fnu) + 1;
 
 /// The name that NumPy, ml_dtypes and PyTorch use, where they have the type.
 STRIDEPACK_API std::string_view name(Dtype dtype) noexcept;
 STRIDEPACK_API int bits(Dtype dtype) noexcept;
-/// The inverse of `name`, which also takes short forms such as "bf16". Letter case is free. Throws
-/// `invalid_argument`.
+/// The inverse of `name`, which also takes short forms such as "bf16", and safetensors' names.
+/// Letter case is free, except that a code such as "i8" is refused, since NumPy counts bytes there.
+/// Throws `invalid_argument`.
 STRIDEPACK_API Dtype parse_dtype(std::string_view text);
 
 /// The dtype with the same values as a predefined type, if there is one.
@@ -58,7 +58,7 @@ STRIDEPACK_API std::optional<Dtype> dtype_of(Basic basic) noexcept;
 /// What a cast makes of a value beyond the range of a float type. Where the type has an infinity,
 /// the first two give that.
 enum class Overflow : std::uint8_t {
-  saturate,  ///< The largest value of the same sign.
+  saturate,  ///< The nearest value that the type has.
   nan,       ///< NaN, or a `value` error if the type has none.
   error,     ///< A `value` error. An infinity fits a type that has one.
 };

@@ -8,8 +8,28 @@
 
 #include "base/fail.hpp"
 #include "base/spelling.hpp"
+#include "datatype/safetensors_dtypes.hpp"
 
 namespace stridepack {
+namespace {
+
+/// A code that names one dtype if its number counts bytes, and another if it counts bits.
+struct AmbiguousCode {
+  std::string_view code;
+  std::string_view in_bytes;
+  std::string_view in_bits;
+};
+
+constexpr auto ambiguous_codes = std::to_array<AmbiguousCode>({
+    {"i4", "int32", "int4"},
+    {"i8", "int64", "int8"},
+    {"u4", "uint32", "uint4"},
+    {"u8", "uint64", "uint8"},
+    {"f4", "float32", "float4_e2m1fn"},
+    {"f8", "float64", "a float8 type such as float8_e4m3fn"},
+});
+
+}  // namespace
 
 std::string_view name(Dtype dtype) noexcept { return detail::facts(dtype).name; }
 
@@ -19,7 +39,17 @@ Dtype parse_dtype(std::string_view text) {
   constexpr std::string_view spaces = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(spaces), text.size()));
   text = text.substr(0, text.find_last_not_of(spaces) + 1);
+  for (const auto& [code, in_bytes, in_bits] : ambiguous_codes) {
+    if (text != code) continue;
+    detail::fail(ErrorCode::invalid_argument,
+                 "{:?} is ambiguous: NumPy counts bytes and means {}, while others count bits and "
+                 "mean {}; give the full name",
+                 text, in_bytes, in_bits);
+  }
   const std::string word = detail::lower_case(text);
+  for (const auto& [code, dtype] : detail::safetensors_dtypes) {
+    if (word == detail::lower_case(code)) return dtype;
+  }
   std::array<std::string_view, dtype_count> names;
   for (std::size_t i = 0; i < names.size(); ++i) {
     const detail::DtypeFacts& facts = detail::dtype_facts[i];

@@ -65,8 +65,11 @@ constexpr const DtypeFacts& facts(Dtype dtype) {
   return dtype_facts[static_cast<std::size_t>(dtype)];
 }
 
-/// Whether casts from and to it exist.
-constexpr bool is_castable(Dtype dtype) { return dtype <= Dtype::complex128; }
+/// Whether flipping the top bit of a scalar negates each of its values.
+constexpr bool is_negatable(Dtype dtype) {
+  return facts(dtype).kind >= NumberKind::real && dtype != Dtype::float8_e4m3fnuz &&
+         dtype != Dtype::float8_e5m2fnuz && dtype != Dtype::float8_e8m0fnu;
+}
 
 constexpr bool stores_values(const Format& format) {
   return !format.swapped && !format.negated && !format.conjugated;

@@ -1,13 +1,13 @@
 // The header of a safetensors file: its length in 8 bytes, and JSON.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "datatype/safetensors_dtypes.hpp"
 #include "files/catalogue.hpp"
 
 namespace stridepack::detail {
@@ -18,37 +18,6 @@ inline constexpr std::string_view metadata_key = "__metadata__";
 inline constexpr std::uint64_t max_json_bytes = 100'000'000;
 /// An entry can take 10 times as much memory as it has text.
 inline constexpr std::size_t max_metadata_entries = 1'000'000;
-
-struct SafetensorsDtype {
-  std::string_view code;
-  Dtype dtype;
-};
-
-/// The reference writer stores tensors from the last of these to the first, which aligns them all.
-inline constexpr auto safetensors_dtypes = std::to_array<SafetensorsDtype>({
-    {"BOOL", Dtype::bool_},
-    {"F4", Dtype::float4_e2m1fn},
-    {"F6_E2M3", Dtype::float6_e2m3fn},
-    {"F6_E3M2", Dtype::float6_e3m2fn},
-    {"U8", Dtype::uint8},
-    {"I8", Dtype::int8},
-    {"F8_E5M2", Dtype::float8_e5m2},
-    {"F8_E4M3", Dtype::float8_e4m3fn},
-    {"F8_E8M0", Dtype::float8_e8m0fnu},
-    {"F8_E4M3FNUZ", Dtype::float8_e4m3fnuz},
-    {"F8_E5M2FNUZ", Dtype::float8_e5m2fnuz},
-    {"I16", Dtype::int16},
-    {"U16", Dtype::uint16},
-    {"F16", Dtype::float16},
-    {"BF16", Dtype::bfloat16},
-    {"I32", Dtype::int32},
-    {"U32", Dtype::uint32},
-    {"F32", Dtype::float32},
-    {"C64", Dtype::complex64},
-    {"F64", Dtype::float64},
-    {"I64", Dtype::int64},
-    {"U64", Dtype::uint64},
-});
 
 inline bool fills_bytes(const Layout& layout) {
   return layout.elements() % 8 * bits(layout.dtype()) % 8 == 0;

@@ -25,7 +25,7 @@ Format canonical(Format format) {
   format.padded = format.padded && about.bits < 8;
   format.swapped = format.swapped && about.bits > 8;
   format.conjugated = format.conjugated && about.kind == NumberKind::complex;
-  if (format.negated && (about.kind < NumberKind::real || !is_castable(format.dtype))) {
+  if (format.negated && !is_negatable(format.dtype)) {
     fail(ErrorCode::invalid_argument, "a view of {} can't be negated", about.name);
   }
   return format;

@@ -39,8 +39,7 @@ T value_as(Dtype wanted, Dtype dtype, const std::byte* element) {
 }  // namespace
 
 void require_cast(Dtype from, Dtype to) {
-  if (from == to) return;
-  if (!is_castable(from) || !is_castable(to) || (has_two_parts(from) && !has_two_parts(to))) {
+  if (has_two_parts(from) && !has_two_parts(to)) {
     fail(ErrorCode::invalid_argument, "there is no cast from {} to {}", facts(from).name,
          facts(to).name);
   }
@@ -59,9 +58,10 @@ Caster::Caster(Dtype from, Dtype to, Overflow overflow)
 
 void Caster::add_real_steps(Dtype from, Dtype to, Overflow overflow) {
   const CastKernel direct = narrow_cast(from, to, overflow);
-  // Any other source reaches float32 first, which it can't overflow.
+  // Any other source reaches float32 first, which it can't overflow. The range of e8m0 is not one
+  // of magnitudes, so its kernel refuses by itself.
   if (overflow == Overflow::error && guard_.step < 0 && may_overflow(from, to) &&
-      (direct != nullptr || from == Dtype::float64)) {
+      to != Dtype::float8_e8m0fnu && (direct != nullptr || from == Dtype::float64)) {
     guard_next_step(from, to);
   }
   if (direct != nullptr) {
@@ -114,8 +114,12 @@ bool Caster::run(std::byte* to, const std::byte* from, int64_t scalars) const {
 bool Caster::run_padded(std::byte* to, const std::byte* from, int64_t scalars) const {
   std::array<std::byte, cast_block_elements * 8> source;
   std::array<std::byte, cast_block_elements * 16> result;
-  std::memset(source.data(), 0, cast_block_elements * from_bytes_);
   std::memcpy(source.data(), from, scalars * from_bytes_);
+  // Repeats fill the block, since no one code fits every cast.
+  for (int64_t filled = scalars; filled < cast_block_elements; filled *= 2) {
+    std::memcpy(&source[filled * from_bytes_], source.data(),
+                std::min(filled, cast_block_elements - filled) * from_bytes_);
+  }
   const bool fitted = run(result.data(), source.data(), cast_block_elements);
   std::memcpy(to, result.data(), scalars * to_bytes_);
   return fitted;
@@ -144,8 +148,7 @@ bool cast_may_refuse(Dtype from, Dtype to, Overflow overflow) {
   const DtypeFacts& source = facts(from);
   const DtypeFacts& target = facts(to);
   if (!holds_integers(to)) {
-    // The narrowest float has no NaN.
-    return to == Dtype::float4_e2m1fn ||
+    return !has_nan(part_of(to)) ||
            (overflow == Overflow::error && may_overflow(part_of(from), part_of(to)));
   }
   if (source.kind == logical) return false;
@@ -161,7 +164,6 @@ std::string value_text(Dtype dtype, const std::byte* element) {
     return fmt::format("({}{}{}j)", value_text(part_of(dtype), element),
                        imaginary.starts_with('-') ? "" : "+", imaginary);
   }
-  if (!is_castable(dtype)) return fmt::format("{:#04x}", std::to_integer<int>(*element));
   if (dtype == Dtype::uint64) return fmt::to_string(value_as<std::uint64_t>(dtype, dtype, element));
   if (holds_integers(dtype)) return fmt::to_string(value_as<int64_t>(Dtype::int64, dtype, element));
   const std::string text = dtype == Dtype::float64

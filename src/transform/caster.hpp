@@ -12,7 +12,7 @@
 
 namespace stridepack::detail {
 
-/// Throws `invalid_argument` if the dtypes differ and there is no such cast.
+/// Throws `invalid_argument` if there is no such cast.
 void require_cast(Dtype from, Dtype to);
 
 /// Elements are in the machine's byte order, at any alignment. One under 8 bits takes a whole byte,

@@ -104,7 +104,7 @@ TEST_F(Safetensors, WhatTheFormatCannotHoldIsRefused) {
   EXPECT_REFUSED(as(Dtype::int4), invalid_argument, "\"w\": safetensors has no int4");
   EXPECT_REFUSED(as(Dtype::complex128), invalid_argument, "has no complex128");
   EXPECT_REFUSED(as(Dtype::float4_e2m1fn), invalid_argument, "whole bytes");
-  EXPECT_REFUSED(save(path("f"), {{"w", view, Dtype::float8_e8m0fnu}}), invalid_argument, "\"w\"");
+  EXPECT_REFUSED(save(path("f"), {{"w", view, Dtype::float8_e8m0fnu}}), value, "\"w\"");
   EXPECT_REFUSED(save(path("f"), {{"a", view}, {"b", view}, {"a", view, Dtype::int32}}),
                  invalid_argument, "\"a\" is given twice");
   EXPECT_REFUSED(save(path("f"), {{"__metadata__", view}}), invalid_argument, "reserves");

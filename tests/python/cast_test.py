@@ -10,7 +10,9 @@ import stridepack
 
 from support import Array, assert_same
 
-NARROW = ["float4_e2m1fn", "float8_e4m3fn", "float8_e5m2", "float16", "bfloat16"]
+WITHOUT_NAN = ["float4_e2m1fn", "float6_e2m3fn", "float6_e3m2fn"]
+WITHOUT_INFINITY = ["float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2fnuz", "float8_e8m0fnu"]
+NARROW = [*WITHOUT_NAN, *WITHOUT_INFINITY, "float8_e5m2", "float16", "bfloat16"]
 INTEGERS = ["int4", "uint4", "int8", "uint8", "int16", "uint16"]
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -23,12 +25,13 @@ def every_value(name: str) -> Array:
 
 def assert_cast(values: Array, name: str) -> None:
     """The values must be exact in float32, from which ml_dtypes rounds only once."""
-    if name == "float4_e2m1fn":
+    if name in WITHOUT_NAN:
         values = values[~np.isnan(values.astype("f4"))]
     wide = values.astype("f4")
-    cases = {"saturate": wide} if name == "float4_e2m1fn" else {"saturate": wide, "nan": wide}
-    if name == "float8_e4m3fn":
-        cases["saturate"] = np.clip(wide, -448, 448)
+    cases = {"saturate": wide} if name in WITHOUT_NAN else {"saturate": wide, "nan": wide}
+    if name in WITHOUT_INFINITY:
+        info = ml_dtypes.finfo(name)
+        cases["saturate"] = np.clip(wide, np.float32(info.min), np.float32(info.max))
     for overflow, inputs in cases.items():
         actual = stridepack.contiguous(values, name, overflow=overflow)
         expected = inputs.astype(name)
@@ -85,6 +88,19 @@ def test_float64_is_rounded_once(target: str) -> None:
         assert (stridepack.contiguous(np.nextafter(ties, end), target) == expected).all()
 
 
+def test_e8m0_refuses_only_the_elements_that_are_cast() -> None:
+    values = np.tile(np.array([0.5, 0, 4, -1], "f4"), 500)
+    out = np.ones(2000, "float8_e8m0fnu")
+    stridepack.copy(out, values, where=values > 0, overflow="error")
+    assert out.view("u1").tolist() == [126, 127, 129, 127] * 500
+    assert_same(stridepack.contiguous(values[::2], out.dtype, overflow="error"), out[::2].copy())
+    whole = np.zeros(2000, "i1")
+    stridepack.copy(whole, out, where=values != 0.5)
+    assert whole.tolist() == [0, 1, 4, 1] * 500
+    with pytest.raises(ValueError, match=r"index \[1\]"):
+        stridepack.copy(out, values, overflow="error")
+
+
 def test_tf32_keeps_ten_bits_of_fraction() -> None:
     values = np.random.default_rng(1).uniform(1, 2, 5000).astype("f4")
     values[:2] = [1 + 2**-11, 1 + 3 * 2**-11]
@@ -119,10 +135,14 @@ def test_a_value_that_does_not_fit_is_named() -> None:
 
 def test_dtypes_have_the_names_that_numpy_gives_them() -> None:
     names = [("i8", "int64"), (float, "f8"), (">f4", ">f4"), (" double\n", "f8")]
+    names += [("f16", "float16"), ("f32", "float32"), ("F8_E4M3", "float8_e4m3fn")]
+    names += [("I8", "int8"), ("U8", "uint8"), ("u8", "uint64"), ("F4", "float4_e2m1fn")]
     for given, expected in [*names, ("BF16", "bfloat16"), ("torch.bfloat16", "bfloat16")]:
         assert stridepack.contiguous(np.arange(3, dtype="u1"), given).dtype == np.dtype(expected)
     for unknown in ["float7", "float8_e4m3", "bit", "U3", 3, "\udcff"]:
         with pytest.raises(stridepack.InvalidTypeError):
             stridepack.contiguous(np.zeros(3), unknown)
-    with pytest.raises(stridepack.InvalidTypeError, match="NumPy reads 'f16' as float128"):
-        stridepack.contiguous(np.zeros(3), "f16")
+    with pytest.raises(stridepack.InvalidTypeError, match="NumPy reads 'c32' as complex256"):
+        stridepack.contiguous(np.zeros(3), "c32")
+    long_doubles = np.arange(3, dtype="f16")
+    assert (stridepack.contiguous(long_doubles, "f16") == long_doubles).all()

@@ -104,7 +104,6 @@ def case_a_message_that_does_not_suit_is_kept_in_the_error() -> None:
                 (np.zeros(length + 1, int), "the message has the shape"),
                 (np.zeros((length, 1), int), "the message has the shape"),
                 (np.zeros(length, "S8"), "no cast"),
-                (np.zeros(length, ml_dtypes.float8_e8m0fnu), "cast"),
             ]:
                 before = out.copy()
                 with pytest.raises(stridepack.Error, match=words) as raised:

@@ -37,6 +37,12 @@ std::pair<Dtype, Dtype> random_dtypes(Random& random) {
                                                  {uint8, float32},
                                                  {int16, float4_e2m1fn},
                                                  {float4_e2m1fn, float16},
+                                                 {int16, float6_e3m2fn},
+                                                 {float6_e2m3fn, float32},
+                                                 {float6_e3m2fn, float6_e2m3fn},
+                                                 {float6_e2m3fn, float4_e2m1fn},
+                                                 {float32, float8_e4m3fnuz},
+                                                 {float8_e8m0fnu, bfloat16},
                                                  {complex128, complex64},
                                                  {complex32, complex128},
                                                  {float32, complex64}});

@@ -136,6 +136,11 @@ TEST(Dtype, NamesParseBack) {
     EXPECT_EQ(parse_dtype(name(static_cast<Dtype>(i))), static_cast<Dtype>(i));
   }
   EXPECT_EQ(parse_dtype(" BF16\r\n"), Dtype::bfloat16);
+  EXPECT_EQ(parse_dtype("f16"), Dtype::float16);
+  EXPECT_EQ(parse_dtype("F8_E4M3"), Dtype::float8_e4m3fn);
+  EXPECT_EQ(parse_dtype("I8"), Dtype::int8);
+  EXPECT_REFUSED(parse_dtype("i8"), invalid_argument,
+                 "means int64, while others count bits and mean int8");
   EXPECT_EQ(dtype_of(Basic::float32), Dtype::float32);
   EXPECT_EQ(dtype_of(Basic::byte), std::nullopt);
   EXPECT_REFUSED(parse_dtype("flaot32"), invalid_argument, "did you mean float32?");

@@ -75,7 +75,8 @@ Format random_format(Dtype dtype, Random& random) {
   format.padded = random.one_in(4);
   format.swapped = random.one_in(6);
   format.conjugated = random.one_in(3);
-  format.negated = dtype >= Dtype::float4_e2m1fn && dtype <= Dtype::complex128 && random.one_in(6);
+  format.negated =
+      dtype >= Dtype::float4_e2m1fn && dtype <= Dtype::float6_e3m2fn && random.one_in(6);
   return Layout(format, {}).format();
 }
 

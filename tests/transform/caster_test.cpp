@@ -49,7 +49,7 @@ void for_each_cast(Dtype from, const Check& check) {
     if (to == from) continue;
     SCOPED_TRACE(fmt::format("{} to {}", name(from), name(to)));
     check(from, to, Overflow::saturate);
-    if (to == Dtype::float4_e2m1fn || to == Dtype::float8_e4m3fn) check(from, to, Overflow::nan);
+    if (is_float(to) && !has_infinity(to)) check(from, to, Overflow::nan);
     if (is_float(to)) check(from, to, Overflow::error);
   }
 }
@@ -109,12 +109,14 @@ void add_around(std::vector<Code>& codes, Dtype dtype, long double value) {
 /// The limits of every dtype, and NaNs with the least payloads.
 std::vector<Code> limits(Dtype dtype) {
   std::vector<Code> codes = {0, 1, 2, 3};
-  for (const int power : {1, 3, 4, 7, 8, 15, 16, 24, 31, 32, 53, 63, 64, 128, 1000, -149, -150}) {
+  for (const int power :
+       {1, 3, 4, 7, 8, 15, 16, 24, 31, 32, 53, 63, 64, 128, 1000, -149, -150, -1000}) {
     for (const long double less : {0.0, 0.5, 1.0}) {
       add_around(codes, dtype, std::ldexp(1.0L, power) - less);
     }
   }
-  for (const double value : {0.0, 6.0, 7.0, 464.0, 61440.0, 65520.0, 0x1.ffffffp127, HUGE_VAL}) {
+  for (const double value :
+       {0.0, 6.0, 7.0, 248.0, 464.0, 61440.0, 65520.0, 0x1.ffffffp127, HUGE_VAL}) {
     add_around(codes, dtype, value);
   }
   return codes;
@@ -304,12 +306,12 @@ TEST(Caster, AComplexNumberOverflowsByEitherPart) {
 TEST(Caster, TellsWhichCastsMayRefuseAValue) {
   for (const Dtype source : real_dtypes()) {
     std::vector<Code> inputs = limits(source);
-    inputs.insert(inputs.end(), {0x7f, ~Code{0}});
+    inputs.insert(inputs.end(), {0x7f, 0xfe, ~Code{0}});
     for_each_cast(source, [&](Dtype from, Dtype to, Overflow overflow) {
       const bool refuses = !Verdicts(from, to, overflow, inputs).refused.empty();
       const bool may = detail::cast_may_refuse(from, to, overflow);
-      // It errs on the safe side for the narrowest float.
-      EXPECT_TRUE(may == refuses || (may && to == Dtype::float4_e2m1fn));
+      // It errs on the safe side for the floats that lack NaN.
+      EXPECT_TRUE(may == refuses || (may && is_float(to) && bits(to) < 8));
     });
   }
 }
@@ -317,10 +319,6 @@ TEST(Caster, TellsWhichCastsMayRefuseAValue) {
 TEST(Caster, RefusesCastsThatDoNotExist) {
   EXPECT_REFUSED(Caster(Dtype::complex64, Dtype::float32, {}), invalid_argument,
                  "from complex64 to float32");
-  EXPECT_REFUSED(Caster(Dtype::float8_e8m0fnu, Dtype::float32, {}), invalid_argument,
-                 "from float8_e8m0fnu to float32");
-  EXPECT_REFUSED(Caster(Dtype::int8, Dtype::float6_e2m3fn, {}), invalid_argument,
-                 "from int8 to float6_e2m3fn");
 }
 
 TEST(Caster, WritesValuesForMessages) {
@@ -333,6 +331,8 @@ TEST(Caster, WritesValuesForMessages) {
   EXPECT_EQ(text(Dtype::float32, 0.1F), "0.1");
   EXPECT_EQ(text(Dtype::float64, 2 + 0x1p-51), "2.0000000000000004");
   EXPECT_EQ(text(Dtype::float8_e4m3fn, 0xff), "nan");
+  EXPECT_EQ(text(Dtype::float8_e8m0fnu, 126), "0.5");
+  EXPECT_EQ(text(Dtype::float8_e8m0fnu, 129), "4");
   EXPECT_EQ(text(Dtype::bfloat16, 0xff80), "-inf");
   EXPECT_EQ(text(Dtype::complex64, std::complex(1.5F, -2.0F)), "(1.5-2j)");
 }

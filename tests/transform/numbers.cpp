@@ -17,12 +17,17 @@ struct FloatFormat {
   int exponent_bits;
   int fraction_bits;
   Code finite_codes;
+  bool unsigned_zero = false;
 
   [[nodiscard]] Code sign() const { return Code{1} << (exponent_bits + fraction_bits); }
 };
 
 FloatFormat format_of(Dtype dtype) {
   if (dtype == Dtype::float4_e2m1fn) return {2, 1, 8};
+  if (dtype == Dtype::float6_e2m3fn) return {2, 3, 32};
+  if (dtype == Dtype::float6_e3m2fn) return {3, 2, 32};
+  if (dtype == Dtype::float8_e4m3fnuz) return {4, 3, 128, true};
+  if (dtype == Dtype::float8_e5m2fnuz) return {5, 2, 128, true};
   if (dtype == Dtype::float8_e4m3fn) return {4, 3, 127};
   if (dtype == Dtype::float8_e5m2) return {5, 2, 31 << 2};
   if (dtype == Dtype::float16) return {5, 10, 31 << 10};
@@ -47,11 +52,22 @@ std::optional<Code> encode_integer(Dtype dtype, long double value) {
   return low_bits(dtype, value < 0 ? -size : size);
 }
 
+std::optional<Code> encode_power(long double value, Overflow overflow) {
+  if (std::isnan(value)) return 255;
+  const std::vector<long double>& powers = ladder(Dtype::float8_e8m0fnu);
+  Code code = 0;
+  while (code < 255 && value >= 1.5L * powers[code]) ++code;
+  if (value > 0 && code < 255) return code;
+  if (overflow == Overflow::error) return std::nullopt;
+  return overflow == Overflow::nan ? 255 : std::min<Code>(code, 254);
+}
+
 std::optional<Code> encode_narrow(Dtype dtype, long double value, Overflow overflow) {
   const FloatFormat format = format_of(dtype);
   const Code sign = std::signbit(value) ? format.sign() : 0;
-  const bool has_nan = dtype != Dtype::float4_e2m1fn;
-  if (std::isnan(value)) return has_nan ? std::optional(sign | (format.sign() - 1)) : std::nullopt;
+  std::optional<Code> nan;
+  if (bits(dtype) >= 8) nan = format.unsigned_zero ? format.sign() : sign | (format.sign() - 1);
+  if (std::isnan(value)) return nan;
 
   const std::vector<long double>& values = ladder(dtype);
   const long double size = std::min(std::abs(value), values.back());
@@ -61,27 +77,29 @@ std::optional<Code> encode_narrow(Dtype dtype, long double value, Overflow overf
     if (size < middle || (size == middle && code % 2 == 1)) --code;
   }
   if (code == format.finite_codes && overflow == Overflow::error &&
-      (std::isfinite(value) || dtype <= Dtype::float8_e4m3fn)) {
+      (std::isfinite(value) || !has_infinity(dtype))) {
     return std::nullopt;
   }
-  if (code == format.finite_codes && dtype <= Dtype::float8_e4m3fn) {
-    if (overflow == Overflow::saturate) return sign | (code - 1);
-    if (!has_nan) return std::nullopt;
+  if (code == format.finite_codes && !has_infinity(dtype)) {
+    return overflow == Overflow::saturate ? sign | (code - 1) : nan;
   }
-  return sign | code;
+  return code == 0 && format.unsigned_zero ? 0 : sign | code;
 }
 
 }  // namespace
 
 std::vector<Dtype> real_dtypes() {
   std::vector<Dtype> dtypes;
-  for (int i = 0; i <= static_cast<int>(Dtype::float64); ++i) {
-    dtypes.push_back(static_cast<Dtype>(i));
+  for (int i = 0; i < dtype_count; ++i) {
+    const auto dtype = static_cast<Dtype>(i);
+    if (!name(dtype).starts_with("complex")) dtypes.push_back(dtype);
   }
   return dtypes;
 }
 
 bool is_float(Dtype dtype) { return dtype >= Dtype::float4_e2m1fn; }
+
+bool has_infinity(Dtype dtype) { return name(dtype).find("fn") == std::string_view::npos; }
 
 int bytes_of(Dtype dtype) { return std::max(bits(dtype) / 8, 1); }
 
@@ -89,8 +107,13 @@ const std::vector<long double>& ladder(Dtype dtype) {
   static std::array<std::vector<long double>, dtype_count> ladders;
   std::vector<long double>& values = ladders[static_cast<int>(dtype)];
   if (!values.empty()) return values;
-  const auto [exponent_bits, fraction_bits, finite_codes] = format_of(dtype);
-  long double step = std::ldexp(1.0L, 2 - (1 << (exponent_bits - 1)) - fraction_bits);
+  if (dtype == Dtype::float8_e8m0fnu) {
+    for (int power = -127; power <= 128; ++power) values.push_back(std::ldexp(1.0L, power));
+    return values;
+  }
+  const auto [exponent_bits, fraction_bits, finite_codes, unsigned_zero] = format_of(dtype);
+  long double step =
+      std::ldexp(1.0L, (unsigned_zero ? 1 : 2) - (1 << (exponent_bits - 1)) - fraction_bits);
   values.push_back(0);
   for (Code code = 0; code < finite_codes; ++code) {
     if (code >> fraction_bits > 1 && code % (1 << fraction_bits) == 0) step *= 2;
@@ -108,10 +131,12 @@ long double decode(Dtype dtype, Code code) {
   }
   if (dtype == Dtype::float64) return std::bit_cast<double>(code);
   if (bits(dtype) == 32) return std::bit_cast<float>(static_cast<std::uint32_t>(code));
+  if (dtype == Dtype::float8_e8m0fnu) return code == 255 ? NAN : ladder(dtype)[code];
 
   const FloatFormat format = format_of(dtype);
+  if (format.unsigned_zero && code == format.sign()) return -NAN;
   const Code size = code % format.sign();
-  const bool infinite = size == format.finite_codes && dtype != Dtype::float8_e4m3fn;
+  const bool infinite = size == format.finite_codes && has_infinity(dtype);
   const long double value = size < format.finite_codes ? ladder(dtype)[size]
                             : infinite                 ? INFINITY
                                                        : NAN;
@@ -126,6 +151,7 @@ std::optional<Code> encode(Dtype dtype, long double value, Overflow overflow) {
     if (overflow == Overflow::error && std::isinf(single) != std::isinf(value)) return std::nullopt;
     return std::bit_cast<std::uint32_t>(single);
   }
+  if (dtype == Dtype::float8_e8m0fnu) return encode_power(value, overflow);
   const std::optional<Code> code = encode_narrow(dtype, value, overflow);
   return code && dtype == Dtype::tfloat32 ? *code << 13 : code;
 }

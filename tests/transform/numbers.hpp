@@ -15,9 +15,11 @@ namespace stridepack::numbers {
 /// The bits of a real element.
 using Code = std::uint64_t;
 
-/// Every dtype that is cast, apart from the complex ones.
+/// Every dtype apart from the complex ones.
 std::vector<Dtype> real_dtypes();
 bool is_float(Dtype dtype);
+/// For a float.
+bool has_infinity(Dtype dtype);
 /// An element under 8 bits takes a byte.
 int bytes_of(Dtype dtype);
 
@@ -27,8 +29,8 @@ std::optional<Code> encode(Dtype dtype, long double value, Overflow overflow = O
 /// Whether two codes are equal, or are NaNs of one sign.
 bool alike(Dtype dtype, Code a, Code b);
 
-/// Each of the values of a float under 32 bits, or of tfloat32, from zero up. The last is the first
-/// that overflows.
+/// Each of the values of a float under 32 bits, or of tfloat32, from the least magnitude up. The
+/// last is the first that overflows.
 const std::vector<long double>& ladder(Dtype dtype);
 
 std::vector<std::byte> to_bytes(Dtype dtype, std::span<const Code> codes);

@@ -54,13 +54,14 @@ class CastTrial {
     const int64_t elements = count_ * type_.elements();
     std::vector<Code> before, sent, after;
     while (std::ssize(before) < elements) {
-      const auto wanted = static_cast<long double>(random_.between(-100, 100));
+      const long double wanted = random_.one_in(8) ? 1 : random_.between(-100, 100);
       const Code held = encode(held_, wanted / random_.pick({1, 1, 7, 100})).value_or(1);
       const std::optional<Code> cast = encode(stream_, decode(held_, held));
       const std::optional<Code> back = cast ? encode(held_, decode(stream_, *cast)) : cast;
-      before.push_back(back ? held : 0);
-      sent.push_back(back ? *cast : 0);
-      after.push_back(back.value_or(0));
+      if (!back) continue;
+      before.push_back(held);
+      sent.push_back(*cast);
+      after.push_back(*back);
       if (adds_) {
         after.back() = *encode(held_, decode(held_, before.back()) + decode(held_, after.back()));
       }

@@ -118,7 +118,7 @@ constexpr std::optional<FloatFormat> float_format(Dtype dtype) {
   }
 }
 
-/// Empty unless both are real float types of at least a byte that have casts.
+/// Empty unless both have a `float_format`.
 constexpr std::optional<FloatCast> float_cast(Dtype from, Dtype to,
                                               Overflow overflow = Overflow::saturate) {
   if (from == Dtype::tfloat32) from = Dtype::float32;

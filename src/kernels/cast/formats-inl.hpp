@@ -14,6 +14,7 @@
 #include <cstdint>
 
 #include "kernels/widths-inl.hpp"
+#include "stridepack/dtype.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace stridepack::detail::HWY_NAMESPACE {
@@ -34,10 +35,14 @@ HWY_INLINE Words as_words(Floats v) { return hn::BitCast(WordTag(), v); }
 HWY_INLINE Floats as_floats(Words v) { return hn::BitCast(FloatTag(), v); }
 HWY_INLINE hn::Vec<SignedTag> as_signed(Words v) { return hn::BitCast(SignedTag(), v); }
 
-/// All ones where `v` is the greater. Both are under 2^31.
+/// All ones where `v` is the greater, as a signed number. `limit` is under 2^31.
 HWY_INLINE Words above(Words v, std::uint32_t limit) {
   const auto greater = hn::Gt(as_signed(v), as_signed(words(limit)));
   return hn::BitCast(WordTag(), hn::VecFromMask(SignedTag(), greater));
+}
+
+HWY_INLINE Words equal(Words v, std::uint32_t value) {
+  return hn::VecFromMask(WordTag(), hn::Eq(v, words(value)));
 }
 
 // Each format has `decode`, which gives the bits of a float32, and `encode`, which takes them. That
@@ -75,8 +80,9 @@ struct ExactBfloat16 : Bfloat16 {
   }
 };
 
-/// What the highest codes of a format mean.
-enum class Specials : std::uint8_t { none, one_nan, ieee };
+/// Which codes of a format are no numbers. With `unsigned_zero`, that of -0 is the only NaN, and
+/// the bias is greater by one.
+enum class Specials : std::uint8_t { none, one_nan, ieee, unsigned_zero };
 
 /// A float with fewer exponent bits than float32.
 template <int exponent_bits, int fraction_bits, Specials specials, bool saturates = false>
@@ -85,11 +91,10 @@ struct SmallFloat {
   using Storage = hwy::UnsignedFromSize<sign_bit / 8 + 1>;
   static constexpr int dropped = 23 - fraction_bits;
   static constexpr std::uint32_t all_ones = (1U << sign_bit) - 1;
-  static constexpr std::uint32_t largest = specials == Specials::none ? all_ones
-                                           : specials == Specials::one_nan
-                                               ? all_ones - 1
-                                               : all_ones - (1U << fraction_bits);
-  static constexpr std::uint32_t rebias = (128 - (1U << (exponent_bits - 1))) << 23;
+  static constexpr bool unsigned_zero = specials == Specials::unsigned_zero;
+  static constexpr std::uint32_t largest =
+      all_ones - (specials == Specials::ieee ? 1U << fraction_bits : specials == Specials::one_nan);
+  static constexpr std::uint32_t rebias = (128 - unsigned_zero - (1U << (exponent_bits - 1))) << 23;
   static constexpr std::uint32_t least_normal = rebias + (1U << 23);
 
   /// Read as if normal, a subnormal code gives x, where 2x - least_normal is right. That is less
@@ -98,7 +103,9 @@ struct SmallFloat {
     const Words size = hn::And(code, words(all_ones));
     const Floats x = as_floats(hn::Add(hn::ShiftLeft<dropped>(size), words(rebias)));
     Words value = as_words(hn::Min(x, hn::Sub(hn::Add(x, x), as_floats(words(least_normal)))));
-    if constexpr (specials != Specials::none) {
+    if constexpr (unsigned_zero) {
+      value = hn::OrAnd(value, equal(code, all_ones + 1), words(float_infinity | float_quiet));
+    } else if constexpr (specials != Specials::none) {
       value = hn::OrAnd(value, above(size, largest), words(float_infinity));
     }
     if constexpr (specials == Specials::ieee) {
@@ -129,16 +136,51 @@ struct SmallFloat {
     } else if constexpr (saturates) {
       code = hn::Sub(code, nan);
     }
-    return hn::OrAnd(code, hn::ShiftRight<31 - sign_bit>(value), words(all_ones + 1));
+    Words sign = hn::ShiftRight<31 - sign_bit>(value);
+    // The sum reaches the sign's bit from any code but zero.
+    if constexpr (unsigned_zero) sign = hn::And(sign, hn::Add(code, words(all_ones)));
+    return hn::OrAnd(code, sign, words(all_ones + 1));
   }
 };
 
 template <bool saturates>
 using E2m1 = SmallFloat<2, 1, Specials::none, saturates>;
 template <bool saturates>
+using E2m3 = SmallFloat<2, 3, Specials::none, saturates>;
+template <bool saturates>
+using E3m2 = SmallFloat<3, 2, Specials::none, saturates>;
+template <bool saturates>
+using E4m3uz = SmallFloat<4, 3, Specials::unsigned_zero, saturates>;
+template <bool saturates>
+using E5m2uz = SmallFloat<5, 2, Specials::unsigned_zero, saturates>;
+template <bool saturates>
 using E4m3 = SmallFloat<4, 3, Specials::one_nan, saturates>;
 using E5m2 = SmallFloat<5, 2, Specials::ieee>;
 using Float16 = SmallFloat<5, 10, Specials::ieee>;
+
+/// The exponent of a float32, except that 0 is 2^-127 and 255 is NaN.
+template <Overflow overflow>
+struct E8m0 {
+  using Storage = std::uint8_t;
+  static constexpr std::uint32_t half = 1U << 22;  ///< As a float32, 2^-127.
+
+  static HWY_INLINE Words decode(Words code) {
+    return hn::OrAnd(hn::ShiftLeft<23>(code), hn::Or(equal(code, 0), equal(code, 255)),
+                     words(half));
+  }
+
+  /// A tie goes up. That of the two lowest codes is a subnormal, at one and a half times `half`.
+  static HWY_INLINE Words encode(Words value, Words& refused) {
+    const Words code =
+        hn::And(hn::ShiftRight<23>(hn::Add(value, words(half))), above(value, half + half / 2 - 1));
+    const Words nan = above(hn::And(value, words(float_magnitude)), float_infinity);
+    const Words too_large = above(code, 254);
+    if constexpr (overflow == Overflow::saturate) return hn::Or(hn::Add(code, too_large), nan);
+    const Words outside = hn::Or(too_large, hn::Not(above(value, 0)));
+    if constexpr (overflow == Overflow::error) refused = hn::Or(refused, hn::AndNot(nan, outside));
+    return hn::Or(code, outside);
+  }
+};
 
 template <int bits, bool is_signed>
 struct SmallInteger {

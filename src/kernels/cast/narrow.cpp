@@ -108,15 +108,30 @@ struct VectorBlock {
 template <class To, class From>
 constexpr CastKernel by_vectors = &cast_blocks<VectorBlock<To, From>>;
 
-template <class Choose>
-CastKernel with_float8(Dtype dtype, bool saturates, const Choose& choose) {
-  if (dtype == Dtype::float8_e5m2) return choose(E5m2());
-  if (dtype != Dtype::float8_e4m3fn) return nullptr;
-  return saturates ? choose(E4m3<true>()) : choose(E4m3<false>());
+template <template <bool> class Format, class Choose>
+CastKernel with_saturation(Overflow overflow, const Choose& choose) {
+  return overflow == Overflow::saturate ? choose(Format<true>()) : choose(Format<false>());
 }
 
 template <class Choose>
-CastKernel with_format(Dtype dtype, bool saturates, const Choose& choose) {
+CastKernel with_float8(Dtype dtype, Overflow overflow, const Choose& choose) {
+  // clang-format off
+  switch (dtype) {
+    case Dtype::float8_e5m2: return choose(E5m2());
+    case Dtype::float8_e4m3fn: return with_saturation<E4m3>(overflow, choose);
+    case Dtype::float8_e4m3fnuz: return with_saturation<E4m3uz>(overflow, choose);
+    case Dtype::float8_e5m2fnuz: return with_saturation<E5m2uz>(overflow, choose);
+    case Dtype::float8_e8m0fnu:
+      if (overflow == Overflow::error) return choose(E8m0<Overflow::error>());
+      if (overflow == Overflow::nan) return choose(E8m0<Overflow::nan>());
+      return choose(E8m0<Overflow::saturate>());
+    default: return nullptr;
+  }
+  // clang-format on
+}
+
+template <class Choose>
+CastKernel with_format(Dtype dtype, Overflow overflow, const Choose& choose) {
   // clang-format off
   switch (dtype) {
     case Dtype::bool_: return choose(Boolean());
@@ -127,28 +142,32 @@ CastKernel with_format(Dtype dtype, bool saturates, const Choose& choose) {
     case Dtype::uint4: return choose(SmallInteger<4, false>());
     case Dtype::uint8: return choose(SmallInteger<8, false>());
     case Dtype::uint16: return choose(SmallInteger<16, false>());
-    case Dtype::float4_e2m1fn: return saturates ? choose(E2m1<true>()) : choose(E2m1<false>());
+    case Dtype::float4_e2m1fn: return with_saturation<E2m1>(overflow, choose);
+    case Dtype::float6_e2m3fn: return with_saturation<E2m3>(overflow, choose);
+    case Dtype::float6_e3m2fn: return with_saturation<E3m2>(overflow, choose);
     case Dtype::float16: return choose(Float16());
     case Dtype::bfloat16: return choose(Bfloat16());
     case Dtype::tfloat32: return choose(Tfloat32());
     case Dtype::float32: return choose(Float32());
-    default: return with_float8(dtype, saturates, choose);
+    default: return with_float8(dtype, overflow, choose);
   }
   // clang-format on
 }
 
-CastKernel choose_narrow_cast(Dtype from, Dtype to, bool saturates) {
+CastKernel choose_narrow_cast(Dtype from, Dtype to, Overflow overflow) {
+  // Decoding is the same for each mode, so a constant lets the compiler drop the others.
+  constexpr Overflow any = Overflow::saturate;
   if (from == Dtype::float32) {
-    return with_format(to, saturates, []<class To>(To) { return by_vectors<To, Float32>; });
+    return with_format(to, overflow, []<class To>(To) { return by_vectors<To, Float32>; });
   }
   if (to == Dtype::float32) {
-    return with_format(from, true, []<class From>(From) { return by_vectors<Float32, From>; });
+    return with_format(from, any, []<class From>(From) { return by_vectors<Float32, From>; });
   }
   if (from == Dtype::bfloat16) {
-    return with_float8(to, saturates, []<class To>(To) { return by_vectors<To, Bfloat16>; });
+    return with_float8(to, overflow, []<class To>(To) { return by_vectors<To, Bfloat16>; });
   }
   if (to != Dtype::bfloat16) return nullptr;
-  return with_float8(from, true, []<class From>(From) { return by_vectors<ExactBfloat16, From>; });
+  return with_float8(from, any, []<class From>(From) { return by_vectors<ExactBfloat16, From>; });
 }
 
 }  // namespace
@@ -161,7 +180,7 @@ namespace stridepack::detail {
 HWY_EXPORT(choose_narrow_cast);
 
 CastKernel narrow_cast(Dtype from, Dtype to, Overflow overflow) {
-  return STRIDEPACK_DISPATCH(choose_narrow_cast)(from, to, overflow == Overflow::saturate);
+  return STRIDEPACK_DISPATCH(choose_narrow_cast)(from, to, overflow);
 }
 
 }  // namespace stridepack::detail

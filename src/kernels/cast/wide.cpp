@@ -140,7 +140,7 @@ constexpr std::uint64_t round_to_odd(std::uint64_t bits) {
 }
 
 /// Keeps 13 digits, two more than any narrow float has. So few fit a subnormal float32 too, down to
-/// where every narrow float rounds to zero.
+/// where every narrow float underflows. Only zero gives zero, which e8m0 tells from the rest.
 template <class From>
 inline BitsOf<From> stand_in_for_float(From value, float& result) {
   if constexpr (std::is_integral_v<From> && sizeof(From) == 8) {
@@ -150,6 +150,11 @@ inline BitsOf<From> stand_in_for_float(From value, float& result) {
   }
   const auto bits = std::bit_cast<std::uint64_t>(static_cast<double>(value));
   result = static_cast<float>(std::bit_cast<double>(round_to_odd<53 - 13>(bits)));
+  if constexpr (std::is_same_v<From, double>) {
+    const auto sticky =
+        static_cast<std::uint32_t>(result == 0) & static_cast<std::uint32_t>(value != 0);
+    result = std::bit_cast<float>(std::bit_cast<std::uint32_t>(result) | sticky);
+  }
   return 0;
 }
 

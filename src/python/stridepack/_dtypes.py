@@ -51,10 +51,16 @@ def format_of(dtype: DtypeLike) -> Format:
         if not isinstance(dtype, str):
             raise InvalidTypeError(f"{shown(dtype)} is not a dtype") from None
         return Format(dtype)
-    if described not in FORMATS:
-        spelled = f"NumPy reads {dtype!r} as {described}, and " if isinstance(dtype, str) else ""
-        raise InvalidTypeError(f"{spelled}stridepack has no dtype {described}")
-    return Format(FORMATS[described].dtype, swapped=FORMATS[described].swapped)
+    if described in FORMATS:
+        return Format(FORMATS[described].dtype, swapped=FORMATS[described].swapped)
+    if not isinstance(dtype, str):
+        raise InvalidTypeError(f"stridepack has no dtype {described}")
+    try:
+        return Format(dtype)  # Such as "f16" and "U8", which are a long double and text to NumPy.
+    except InvalidTypeError:
+        raise InvalidTypeError(
+            f"NumPy reads {dtype!r} as {described}, and stridepack has no dtype {described}"
+        ) from None
 
 
 def is_exact(element: Format) -> bool:
