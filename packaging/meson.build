@@ -3,7 +3,7 @@ meson.override_dependency('stridepack', stridepack_dep)
 
 # Flags rather than packages, so that users of the shared library need none of their headers.
 private_libraries = []
-foreach library_name, dep : {'fmt': fmt_dep, 'hwy': highway_dep, 'isal': isal_dep}
+foreach library_name, dep : {'fmt': fmt_dep, 'hwy': highway_dep, 'isal': isal_dep, 'zip': zip_dep}
   directory = dep.get_variable(pkgconfig: 'libdir', default_value: '')
   if directory != '' and not directory.startswith('/usr/lib')
     private_libraries += '-L' + directory

@@ -7,6 +7,12 @@ highway_dep = dependency(
   kwargs: system,
 )
 isal_dep = dependency('libisal', not_found_message: on_debian.format('libisal-dev'), kwargs: system)
+zip_dep = dependency(
+  'libzip',
+  version: '>=1.7',
+  not_found_message: on_debian.format('libzip-dev'),
+  kwargs: system,
+)
 json_dep = dependency(
   'nlohmann_json',
   not_found_message: on_debian.format('nlohmann-json3-dev'),
@@ -22,7 +28,7 @@ dlpack_dep = declare_dependency(
 threads_dep = dependency('threads')
 
 internal_includes = include_directories('.')
-core_dependencies = [fmt_dep, highway_dep, isal_dep, json_dep, threads_dep]
+core_dependencies = [fmt_dep, highway_dep, isal_dep, zip_dep, json_dep, threads_dep]
 core_sources = []
 subdir('base')
 subdir('datatype')

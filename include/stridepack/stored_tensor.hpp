@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "stridepack/api.h"
@@ -21,7 +22,10 @@ namespace detail {
 class ByteSource;
 }  // namespace detail
 
-enum class FileFormat : std::uint8_t { safetensors, npy };
+enum class FileFormat : std::uint8_t { safetensors, npy, npz };
+
+/// As in a file's suffix, such as "npz".
+STRIDEPACK_API std::string_view name(FileFormat format) noexcept;
 
 using Metadata = std::map<std::string, std::string>;
 

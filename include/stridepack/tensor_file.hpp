@@ -40,7 +40,10 @@ class STRIDEPACK_API TensorFile {
   [[nodiscard]] const std::vector<std::string>& names() const noexcept;
   [[nodiscard]] const Metadata& metadata() const noexcept;
   [[nodiscard]] bool contains(std::string_view name) const noexcept;
-  /// Throws `invalid_argument` if there is no such tensor.
+  /// False also for a member of a .npz file that is listed but refused, such as an array of
+  /// objects.
+  [[nodiscard]] bool can_read(std::string_view name) const noexcept;
+  /// Throws `invalid_argument` if there is no such tensor, or the cause if it is refused.
   [[nodiscard]] StoredTensor operator[](std::string_view name) const;
   /// The only tensor. Throws `invalid_argument` if there are more or none.
   [[nodiscard]] StoredTensor tensor() const;

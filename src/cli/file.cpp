@@ -1,13 +1,9 @@
 #include "file.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <filesystem>
-#include <utility>
 #include <vector>
 
 namespace stridepack::cli {
@@ -25,11 +21,7 @@ File open_input(const std::string& path) {
 }
 
 File spool(File& source, std::int64_t most_bytes) {
-  std::string path = std::filesystem::temp_directory_path() / "stridepack-XXXXXX";
-  FileName name{fmt::format("a copy of {} at '{}'", source.name(), path), path};
-  File copy(mkstemp(path.data()), O_RDWR, std::move(name));
-  unlink(path.c_str());
-
+  File copy = File::temporary("a copy of " + source.name());
   std::vector<std::byte> buffer(std::size_t{1} << 16);
   for (std::int64_t left = most_bytes; left > 0;) {
     const std::size_t got =

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
+#include <map>
 #include <span>
 #include <string_view>
 #include <system_error>
@@ -30,7 +31,7 @@ namespace {
 constexpr std::size_t widest_column = 100;
 
 bool has_tensor_suffix(std::string_view path) {
-  return path.ends_with(".safetensors") || path.ends_with(".npy");
+  return path.ends_with(".safetensors") || path.ends_with(".npy") || path.ends_with(".npz");
 }
 
 /// Whether it is a file whose start could be notation.
@@ -66,9 +67,15 @@ Listed listed(const StoredTensor& tensor) {
 
 struct Listing {
   explicit Listing(const TensorFile& file) {
-    for (const std::string& name : file.names()) tensors.push_back(listed(file[name]));
-    if (file.holds_records()) {
-      Listed& records = tensors.front();
+    for (const std::string& name : file.names()) {
+      try {
+        tensors.push_back(listed(file[name]));
+      } catch (const Error& error) {
+        refusals.emplace(name, error.what());
+        continue;
+      }
+      if (!file.holds_records(name)) continue;
+      Listed& records = tensors.back();
       records.dtype = "record";
       records.shape.pop_back();
       records.elements = Layout(Dtype::bit, records.shape).elements();
@@ -82,13 +89,10 @@ struct Listing {
 
   std::vector<Listed> tensors;
   std::vector<Listed> fields;
+  std::map<std::string, std::string> refusals;
   std::int64_t elements = 0;
   std::int64_t bytes = 0;
 };
-
-const char* format_name(const TensorFile& file) {
-  return file.format() == FileFormat::npy ? "npy" : "safetensors";
-}
 
 /// Text from a file must not control the terminal or forge a line. Plain text stays unquoted.
 std::string printable(const std::string& text) {
@@ -120,13 +124,16 @@ void print_table(const char* heading, const std::vector<Listed>& entries) {
 }
 
 void print_listing(const TensorFile& file, const Listing& listing) {
-  fmt::print("{}: {}, {}, {}\n", format_name(file), counted(std::ssize(listing.tensors), "tensor"),
-             counted(listing.elements, "element"), counted(listing.bytes, "byte"));
+  fmt::print("{}: {}, {}, {}\n", name(file.format()),
+             counted(std::ssize(listing.tensors), "tensor"), counted(listing.elements, "element"),
+             counted(listing.bytes, "byte"));
   if (file.format() == FileFormat::npy) {
     fmt::print("descr {}, {} order\n", file.descr(), file.fortran_order() ? "Fortran" : "C");
   }
   print_table("name", listing.tensors);
   print_table("field", listing.fields);
+  if (!listing.refusals.empty()) fmt::print("\nrefused\n");
+  for (const auto& [name, cause] : listing.refusals) fmt::print("  {}\n", cause);
   if (!file.metadata().empty()) fmt::print("\nmetadata\n");
   for (const auto& [key, value] : file.metadata()) {
     fmt::print("  {}: {}\n", printable(key), printable(value));
@@ -141,11 +148,12 @@ void print_listing_json(const TensorFile& file, const Listing& listing) {
                 {"bytes", entry.bytes}};
   };
   JsonReport json;
-  json.add("format", format_name(file));
+  json.add("format", name(file.format()));
   json.add("elements", listing.elements);
   json.add("bytes", listing.bytes);
   json.add("metadata", file.metadata());
   json.add_list("tensors", listing.tensors, describe);
+  if (file.format() == FileFormat::npz) json.add("refused", listing.refusals);
   if (file.format() == FileFormat::npy) {
     json.add("descr", file.descr());
     json.add("fortran_order", file.fortran_order());

@@ -5,8 +5,10 @@
 #include "base/fail.hpp"
 #include "files/messages.hpp"
 #include "files/npy.hpp"
+#include "files/npz.hpp"
 #include "files/other_formats.hpp"
 #include "files/safetensors.hpp"
+#include "files/zip_directory.hpp"
 
 namespace stridepack::detail {
 namespace {
@@ -19,6 +21,7 @@ constexpr std::int64_t file_start_bytes = 256;
 Catalogue read_catalogue(const std::shared_ptr<const ByteSource>& source) try {
   const std::int64_t file_bytes = source->size();
   const std::string start = source->text_at(0, file_start_bytes);
+  if (starts_as_zip(start)) return read_npz(source);
   const bool npy = starts_as_npy(start);
   if (!npy && !starts_as_safetensors(start)) refuse_other_format(start, file_bytes);
   Catalogue catalogue =

@@ -10,6 +10,7 @@
 
 #include "files/byte_source.hpp"
 #include "files/descr.hpp"
+#include "stridepack/error.hpp"
 #include "stridepack/layout.hpp"
 #include "stridepack/tensor_file.hpp"
 
@@ -28,6 +29,8 @@ struct CatalogueEntry {
   std::int64_t offset_bytes = 0;  ///< From the start of `source`.
   std::shared_ptr<const NpyArray> array = nullptr;     ///< Null in safetensors.
   std::shared_ptr<const ByteSource> source = nullptr;  ///< A parser leaves it null.
+  /// Why it can't be read, in an archive whose other members can. Nothing else is then set.
+  std::shared_ptr<const Error> refusal = nullptr;
 };
 
 struct Catalogue {

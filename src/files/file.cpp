@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <system_error>
 #include <utility>
 
@@ -49,6 +50,15 @@ File File::open(const std::string& path, int flags) {
     errno = EISDIR;
     file.fail_to("open");
   }
+  return file;
+}
+
+File File::temporary(std::string_view contents) {
+  const char* const folder = std::getenv("TMPDIR");
+  std::string path = fmt::format("{}/stridepack-XXXXXX", folder && *folder ? folder : "/tmp");
+  FileName name{fmt::format("{} at '{}'", contents, path), path};
+  File file(mkostemp(path.data(), O_CLOEXEC), O_RDWR, std::move(name));
+  unlink(path.c_str());
   return file;
 }
 

@@ -28,6 +28,8 @@ class File {
  public:
   /// `flags` are those of open(2). A directory is refused.
   static File open(const std::string& path, int flags);
+  /// A nameless file in `TMPDIR`, to read and write. Messages speak of it by its `contents`.
+  static File temporary(std::string_view contents);
   /// Takes over `descriptor`, which must allow the access in `flags`. If it is negative, throws the
   /// cause that `errno` holds.
   File(int descriptor, int flags, FileName name);

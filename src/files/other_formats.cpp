@@ -19,10 +19,6 @@ constexpr std::string_view pickle_description =
     "a Python pickle, such as an old PyTorch checkpoint, which cannot be read without running it";
 
 constexpr auto binary_formats = std::to_array<OtherFormat>({
-    {"PK\x03\x04",
-     "a zip archive: unzip the .npy files of a .npz, or save a PyTorch checkpoint (.pt, .pth, "
-     ".bin) as safetensors"},
-    {"PK\x05\x06", "an empty zip archive"},
     {"GGUF", "a GGUF model"},
     {"\x89HDF", "an HDF5 file"},
     {"\x1F\x8B", "compressed with gzip: decompress it first"},

@@ -13,6 +13,12 @@
 
 namespace stridepack {
 
+std::string_view name(FileFormat format) noexcept {
+  return format == FileFormat::safetensors ? "safetensors"
+         : format == FileFormat::npy       ? "npy"
+                                           : "npz";
+}
+
 TensorFile::TensorFile(const std::filesystem::path& path) {
   const auto source = detail::open_file_source(path);
   catalogue_ = std::make_shared<detail::Catalogue>(
@@ -28,13 +34,23 @@ bool TensorFile::contains(std::string_view name) const noexcept {
   return std::binary_search(names().begin(), names().end(), name);
 }
 
+bool TensorFile::can_read(std::string_view name) const noexcept {
+  const auto found = std::lower_bound(names().begin(), names().end(), name);
+  return contains(name) && !catalogue_->entries[found - names().begin()].refusal;
+}
+
 const detail::CatalogueEntry& TensorFile::entry(std::string_view name) const {
   const auto found = std::lower_bound(names().begin(), names().end(), name);
   if (found == names().end() || *found != name) {
     detail::fail(ErrorCode::invalid_argument, "{} has no tensor {}", catalogue_->name,
                  detail::excerpt(name));
   }
-  return catalogue_->entries[found - names().begin()];
+  const detail::CatalogueEntry& described = catalogue_->entries[found - names().begin()];
+  if (described.refusal) {
+    detail::fail(described.refusal->code(), "cannot load tensor {} of {}: {}",
+                 detail::excerpt(name), catalogue_->name, described.refusal->what());
+  }
+  return described;
 }
 
 StoredTensor TensorFile::operator[](std::string_view name) const {

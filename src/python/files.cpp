@@ -28,7 +28,7 @@ std::map<std::string, std::string> record_descrs(const TensorFile& file) {
   std::map<std::string, std::string> descrs;
   if (file.format() == FileFormat::safetensors) return descrs;
   for (const std::string& name : file.names()) {
-    if (file.holds_records(name)) descrs[name] = file.descr(name);
+    if (file.can_read(name) && file.holds_records(name)) descrs[name] = file.descr(name);
   }
   return descrs;
 }
@@ -43,8 +43,7 @@ void bind_files(nb::module_& module) {
              const ReleasedGil released;
              new (self) TensorFile(file);
            })
-      .def_prop_ro("is_npy",
-                   [](const TensorFile& self) { return self.format() == FileFormat::npy; })
+      .def_prop_ro("format", [](const TensorFile& self) { return name(self.format()); })
       .def_prop_ro("names", &TensorFile::names)
       .def_prop_ro("metadata", &TensorFile::metadata)
       .def_prop_ro("record_descrs", record_descrs);

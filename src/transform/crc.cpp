@@ -10,9 +10,11 @@
 namespace stridepack::detail {
 namespace {
 
-/// Castagnoli's polynomial, with the coefficient of x^0 in the top bit.
-constexpr std::uint32_t polynomial = 0x82f63b78;
+// Each has the coefficient of x^0 in the top bit.
+constexpr std::uint32_t castagnoli_polynomial = 0x82f63b78;
+constexpr std::uint32_t zip_polynomial = 0xedb88320;
 
+template <std::uint32_t polynomial>
 constexpr std::uint32_t multiply(std::uint32_t a, std::uint32_t b) {
   std::uint32_t product = 0;
   for (; a != 0; a <<= 1) {
@@ -22,13 +24,21 @@ constexpr std::uint32_t multiply(std::uint32_t a, std::uint32_t b) {
   return product;
 }
 
-/// Entry k is x^(8 * 2^k), which shifts by 2^k bytes.
-constexpr auto shifts = [] {
-  std::array<std::uint32_t, 63> powers = {0x80000000 >> 8};
-  for (std::size_t k = 1; k < powers.size(); ++k)
-    powers[k] = multiply(powers[k - 1], powers[k - 1]);
-  return powers;
-}();
+template <std::uint32_t polynomial>
+std::uint32_t shift_remainder(std::uint32_t remainder, std::int64_t bytes) {
+  // Entry k is x^(8 * 2^k), which shifts by 2^k bytes.
+  static constexpr auto shifts = [] {
+    std::array<std::uint32_t, 63> powers = {0x80000000 >> 8};
+    for (std::size_t k = 1; k < powers.size(); ++k) {
+      powers[k] = multiply<polynomial>(powers[k - 1], powers[k - 1]);
+    }
+    return powers;
+  }();
+  for (auto bits = static_cast<std::uint64_t>(bytes); bits != 0; bits &= bits - 1) {
+    remainder = multiply<polynomial>(remainder, shifts[std::countr_zero(bits)]);
+  }
+  return remainder;
+}
 
 }  // namespace
 
@@ -43,10 +53,15 @@ std::uint32_t crc_update(std::uint32_t remainder, const std::byte* data, std::in
 }
 
 std::uint32_t crc_shift(std::uint32_t remainder, std::int64_t bytes) {
-  for (auto bits = static_cast<std::uint64_t>(bytes); bits != 0; bits &= bits - 1) {
-    remainder = multiply(remainder, shifts[std::countr_zero(bits)]);
-  }
-  return remainder;
+  return shift_remainder<castagnoli_polynomial>(remainder, bytes);
+}
+
+std::uint32_t zip_crc(std::uint32_t crc, std::span<const std::byte> more) {
+  return crc32_gzip_refl(crc, reinterpret_cast<const unsigned char*>(more.data()), more.size());
+}
+
+std::uint32_t join_zip_crcs(std::uint32_t first, std::uint32_t second, std::int64_t second_bytes) {
+  return shift_remainder<zip_polynomial>(first, second_bytes) ^ second;
 }
 
 }  // namespace stridepack::detail

@@ -28,6 +28,7 @@ expect_named() {
 expect_named fmt.pc libfmt-dev
 expect_named libhwy.pc libhwy-dev
 expect_named libisal.pc libisal-dev
+expect_named libzip.pc libzip-dev
 expect_named nlohmann_json.pc nlohmann-json3-dev
 expect_named CLI11.pc libcli11-dev -Dcli=enabled
 expect_named ompi-c.pc libopenmpi-dev -Dmpi=enabled

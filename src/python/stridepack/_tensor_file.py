@@ -4,7 +4,7 @@ import ast
 import os
 import reprlib
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.lib.format import descr_to_dtype
@@ -79,7 +79,7 @@ class TensorFile(Mapping[str, StoredTensor]):
         self._file: _core.TensorFile | None = file
         self._tensor_class = StoredTensor if framework == "numpy" else _StoredForTorch
         self._names = dict.fromkeys(file.names)
-        self.format: Literal["safetensors", "npy"] = "npy" if file.is_npy else "safetensors"
+        self.format: str = file.format
         self.metadata: dict[str, str] = file.metadata
         try:
             self._records = {

@@ -1,0 +1,35 @@
+// The list of a zip archive's members.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "files/byte_source.hpp"
+
+namespace stridepack::detail {
+
+/// All of an archive without members.
+inline constexpr std::string_view empty_zip{"PK\x05\x06\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0", 22};
+
+inline bool starts_as_zip(std::string_view start) {
+  return start.starts_with("PK\x03\x04") || start.starts_with(empty_zip.substr(0, 4));
+}
+
+enum class ZipMethod : std::uint8_t { stored, deflated, encrypted, other };
+
+struct ZipMember {
+  std::string name;  ///< In UTF-8.
+  ZipMethod method = ZipMethod::stored;
+  std::uint32_t crc = 0;
+  std::int64_t size_bytes = 0;  ///< As it is declared.
+  // What the archive holds for it, which lies inside that and apart from all others.
+  std::int64_t offset_bytes = 0;
+  std::int64_t held_bytes = 0;
+};
+
+/// In the directory's order, without folders. Throws `format`.
+std::vector<ZipMember> list_zip(const ByteSource& archive);
+
+}  // namespace stridepack::detail
