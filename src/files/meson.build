@@ -1,6 +1,7 @@
 core_sources += files(
   'attributes.cpp',
   'byte_source.cpp',
+  'cast_choice.cpp',
   'catalogue.cpp',
   'deflated_member.cpp',
   'descr.cpp',

@@ -1,5 +1,6 @@
 // Formats of elements.
 #include "convertor/containers.hpp"
+#include "files/cast_choice.hpp"
 #include "python/arguments.hpp"
 
 namespace stridepack::python {
@@ -16,10 +17,20 @@ void construct_format(Format* self, nb::handle dtype, bool padded, bool swapped,
   throw WrongType(error.what());
 }
 
+std::vector<std::string> names_to_cast(const std::vector<std::pair<std::string, Format>>& tensors,
+                                       const Format& wanted) {
+  std::vector<std::pair<std::string, Dtype>> dtypes;
+  dtypes.reserve(tensors.size());
+  for (const auto& [tensor, format] : tensors) dtypes.emplace_back(tensor, format.dtype);
+  return detail::names_to_cast(dtypes, wanted.dtype,
+                               fmt::format("dtype={{name: '{}'}}", name(wanted.dtype)));
+}
+
 }  // namespace
 
 void bind_formats(nb::module_& module) {
   using namespace nb::literals;
+  module.def("names_to_cast", names_to_cast);
   nb::class_<Format>(module, "Format")
       .def("__init__", construct_format, "dtype"_a, "padded"_a = false, "swapped"_a = false,
            "negated"_a = false, "conjugated"_a = false)

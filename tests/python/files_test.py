@@ -157,7 +157,7 @@ def test_one_float_dtype_spares_complex_and_refuses_a_quantized_checkpoint(path:
     assert_same(stridepack.load(path)["phases"], tensors["phases"])
     for name in ("float8_e4m3fn", "float8_e8m0fnu", "float4_e2m1fn"):
         codes = {"codes": np.ones(2, name)}
-        with pytest.raises(ValueError, match=rf"'codes' \({name}\).*by name"):
+        with pytest.raises(ValueError, match=rf'"codes" \({name}\).*by name'):
             stridepack.save(path, tensors | codes, dtype="bfloat16")
         stridepack.save(path, codes, dtype=name)
         stridepack.save(path, tensors | codes, dtype={"scale": "f8"})

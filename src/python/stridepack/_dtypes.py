@@ -63,15 +63,6 @@ def format_of(dtype: DtypeLike) -> Format:
         ) from None
 
 
-def is_exact(element: Format) -> bool:
-    """Whether it holds integers or truth values."""
-    return element.dtype.startswith(("int", "uint", "bool", "bit"))
-
-
-def is_complex(element: Format) -> bool:
-    return element.dtype.startswith("complex")
-
-
 def numpy_dtype(element: Format) -> Dtype:
     """The dtype of an array that holds such values."""
     name = "float32" if element.dtype == "tfloat32" else element.dtype

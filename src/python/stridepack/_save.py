@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from . import _core
 from ._allocation import keeps_records, result_format
 from ._arguments import Overflow, Path, encoded_path, shown
-from ._dtypes import DtypeLike, format_of, is_complex, is_exact
+from ._dtypes import DtypeLike, format_of
 from ._errors import InvalidTypeError, InvalidValueError
 from ._view import View
 
@@ -38,25 +38,8 @@ def _dtypes_by_name(views: dict[str, View], dtype: DtypeLike | None) -> Mapping[
                 f"dtype names {shown(unknown[0])}, which is not among the tensors"
             )
         return dtype
-    wanted = format_of(dtype)
-    if is_exact(wanted):
-        return dict.fromkeys(views, dtype)
-    # A checkpoint holds positions and counters beside its weights, and a float would round them.
-    cast = {
-        name: element
-        for name, view in views.items()
-        if not is_exact(element := view._format) and (is_complex(wanted) or not is_complex(element))
-    }
-    codes = [name for name, element in cast.items() if element.storage_bits <= 8]
-    if codes and any(element.dtype != wanted.dtype for element in cast.values()):
-        named = ", ".join(f"{shown(name)} ({cast[name].dtype})" for name in codes[:5])
-        more = f" and {len(codes) - 5} more" if len(codes) > 5 else ""
-        raise InvalidValueError(
-            f"one dtype is ambiguous for a mapping with quantized tensors, since it would also "
-            f"cast their codes and round their scales: {named}{more}; give dtypes by name, as in "
-            f"dtype={{name: {wanted.dtype!r}}}"
-        )
-    return dict.fromkeys(cast, dtype)
+    held = [(name, view._format) for name, view in views.items()]
+    return dict.fromkeys(_core.names_to_cast(held, format_of(dtype)), dtype)
 
 
 def _about_tensor(name: object, work: Callable[..., _Result], *arguments: object) -> _Result:
