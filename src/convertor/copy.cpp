@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "base/pieces.hpp"
 #include "base/scratch.hpp"
 #include "compiler/reach.hpp"
+#include "engine/copy.hpp"
+#include "engine/direct_copy.hpp"
 #include "engine/prepare.hpp"
 #include "program/seek.hpp"
 #include "stridepack/signature.hpp"
@@ -22,11 +23,12 @@ constexpr int64_t max_unexamined_bytes = int64_t{4} << 20;
 
 constexpr int64_t stack_bytes = 2 * cached_piece_bytes;
 
-struct Side {
+/// From here on, a copy repays looking for a way to make it in one pass.
+constexpr int64_t min_direct_bytes = cached_piece_bytes;
+
+struct Side : CopySide {
   const Datatype& type;
-  int64_t count;
   ConstMemory memory;
-  TypedBuffer buffer;
 };
 
 /// Names the first element that differs, or else the two lengths.
@@ -89,25 +91,12 @@ class Addresses {
   Interval unit_;
 };
 
-struct Schedule {
-  int64_t piece_bytes;
-  bool backwards = false;
+struct Schedule : CopyOrder {
   bool overwrites_source = false;
-
-  /// Calls `visit(begin, end)` for each piece in turn, until it returns false.
-  template <class Visit>
-  bool for_each_piece(int64_t size, const Visit& visit) const {
-    const Pieces pieces(0, size, piece_bytes);
-    for (int64_t i = 0, count = pieces.size(); i < count; ++i) {
-      const Piece piece = pieces[backwards ? count - 1 - i : i];
-      if (!visit(piece.begin, piece.end())) return false;
-    }
-    return true;
-  }
 };
 
 /// Whether no piece is written over source that has yet to be read.
-bool is_safe(const Schedule& schedule, const TypedBuffer& from, const TypedBuffer& to) {
+bool is_safe(CopyOrder schedule, const TypedBuffer& from, const TypedBuffer& to) {
   const Addresses source(from);
   const Addresses destination(to);
   return schedule.for_each_piece(from.size, [&](int64_t begin, int64_t end) {
@@ -116,10 +105,6 @@ bool is_safe(const Schedule& schedule, const TypedBuffer& from, const TypedBuffe
     const Interval written = destination.of(begin, end);
     return written.high <= unread.low || unread.high <= written.low;
   });
-}
-
-int64_t piece_bytes(const Side& from, const Side& to, int64_t wanted) {
-  return std::max(from.buffer.program->piece_bytes(wanted), to.buffer.program->piece_bytes(wanted));
 }
 
 /// For two sides whose true bounds meet.
@@ -131,59 +116,43 @@ Schedule schedule_in_place(const Side& from, const Side& to) {
     piece = std::max(piece, root.unit_bytes);
   const bool forwards = is_safe({piece}, from.buffer, to.buffer);
   const bool backwards = is_safe({piece, true}, from.buffer, to.buffer);
-  if (forwards || backwards) return {piece, !forwards, forwards != backwards};
+  if (forwards || backwards) return {{piece, !forwards}, forwards != backwards};
   const bool apart = from.buffer.size > max_unexamined_bytes &&
                      !may_share(from.type, from.count, from.memory, to.type, to.count, to.memory);
-  return {apart ? piece : from.buffer.size};
-}
-
-void copy_in_pieces(const Side& from, const Side& to, const Schedule& schedule) {
-  const int64_t size = from.buffer.size;
-  const int64_t longest = std::min(schedule.piece_bytes, size);
-  alignas(cache_line_bytes) std::array<std::byte, stack_bytes> small;
-  Scratch large;
-  std::byte* const piece = longest <= stack_bytes ? small.data() : large.get(longest);
-  if (longest == size) {
-    move_all(from.buffer, piece, from.count);
-    move_all(to.buffer, piece, to.count);
-    return;
-  }
-  schedule.for_each_piece(size, [&](int64_t begin, int64_t end) {
-    move_piece(from.buffer, piece, begin, end);
-    move_piece(to.buffer, piece, begin, end);
-    return true;
-  });
-  finish_pieces(to.buffer, size);
+  return {{apart ? piece : from.buffer.size}};
 }
 
 }  // namespace
 
 int64_t copy(const Datatype& from_type, int64_t from_count, const ConstMemory& from,
              const Datatype& to_type, int64_t to_count, const Memory& to) {
-  const Side source{from_type, from_count, from,
-                    prepare<Direction::pack>(from_type, from_count, from)};
-  Side destination{to_type, to_count, to, prepare<Direction::unpack>(to_type, to_count, to)};
+  const Side source{
+      {prepare<Direction::pack>(from_type, from_count, from), from_count}, from_type, from};
+  Side destination{{prepare<Direction::unpack>(to_type, to_count, to), to_count}, to_type, to};
   require_same_signature(source, destination);
   const int64_t size = source.buffer.size;
   if (size == 0) return 0;
 
+  alignas(cache_line_bytes) std::array<std::byte, stack_bytes> small;
+  Scratch large;
+  const auto room = [&](int64_t bytes) {
+    return bytes <= stack_bytes ? small.data() : large.get(bytes);
+  };
   if (meets(source.buffer, destination.buffer.origin + destination.buffer.low,
             destination.buffer.high - destination.buffer.low)) {
     const Schedule schedule =
-        size <= stack_bytes ? Schedule{size} : schedule_in_place(source, destination);
+        size <= stack_bytes ? Schedule{{size}} : schedule_in_place(source, destination);
     // Lines that have just been read are not streamed.
     if (schedule.overwrites_source) {
       destination.buffer.program = &Plan::of(to_type, to_count).for_cached_unpack();
     }
-    copy_in_pieces(source, destination, schedule);
-  } else if (std::byte* const packed = single_block(destination.buffer)) {
-    move_all(source.buffer, packed, source.count);
-  } else if (std::byte* const stream = single_block(source.buffer)) {
-    move_all(destination.buffer, stream, destination.count);
+    copy_in_pieces(source, destination, schedule, room);
+  } else if (const auto direct = size < min_direct_bytes
+                                     ? std::nullopt
+                                     : DirectCopy::between(source.buffer, destination.buffer)) {
+    (*direct)(source.buffer.origin, destination.buffer.origin);
   } else {
-    const int64_t wanted = size < streaming_bytes() ? cached_piece_bytes / 2 : streamed_piece_bytes;
-    copy_in_pieces(source, destination,
-                   {size <= wanted ? size : piece_bytes(source, destination, wanted)});
+    copy_apart(source, destination, room);
   }
   return size;
 }

@@ -52,10 +52,11 @@ KernelPointer BoundProgram::choose_kernel(const Descriptor& d) const {
   const Kernel* const row = kernel(*d.body());
   if (KernelPointer bound = bind_permuted_rows(binding_, d, row)) return bound;
   if (KernelPointer bound = bind_shuffled_rows(binding_, d, row)) return bound;
-  KernelPointer rows = bind_rows(binding_, d);
-  if (rows && (d.body()->units >= long_row_blocks || d.units < 2 * long_row_blocks)) return rows;
-  KernelPointer records = bind_records(binding_, d);
-  return records ? std::move(records) : std::move(rows);
+  KernelPointer plain = bind_rows(binding_, d);
+  if (!plain || (d.body()->units < long_row_blocks && d.units >= 2 * long_row_blocks)) {
+    if (KernelPointer records = bind_records(binding_, d)) plain = std::move(records);
+  }
+  return with_sparse(binding_, d, std::move(plain));
 }
 
 }  // namespace stridepack::detail

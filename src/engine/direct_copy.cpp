@@ -66,28 +66,48 @@ std::optional<DirectCopy> DirectCopy::between(const TypedBuffer& from, const Typ
     source.consume(count);
     destination.consume(count);
   }
-  loops.resize(std::max<std::size_t>(loops.size(), 3));
-  Loop& columns = loops[1];
-  Loop& rows = loops[2];
+  loops.resize(std::max<std::size_t>(loops.size(), 4));
 
   // Short blocks that lie close together, or are transposed, are left to the vector kernels.
-  const int64_t gap = std::min(std::abs(columns.from_stride), std::abs(columns.to_stride));
+  const int64_t gap = std::min(std::abs(loops[1].from_stride), std::abs(loops[1].to_stride));
   const bool scattered =
       blocks_match && gap >= cache_line_bytes && !transposes(from) && !transposes(to);
   if (loops[0].count < 2 * cache_line_bytes && !scattered) return std::nullopt;
-  if (columns.count < std::min(rows.count, min_inner_count) && rows.count <= max_revisited_lines) {
-    std::swap(columns, rows);
-  }
 
   direct.from_offset_ = source.offset;
   direct.to_offset_ = destination.offset;
-  direct.grid_ = {loops[0].count, columns.to_stride, columns.from_stride, rows.to_stride,
-                  rows.from_stride};
+  const int64_t span_bytes = std::max(from.high - from.low, to.high - to.low);
+  if (loops[1].count == 2 && direct.bind_sparse(span_bytes, true)) return direct;
+  if (span_bytes >= prefetch_bytes && direct.bind_sparse(span_bytes, false)) return direct;
+
+  direct.grid_ = {direct.arrange_grid()};
   const GridCopies copies = grid_copies(direct.grid_);
   const bool far = copies.prefetching != nullptr && from.size > prefetch_bytes;
   direct.streams_ = far && from.size >= streaming_bytes();
   direct.copy_grid_ = direct.streams_ ? copies.streaming : far ? copies.prefetching : copies.rows;
   return direct;
+}
+
+Grid DirectCopy::arrange_grid() {
+  Loop& columns = loops_[1];
+  Loop& rows = loops_[2];
+  if (columns.count < std::min(rows.count, min_inner_count) && rows.count <= max_revisited_lines) {
+    std::swap(columns, rows);
+  }
+  return {loops_[0].count, columns.to_stride, columns.from_stride, rows.to_stride,
+          rows.from_stride};
+}
+
+bool DirectCopy::bind_sparse(int64_t span_bytes, bool twins) {
+  DirectCopy sparse = *this;
+  const Loop twin = twins ? loops_[1] : Loop();
+  if (twins) sparse.loops_.erase(sparse.loops_.begin() + 1);
+  sparse.grid_ = {sparse.arrange_grid(), twin.to_stride, twin.from_stride,
+                  span_bytes >= streaming_bytes()};
+  sparse.copy_sparse_ = sparse_copy(sparse.grid_);
+  if (sparse.copy_sparse_ == nullptr) return false;
+  *this = std::move(sparse);
+  return true;
 }
 
 void DirectCopy::operator()(std::uintptr_t from, std::uintptr_t to) const {
@@ -97,8 +117,11 @@ void DirectCopy::operator()(std::uintptr_t from, std::uintptr_t to) const {
 
 void DirectCopy::copy(std::uintptr_t from, std::uintptr_t to, std::size_t level) const {
   if (level == 2) {
-    return copy_grid_(reinterpret_cast<std::byte*>(to), reinterpret_cast<const std::byte*>(from),
-                      grid_, loops_[2].count, loops_[1].count);
+    auto* const out = reinterpret_cast<std::byte*>(to);
+    const auto* const in = reinterpret_cast<const std::byte*>(from);
+    if (copy_sparse_ != nullptr)
+      return copy_sparse_(out, in, grid_, loops_[2].count, loops_[1].count);
+    return copy_grid_(out, in, grid_, loops_[2].count, loops_[1].count);
   }
   const auto [count, from_stride, to_stride] = loops_[level];
   for (int64_t i = 0; i < count; ++i) copy(from + i * from_stride, to + i * to_stride, level - 1);

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/move.hpp"
-#include "kernels/copy/strided.hpp"
+#include "kernels/copy/sparse.hpp"
 
 namespace stridepack::detail {
 
@@ -27,12 +27,17 @@ class DirectCopy {
     std::int64_t to_stride = 0;
   };
 
+  /// Picks the two loops that a kernel runs.
+  Grid arrange_grid();
+  /// With `twins`, the innermost loop has two trips. Changes nothing if it returns false.
+  bool bind_sparse(std::int64_t span_bytes, bool twins);
   void copy(std::uintptr_t from, std::uintptr_t to, std::size_t level) const;
 
   std::vector<Loop> loops_;  ///< The bytes of a block, the grid's columns and rows, and the rest.
   std::int64_t from_offset_ = 0;
   std::int64_t to_offset_ = 0;
-  Grid grid_;
+  SparseGrid grid_;
+  SparseCopy copy_sparse_ = nullptr;  ///< If there is one, it takes the place of the next.
   GridCopy copy_grid_ = nullptr;
   bool streams_ = false;
 };

@@ -79,6 +79,10 @@ KernelPointer bind_records(const Binding& binding, const Descriptor& d,
 /// A nest whose outer loop has the shortest stride.
 KernelPointer bind_tiles(const Binding& binding, const Descriptor& d);
 
+/// For a loop over rows of short blocks that lie far apart, or of pairs of them, a kernel that
+/// takes over from `cached` beyond the cache. For any other loop, `cached`, which may be null.
+KernelPointer with_sparse(const Binding& binding, const Descriptor& d, KernelPointer cached);
+
 /// The contiguous pieces of one unit, or none if it has too many blocks to be a record.
 std::vector<RecordField> fields_of(const ProgramView& program, const Descriptor& d);
 

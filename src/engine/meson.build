@@ -9,5 +9,6 @@ core_sources += files(
   'plan.cpp',
   'record_kernel.cpp',
   'shuffle_kernel.cpp',
+  'sparse_kernel.cpp',
   'tile_kernel.cpp',
 )

@@ -13,6 +13,7 @@ kernel_sources = files(
   'copy/record.cpp',
   'copy/shuffle.cpp',
   'copy/shuffle_plan.cpp',
+  'copy/sparse.cpp',
   'copy/strided.cpp',
   'copy/transpose.cpp',
   'target.cpp',

@@ -170,6 +170,18 @@ TEST(Copy, GivesTheResultOfATemporaryOnLargeMessages) {
   }
 }
 
+TEST(Copy, GivesTheResultOfATemporaryOnTheFacesOfGrids) {
+  Random random(3);
+  const auto face = [](int64_t side, int64_t ends, int64_t gap) {
+    const Datatype row = hvector(ends, 1, 8 * gap, float64);
+    return Items{hvector(50, 1, 8 * side * side, hvector(50, 1, 8 * side, row))};
+  };
+  for (const int64_t ends : {1, 2}) {
+    EXPECT_TRUE(copies(face(52, ends, 51), face(60, ends, -49), 2 << 20, random)) << ends;
+    EXPECT_TRUE(copies(face(60, ends, 9), face(52, ends, 30), -(2 << 20), random)) << ends;
+  }
+}
+
 TEST(Copy, RefusesBeforeItWrites) {
   const std::vector<int> from = {1, 2, 3, 4};
   std::vector<int> to(4);

@@ -8,6 +8,7 @@
 #include <atomic>
 #include <numeric>
 #include <thread>
+#include <tuple>
 
 #include "exchange/random_graph.hpp"
 #include "exchange/thread_network.hpp"
@@ -262,11 +263,13 @@ TEST(OwnPieces, AreCopiedBetweenAnyTwoNestsOfStrides) {
   on_threads(1, [](int /*rank*/, const NetworkMaker& network) {
     Random random(1);
     for (int trial = 0; trial < 120; ++trial) {
-      // The first is long enough to be prefetched.
-      const int64_t block_bytes =
-          trial == 0 ? 130 : random.pick<int64_t>({1, 4, 8, 8, 12, 23, 64, 128, 300});
-      std::vector<int64_t> counts = {trial == 0 ? 1000 : random.between(1, 12), 9,
-                                     random.between(1, 3), random.between(1, 2)};
+      // The first two are long enough to be prefetched.
+      int64_t block_bytes = random.pick<int64_t>({1, 4, 8, 8, 12, 23, 64, 128, 300});
+      std::vector<int64_t> counts = {random.one_in(3) ? 2 : random.between(1, 12),
+                                     random.pick({9, 9, 70}), random.between(1, 3),
+                                     random.between(1, 2)};
+      if (trial < 2)
+        std::tie(block_bytes, counts[0], counts[1]) = std::tuple(130 - 30 * trial, 1000, 9);
       const int64_t items = random.between(1, 2);
       const Datatype read = random_nest(random, block_bytes, counts);
       if (random.one_in(3)) random.shuffle(counts);

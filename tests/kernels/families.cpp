@@ -232,6 +232,18 @@ Items reversals(Random& random) {
                block_of(width), random);
 }
 
+Items faces(int64_t span_bytes, Random& random) {
+  const int64_t width = random.one_in(2) ? element_width(random) : random.magnitude(127);
+  const int64_t row = 2 * width + random.between(128, 300);
+  const int64_t rows = random.pick({16, 63, 64, 65, 300});
+  const int64_t planes = random.between(2, 4);
+  const auto either_way = [&](int64_t stride) { return random.one_in(4) ? -stride : stride; };
+  std::vector<Axis> axes = {{rows, either_way(row)},
+                            {planes, either_way(span_bytes / (planes - 1) + 1)}};
+  if (random.one_in(2)) axes.insert(axes.begin(), {2, either_way(row - width - 1)});
+  return along(axes, block_of(width), random);
+}
+
 Items records(Random& random) {
   const Datatype item = record(random);
   const int64_t extent = item.extent();

@@ -30,6 +30,8 @@ Items permutations(Random& random);
 Items channels(Random& random);
 /// Runs read backwards, and pixels with their channels in another order.
 Items reversals(Random& random);
+/// One face of a grid that spans `span_bytes`, across its rows, or both.
+Items faces(std::int64_t span_bytes, Random& random);
 
 /// Structs in an array, under strides, or picked by a list of indices or of runs.
 Items records(Random& random);

@@ -139,6 +139,17 @@ TEST_P(Kernels, LeaveGapsToAnotherThread) {
 INSTANTIATE_TEST_SUITE_P(, Kernels, testing::ValuesIn(families()),
                          [](const auto& test) { return test.param.name; });
 
+TEST(Faces, OfLargeGridsMoveLikeTheOracle) {
+  int reached = 0;
+  for (int seed = 0; seed < 40; ++seed) {
+    Random random(seed);
+    const auto [type, count] = faces(seed == 0 ? 24 << 20 : 1 << 20, random);
+    ASSERT_EQ(check_moves(type, count, random), "") << "seed " << seed;
+    reached += explain(type, count).front().unpack_kernel == "sparse" ? 1 : 0;
+  }
+  EXPECT_GT(reached, 20);
+}
+
 TEST(StridedBlocks, OfEveryWidth) {
   for (int64_t width = 1; width <= 300; ++width) {
     Random random(width);
