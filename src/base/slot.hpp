@@ -1,11 +1,11 @@
 // A value that is made once, on first use, from any thread.
 #pragma once
 
-#include <unistd.h>
-
 #include <atomic>
 #include <chrono>
 #include <thread>
+
+#include "base/process.hpp"
 
 namespace stridepack::detail {
 
@@ -36,7 +36,7 @@ class Slot {
   class Turn {
    public:
     explicit Turn(std::atomic<pid_t>& holder) : holder_(holder) {
-      const pid_t self = getpid();
+      const pid_t self = process_id();
       while (holder_.exchange(self) == self) std::this_thread::sleep_for(pause);
     }
     Turn(const Turn&) = delete;

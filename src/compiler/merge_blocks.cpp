@@ -35,6 +35,18 @@ bool merge_pair(Part& a, const Part& b) {
   return true;
 }
 
+/// Counts in 32 bits, which is vectorised, and may therefore miss some.
+int64_t least_runs(const Integers& entries, int64_t stride) {
+  std::uint32_t runs = 1;
+  for (int64_t i = 1; i < entries.size(); ++i) {
+    runs += static_cast<std::uint32_t>(entries[i] - entries[i - 1]) !=
+                    static_cast<std::uint32_t>(stride)
+                ? 1
+                : 0;
+  }
+  return runs;
+}
+
 /// Joins the entries of a list that go on where the one before ends.
 bool merge_runs(Part& part) {
   if (!part.offsets || (part.body && !part.lengths)) return false;
@@ -44,12 +56,10 @@ bool merge_runs(Part& part) {
     return continues(entries[i - 1], part.length(i - 1), stride, entries[i]);
   };
   int64_t runs = 1;
-  if (part.lengths || !entries.narrow()) {
-    for (int64_t i = 1; i < entries.size(); ++i) runs += joins_previous(i) ? 0 : 1;
-  } else {
-    // Nothing can overflow here.
-    for (int64_t i = 1; i < entries.size(); ++i) runs += entries[i] - entries[i - 1] != stride;
+  if (!part.lengths && entries.narrow() && !prefers_runs(part.units, least_runs(entries, stride))) {
+    return false;
   }
+  for (int64_t i = 1; i < entries.size(); ++i) runs += joins_previous(i) ? 0 : 1;
   if (runs == entries.size() || (!part.lengths && !prefers_runs(part.units, runs))) return false;
 
   Integers offsets;

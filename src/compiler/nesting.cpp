@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "compiler/byte_set.hpp"
@@ -51,10 +52,25 @@ class RunSpacing {
   int64_t down_ = INT64_MAX;
 };
 
+/// Not positive unless a list that starts at 0 ascends, as most do. It is vectorised.
+int64_t least_step_up(std::span<const std::int32_t> offsets) {
+  std::int32_t signs = 0;
+  std::int32_t least = INT32_MAX;
+  for (std::size_t i = 1; i < offsets.size(); ++i) {
+    signs |= offsets[i];
+    least = std::min(least, static_cast<std::int32_t>(int64_t{offsets[i]} - offsets[i - 1]));
+  }
+  return signs < 0 ? 0 : least;
+}
+
 /// `blocks` is the number that the proof would save a look at.
 Spacing spacing_of(const ProgramView& program, const Descriptor& d, int64_t units, int64_t blocks) {
   const int64_t stride = std::abs(d.stride_bytes);
   if (d.form == Form::strided) return {stride, (units - 1) * stride, true};
+  if (d.form == Form::list && !d.wide) {
+    const std::span offsets(program.narrow + d.table, units);
+    if (const int64_t step = least_step_up(offsets); step > 0) return {step, offsets.back(), false};
+  }
   const auto for_each_run = [&](const auto& visit) {
     return for_each_unit_run(program, d, 0, units, [&](int64_t offset, int64_t count) {
       const int64_t last = offset + (count - 1) * d.stride_bytes;

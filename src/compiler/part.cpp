@@ -76,10 +76,9 @@ Part repeat(Part part, std::int64_t count, std::int64_t stride_bytes) {
 
 Part repeat_at(Part part, Integers offsets, Integers lengths, std::int64_t stride_bytes) {
   Part trips;
-  const std::int64_t entries = lengths.size();
-  std::int64_t units = 0;
-  for (std::int64_t i = 0; i < entries; ++i) units += lengths[i];
-  trips.units = units;
+  const std::int64_t terms = lengths.uniform() ? 1 : lengths.size();
+  for (std::int64_t i = 0; i < terms; ++i) trips.units += lengths[i];
+  trips.units *= lengths.size() / terms;
   trips.stride_bytes = stride_bytes;
   trips.offsets = share(std::move(offsets));
   trips.lengths = share(std::move(lengths));

@@ -28,6 +28,10 @@ Counts counts(const Datatype& type, std::int64_t bytes, Encoding encoding) {
   }
   const std::int64_t items = bytes / item_bytes;
   const std::int64_t rest = bytes % item_bytes;
+  if (type.node().summary.only_basic) {
+    const std::int64_t element_bytes = item_bytes / type.elements();
+    return {items, bytes / element_bytes, rest == 0, bytes % element_bytes == 0};
+  }
   const detail::Scale scale = detail::scale_of(encoding);
   const detail::StreamOffset whole =
       rest == 0 ? detail::StreamOffset{} : detail::TypedPlan::of(type).locate(scale, rest).start;
