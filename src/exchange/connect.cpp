@@ -16,7 +16,8 @@ namespace {
 
 using std::int64_t;
 
-/// A neighbour's only piece has a message anyway. From here on, MPI moves it faster in place.
+/// A neighbour's only piece each way has a message anyway. From here on, MPI moves it faster in
+/// place.
 constexpr int64_t min_only_bytes = 4 << 10;
 
 /// A sender that gets no answer may run ahead by this many bytes and steps, as eager sends let it.
@@ -57,21 +58,24 @@ struct Traffic {
 };
 
 /// A long piece waits for its receiver, so one that may be sent eagerly is long only if answered.
-bool repays_message(const Mover& piece, const Pair& pair, std::size_t pieces, bool answered) {
-  return piece.bytes() > max_bounced_bytes ||
-         (answered && pair.longer_block_bytes >= min_lone_block_bytes &&
-          piece.bytes() >= (pieces == 1 ? min_only_bytes : min_lone_bytes));
+bool repays_message(const Mover& piece, const Pair& pair, const Pairs& all, bool answered) {
+  const int64_t bytes = piece.bytes();
+  if (bytes > max_bounced_bytes) return true;
+  const bool only = all.sent.size() == 1 && all.received.size() == 1;
+  return answered && bytes >= (only ? min_only_bytes : min_lone_bytes) &&
+         pair.longer_block_bytes >=
+             (all.near ? min_lone_block_bytes : std::min(bytes, min_lone_bytes));
 }
 
 /// Short pieces share messages, in their order. Forwards, long ones follow, each by itself.
 void add_messages(PlannedMessages& messages, Way way, const std::vector<Mover>& movers,
-                  const std::vector<Pair>& pairs, bool answered, bool to_self) {
+                  const Pairs& all, bool sent, bool to_self) {
+  const bool answered = !all.sent.empty() && !all.received.empty();
   std::vector<PlannedMessage> together;
   std::vector<PlannedMessage> alone;
-  for (const Pair& pair : pairs) {
+  for (const Pair& pair : sent ? all.sent : all.received) {
     const Mover& piece = movers[pair.piece];
-    const bool is_long =
-        way == forwards && !to_self && repays_message(piece, pair, pairs.size(), answered);
+    const bool is_long = way == forwards && !to_self && repays_message(piece, pair, all, answered);
     std::vector<PlannedMessage>& list = is_long ? alone : together;
     if (is_long || list.empty() ||
         (!to_self && piece.bytes() > max_bounced_bytes - list.back().message.bytes)) {
@@ -87,13 +91,11 @@ void add_messages(PlannedMessages& messages, Way way, const std::vector<Mover>& 
 Traffic plan_traffic(const Pairs& pairs, const std::array<Movers, 2>& movers, bool to_self) {
   Traffic traffic;
   traffic.near = pairs.near && !to_self;
-  const bool answered = !pairs.sent.empty() && !pairs.received.empty();
   for (const Way way : {forwards, backwards}) {
     const auto& [reads, writes] = movers[way];
-    add_messages(traffic.out, way, reads, way == forwards ? pairs.sent : pairs.received, answered,
-                 to_self);
-    add_messages(traffic.in, way, writes, way == forwards ? pairs.received : pairs.sent, answered,
-                 to_self);
+    if (reads.empty() && writes.empty()) continue;
+    add_messages(traffic.out, way, reads, pairs, way == forwards, to_self);
+    add_messages(traffic.in, way, writes, pairs, way == backwards, to_self);
   }
   return traffic;
 }

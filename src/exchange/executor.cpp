@@ -6,7 +6,7 @@
 #include "exchange/backoff.hpp"
 #include "exchange/connect.hpp"
 #include "exchange/footprints.hpp"
-#include "exchange/lanes/trials.hpp"
+#include "exchange/lanes/in_place_trials.hpp"
 
 namespace stridepack::exchange {
 namespace {
@@ -32,7 +32,7 @@ std::vector<Mover> compile_pieces(std::vector<Piece> pieces, Mover::Role role, i
 struct Turn {
   Lane* lane;
   Neighbour* neighbour;
-  bool in_order;  ///< It must wait for earlier such turns.
+  int queue;  ///< It waits for the turns before it in the same queue, which are listed together.
 };
 
 /// The order of the lanes of one way.
@@ -40,10 +40,14 @@ struct Schedule {
   Schedule() = default;
   /// Receives are posted before anything is sent, and sends start with the next rank, so that the
   /// ranks don't all start with the same. A rank copies its own pieces while the others' travel.
+  ///
+  /// The lanes to a neighbour go one at a time, as do those from it, so that the ghosts of an array
+  /// arrive while the cells beside them are in the cache. What is accumulated has one order.
   Schedule(std::vector<Neighbour>& neighbours, Way way, int rank) {
     const auto add = [&](Neighbour& neighbour, const std::vector<Neighbour::End>& ends, bool in) {
+      const int queue = in && way == backwards ? 0 : 1 + static_cast<int>(turns.size());
       for (const Neighbour::End& end : ends) {
-        if (end.way == way) turns.push_back({end.lane.get(), &neighbour, in && way == backwards});
+        if (end.way == way) turns.push_back({end.lane.get(), &neighbour, queue});
       }
     };
     const auto next = std::ranges::upper_bound(neighbours, rank, {}, &Neighbour::rank);
@@ -75,8 +79,10 @@ class Executor::State {
       movers_[forwards] = {compile_pieces(plan.sends, pack, ranks),
                            compile_pieces(plan.receives, unpack, ranks)};
       footprints_ = Footprints(plan);
-      movers_[backwards] = {compile_pieces(plan.receives, pack, ranks),
-                            compile_pieces(plan.sends, accumulate, ranks)};
+      if (plan.reversible) {
+        movers_[backwards] = {compile_pieces(plan.receives, pack, ranks),
+                              compile_pieces(plan.sends, accumulate, ranks)};
+      }
       casts_ = std::ranges::any_of(plan.receives, [](const Piece& in) { return !!in.cast; });
       if (!shared_bytes) shared_bytes = max_shared_bytes();
     });
@@ -214,15 +220,14 @@ class Executor::State {
   /// Gives each unfinished lane a turn, and returns whether any got further.
   bool advance() {
     bool moved = false;
-    bool held_up = false;
+    int held_up = -1;
     auto kept = pending_.begin();
     for (const Turn& turn : pending_) {
-      const Progress progress =
-          turn.in_order && held_up ? Progress::none : turn.lane->advance(step_);
+      const Progress progress = turn.queue == held_up ? Progress::none : turn.lane->advance(step_);
       moved = moved || progress != Progress::none;
       if (progress == Progress::stranded) deserter_ = turn.neighbour;
       if (progress >= Progress::done) continue;
-      held_up = held_up || turn.in_order;
+      held_up = turn.queue;
       *kept++ = turn;
     }
     pending_.erase(kept, pending_.end());
@@ -243,7 +248,7 @@ class Executor::State {
   std::optional<bool> overwrites_;  ///< If known for the step's arrays.
   std::vector<Turn> pending_;
   Backoff backoff_;
-  Trials trials_;
+  InPlaceTrials trials_;
   const Neighbour* deserter_ = nullptr;
 };
 

@@ -27,6 +27,7 @@ struct Piece {
 struct Plan {
   std::vector<Piece> sends;
   std::vector<Piece> receives;
+  bool reversible = true;  ///< Whether a step may accumulate. All ranks must agree.
 };
 
 }  // namespace stridepack::exchange

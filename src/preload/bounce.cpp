@@ -1,7 +1,5 @@
 #include "preload/bounce.hpp"
 
-#include <algorithm>
-#include <chrono>
 #include <cstring>
 
 namespace stridepack::mpi::preload {
@@ -9,13 +7,6 @@ namespace {
 
 using detail::cache_line_bytes;
 using std::int64_t;
-
-/// A trial takes two fragments. It is a prime, so that trials fall on all parts of a message.
-constexpr std::uint32_t fragments_per_trial = 61;
-/// One trial that was disturbed does not overturn a lead.
-constexpr int max_lead = 2;
-/// A bounce also costs cache and bandwidth outside its own time. Set by 64 MiB of rows on a Zen 5.
-constexpr float min_gain = 1.15F;
 
 void move_by(bool bounces, const detail::TypedBuffer& typed, std::byte* packed, int64_t begin,
              int64_t end) {
@@ -33,27 +24,10 @@ void move_by(bool bounces, const detail::TypedBuffer& typed, std::byte* packed, 
 
 }  // namespace
 
-void Bounce::Choice::move(const detail::TypedBuffer& typed, std::byte* packed, int64_t begin,
-                          int64_t end) noexcept {
-  constexpr auto relaxed = std::memory_order_relaxed;
-  const std::uint32_t turn = fragments_.load(relaxed);
-  fragments_.store((turn + 1) % fragments_per_trial, relaxed);
-  const int lead = lead_.load(relaxed);
-  if (turn < fragments_per_trial - 2) return move_by(lead >= 0, typed, packed, begin, end);
-
-  const bool bounces = turn == fragments_per_trial - 2;
-  const auto start = std::chrono::steady_clock::now();
-  move_by(bounces, typed, packed, begin, end);
-  // The stores must have left this core.
-  std::atomic_thread_fence(std::memory_order_seq_cst);
-  const std::chrono::duration<float, std::nano> time = std::chrono::steady_clock::now() - start;
-  const float ns_per_byte = time.count() / static_cast<float>(end - begin);
-  if (bounces) {
-    bounced_ns_per_byte_.store(ns_per_byte, relaxed);
-  } else {
-    const bool won = bounced_ns_per_byte_.load(relaxed) * min_gain < ns_per_byte;
-    lead_.store(std::clamp(lead + (won ? 1 : -1), -max_lead, max_lead - 1), relaxed);
-  }
+void Bounce::move_by_trials(const detail::TypedBuffer& typed, std::byte* packed, int64_t begin,
+                            int64_t end) noexcept {
+  trials_[end - begin <= short_fragment_bytes ? 0 : 1].run(
+      end - begin, [&](bool bounces) { move_by(bounces, typed, packed, begin, end); });
 }
 
 }  // namespace stridepack::mpi::preload

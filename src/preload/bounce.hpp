@@ -1,16 +1,11 @@
-// Moving a fragment that may lie in shared memory.
-//
-// Its cache lines are then held by another core. If that core is far away, `memcpy` takes them over
-// up to three times as fast as a kernel does, so it pays to work on a private copy. If it is near,
-// or the fragment is private, the copy is a loss. Which holds depends on the processor, the kernel
-// and where the ranks run, so both ways are timed now and then.
+// Moving a fragment that may lie in shared memory, in place or by way of a private copy.
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
+#include "base/trials.hpp"
 #include "engine/move.hpp"
 
 namespace stridepack::mpi::preload {
@@ -18,8 +13,7 @@ namespace stridepack::mpi::preload {
 /// The longest fragment of the hosts' shared memory.
 inline constexpr std::int64_t max_bounced_bytes = 32 << 10;
 
-/// For one type and direction. Its fields guide a choice of speed only, so racing updates may be
-/// lost.
+/// For one type and direction, and any number of threads.
 class Bounce {
  public:
   void move(const detail::TypedBuffer& typed, std::byte* packed, std::int64_t begin,
@@ -27,7 +21,7 @@ class Bounce {
     if (end - begin < min_bounced_bytes || end - begin > max_bounced_bytes) {
       detail::move_range(typed, packed, begin, end);
     } else {
-      choices_[end - begin <= short_fragment_bytes ? 0 : 1].move(typed, packed, begin, end);
+      move_by_trials(typed, packed, begin, end);
     }
   }
 
@@ -36,19 +30,10 @@ class Bounce {
   /// A message starts with a fragment of up to this size, whose bytes cost more each.
   static constexpr std::int64_t short_fragment_bytes = 4096;
 
-  class Choice {
-   public:
-    void move(const detail::TypedBuffer& typed, std::byte* packed, std::int64_t begin,
-              std::int64_t end) noexcept;
+  void move_by_trials(const detail::TypedBuffer& typed, std::byte* packed, std::int64_t begin,
+                      std::int64_t end) noexcept;
 
-   private:
-    std::atomic<std::uint32_t> fragments_ = 0;
-    /// Rises when the bounce wins a trial, and falls when it loses.
-    std::atomic<int> lead_ = 0;
-    std::atomic<float> bounced_ns_per_byte_ = 0;
-  };
-
-  std::array<Choice, 2> choices_;
+  std::array<detail::BounceTrials, 2> trials_;
 };
 
 }  // namespace stridepack::mpi::preload

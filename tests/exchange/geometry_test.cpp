@@ -102,6 +102,30 @@ TEST(Halo, ReachesPastItsNeighbours) {
   });
 }
 
+TEST(Halo, TakesFewPiecesForManyImages) {
+  on_threads(2, [](int rank, const NetworkMaker& network) {
+    constexpr int width = 13;
+    constexpr int side = 2 * width + 1;
+    std::vector<int> cells(std::size_t{side} * side * side, -1);
+    int& own = cells[cells.size() / 2] = rank;
+    const std::vector<Dimension> grid = {{2, true}, {1, true}, {1, true}};
+    const std::vector<Field> fields = {View::of(cells, {side, side, side})};
+    EXPECT_LE(
+        exchange::plan_halo(*network(), grid, fields, {.width = width}).take_plan().receives.size(),
+        50);
+
+    Planned halo = halo_of(network, grid, fields, {.width = width});
+    halo.step();
+    for (int i = 0; i < std::ssize(cells); ++i) {
+      ASSERT_EQ(cells[i], (rank + width + i / (side * side)) % 2) << i;
+    }
+    std::ranges::fill(cells, 1);
+    halo.steps.start_accumulation(halo.executor, {}, Reduction::sum);
+    halo.steps.wait(halo.executor);
+    EXPECT_EQ(own, side * side * side);
+  });
+}
+
 TEST(Halo, IsRefusedOnAllRanksForOne) {
   on_threads(4, [](int rank, const NetworkMaker& network) {
     const View good = View::allocate(Dtype::float32, {5, 6, 2});

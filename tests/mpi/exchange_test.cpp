@@ -328,7 +328,8 @@ TEST_P(Halos, OfARingLeaveTheMemoryAloneWhenDestroyedInAStep) {
 }
 
 TEST_P(Halos, OfARingFailOnEveryRankOnceOneHasLeft) {
-  for (const int64_t doubles : {4, 102'400}) {
+  // Open MPI is given the two in the middle in parts.
+  for (const int64_t doubles : {4, 700, 20'000, 102'400}) {
     for (const bool within_step : {false, true}) {
       std::optional<mpi::Exchange> kept;
       const Refusal ending = refusal([&] {
@@ -401,6 +402,21 @@ TEST(FinalizeWithinAStep, EndsTheWaitOfTheNeighbour) {
   exchange.wait();
   exchange.start(values);
   EXPECT_REFUSED(exchange.wait(), mismatch, "rank 0 left the exchange after 1 steps");
+}
+
+TEST(FinalizeAmongCallbacks, KeepsOneOrderThoughOneRankBeganSooner) {
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  if (rank == 0) static_cast<void>(mpi::Exchange({}, {}, MPI_COMM_SELF));
+  const auto meet = [](MPI_Comm, int, void*, void*) { return MPI_Barrier(MPI_COMM_WORLD); };
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, meet, &key, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
+  const mpi::Face face{int32, 1 - rank};
+  static mpi::Exchange exchange({face}, {face}, MPI_COMM_WORLD);
+  std::array values = {rank};
+  exchange.run(values, values);
+  EXPECT_EQ(values[0], 1 - rank);
 }
 
 }  // namespace

@@ -20,6 +20,7 @@ message_runs = {
   'messages none staged': [2, 'Messages.*-*Gibibytes', {'STRIDEPACK_MAX_STAGED_BYTES': '0'}],
   'messages with a bad setting': [1, 'BadSetting.*', {'STRIDEPACK_MAX_STAGED_BYTES': '1MB'}],
   'messages at finalize': [2, 'Finalize.*', {}],
+  'exchange among callbacks': [2, 'FinalizeAmongCallbacks.*', {}],
   'exchange at finalize': [2, 'FinalizeWithinAStep.*', {}],
 }
 

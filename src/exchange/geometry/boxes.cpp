@@ -20,7 +20,8 @@ struct Run {
   int64_t to;
   int64_t length;
   bool ghost;
-  /// A second run of the same length lies this much further on, unless these are zero.
+  /// It stands for this many runs of one length, which lie so far apart.
+  int64_t count = 1;
   int64_t from_gap = 0;
   int64_t to_gap = 0;
 };
@@ -31,13 +32,26 @@ void pair_ghosts(std::vector<Run>& runs) {
   if (runs.size() < 2) return;
   Run& low = runs.front();
   const Run& high = runs.back();
-  if (!low.ghost || !high.ghost || low.length != high.length ||
+  if (!low.ghost || !high.ghost || low.length != high.length || low.count != 1 || high.count != 1 ||
       std::abs(high.from - low.from) < low.length) {
     return;
   }
+  low.count = 2;
   low.from_gap = high.from - low.from;
   low.to_gap = high.to - low.to;
   runs.pop_back();
+}
+
+/// Ghosts that hold several whole images of a block are one run.
+void add_run(std::vector<Run>& runs, const Run& run, int64_t period) {
+  Run* const last = runs.empty() ? nullptr : &runs.back();
+  if (last != nullptr && last->ghost && run.ghost && last->from == run.from &&
+      last->length == run.length && last->to + last->count * period == run.to) {
+    ++last->count;
+    last->to_gap = period;
+  } else {
+    runs.push_back(run);
+  }
 }
 
 std::vector<Run> intersect(const BlockAxis& from, const BlockAxis& to, int64_t period) {
@@ -50,7 +64,7 @@ std::vector<Run> intersect(const BlockAxis& from, const BlockAxis& to, int64_t p
       const int64_t low = std::max(image, wanted.low);
       const int64_t high = std::min(image + from.owned, wanted.high);
       if (low < high) {
-        runs.push_back({from.inner.low + (low - image), low - to.origin, high - low, ghost});
+        add_run(runs, {from.inner.low + (low - image), low - to.origin, high - low, ghost}, period);
       }
       if (period == 0) break;
     }
@@ -86,11 +100,13 @@ void lengthen_rows(std::vector<TravelAxis>& axes, std::ptrdiff_t row) {
   axes.insert(axes.begin() + row, inner);
 }
 
-/// The sender reads in the order of its memory. Where the receiver transposes, its fastest axis
-/// comes just outside the sender's, so that a short part of the stream fills whole cache lines.
+/// The sender reads in the order of its memory, or where it repeats a cell, of the receiver's.
+/// Where the receiver transposes, its fastest axis comes just outside the sender's, so that a short
+/// part of the stream fills whole cache lines.
 void put_in_travel_order(std::vector<TravelAxis>& axes) {
   std::ranges::sort(axes, {}, [](TravelAxis axis) {
-    return std::tuple(-std::abs(axis.from_bits), axis.from_bits, axis.to_bits, axis.length);
+    const int64_t bits = axis.from_bits != 0 ? axis.from_bits : axis.to_bits;
+    return std::tuple(-std::abs(bits), axis.from_bits, axis.to_bits, axis.length);
   });
   for (auto end = axes.end(); end != axes.begin(); --end) {
     const auto fastest = std::ranges::min_element(
@@ -115,7 +131,7 @@ Intersection make_intersection(int peer, const Block& from, const Block& to,
     const int64_t to_bits = to.axes[axis].stride_bits;
     from_offset += run.from * from_bits;
     to_offset += run.to * to_bits;
-    if (run.to_gap != 0) axes.push_back({2, run.from_gap * from_bits, run.to_gap * to_bits});
+    if (run.count > 1) axes.push_back({run.count, run.from_gap * from_bits, run.to_gap * to_bits});
     if (run.length > 1) axes.push_back({run.length, from_bits, to_bits});
   }
   put_in_travel_order(axes);

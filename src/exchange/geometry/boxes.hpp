@@ -41,7 +41,7 @@ struct Block {
 std::vector<Block> decode_blocks(const std::vector<std::string>& encoded);
 
 /// Cells as they lie in the sender's block and in the receiver's, in the order in which they
-/// travel. Neither layout holds a cell twice, unless its block does.
+/// travel. `to` holds no cell twice, unless its block does.
 struct Intersection {
   int peer;
   Layout from;

@@ -162,7 +162,7 @@ ViewExchange plan_halo(Network& network, const Grid& grid,
     }
     std::vector<View> views;
     std::ranges::transform(fields, std::back_inserter(views), &stridepack::Field::view);
-    exchange = ViewExchange(views, views);
+    exchange = ViewExchange(views, views, true);
   });
   // One field at a time, so that only one block of each rank is held.
   for (int field = 0; field < std::ssize(fields); ++field) {

@@ -66,7 +66,7 @@ ViewExchange plan_redistribution(Network& network, const View& from, const Shape
   std::string had;
   std::string wanted;
   agree(network, [&] {
-    exchange = ViewExchange({from}, {to});
+    exchange = ViewExchange({from}, {to}, false);
     had = placed_block(from, from_origin, "the source").encode();
     wanted = placed_block(to, to_origin, "the destination").encode();
   });

@@ -6,9 +6,11 @@
 
 namespace stridepack::exchange {
 
-ViewExchange::ViewExchange(std::vector<View> sources, std::vector<View> destinations)
+ViewExchange::ViewExchange(std::vector<View> sources, std::vector<View> destinations,
+                           bool reversible)
     : sources_(std::move(sources), Arrays::Side::source),
-      destinations_(std::move(destinations), Arrays::Side::destination) {}
+      destinations_(std::move(destinations), Arrays::Side::destination),
+      plan_{{}, {}, reversible} {}
 
 void ViewExchange::add_intersections(int view, const Intersections& intersections,
                                      Overflow overflow) {

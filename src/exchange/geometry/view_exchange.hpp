@@ -16,7 +16,7 @@ class STRIDEPACK_API ViewExchange {
  public:
   ViewExchange() = default;
   /// Throws unless the views can be read and written.
-  ViewExchange(std::vector<View> sources, std::vector<View> destinations);
+  ViewExchange(std::vector<View> sources, std::vector<View> destinations, bool reversible);
 
   /// For one of the sources, and the destination with that index.
   void add_intersections(int view, const Intersections& intersections,
@@ -25,7 +25,7 @@ class STRIDEPACK_API ViewExchange {
 
   void run(Executor& executor, const Views& from, const Views& to);
   void start(Executor& executor, const Views& from, const Views& to);
-  /// Only where the sources are the destinations.
+  /// Only where it is `reversible`, and the sources are the destinations.
   void start_accumulation(Executor& executor, const Views& views, Reduction reduction);
   bool test(Executor& executor);
   void wait(Executor& executor, const Views& to = {});

@@ -131,7 +131,7 @@ class RendezvousSender : public Rendezvous {
     if (position_ == piece_.bytes()) return ring_.drained() ? Progress::done : blocked();
     if (!ring_.has_room()) return blocked();
     const int64_t bytes = std::min(ring_.fragment_bytes(), piece_.bytes() - position_);
-    bounce_.pack(step, ring_.back().data(), position_, position_ + bytes);
+    bounce_.move<detail::Direction::pack>(step, ring_.back().data(), position_, position_ + bytes);
     position_ += bytes;
     ring_.push(bytes);
     return Progress::some;
@@ -164,7 +164,8 @@ class RendezvousReceiver : public Rendezvous {
     const auto fragment = ring_.front();
     if (!fragment) return blocked();
     if (!fragment->empty()) {
-      bounce_.unpack(step, fragment->data(), position_, position_ + std::ssize(*fragment));
+      bounce_.move<detail::Direction::unpack>(step, fragment->data(), position_,
+                                              position_ + std::ssize(*fragment));
       position_ += std::ssize(*fragment);
     } else if (!read_in_place(step, fragment->data())) {
       own_.refused.store(true, std::memory_order_relaxed);

@@ -11,7 +11,7 @@ class SlotSender : public Lane {
       : message_(message, message.bytes), slots_(slots), answered_(answered) {}
 
   void start(Step& step) override {
-    message_.pack(step, slots_.back().data(), 0, message_.bytes());
+    message_.move<detail::Direction::pack>(step, slots_.back().data(), 0, message_.bytes());
     slots_.push(message_.bytes());
   }
 
@@ -33,7 +33,7 @@ class SlotReceiver : public Lane {
   Progress advance(Step& step) override {
     const auto slot = slots_.front();
     if (!slot) return blocked();
-    message_.unpack(step, slot->data(), 0, message_.bytes());
+    message_.move<detail::Direction::unpack>(step, slot->data(), 0, message_.bytes());
     slots_.pop();
     return Progress::done;
   }

@@ -10,6 +10,8 @@ namespace stridepack::mpi {
 
 class ExchangeHandle {
  public:
+  struct Entry;
+
   /// Collective, as the executor's constructor is. It also frees those that have settled.
   ExchangeHandle(std::unique_ptr<exchange::Network> network, const exchange::Plan& plan);
   ExchangeHandle(const ExchangeHandle&) = delete;
@@ -21,7 +23,7 @@ class ExchangeHandle {
   exchange::Executor* operator->() const;
 
  private:
-  std::list<exchange::Executor>::iterator entry_;
+  std::list<Entry>::iterator entry_;
 };
 
 }  // namespace stridepack::mpi

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/arithmetic.hpp"
+#include "base/pieces.hpp"
 #include "exchange/backoff.hpp"
 #include "mpi/communicator.hpp"
 #include "mpi/messages/operation.hpp"
@@ -17,8 +18,18 @@ namespace {
 
 using std::int64_t;
 
-/// Shorter blocks are packed by stridepack. Set by 64 KiB and 1 MiB of rows on a Zen 5.
-constexpr int64_t min_typed_block_bytes = host_is_open_mpi ? 128 : 512;
+/// What Open MPI sends without a handshake, less its headers: between ranks of a machine, and over
+/// TCP.
+constexpr int64_t near_eager_bytes = 4000;
+constexpr int64_t far_eager_bytes = 65000;
+
+/// A message a little longer than that arrives sooner in parts. Set by halos on a Zen 5.
+int64_t count_parts(int64_t bytes, bool near) {
+  if (!host_is_open_mpi) return 1;
+  if (near && bytes <= 2 * near_eager_bytes)
+    return std::max<int64_t>(1, detail::divide_up(bytes, near_eager_bytes));
+  return bytes <= 4 * far_eager_bytes ? detail::divide_up(bytes, far_eager_bytes) : 1;
+}
 
 bool has_finished(MPI_Request& request) {
   int finished = 1;
@@ -86,6 +97,45 @@ class HostTransfer : public exchange::Transfer {
   Type exported_;
   Type gapped_;
   Operation operation_;
+};
+
+/// One block, as several messages that follow each other.
+class SplitTransfer : public exchange::Transfer {
+ public:
+  struct Part {
+    int64_t offset_bytes;
+    std::unique_ptr<Transfer> transfer;
+  };
+
+  explicit SplitTransfer(std::vector<Part> parts) : parts_(std::move(parts)) {}
+
+  void send(const std::byte* origin) override {
+    for (const Part& part : parts_) part.transfer->send(origin + part.offset_bytes);
+  }
+
+  void receive(std::byte* origin) override {
+    origin_ = origin;
+    for (const Part& part : parts_) part.transfer->receive(origin + part.offset_bytes);
+  }
+
+  bool test() override {
+    return std::ranges::all_of(parts_, [](const Part& part) { return part.transfer->test(); });
+  }
+
+  /// From the last, so that no part takes another's message. If one has come, the rest are coming.
+  bool cancel() override {
+    auto part = parts_.end();
+    while (part != parts_.begin() && !part[-1].transfer->test() && part[-1].transfer->cancel())
+      --part;
+    if (part == parts_.begin()) return true;
+    for (; part != parts_.end(); ++part) part->transfer->receive(origin_ + part->offset_bytes);
+    for (exchange::Backoff backoff; !test();) backoff.pause();
+    return false;
+  }
+
+ private:
+  std::vector<Part> parts_;
+  std::byte* origin_ = nullptr;
 };
 
 class HostNetwork final : public exchange::Network {
@@ -160,13 +210,23 @@ class HostNetwork final : public exchange::Network {
                                            int64_t count) override {
     comm_.require_address(peer, tag);
     const int64_t bytes = packed_size(type, count);
-    if (bytes != 0 && mean_block_bytes(type, count) < std::min(bytes, min_typed_block_bytes)) {
-      return nullptr;
+    const int64_t block_bytes = bytes == 0 ? 0 : mean_block_bytes(type, count);
+    const bool near = !machines_.empty() && machines_[peer] == machines_[rank()];
+    const auto whole = [&](const Datatype& items, int64_t length) {
+      auto transfer = std::make_unique<HostTransfer>(comm_.get(), peer, tag, items, length);
+      if (near) transfer->prefer_pipeline();
+      return transfer;
+    };
+    if (const int64_t parts = count_parts(bytes, near); parts > 1) {
+      if (block_bytes != bytes) return nullptr;
+      std::vector<SplitTransfer::Part> list;
+      for (const auto [at, length] : detail::Pieces(0, bytes, detail::divide_up(bytes, parts))) {
+        list.push_back({type.true_lb() + at, whole(byte, length)});
+      }
+      return std::make_unique<SplitTransfer>(std::move(list));
     }
     try {
-      auto transfer = std::make_unique<HostTransfer>(comm_.get(), peer, tag, type, count);
-      if (!machines_.empty() && machines_[peer] == machines_[rank()]) transfer->prefer_pipeline();
-      return transfer;
+      return StagingPolicy().suits_host(bytes, block_bytes) ? whole(type, count) : nullptr;
     } catch (const Error& error) {
       if (error.code() != ErrorCode::limit) throw;
       return nullptr;

@@ -4,21 +4,23 @@
 #include <algorithm>
 #include <chrono>
 
+#include "base/trials.hpp"
+
 namespace stridepack::exchange {
 
 /// Reading in place saves copies. But if the array is in the cache of a core that is far away, it
 /// takes up to three times as long as the ring, much of it when the owner next writes to the array.
 /// So what is timed is the program's whole cycle, from the start of one step to that of the next.
-class Trials {
+class InPlaceTrials {
  public:
   [[nodiscard]] bool in_place() const {
     const bool tries_other = turn_ > usual_turn && turn_ <= other_turn;
-    return (lead_ >= 0) != tries_other;
+    return ring_.is_firsts() == tries_other;
   }
 
   /// Call at the start of a step, if the last one had the choice.
   void next() {
-    turn_ = (turn_ + 1) % steps_per_trial;
+    turn_ = (turn_ + 1) % detail::jobs_per_trial;
     if (turn_ < usual_turn || turn_ > other_turn + 1) return;
     const Clock::time_point now = Clock::now();
     const Clock::duration cycle = now - start_;
@@ -26,8 +28,7 @@ class Trials {
     if (turn_ == usual_turn + 1) usual_cycle_ = cycle;
     if (turn_ != other_turn + 1) return;
     if (std::max(cycle, usual_cycle_) > max_ratio * std::min(cycle, usual_cycle_)) return;
-    const bool in_place_won = (usual_cycle_ < cycle) == (lead_ >= 0);
-    lead_ = std::clamp(lead_ + (in_place_won ? 1 : -1), -max_lead, max_lead - 1);
+    ring_.count((usual_cycle_ < cycle) == ring_.is_firsts());
   }
 
  private:
@@ -36,14 +37,11 @@ class Trials {
   /// Each way has two untimed steps first, to map its pages and take over the caches.
   static constexpr int usual_turn = 2;
   static constexpr int other_turn = usual_turn + 3;
-  static constexpr int steps_per_trial = 61;
   /// Cycles that differ by more did other work.
   static constexpr int max_ratio = 4;
-  /// One trial that was disturbed does not overturn a lead.
-  static constexpr int max_lead = 2;
 
   int turn_ = 0;
-  int lead_ = 0;
+  detail::Lead ring_;  ///< It starts in the lead, since it never loses by much.
   Clock::time_point start_;
   Clock::duration usual_cycle_{};
 };
