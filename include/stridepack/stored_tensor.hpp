@@ -6,12 +6,14 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include "stridepack/api.h"
 #include "stridepack/dtype.hpp"
+#include "stridepack/integers.hpp"
 #include "stridepack/layout.hpp"
 #include "stridepack/view.hpp"
 #include "stridepack/view_copy.hpp"
@@ -34,8 +36,9 @@ using Metadata = std::map<std::string, std::string>;
 /// save takes effect.
 using Poll = std::function<void()>;
 
-/// A tensor in a file, or a part of one. It keeps the file open, and its layout counts from the
-/// file's first byte. Any number of threads may read at once.
+/// A tensor in a file, or a part of one. It keeps the file open. In a file of one header, its
+/// layout counts from the first byte, until a `take` or a `reshape` rearranges the elements. Any
+/// number of threads may read at once.
 class STRIDEPACK_API StoredTensor : public LaidOut<StoredTensor> {
  public:
   StoredTensor(const StoredTensor&) = default;
@@ -47,6 +50,12 @@ class STRIDEPACK_API StoredTensor : public LaidOut<StoredTensor> {
 
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
 
+  /// The elements in C order, in another shape. One length may be -1, for what is left.
+  [[nodiscard]] StoredTensor reshape(const Shape& shape) const;
+  /// Position i along `axis` is position `indices[i]` of this one. They may repeat and come in any
+  /// order. A negative index counts from the end, and one outside the axis throws `out_of_bounds`.
+  [[nodiscard]] StoredTensor take(int axis, const Integers& indices) const;
+
   /// As `copy`, reading only what this part needs. An error of the file, like a `value` error, may
   /// leave `to` partly written.
   void read_into(const View& to, const CopyOptions& options = {}, const Poll& poll = {}) const;
@@ -54,6 +63,10 @@ class STRIDEPACK_API StoredTensor : public LaidOut<StoredTensor> {
   /// under 8 bits are packed.
   [[nodiscard]] View read(std::optional<Dtype> dtype = std::nullopt,
                           const CopyOptions& options = {}, const Poll& poll = {}) const;
+  /// As `read_into` for each tensor and its view, and faster for many small ones. No two views may
+  /// share an element.
+  static void read_each(std::span<const StoredTensor> tensors, std::span<const View> views,
+                        const CopyOptions& options = {}, const Poll& poll = {});
 
  private:
   friend class TensorFile;
@@ -61,8 +74,12 @@ class STRIDEPACK_API StoredTensor : public LaidOut<StoredTensor> {
                Layout layout) noexcept
       : LaidOut(std::move(layout)), source_(std::move(source)), name_(std::move(name)) {}
 
+  [[nodiscard]] StoredTensor rearranged(std::shared_ptr<const detail::ByteSource> source,
+                                        Layout layout) const;
+
   std::shared_ptr<const detail::ByteSource> source_;
   std::string name_;
+  int rearrangements_ = 0;
 };
 
 }  // namespace stridepack

@@ -4,9 +4,12 @@
 // kind or written to since it was opened throws `format`, and one past a stated limit `limit`.
 #pragma once
 
+#include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,11 +32,24 @@ struct StoredField {
   StoredTensor tensor;
 };
 
-/// An open file of either format, which is told from its contents. Copies share the open file.
+/// Writes the next bytes of a stream to the start of a buffer, and returns how many: at least one,
+/// unless the stream has ended.
+using ReadBytes = std::function<std::size_t(std::span<std::byte>)>;
+
+/// An open file, whose format is told from its contents. Copies share the open file.
 class STRIDEPACK_API TensorFile {
  public:
-  /// Reads and checks the header, and none of the data.
+  /// Reads and checks the headers, and none of the data. The path may also be that of the index of
+  /// a sharded checkpoint, or of a folder with one checkpoint.
   explicit TensorFile(const std::filesystem::path& path);
+  /// A whole file in memory, which is not copied. It must stay as it is for as long as this or any
+  /// of its tensors lives, and so long they keep `owner`.
+  static TensorFile from_bytes(ConstBytes bytes, std::shared_ptr<const void> owner = nullptr);
+  static TensorFile from_bytes(detail::TemporaryMemory,
+                               std::shared_ptr<const void> = nullptr) = delete;
+  /// Reads the next file into memory, and no byte after it, except that a zip archive takes the
+  /// rest of the stream. Gives nothing if the stream has ended.
+  static std::optional<TensorFile> from_stream(const ReadBytes& read, const Poll& poll = {});
 
   [[nodiscard]] FileFormat format() const noexcept;
   /// Sorted by their bytes. A .npy file has the one name "array".
@@ -47,6 +63,15 @@ class STRIDEPACK_API TensorFile {
   [[nodiscard]] StoredTensor operator[](std::string_view name) const;
   /// The only tensor. Throws `invalid_argument` if there are more or none.
   [[nodiscard]] StoredTensor tensor() const;
+
+  /// The files that the index names, if this was opened through one.
+  [[nodiscard]] const std::vector<std::filesystem::path>& shards() const noexcept;
+
+  /// For each name, the tensor where it lies, in the stored order and without a copy. There is none
+  /// for one that is empty, misaligned, compressed or in the other byte order. Each call maps files
+  /// anew, and writes to its views never reach them. Using a view raises SIGBUS if its file has
+  /// been truncated.
+  [[nodiscard]] std::vector<std::optional<View>> map() const;
 
   // The rest is about an array in NumPy's format: the one that is named, or that of a .npy file.
   // A name that is not there throws `invalid_argument`.
@@ -64,6 +89,7 @@ class STRIDEPACK_API TensorFile {
   [[nodiscard]] std::vector<StoredField> fields(ArrayName name = std::nullopt) const;
 
  private:
+  explicit TensorFile(detail::Catalogue&& catalogue);
   [[nodiscard]] const detail::CatalogueEntry& entry(std::string_view name) const;
   /// Null if it is no array in NumPy's format.
   [[nodiscard]] const detail::CatalogueEntry* array_entry(ArrayName name) const;

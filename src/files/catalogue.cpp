@@ -11,22 +11,31 @@
 #include "files/zip_directory.hpp"
 
 namespace stridepack::detail {
-namespace {
 
-/// How much of a file's start tells its kind and the size of its header.
-constexpr std::int64_t file_start_bytes = 256;
+std::int64_t header_size(std::string_view start, std::int64_t file_bytes) {
+  return starts_as_npy(start) ? npy_header_size(start, file_bytes)
+                              : safetensors_header_size(start, file_bytes);
+}
 
-}  // namespace
+Catalogue parse_header(std::string_view header) try {
+  return starts_as_npy(header) ? parse_npy(header) : parse_safetensors(header);
+} catch (const Error& error) {
+  if (error.code() != ErrorCode::overflow) throw;
+  fail(ErrorCode::format, "its header gives a size that no file has: {}", error.what());
+}
 
-Catalogue read_catalogue(const std::shared_ptr<const ByteSource>& source) try {
+void require_plain_line_end(std::string_view two_bytes) {
+  if (two_bytes != "\r\n") return;
+  fail(ErrorCode::format, "it was damaged by being written or sent as text, with CRLF for LF");
+}
+
+Catalogue read_catalogue(const std::shared_ptr<const ByteSource>& source) {
   const std::int64_t file_bytes = source->size();
   const std::string start = source->text_at(0, file_start_bytes);
   if (starts_as_zip(start)) return read_npz(source);
   const bool npy = starts_as_npy(start);
   if (!npy && !starts_as_safetensors(start)) refuse_other_format(start, file_bytes);
-  Catalogue catalogue =
-      npy ? parse_npy(source->text_at(0, npy_header_size(start, file_bytes)))
-          : parse_safetensors(source->text_at(0, safetensors_header_size(start, file_bytes)));
+  Catalogue catalogue = parse_header(source->text_at(0, header_size(start, file_bytes)));
 
   const std::int64_t end_byte = catalogue.end_byte;
   require_not_truncated("data", end_byte, file_bytes);
@@ -34,16 +43,12 @@ Catalogue read_catalogue(const std::shared_ptr<const ByteSource>& source) try {
   if (end_byte < file_bytes && !npy) {
     fail(ErrorCode::format, "it has {} trailing bytes after its data", file_bytes - end_byte);
   }
-  if (end_byte < file_bytes &&
-      source->text_at(catalogue.entries[0].offset_bytes - 1, 2) == "\r\n") {
-    fail(ErrorCode::format, "it was damaged by being written or sent as text, with CRLF for LF");
+  if (end_byte < file_bytes) {
+    require_plain_line_end(source->text_at(catalogue.entries[0].offset_bytes - 1, 2));
   }
   catalogue.name = source->name();
   for (CatalogueEntry& entry : catalogue.entries) entry.source = source;
   return catalogue;
-} catch (const Error& error) {
-  if (error.code() != ErrorCode::overflow) throw;
-  fail(ErrorCode::format, "its header gives a size that no file has: {}", error.what());
 }
 
 Layout layout_of(const CatalogueEntry& entry) {

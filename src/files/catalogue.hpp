@@ -4,8 +4,10 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "files/byte_source.hpp"
@@ -40,7 +42,18 @@ struct Catalogue {
   Metadata metadata;
   std::int64_t end_byte = 0;  ///< Of the data, if it is of one header.
   std::string name;           ///< Of the whole, for messages.
+  std::vector<std::filesystem::path> shards;
 };
+
+/// How much of a file's start tells its kind and the size of its header.
+inline constexpr std::int64_t file_start_bytes = 256;
+
+/// Of .npy or safetensors, whichever it starts as. Throws unless it all lies in the file.
+std::int64_t header_size(std::string_view start, std::int64_t file_bytes);
+Catalogue parse_header(std::string_view header);
+
+/// Throws if the last byte of a .npy header and the next show that line ends were converted.
+void require_plain_line_end(std::string_view two_bytes);
 
 /// Also checks the header against the size of the source.
 Catalogue read_catalogue(const std::shared_ptr<const ByteSource>& source);

@@ -17,9 +17,6 @@ namespace {
 /// With 1 MiB, a transposed save took twice as long. With 16 MiB it was no faster.
 constexpr std::int64_t file_buffer_bytes = std::int64_t{4} << 20;
 constexpr int max_file_buffers = 4;
-/// A call of pread costs as much as 11 KiB from the file cache. But a gap of a page or more could
-/// make the disk read a page that holds nothing of use.
-constexpr std::int64_t max_read_gap_bytes = 4095;
 /// A tile takes this many elements along the view's shortest strides.
 constexpr std::int64_t file_tile_width = 64;
 

@@ -14,6 +14,10 @@
 
 namespace stridepack::detail {
 
+/// On an AMD Zen 3, a call of pread costs as much as 11 KiB from the file cache. But a gap of a
+/// page or more could make the disk read a page that holds nothing of use.
+inline constexpr std::int64_t max_read_gap_bytes = 4095;
+
 enum class FileAccess : std::uint8_t {
   read,
   scan,  ///< A read whose ranges come in order, on one thread.

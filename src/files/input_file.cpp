@@ -46,24 +46,26 @@ void outwait_last_write(const File& file) {
 
 }  // namespace
 
+FileState::FileState(const File& file) : start_(compared_start_bytes, '\0') {
+  const ssize_t got =
+      despite_signals([&] { return pread(file.descriptor(), start_.data(), start_.size(), 0); });
+  if (got < 0) file.fail_to("read");
+  start_.resize(got);
+  const struct stat now = file.status();
+  inode_ = now.st_ino;
+  size_bytes_ = now.st_size;
+  written_seconds_ = now.st_mtim.tv_sec;
+  written_nanoseconds_ = now.st_mtim.tv_nsec;
+}
+
 InputFile::InputFile(File file) : File(std::move(file)) {
   if (!random_access()) return;
   outwait_last_write(*this);
-  opened_ = state();
-}
-
-InputFile::State InputFile::state() const {
-  std::string start(compared_start_bytes, '\0');
-  const ssize_t got =
-      despite_signals([&] { return pread(descriptor(), start.data(), start.size(), 0); });
-  if (got < 0) fail_to("read");
-  start.resize(got);
-  const struct stat now = status();
-  return {now.st_size, now.st_mtim.tv_sec, now.st_mtim.tv_nsec, std::move(start)};
+  opened_ = FileState(*this);
 }
 
 void InputFile::require_unchanged() const {
-  if (state() == opened_) return;
+  if (FileState(*this) == opened_) return;
   fail(ErrorCode::format, "{} was rewritten or truncated after it was opened", name());
 }
 

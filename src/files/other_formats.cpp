@@ -34,7 +34,7 @@ constexpr auto text_formats = std::to_array<OtherFormat>({
     {"version https://git-lfs", "a Git LFS pointer: fetch its contents with `git lfs pull`"},
     {"/annex/objects/", "a git-annex pointer: fetch its contents with `git annex get`"},
     {"<", "an HTML or XML page, probably the error or login page of a failed download"},
-    {"{", "JSON, such as a server's error or the index of a sharded checkpoint"},
+    {"{", "JSON, such as a server's error or a model's configuration"},
     {"", "text"},
 });
 

@@ -1,26 +1,19 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <optional>
 #include <tuple>
 #include <utility>
 
 #include "base/fail.hpp"
 #include "files/byte_order.hpp"
+#include "files/json_reader.hpp"
 #include "files/messages.hpp"
 #include "files/safetensors.hpp"
 #include "tensor/shapes.hpp"
 
 namespace stridepack::detail {
 namespace {
-
-using Json = nlohmann::json;
-
-/// As in the reference implementation.
-constexpr int max_json_depth = 128;
-/// The message of a syntax error spells out each one since the last token, in 8 bytes.
-constexpr std::size_t max_json_breaks = 1'000'000;
 
 struct ListedTensor {
   std::string name;
@@ -58,18 +51,14 @@ void require_consistent(const ListedTensor& tensor) {
 
 /// Takes the parser's events, and throws at the first that does not belong. It keeps nothing of a
 /// tensor's unknown fields.
-class HeaderReader final : public Json::json_sax_t {
+class HeaderReader final : public JsonReader {
  public:
+  HeaderReader() : JsonReader("its header", json_length_bytes) {}
+
   std::vector<ListedTensor> tensors;
   Metadata metadata;
 
   bool null() override { return slot_ == Slot::metadata || other_value(); }
-  bool boolean(bool /*value*/) override { return other_value(); }
-  bool number_integer(std::int64_t /*value*/) override { return other_value(); }
-  bool number_float(double /*value*/, const std::string& /*text*/) override {
-    return other_value();
-  }
-  bool binary(Json::binary_t& /*value*/) override { return other_value(); }
 
   bool number_unsigned(std::uint64_t value) override {
     if (slot_ != Slot::number || value > INT64_MAX) return other_value();
@@ -98,13 +87,14 @@ class HeaderReader final : public Json::json_sax_t {
   }
 
   bool start_object(std::size_t /*size*/) override {
-    if (depth_ > 1 || slot_ == Slot::unknown) other_value();
+    if (depth() > 1 || slot_ == Slot::unknown) other_value();
     in_metadata_ = slot_ == Slot::metadata;
     return descend();
   }
 
   bool end_object() override {
-    if (--depth_ == 1 && !in_metadata_) require_consistent(tensors.back());
+    ascend();
+    if (depth() == 1 && !in_metadata_) require_consistent(tensors.back());
     return true;
   }
 
@@ -117,29 +107,14 @@ class HeaderReader final : public Json::json_sax_t {
     return descend();
   }
 
-  bool end_array() override {
-    --depth_;
-    return true;
-  }
-
   bool key(std::string& text) override {
-    if (depth_ == 1) {
+    if (depth() == 1) {
       name_entry(text);
-    } else if (depth_ == 2) {
+    } else if (depth() == 2) {
       key_ = text;
       slot_ = in_metadata_ ? Slot::metadata_value : field_slot();
     }
     return true;
-  }
-
-  bool parse_error(std::size_t position, const std::string& /*token*/,
-                   const Json::exception& error) override {
-    // The library's message is "[identifier] place: cause; last read: a token of any length".
-    std::string_view cause = error.what();
-    cause = cause.substr(0, std::min(cause.find("; last read"), cause.find(" parsing '")));
-    cause.remove_prefix(cause.find(cause.find(": ") == std::string_view::npos ? "] " : ": ") + 2);
-    fail(ErrorCode::format, "its header is not valid JSON at byte {}: {}",
-         json_length_bytes + position - 1, cause);
   }
 
  private:
@@ -154,13 +129,6 @@ class HeaderReader final : public Json::json_sax_t {
     number,
     unknown
   };
-
-  bool descend() {
-    if (++depth_ > max_json_depth) {
-      fail(ErrorCode::limit, "its header nests more than {} deep", max_json_depth);
-    }
-    return true;
-  }
 
   void name_entry(const std::string& text) {
     slot_ = text == metadata_key ? Slot::metadata : Slot::tensor;
@@ -192,7 +160,7 @@ class HeaderReader final : public Json::json_sax_t {
   }
 
   /// Throws unless the value is part of an unknown field.
-  bool other_value() {  // NOLINT(readability-make-member-function-const)
+  bool other_value() override {
     switch (slot_) {
       case Slot::root:
         fail(ErrorCode::format, "its header is not a JSON object");
@@ -215,28 +183,11 @@ class HeaderReader final : public Json::json_sax_t {
   }
 
   Slot slot_ = Slot::root;
-  int depth_ = 0;
   bool has_metadata_ = false;
   bool in_metadata_ = false;
   std::string key_;
   Shape* list_ = nullptr;
 };
-
-/// Refuses what the JSON parser would take for the end, or report at great cost.
-void require_parsable(std::string_view json) {
-  std::size_t breaks = 0;
-  for (const char& c : json) {
-    if (c == '\0') {
-      fail(ErrorCode::format, "its header is not valid JSON at byte {}: a zero byte",
-           json_length_bytes + (&c - json.data()));
-    }
-    if (c == '"') breaks = 0;
-    if (static_cast<std::uint8_t>(c) < ' ' && ++breaks > max_json_breaks) {
-      fail(ErrorCode::limit, "its header has more than {} line breaks and tabs between two strings",
-           max_json_breaks);
-    }
-  }
-}
 
 /// Returns where the data ends.
 std::int64_t require_gapless(const std::vector<ListedTensor>& tensors) {
@@ -279,11 +230,8 @@ std::int64_t safetensors_header_size(std::string_view start, std::int64_t file_b
 }
 
 Catalogue parse_safetensors(std::string_view header) {
-  std::string_view json = header.substr(json_length_bytes);
-  json = json.substr(0, json.find_last_not_of(" \t\r\n") + 1);
-  require_parsable(json);
   HeaderReader reader;
-  Json::sax_parse(json, &reader);
+  reader.parse(header.substr(json_length_bytes));
 
   std::vector<ListedTensor>& tensors = reader.tensors;
   std::ranges::sort(tensors, {}, &ListedTensor::name);

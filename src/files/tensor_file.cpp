@@ -4,12 +4,16 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "files/catalogue.hpp"
-#include "files/file_source.hpp"
+#include "files/checkpoint.hpp"
+#include "files/input_stream.hpp"
 #include "files/messages.hpp"
 #include "files/npy.hpp"
+#include "files/polling.hpp"
 
 namespace stridepack {
 
@@ -19,16 +23,33 @@ std::string_view name(FileFormat format) noexcept {
                                            : "npz";
 }
 
-TensorFile::TensorFile(const std::filesystem::path& path) {
-  const auto source = detail::open_file_source(path);
-  catalogue_ = std::make_shared<detail::Catalogue>(
-      detail::with_subject([&] { return "cannot load " + source->name(); },
-                           [&] { return detail::read_catalogue(source); }));
+TensorFile::TensorFile(detail::Catalogue&& catalogue)
+    : catalogue_(std::make_shared<detail::Catalogue>(std::move(catalogue))) {}
+
+TensorFile::TensorFile(const std::filesystem::path& path)
+    : TensorFile(detail::open_checkpoint(path)) {}
+
+TensorFile TensorFile::from_bytes(ConstBytes bytes, std::shared_ptr<const void> owner) {
+  const View view(ConstMemory(bytes, 0), Layout(Dtype::uint8, {bytes.size()}), {},
+                  std::move(owner));
+  const auto source = std::make_shared<detail::MemorySource>("the buffer", view);
+  return TensorFile(detail::with_subject([&] { return "cannot load " + source->name(); },
+                                         [&] { return detail::read_catalogue(source); }));
+}
+
+std::optional<TensorFile> TensorFile::from_stream(const ReadBytes& read, const Poll& poll) {
+  const detail::Polling polling(poll);
+  std::optional catalogue = detail::receive_catalogue(read);
+  return catalogue ? std::optional(TensorFile(std::move(*catalogue))) : std::nullopt;
 }
 
 FileFormat TensorFile::format() const noexcept { return catalogue_->format; }
 const std::vector<std::string>& TensorFile::names() const noexcept { return catalogue_->names; }
 const Metadata& TensorFile::metadata() const noexcept { return catalogue_->metadata; }
+
+const std::vector<std::filesystem::path>& TensorFile::shards() const noexcept {
+  return catalogue_->shards;
+}
 
 bool TensorFile::contains(std::string_view name) const noexcept {
   return std::binary_search(names().begin(), names().end(), name);
@@ -64,6 +85,32 @@ StoredTensor TensorFile::tensor() const {
                  names().size());
   }
   return (*this)[names().front()];
+}
+
+std::vector<std::optional<View>> TensorFile::map() const {
+  std::map<const detail::ByteSource*, std::optional<View>> mapped;
+  std::vector<std::optional<View>> views;
+  views.reserve(names().size());
+  for (const detail::CatalogueEntry& entry : catalogue_->entries) {
+    std::optional<View>& view = views.emplace_back();
+    if (entry.refusal) continue;
+    Layout layout = layout_of(entry);
+    if (layout.elements() == 0 || layout.format().swapped) continue;
+    const auto [place, first] = mapped.try_emplace(entry.source.get());
+    std::optional<View>& bytes = place->second;
+    if (first) {
+      entry.source->require_unchanged();
+      bytes = entry.source->map();
+    }
+    if (!bytes) continue;
+    const auto address = reinterpret_cast<std::uintptr_t>(bytes->origin() + layout.low_byte());
+    // PyTorch aligns a complex number as a whole.
+    if (address % std::max(bits(layout.dtype()) / 8, 1) != 0) continue;
+    view = bytes->read_only()
+               ? View(bytes->memory(), std::move(layout), {}, bytes->owner())
+               : View(bytes->writable_memory(), std::move(layout), {}, bytes->owner());
+  }
+  return views;
 }
 
 const detail::CatalogueEntry* TensorFile::array_entry(ArrayName name) const {

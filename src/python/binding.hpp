@@ -22,6 +22,7 @@ namespace nb = nanobind;
 
 void bind_formats(nb::module_& module);
 void bind_views(nb::module_& module);
+void bind_bytes(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_copies(nb::module_& module);
 void bind_files(nb::module_& module);

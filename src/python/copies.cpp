@@ -63,6 +63,21 @@ void copy_arrays(nb::handle dst, nb::handle src, nb::handle where, nb::handle ov
   });
 }
 
+template <auto move>
+void move_indexed(nb::handle dst, nb::handle src, nb::handle indices, nb::handle axis,
+                  nb::handle overflow, nb::handle threads) {
+  Array source = array_of(src);
+  const Array target = array_of(dst);
+  const CopyOptions options = copy_options_of(overflow, threads, target.core.elements());
+  const Integers positions = indices_of(indices);
+  const int listed_axis = axis_of(axis, source.rank());
+  move_parts(std::move(source), target, [&](const View& from, const View& to) {
+    move(from, listed_axis, positions, to, options);
+  });
+}
+
+}  // namespace
+
 Integers indices_of(nb::handle indices) {
   using enum detail::NumberKind;
   const Array given = array_of(indices);
@@ -80,21 +95,6 @@ Integers indices_of(nb::handle indices) {
     return Integers(positions);
   });
 }
-
-template <auto move>
-void move_indexed(nb::handle dst, nb::handle src, nb::handle indices, nb::handle axis,
-                  nb::handle overflow, nb::handle threads) {
-  Array source = array_of(src);
-  const Array target = array_of(dst);
-  const CopyOptions options = copy_options_of(overflow, threads, target.core.elements());
-  const Integers positions = indices_of(indices);
-  const int listed_axis = axis_of(axis, source.rank());
-  move_parts(std::move(source), target, [&](const View& from, const View& to) {
-    move(from, listed_axis, positions, to, options);
-  });
-}
-
-}  // namespace
 
 void bind_copies(nb::module_& module) {
   module.def("copy", copy_arrays, anything, anything, anything, anything, anything);

@@ -37,6 +37,7 @@ void bind_formats(nb::module_& module) {
       .def_prop_ro("dtype", [](const Format& self) { return name(self.dtype); })
       .def_prop_ro("scalar", [](const Format& self) { return detail::scalar_name(self.dtype); })
       .def_prop_ro("storage_bits", &Format::storage_bits)
+      .def_ro("padded", &Format::padded)
       .def_ro("swapped", &Format::swapped)
       .def("native_dtype", [](const Format& self, std::string_view reason) {
         return name(native_dtype(self, reason));

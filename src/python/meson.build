@@ -35,6 +35,7 @@ nanobind = static_library(
 
 binding_sources = files(
   'arguments.cpp',
+  'bytes.cpp',
   'convertors.cpp',
   'copies.cpp',
   'datatypes.cpp',

@@ -91,6 +91,7 @@ NB_MODULE(_core, module) {
              [](const nb::str& text) { return stridepack::detail::abridged(text_of(text)); });
   bind_formats(module);
   bind_views(module);
+  bind_bytes(module);
   bind_dlpack(module);
   bind_copies(module);
   bind_files(module);

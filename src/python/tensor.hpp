@@ -70,6 +70,11 @@ Array array_of(nb::handle source);
 /// The same for a use as plain memory.
 Array memory_of(nb::handle source);
 
+/// One axis of integers.
+Integers indices_of(nb::handle indices);
+
+/// Whether it fills whole bytes, in C order without gaps.
+bool is_plain_memory(const View& view);
 /// The bytes of a view without gaps. Both throw `invalid_argument` for any other view, and the
 /// second also for a read-only one.
 ConstBytes bytes_of(const View& view);

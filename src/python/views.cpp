@@ -64,8 +64,7 @@ Array array_of_storage(nb::object storage, nb::object guard, std::uintptr_t addr
 
 std::span<std::byte> span_of(const View& view) {
   const Layout& layout = view.layout();
-  const std::int64_t size_bits = layout.elements() * layout.format().storage_bits();
-  if (!layout.contiguous() || (size_bits != 0 && (layout.offset_bits() | size_bits) % 8 != 0)) {
+  if (!is_plain_memory(view)) {
     detail::fail(
         ErrorCode::invalid_argument,
         "an array that serves as plain memory must fill whole bytes and be contiguous in C "
@@ -125,6 +124,12 @@ Array memory_of(nb::handle source) {
   Array memory = array_of(source);
   memory.require_stored_values();
   return memory;
+}
+
+bool is_plain_memory(const View& view) {
+  const Layout& layout = view.layout();
+  const std::int64_t size_bits = layout.elements() * layout.format().storage_bits();
+  return layout.contiguous() && (size_bits == 0 || (layout.offset_bits() | size_bits) % 8 == 0);
 }
 
 ConstBytes bytes_of(const View& view) { return span_of(view); }

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 
@@ -43,6 +44,23 @@ inline std::int64_t resolve_index(std::int64_t index, int axis, std::int64_t len
          axis, length);
   }
   return index < 0 ? index + length : index;
+}
+
+/// A new shape for the elements of `old`, with any -1 worked out. Throws `invalid_argument`.
+inline Shape completed_shape(Shape shape, const Shape& old) {
+  const std::int64_t elements = Layout(Dtype::bit, old).elements();
+  const Shape given = shape;
+  if (const auto open = std::ranges::find(shape, -1); open != shape.end()) {
+    *open = 1;
+    const std::int64_t others = Layout(Dtype::bit, shape).elements();
+    if (others == 0) {
+      fail(ErrorCode::invalid_argument, "any length would do for -1 in {}", shape_text(given));
+    }
+    *open = elements / others;
+  }
+  if (Layout(Dtype::bit, shape).elements() == elements) return shape;
+  fail(ErrorCode::invalid_argument, "the {} elements of the shape {} don't fill the shape {}",
+       elements, shape_text(old), shape_text(given));
 }
 
 }  // namespace stridepack::detail

@@ -138,7 +138,7 @@ TEST_F(Command, ExplainTellsNotationFromFiles) {
   expect_refused("stridepack explain missing.npy", "'missing.npy': No such file");
   expect_refused("stridepack explain no/where", "'no/where': No such file");
   expect_refused("stridepack explain 'contiguous(4/2, byte)'", "LAYOUT, line 1");
-  expect_refused("stridepack explain .", "Is a directory");
+  expect_refused("stridepack explain .", "a folder with no .safetensors file");
   expect_refused("stridepack explain ./float32 --count 2", "--count");
 }
 

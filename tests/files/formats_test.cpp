@@ -423,7 +423,7 @@ TEST_F(ForeignFiles, AreNamed) {
   for (const auto& [contents, cause] : cases) EXPECT_REFUSED(open(contents), format, cause);
   ASSERT_EQ(mkfifo(path("pipe").c_str(), 0600), 0);
   EXPECT_REFUSED(TensorFile(path("pipe")), format, "pipe");
-  EXPECT_REFUSED(TensorFile(path("")), io, "Is a directory");
+  EXPECT_REFUSED(TensorFile(path("")), io, "a folder with no .safetensors file");
   EXPECT_REFUSED(TensorFile(path("given\0x"s)), invalid_argument, "zero byte");
   try {
     std::ignore = TensorFile(path("missing"));

@@ -2,7 +2,7 @@ fuzz_dependencies = [support_dep, core_dep]
 fuzz_targets = static_library(
   'fuzz-targets',
   'check_refusal.cpp', 'check_type.cpp', 'constructors.cpp', 'entry.cpp', 'notation.cpp',
-  'tensor_files.cpp',
+  'shard_index.cpp', 'tensor_files.cpp',
   cpp_args: without_fuzz_coverage,
   dependencies: fuzz_dependencies,
   override_options: ['optimization=1', 'unity=on', 'unity_size=1000'],

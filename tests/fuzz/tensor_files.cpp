@@ -16,6 +16,7 @@
 #include "files/file.hpp"
 #include "files/handmade.hpp"
 #include "files/parts.hpp"
+#include "files/shard_index.hpp"
 #include "fuzz/targets.hpp"
 #include "support/trials.hpp"
 
@@ -127,6 +128,26 @@ void check_clashes(const std::string& contents, const TensorFile& file, Random& 
   if (data_bytes != 0) require_refused(entry(random.between(0, data_bytes - 1)), "overlaps");
 }
 
+/// A stream may hold more after a file, and otherwise gives what the file does.
+void check_stream(std::string_view contents, const std::optional<TensorFile>& file) {
+  std::optional<TensorFile> streamed;
+  const Refusal thrown = refusal([&] {
+    streamed = TensorFile::from_stream([&](std::span<std::byte> buffer) {
+      const std::size_t size = contents.copy(reinterpret_cast<char*>(buffer.data()), buffer.size());
+      contents.remove_prefix(size);
+      return size;
+    });
+  });
+  if (thrown.code) check_refusal(thrown, {ErrorCode::format, ErrorCode::limit});
+  // Only a file shows whether more follows a header that ends in CR.
+  if (!file || thrown.is(ErrorCode::format, "CRLF")) return;
+  require(streamed && streamed->names() == file->names(), "the stream's header differs");
+  for (const std::string& name : file->names()) {
+    require(bytes_in((*streamed)[name].read()) == bytes_in((*file)[name].read()),
+            "a tensor of the stream differs");
+  }
+}
+
 /// The size that the error says a file should have, or 0.
 int64_t wanted_bytes(const Refusal& thrown) {
   const std::size_t number = thrown.message.find_last_not_of("0123456789") + 1;
@@ -140,6 +161,8 @@ bool check_file(std::string_view input, Random& random,
   if (input.empty()) return false;
   const std::string rest(input.substr(1));
   std::string contents = input[0] == 0 ? rest : frame(rest, input[0]);
+  // An index would lead to other files.
+  if (detail::starts_as_json_object(contents)) return false;
   const MemoryFile given;
   std::optional<TensorFile> file;
   const auto open = [&] {
@@ -148,6 +171,7 @@ bool check_file(std::string_view input, Random& random,
   };
   if (const Refusal thrown = refusal(open); thrown.code) {
     check_refusal(thrown, {ErrorCode::format, ErrorCode::limit});
+    check_stream(contents, std::nullopt);
     const int64_t wanted = wanted_bytes(thrown);
     if (input[0] == 0 || wanted == 0 || wanted > max_file_bytes) return false;
     contents += noise(random, wanted - std::ssize(contents));
@@ -160,7 +184,10 @@ bool check_file(std::string_view input, Random& random,
   if (thrown.code) check_refusal(thrown, {ErrorCode::limit});
   for (const StoredField& field : fields) check_part(contents, field.tensor, random);
   if (file->format() == FileFormat::safetensors) check_clashes(contents, *file, random);
-  if (contents.size() < 1 << 16) check_saving(*file, fields);
+  if (contents.size() < 1 << 16) {
+    check_saving(*file, fields);
+    check_stream(contents, file);
+  }
   return true;
 }
 

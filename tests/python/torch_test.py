@@ -1,6 +1,7 @@
 """PyTorch's tensors. These are skipped where it is not installed."""
 
 import gc
+import pickle
 import warnings
 import weakref
 from pathlib import Path
@@ -213,3 +214,33 @@ def test_a_tensor_must_agree_with_a_layout_whose_values_count() -> None:
             stridepack.unpack(layout, packed, memory, count=4, reduction="sum")
     stridepack.unpack(layout, halves.clone().view(torch.uint8), halves, count=4, reduction="sum")
     assert halves.tolist() == [2] * 4
+
+
+@pytest.mark.parametrize("mmap", [False, True])
+def test_tensors_are_loaded_from_a_mapping_or_a_stream(tmp_path: Path, mmap: bool) -> None:
+    bits = torch.arange(48, dtype=torch.uint8).reshape(3, 16)
+    names = ("bfloat16", "complex64", "float8_e5m2", "float4_e2m1fn_x2", "int64")
+    tensors = {name: bits.view(getattr(torch, name)) for name in names}
+    stridepack.save(path := tmp_path / "m.safetensors", tensors)
+    for _ in range(2):
+        with path.open("rb") as stream:
+            loaded = stridepack.load(path if mmap else stream, "torch", mmap=mmap)
+        for name, tensor in tensors.items():
+            assert (loaded[name].dtype, loaded[name].untyped_storage().nbytes()) == (
+                tensor.dtype,
+                48,
+            )
+            assert torch.equal(loaded[name].view(torch.uint8), bits)
+            loaded[name].view(torch.uint8).zero_()
+
+    np.save(path := tmp_path / "x.npy", array := np.arange(24).reshape(2, 3, 4).T)
+    turned = stridepack.load(path, "torch", mmap=mmap, keep_order=True)
+    assert (turned.tolist(), turned.stride()) == (array.tolist(), (1, 4, 12))
+    assert (
+        stridepack.open(path, "torch")["array"][torch.tensor([3, 0])].read().equal(turned[[3, 0]])
+    )
+
+
+def test_a_lazily_negated_view_is_pickled_by_its_values() -> None:
+    view = stridepack.View(torch.tensor([1 + 2j]).conj())
+    assert np.asarray(pickle.loads(pickle.dumps(view))).tolist() == [1 - 2j]

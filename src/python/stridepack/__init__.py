@@ -17,10 +17,11 @@ from ._errors import (
     SizeError,
 )
 from ._exchanges import Field, Halo, Redistribution, allocate
+from ._load import load, loads
 from ._messages import irecv, isend, recv, send, sendrecv
 from ._mpi import Message, mpi
 from ._save import save
-from ._tensor_file import StoredTensor, TensorFile, load, open
+from ._tensor_file import StoredTensor, TensorFile, open
 from ._view import View
 
 _core.connect(
@@ -62,6 +63,7 @@ __all__ = [
     "irecv",
     "isend",
     "load",
+    "loads",
     "mpi",
     "open",
     "pack",

@@ -8,11 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._arguments import shown
 from ._dtypes import Dtype, DtypeLike, format_of, numpy_dtype
-from ._errors import InvalidTypeError
+from ._errors import InvalidTypeError, InvalidValueError
 
 Framework: TypeAlias = Literal["numpy", "torch"]
 Tensor: TypeAlias = _core.View | _core.StoredTensor
+
+
+def require_framework(framework: object) -> None:
+    if framework not in ("numpy", "torch"):
+        raise InvalidValueError(f"framework is {shown(framework)}, but must be 'numpy' or 'torch'")
 
 
 def result_format(source: Tensor, dtype: DtypeLike | None) -> _core.Format:

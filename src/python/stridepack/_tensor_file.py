@@ -1,7 +1,6 @@
-"""Reading tensors from safetensors and .npy files."""
+"""Open tensor files, and the tensors in them."""
 
 import ast
-import os
 import reprlib
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
@@ -11,10 +10,12 @@ from numpy.lib.format import descr_to_dtype
 from numpy.typing import DTypeLike
 
 from . import _core
-from ._allocation import Framework, cast_target, empty_result, result_format
-from ._arguments import Overflow, Path, encoded_path, shown
+from ._allocation import Framework, cast_target, empty_result, require_framework, result_format
+from ._arguments import Overflow, shown
 from ._dtypes import DtypeLike, numpy_dtype
 from ._errors import FormatError, InvalidValueError
+from ._input_streams import Source, opened
+from ._lists import indexed
 from ._records import Record
 
 
@@ -43,14 +44,21 @@ class StoredTensor(_core.StoredTensor):
     ) -> Any:
         """A new array in C order, as `dtype` or as its own in this machine's byte order."""
         result = empty_result(self, dtype, self._framework)
-        self.read_into(cast_target(result, self, dtype), overflow=overflow, threads=threads)
+        target = result if dtype is None else cast_target(result, self, dtype)
+        _core.read_each([self], [target], overflow, threads)
         return result
 
     def read_into(
         self, out: object, *, overflow: Overflow = "saturate", threads: int | None = None
     ) -> None:
         """As `copy(out, self)`, reading only what this part needs."""
-        self._read_into(out, overflow, threads)
+        _core.read_each([self], [out], overflow, threads)
+
+    def __getitem__(self, index: object, /) -> Self:
+        """NumPy's indexing, with lists, arrays and masks too. Nothing is read."""
+        if type(index) is int or type(index) is slice:
+            return super().__getitem__(index)
+        return indexed(self, index)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Any:
         if copy is False:
@@ -67,27 +75,29 @@ class _StoredForTorch(StoredTensor):
     _framework = "torch"
 
 
+def records_of(file: _core.TensorFile) -> dict[str, Record]:
+    """By name, for the arrays whose elements are only bytes to the core."""
+    records = {}
+    for name, descr in file.record_descrs.items():
+        try:
+            records[name] = Record(descr_to_dtype(ast.literal_eval(descr)))
+        except (TypeError, ValueError, SyntaxError) as error:
+            raise FormatError(f"NumPy refuses the dtype of {shown(name)}: {error}") from None
+    return records
+
+
 class TensorFile(Mapping[str, StoredTensor]):
     """The tensors of an open file, by name. A .npy file has the one name "array"."""
 
-    def __init__(self, path: Path, framework: Framework = "numpy") -> None:
-        if framework not in ("numpy", "torch"):
-            raise InvalidValueError(
-                f"framework is {shown(framework)}, but must be 'numpy' or 'torch'"
-            )
-        file = _core.TensorFile(encoded_path(path))
+    def __init__(self, path: Source, framework: Framework = "numpy") -> None:
+        require_framework(framework)
+        file, _ = opened(path)
         self._file: _core.TensorFile | None = file
         self._tensor_class = StoredTensor if framework == "numpy" else _StoredForTorch
         self._names = dict.fromkeys(file.names)
+        self._records = records_of(file)
         self.format: str = file.format
         self.metadata: dict[str, str] = file.metadata
-        try:
-            self._records = {
-                name: Record(descr_to_dtype(ast.literal_eval(descr)))
-                for name, descr in file.record_descrs.items()
-            }
-        except (TypeError, ValueError, SyntaxError) as error:
-            raise FormatError(f"{os.fsdecode(path)}: NumPy refuses its dtype: {error}") from None
 
     def __getitem__(self, name: str) -> StoredTensor:
         if self._file is None:
@@ -119,13 +129,11 @@ class TensorFile(Mapping[str, StoredTensor]):
         self.close()
 
 
-def open(path: Path, framework: Framework = "numpy") -> TensorFile:
-    """Reads and checks the header of a safetensors or .npy file, and none of its data."""
+def open(path: Source, framework: Framework = "numpy") -> TensorFile:
+    """Reads and checks the headers of a file, and none of its data.
+
+    The path may also be that of a sharded checkpoint's index, or of a folder with one checkpoint.
+    From a binary file object, a socket or a pipe, the next file is read whole into memory, and
+    nothing after it. `EOFError` says that there is none.
+    """
     return TensorFile(path, framework)
-
-
-def load(path: Path, framework: Framework = "numpy", *, threads: int | None = None) -> Any:
-    """What `save` was given: a dict of the arrays of a safetensors file, or that of a .npy file."""
-    with TensorFile(path, framework) as file:
-        arrays = {name: tensor.read(threads=threads) for name, tensor in file.items()}
-        return arrays["array"] if file.format == "npy" else arrays

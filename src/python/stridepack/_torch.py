@@ -92,9 +92,24 @@ def torch_dtype(element: _core.Format) -> torch.dtype:
     return dtype
 
 
+def _torch_shape(shape: tuple[int, ...], element: _core.Format) -> tuple[int, ...]:
+    if element.dtype != "float4_e2m1fn":
+        return shape
+    if not shape or shape[-1] % 2:
+        raise InvalidValueError(f"{TORCH_PAIRS} needs an even last axis, unlike shape {shape}")
+    return (*shape[:-1], shape[-1] // 2)
+
+
 def empty(shape: tuple[int, ...], element: _core.Format) -> torch.Tensor:
-    if element.dtype == "float4_e2m1fn":
-        if not shape or shape[-1] % 2:
-            raise InvalidValueError(f"{TORCH_PAIRS} needs an even last axis, unlike shape {shape}")
-        shape = (*shape[:-1], shape[-1] // 2)
-    return torch.empty(shape, dtype=torch_dtype(element), device="cpu")
+    tensor = torch.empty(_torch_shape(shape, element), dtype=torch_dtype(element), device="cpu")
+    _core.prefer_huge_pages(tensor.data_ptr(), tensor.nbytes)
+    return tensor
+
+
+def tensor_over(memory: object, stored: _core.StoredTensor) -> torch.Tensor | None:
+    """Over the bytes of `stored` in C order, unless a tensor would store its values otherwise."""
+    element = stored._format
+    if stored._record is not None or element.padded:
+        return None
+    shape = _torch_shape(stored.shape, element)
+    return torch.frombuffer(memory, dtype=torch_dtype(element)).view(shape)

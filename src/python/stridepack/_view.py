@@ -1,6 +1,9 @@
 """Views of whatever holds a tensor in memory."""
 
-from typing import Any
+import operator
+import pickle
+import sys
+from typing import Any, Self, SupportsIndex
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -22,7 +25,7 @@ class View(_core.View):
 
     def tobytes(self) -> bytes:
         """The values in C order and this machine's byte order. Those under 8 bits are packed."""
-        return (self._packed()[0] if self._record is None else np.asarray(self)).tobytes()
+        return _core.tobytes(self) if self._record is None else np.asarray(self).tobytes()
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         """A copy of the values. `numpy.from_dlpack` shares the memory."""
@@ -45,7 +48,10 @@ class View(_core.View):
         if self._record is not None:
             raise BufferError(_core.abridged(f"DLPack has no dtype {self._record}"))
         _core.use(self, False)
-        exported = self._packed()[1] if copy else self
+        exported: _core.View = self
+        if copy:
+            exported = allocate(self.shape, _core.Format(self.dtype))[1]
+            _core.copy(exported, self, None, "saturate", None)
         try:
             versioned = max_version is not None and max_version[0] >= 1
             return _core.to_dlpack(exported, versioned, bool(copy))
@@ -58,8 +64,34 @@ class View(_core.View):
     def __repr__(self) -> str:
         return f"<stridepack.View of {self.dtype}, shape {self.shape}>"
 
-    def _packed(self) -> tuple[NDArray[np.uint8], _core.View]:
-        """A copy of the values without gaps, as bytes and as a view."""
-        memory, view = allocate(self.shape, _core.Format(self.dtype))
-        _core.copy(view, self, None, "saturate", None)
-        return memory, view
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        """Only its elements are pickled. In C or Fortran order, protocol 5 does not copy them."""
+        turned = _core.bytes_under(self) is None and _core.bytes_under(self.T) is not None
+        view = self.T if turned else self
+        memory, record, old = _core.bytes_under(view), self._record, self._format
+        element = _core.Format(old.dtype, old.padded, old.swapped)
+        # Gaps may hold what was meant to be left out.
+        if record is not None and (memory is None or record.has_gaps):
+            memory = _core.bytes_under(View(np.asarray(view)))
+        elif memory is None:
+            memory, target = allocate(view.shape, element)
+            _core.copy(target, view, None, "saturate", None)
+        memory.flags.writeable = not self.read_only
+        if operator.index(protocol) >= 5:
+            data: object = pickle.PickleBuffer(memory)
+        else:
+            data = bytes(memory) if self.read_only else bytearray(memory)
+        big_endian = old.swapped != (sys.byteorder == "big")
+        dtype = (old.dtype, old.padded, big_endian) if record is None else record.dtype
+        return type(self)._unpickled, (data, dtype, view.shape, turned)
+
+    @classmethod
+    def _unpickled(cls, data: Any, dtype: Any, shape: tuple[int, ...], turned: bool) -> Self:
+        if isinstance(dtype, tuple):
+            name, padded, big_endian = dtype
+            view = cls(
+                data, _core.Format(name, padded, big_endian != (sys.byteorder == "big")), shape
+            )
+        else:
+            view = cls(np.ndarray(shape, dtype, np.frombuffer(data, np.uint8)))
+        return view.T if turned else view

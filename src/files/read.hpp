@@ -1,0 +1,13 @@
+// The tiled reader.
+#pragma once
+
+#include "files/byte_source.hpp"
+#include "stridepack/view_copy.hpp"
+
+namespace stridepack::detail {
+
+/// As `copy`, from the elements of `source` that `stored` describes. It checks neither side.
+void read_unchecked(const ByteSource& source, const Layout& stored, const View& to,
+                    const CopyOptions& options = {});
+
+}  // namespace stridepack::detail

@@ -1,0 +1,190 @@
+#include "files/rearranged.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <utility>
+
+#include "base/arithmetic.hpp"
+#include "base/scratch.hpp"
+#include "files/read.hpp"
+
+namespace stridepack::detail {
+namespace {
+
+using std::int64_t;
+
+/// Near rows go through a buffer of this size, which stays in the second-level cache.
+constexpr int64_t max_joined_bytes = int64_t{256} << 10;
+constexpr std::size_t max_joined_ranges = 4096;
+
+class RearrangedSource : public ByteSource {
+ public:
+  RearrangedSource(std::shared_ptr<const ByteSource> base, int64_t size_bytes)
+      : ByteSource(base->name(), size_bytes), base_(std::move(base)) {}
+
+  void require_unchanged() const final { base_->require_unchanged(); }
+  [[nodiscard]] bool sequential() const final { return base_->sequential(); }
+
+ protected:
+  [[nodiscard]] const ByteSource& base() const { return *base_; }
+
+ private:
+  std::shared_ptr<const ByteSource> base_;
+};
+
+class OrderedSource final : public RearrangedSource {
+ public:
+  OrderedSource(std::shared_ptr<const ByteSource> base, Layout stored, Format format)
+      : RearrangedSource(std::move(base), Layout(format, stored.shape()).size_bytes()),
+        stored_(std::move(stored)),
+        format_(format) {}
+
+  void read_at(int64_t offset, std::span<std::byte> buffer) const override {
+    // A group is the fewest elements that fill whole bytes.
+    const int64_t group_bytes = std::lcm(format_.storage_bits(), 8) / 8;
+    while (!buffer.empty()) {
+      const int64_t skipped = offset % group_bytes;
+      int64_t done = skipped == 0 ? std::ssize(buffer) / group_bytes * group_bytes : 0;
+      if (done != 0) {
+        read_groups(offset, buffer.first(done));
+      } else {
+        std::array<std::byte, 16> group{};
+        read_groups(offset - skipped, std::span(group).first(group_bytes));
+        done = std::min(group_bytes - skipped, std::ssize(buffer));
+        std::copy_n(group.begin() + skipped, done, buffer.begin());
+      }
+      offset += done;
+      buffer = buffer.subspan(done);
+    }
+  }
+
+ private:
+  /// A range of elements is a few boxes, each the largest that starts where the last one ended.
+  void read_groups(int64_t offset, std::span<std::byte> buffer) const {
+    const int width = format_.storage_bits();
+    const Shape& shape = stored_.shape();
+    const int64_t first = offset * 8 / width;
+    const int64_t end = std::min(first + (std::ssize(buffer) * 8 / width), stored_.elements());
+    buffer.back() = {};  // It may have spare bits.
+    for (int64_t at = first, count = 0; at < end; at += count) {
+      Shape starts(shape.size());
+      Shape lengths(shape.size(), 1);
+      Shape strides(shape.size());
+      count = 1;
+      bool whole = true;
+      int64_t rest = at;
+      for (int axis = stored_.rank() - 1; axis >= 0; rest /= shape[axis--]) {
+        starts[axis] = rest % shape[axis];
+        if (whole) lengths[axis] = std::min(shape[axis] - starts[axis], (end - at) / count);
+        whole = whole && lengths[axis] == shape[axis];
+        strides[axis] = count;
+        count *= lengths[axis];
+      }
+      read_unchecked(base(), stored_.region(starts, lengths),
+                     {buffer, Layout::in_elements(format_, lengths, strides, at - first)});
+    }
+  }
+
+  Layout stored_;
+  Format format_;
+};
+
+/// Reads ranges, with one call for those that ascend and lie near each other.
+class RangeReader {
+ public:
+  RangeReader(const ByteSource& source, int64_t max_gap_bytes)
+      : source_(source), max_gap_bytes_(max_gap_bytes) {}
+
+  void add(int64_t offset, std::span<std::byte> to) {
+    const int64_t end = offset + std::ssize(to);
+    if (!ranges_.empty() &&
+        (offset < begin_ || offset - end_ > max_gap_bytes_ ||
+         std::max(end, end_) - begin_ > max_joined_bytes || ranges_.size() == max_joined_ranges)) {
+      flush();
+    }
+    if (ranges_.empty()) begin_ = end_ = offset;
+    end_ = std::max(end, end_);
+    ranges_.emplace_back(offset, to);
+  }
+
+  /// After at least one `add`.
+  void flush() {
+    if (ranges_.size() == 1) {
+      source_.read_at(begin_, ranges_.front().second);
+    } else {
+      std::byte* const joined = buffer_.get(end_ - begin_);
+      source_.read_at(begin_, std::span(joined, end_ - begin_));
+      for (const auto& [offset, to] : ranges_) {
+        std::copy_n(joined + (offset - begin_), to.size(), to.data());
+      }
+    }
+    ranges_.clear();
+  }
+
+ private:
+  const ByteSource& source_;
+  int64_t max_gap_bytes_;
+  std::vector<std::pair<int64_t, std::span<std::byte>>> ranges_;
+  int64_t begin_ = 0;
+  int64_t end_ = 0;
+  Scratch buffer_;
+};
+
+class ListedSource final : public RearrangedSource {
+ public:
+  ListedSource(std::shared_ptr<const ByteSource> base, const StoredRows& stored,
+               std::vector<int64_t> indices)
+      : RearrangedSource(std::move(base), stored.blocks * std::ssize(indices) * stored.row_bytes),
+        stored_(stored),
+        indices_(std::move(indices)) {}
+
+  void read_at(int64_t offset, std::span<std::byte> buffer) const override {
+    if (buffer.empty()) return;
+    const int64_t row_bytes = stored_.row_bytes;
+    const int64_t block_bytes = std::ssize(indices_) * row_bytes;
+    RangeReader reader(base(), stored_.max_gap_bytes);
+    // Places in the list, in the order of their rows. Whole blocks share them.
+    std::vector<int64_t> places;
+    int64_t first_place = 0;
+    int64_t begin = offset % block_bytes;
+    for (int64_t block = offset / block_bytes; !buffer.empty(); ++block, begin = 0) {
+      const int64_t end = std::min(block_bytes, begin + std::ssize(buffer));
+      const int64_t first = begin / row_bytes;
+      if (const int64_t count = divide_up(end, row_bytes) - first;
+          first != first_place || count != std::ssize(places)) {
+        places.resize(count);
+        std::iota(places.begin(), places.end(), first_place = first);
+        std::ranges::sort(places, {}, [&](int64_t place) { return indices_[place]; });
+      }
+      for (const int64_t place : places) {
+        const int64_t low = std::max(begin, place * row_bytes);
+        const int64_t high = std::min(end, (place + 1) * row_bytes);
+        const int64_t row = (block * stored_.rows) + indices_[place];
+        reader.add(stored_.offset_bytes + low + ((row - place) * row_bytes),
+                   buffer.subspan(low - begin, high - low));
+      }
+      buffer = buffer.subspan(end - begin);
+    }
+    reader.flush();
+  }
+
+ private:
+  StoredRows stored_;
+  std::vector<int64_t> indices_;
+};
+
+}  // namespace
+
+std::shared_ptr<const ByteSource> ordered_elements(std::shared_ptr<const ByteSource> source,
+                                                   Layout stored, Format format) {
+  return std::make_shared<OrderedSource>(std::move(source), std::move(stored), format);
+}
+
+std::shared_ptr<const ByteSource> listed_rows(std::shared_ptr<const ByteSource> source,
+                                              const StoredRows& stored,
+                                              std::vector<int64_t> indices) {
+  return std::make_shared<ListedSource>(std::move(source), stored, std::move(indices));
+}
+
+}  // namespace stridepack::detail
