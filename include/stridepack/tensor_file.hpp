@@ -67,10 +67,10 @@ class STRIDEPACK_API TensorFile {
   /// The files that the index names, if this was opened through one.
   [[nodiscard]] const std::vector<std::filesystem::path>& shards() const noexcept;
 
-  /// For each name, the tensor where it lies, in the stored order and without a copy. There is none
-  /// for one that is empty, misaligned, compressed or in the other byte order. Each call maps files
-  /// anew, and writes to its views never reach them. Using a view raises SIGBUS if its file has
-  /// been truncated.
+  /// For each name, the tensor where it lies: in the stored order, without a copy, and maybe not
+  /// aligned. There is none for one that is empty, in an archive or in the other byte order. Each
+  /// call maps files anew, and writes to its views never reach them. Using a view raises SIGBUS if
+  /// its file has been truncated.
   [[nodiscard]] std::vector<std::optional<View>> map() const;
 
   // The rest is about an array in NumPy's format: the one that is named, or that of a .npy file.

@@ -1,6 +1,7 @@
 #include "files/read.hpp"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "base/arithmetic.hpp"
@@ -10,6 +11,7 @@
 #include "files/file_copy.hpp"
 #include "files/messages.hpp"
 #include "files/polling.hpp"
+#include "files/range_reader.hpp"
 #include "files/work_queue.hpp"
 #include "stridepack/stored_tensor.hpp"
 #include "tensor/checks.hpp"
@@ -18,8 +20,7 @@ namespace stridepack {
 namespace detail {
 namespace {
 
-/// The most that one call reads, so that it can be stopped. Threads share a tensor that is larger,
-/// and take smaller ones in turn.
+/// The most that one call reads, so that it can be stopped.
 constexpr std::int64_t max_read_bytes = std::int64_t{16} << 20;
 
 void read_verbatim(const ByteSource& source, std::int64_t offset, std::span<std::byte> bytes,
@@ -42,11 +43,70 @@ void read_tile(const ByteSource& source, const FileTile& tile) {
   tile.copy();
 }
 
+/// A tensor and where it goes.
+struct Reading {
+  template <class Work>
+  void about(const Work& work) const {
+    with_subject([&] { return "cannot read tensor " + excerpt(tensor->name()); }, work);
+  }
+
+  const ByteSource* source;
+  const StoredTensor* tensor;
+  const View* to;
+};
+
+/// Tensors of one source, by their places there, which one thread reads.
+using Batch = std::span<const Reading>;
+
+void read_batch(Batch batch, const CopyOptions& options) {
+  const ByteSource& source = *batch.front().source;
+  RangeReader ranges(source, max_read_gap_bytes);
+  for (const Reading& each : batch) {
+    const Layout& stored = each.tensor->layout();
+    each.about([&] {
+      const std::span bytes =
+          batch.size() == 1 ? std::span<std::byte>() : FileCopy(stored, *each.to).verbatim_bytes();
+      bytes.empty() ? read_unchecked(source, stored, *each.to, options)
+                    : ranges.add(stored.low_byte(), bytes);
+      if (&each == &batch.back()) ranges.flush();
+    });
+  }
+}
+
+/// Threads share each large tensor, and take the others in turn. None is empty.
+void read_sorted(std::span<const Reading> rest, const CopyOptions& options) {
+  if (rest.size() == 1) return read_batch(rest, options);
+  std::vector<Batch> batches;
+  std::int64_t batched_bytes = 0;
+  while (!rest.empty()) {
+    const Reading& first = rest.front();
+    const Layout& stored = first.tensor->layout();
+    const auto is_far = [&](const Reading& next) {
+      return next.source != first.source ||
+             next.tensor->layout().high_byte() - stored.low_byte() > RangeReader::max_joined_bytes;
+    };
+    const Batch batch(rest.begin(), std::find_if(rest.begin() + 1, rest.end(), is_far));
+    rest = rest.subspan(batch.size());
+    if (stored.size_bytes() > max_read_bytes && !first.source->sequential()) {
+      read_batch(batch, options);
+      continue;
+    }
+    batches.push_back(batch);
+    for (const Reading& each : batch) {
+      batched_bytes += std::min(each.tensor->layout().size_bytes(), max_read_bytes);
+    }
+  }
+  const auto threads = static_cast<int>(std::clamp<std::int64_t>(
+      std::ssize(batches), 1, useful_threads(options.threads, batched_bytes)));
+  for_each_piece(threads, std::ssize(batches), [&](std::int64_t i, std::int64_t /*thread*/) {
+    read_batch(batches[i], {options.overflow, 1});
+  });
+}
+
 }  // namespace
 
 void read_unchecked(const ByteSource& source, const Layout& stored, const View& to,
                     const CopyOptions& options) {
-  if (stored.elements() == 0) return;
   const FileCopy transfer(stored, to);
   if (const std::span bytes = transfer.verbatim_bytes(); !bytes.empty()) {
     read_verbatim(source, stored.low_byte(), bytes, options.threads);
@@ -67,43 +127,30 @@ void StoredTensor::read_each(std::span<const StoredTensor> tensors, std::span<co
   }
   require_positive(options.threads, "threads");
   const Polling polling(poll);
-  const auto about = [&](std::size_t i, const auto& work) {
-    with_subject([&] { return "cannot read tensor " + excerpt(tensors[i].name_); }, work);
-  };
-  const auto require_unchanged = [&] {
-    for (std::size_t i = 0; i < tensors.size(); ++i) {
-      if (i != 0 && tensors[i].source_ == tensors[i - 1].source_) continue;
-      about(i, [&] { tensors[i].source_->require_unchanged(); });
-    }
-  };
-  const auto read = [&](std::size_t i, int threads) {
-    about(i, [&] {
-      read_unchecked(*tensors[i].source_, tensors[i].layout(), views[i],
-                     {options.overflow, threads});
-    });
-  };
-
-  std::vector<std::size_t> shared;
-  std::vector<std::size_t> dealt;
-  std::int64_t dealt_bytes = 0;
+  std::vector<Reading> readings;
+  readings.reserve(tensors.size());
   for (std::size_t i = 0; i < tensors.size(); ++i) {
-    about(i, [&] {
+    readings.emplace_back(Reading{tensors[i].source_.get(), &tensors[i], &views[i]}).about([&] {
       require_same_shape(tensors[i].shape(), views[i].shape());
       check_destination(tensors[i].dtype(), views[i], options);
     });
-    const std::int64_t size = tensors[i].layout().size_bytes();
-    const bool whole =
-        tensors.size() > 1 && (size <= max_read_bytes || tensors[i].source_->sequential());
-    (whole ? dealt : shared).push_back(i);
-    if (whole) dealt_bytes += std::min(size, max_read_bytes);
   }
+  const auto place = [](const Reading& each) {
+    return std::pair(reinterpret_cast<std::uintptr_t>(each.source),
+                     each.tensor->layout().low_byte());
+  };
+  std::ranges::sort(readings, {}, place);
+  const auto require_unchanged = [&] {
+    const ByteSource* checked = nullptr;
+    for (const Reading& each : readings) {
+      if (std::exchange(checked, each.source) == each.source) continue;
+      each.about([&] { each.source->require_unchanged(); });
+    }
+  };
   require_unchanged();
+  std::erase_if(readings, [](const Reading& each) { return each.tensor->elements() == 0; });
   try {
-    for (const std::size_t i : shared) read(i, options.threads);
-    const auto threads = static_cast<int>(std::clamp<std::int64_t>(
-        std::ssize(dealt), 1, useful_threads(options.threads, dealt_bytes)));
-    for_each_piece(threads, std::ssize(dealt),
-                   [&](std::int64_t i, std::int64_t /*thread*/) { read(dealt[i], 1); });
+    read_sorted(readings, options);
   } catch (const Error& error) {
     // The value may be garbage.
     if (error.code() == ErrorCode::value) require_unchanged();

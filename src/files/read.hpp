@@ -6,7 +6,8 @@
 
 namespace stridepack::detail {
 
-/// As `copy`, from the elements of `source` that `stored` describes. It checks neither side.
+/// As `copy`, from the elements of `source` that `stored` describes. There is at least
+/// one, and neither side is checked.
 void read_unchecked(const ByteSource& source, const Layout& stored, const View& to,
                     const CopyOptions& options = {});
 

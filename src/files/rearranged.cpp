@@ -6,17 +6,13 @@
 #include <utility>
 
 #include "base/arithmetic.hpp"
-#include "base/scratch.hpp"
+#include "files/range_reader.hpp"
 #include "files/read.hpp"
 
 namespace stridepack::detail {
 namespace {
 
 using std::int64_t;
-
-/// Near rows go through a buffer of this size, which stays in the second-level cache.
-constexpr int64_t max_joined_bytes = int64_t{256} << 10;
-constexpr std::size_t max_joined_ranges = 4096;
 
 class RearrangedSource : public ByteSource {
  public:
@@ -90,47 +86,6 @@ class OrderedSource final : public RearrangedSource {
   Format format_;
 };
 
-/// Reads ranges, with one call for those that ascend and lie near each other.
-class RangeReader {
- public:
-  RangeReader(const ByteSource& source, int64_t max_gap_bytes)
-      : source_(source), max_gap_bytes_(max_gap_bytes) {}
-
-  void add(int64_t offset, std::span<std::byte> to) {
-    const int64_t end = offset + std::ssize(to);
-    if (!ranges_.empty() &&
-        (offset < begin_ || offset - end_ > max_gap_bytes_ ||
-         std::max(end, end_) - begin_ > max_joined_bytes || ranges_.size() == max_joined_ranges)) {
-      flush();
-    }
-    if (ranges_.empty()) begin_ = end_ = offset;
-    end_ = std::max(end, end_);
-    ranges_.emplace_back(offset, to);
-  }
-
-  /// After at least one `add`.
-  void flush() {
-    if (ranges_.size() == 1) {
-      source_.read_at(begin_, ranges_.front().second);
-    } else {
-      std::byte* const joined = buffer_.get(end_ - begin_);
-      source_.read_at(begin_, std::span(joined, end_ - begin_));
-      for (const auto& [offset, to] : ranges_) {
-        std::copy_n(joined + (offset - begin_), to.size(), to.data());
-      }
-    }
-    ranges_.clear();
-  }
-
- private:
-  const ByteSource& source_;
-  int64_t max_gap_bytes_;
-  std::vector<std::pair<int64_t, std::span<std::byte>>> ranges_;
-  int64_t begin_ = 0;
-  int64_t end_ = 0;
-  Scratch buffer_;
-};
-
 class ListedSource final : public RearrangedSource {
  public:
   ListedSource(std::shared_ptr<const ByteSource> base, const StoredRows& stored,
@@ -140,7 +95,6 @@ class ListedSource final : public RearrangedSource {
         indices_(std::move(indices)) {}
 
   void read_at(int64_t offset, std::span<std::byte> buffer) const override {
-    if (buffer.empty()) return;
     const int64_t row_bytes = stored_.row_bytes;
     const int64_t block_bytes = std::ssize(indices_) * row_bytes;
     RangeReader reader(base(), stored_.max_gap_bytes);

@@ -10,6 +10,7 @@
 #include "base/fail.hpp"
 #include "files/json_reader.hpp"
 #include "files/messages.hpp"
+#include "files/safetensors.hpp"
 
 namespace stridepack::detail {
 namespace {
@@ -33,7 +34,8 @@ std::string path_in_folder(const std::string& name) {
   const auto refuse = [&](std::string_view cause) {
     fail(ErrorCode::format, "it names the shard {}, which {}", excerpt(name), cause);
   };
-  if (name.empty() || name.size() >= PATH_MAX || name.find('\0') != std::string::npos) {
+  const auto is_control = [](unsigned char c) { return c < ' '; };
+  if (name.empty() || name.size() >= PATH_MAX || std::ranges::any_of(name, is_control)) {
     refuse("is no file's name");
   }
   const std::filesystem::path path = name;
@@ -104,6 +106,8 @@ void require_one_shard_each(const ShardIndex& index) {
 }  // namespace
 
 bool starts_as_json_object(std::string_view start) {
+  // The length of its header may spell a brace.
+  if (starts_as_safetensors(start)) return false;
   if (const std::u16string units = marked_utf16(start); !units.empty()) {
     return units[std::min(units.find_first_not_of(u" \t\r\n", 1), units.size())] == u'{';
   }
@@ -111,7 +115,6 @@ bool starts_as_json_object(std::string_view start) {
     start.remove_prefix(mark.size());
   }
   start.remove_prefix(std::min(start.find_first_not_of(" \t\r\n"), start.size()));
-  // A safetensors file may start so too, but its header's length has zeros.
   return start.starts_with('{') && start.substr(0, 8).find('\0') == std::string_view::npos;
 }
 

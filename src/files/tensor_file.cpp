@@ -103,9 +103,6 @@ std::vector<std::optional<View>> TensorFile::map() const {
       bytes = entry.source->map();
     }
     if (!bytes) continue;
-    const auto address = reinterpret_cast<std::uintptr_t>(bytes->origin() + layout.low_byte());
-    // PyTorch aligns a complex number as a whole.
-    if (address % std::max(bits(layout.dtype()) / 8, 1) != 0) continue;
     view = bytes->read_only()
                ? View(bytes->memory(), std::move(layout), {}, bytes->owner())
                : View(bytes->writable_memory(), std::move(layout), {}, bytes->owner());

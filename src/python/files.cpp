@@ -2,6 +2,7 @@
 #include "python/files.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <filesystem>
 #include <map>
@@ -39,6 +40,32 @@ void read_stored(const Objects& tensors, const Objects& outs, nb::handle overflo
   const CopyOptions options = copy_options_of(overflow, threads, elements);
   for (const Array& target : targets) target.use(true);
   interruptibly([&](const Poll& poll) { StoredTensor::read_each(parts, views, options, poll); });
+}
+
+/// New NumPy arrays in C order for a file without records. Python's own loop takes twice as long
+/// for small tensors.
+nb::typed<nb::list, nb::any> read_for_numpy(const TensorFile& file, nb::handle threads) {
+  std::array<nb::handle, dtype_count> dtypes;
+  for (const auto [dtype, element] : nb::borrow<nb::dict>(package.formats)) {
+    const auto format = nb::cast<Format>(element);
+    if (!format.swapped) dtypes[static_cast<int>(format.dtype)] = dtype;
+  }
+  nb::list arrays;
+  std::vector<StoredTensor> tensors;
+  std::vector<View> views;
+  tensors.reserve(file.names().size());
+  views.reserve(file.names().size());
+  std::int64_t elements = 0;
+  for (const std::string& name : file.names()) {
+    const StoredTensor& tensor = tensors.emplace_back(file[name]);
+    const nb::object array =
+        package.ndarray(tensor.shape(), dtypes[static_cast<int>(tensor.dtype())]);
+    arrays.append(array);
+    elements += views.emplace_back(array_of(array).core).elements();
+  }
+  const CopyOptions options = copy_options_of(nb::str("saturate"), threads, elements);
+  interruptibly([&](const Poll& poll) { StoredTensor::read_each(tensors, views, options, poll); });
+  return arrays;
 }
 
 Stored reshaped(const Stored& tensor, nb::args lengths) {
@@ -111,6 +138,7 @@ void bind_files(nb::module_& module) {
           "from_bytes",
           [](const Array& data) { return TensorFile::from_bytes(bytes_of(data.core)); },
           nb::keep_alive<0, 1>())
+      .def("read_for_numpy", read_for_numpy, anything)
       .def("map", mapped_bytes)
       .def_prop_ro("fortran_names", fortran_names)
       .def_prop_ro("names", &TensorFile::names)

@@ -75,6 +75,12 @@ TEST_F(OpeningShards, AnIndexMayBeSavedInAnyEditor) {
   }
 }
 
+TEST_F(OpeningShards, TheLengthOfAHeaderIsNotTakenForAnIndex) {
+  for (const int length : {0x7B, 0x7B20, 0x7BFEFF}) {
+    EXPECT_TRUE(open(safetensors_file("{}" + std::string(length - 2, ' '))).names().empty());
+  }
+}
+
 TEST_F(OpeningShards, TheLinksOfAHuggingFaceCacheAreFollowed) {
   write_set();
   fs::create_directories(path("snapshots/main"));

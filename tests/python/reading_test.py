@@ -46,7 +46,6 @@ def assert_tensors(loaded: dict[str, Array], expected: dict[str, Array] = TENSOR
     for name, array in expected.items():
         assert_same(loaded[name], array)
         assert loaded[name].flags.writeable
-        assert loaded[name].flags.aligned
 
 
 def is_mapped(array: Array, path: Path) -> bool:
@@ -137,14 +136,16 @@ def test_a_wait_for_a_stream_can_be_stopped(tmp_path: Path) -> None:
 
 
 @pytest.mark.parametrize("padding", range(4))
-def test_a_mapping_is_private_and_aligned(tmp_path: Path, padding: int) -> None:
+def test_a_mapping_is_private_at_any_alignment(tmp_path: Path, padding: int) -> None:
     data = safetensors.numpy.save(TENSORS)
     end = 8 + int.from_bytes(data[:8], "little")
     data = (end - 8 + padding).to_bytes(8, "little") + data[8:end] + b" " * padding + data[end:]
     (path := tmp_path / "m.safetensors").write_bytes(data)
     loaded = stridepack.load(path, mmap=True)
     assert_tensors(loaded)
-    assert (is_mapped(loaded["i"], path), is_mapped(loaded["w"], path)) == (True, padding == 0)
+    assert is_mapped(loaded["w"], path)
+    assert loaded["w"].flags.aligned == (padding == 0)
+    assert stridepack.load(io.BytesIO(data))["w"].flags.aligned
     loaded["w"] += 1
     assert_tensors(stridepack.load(path, mmap=True))
     assert path.read_bytes() == data
@@ -250,3 +251,11 @@ def test_a_pickle_shares_memory_out_of_band_but_never_gaps() -> None:
         array[...] = 0
     people = np.array([(1, b"secret", 2)], "u1,S6,u1")
     assert b"secret" not in pickle.dumps(stridepack.View(people[["f0", "f2"]]))
+
+
+def test_many_tensors_of_every_size_are_loaded(rng: Rng, tmp_path: Path) -> None:
+    sizes = [17 << 20, *(2 ** rng.uniform(-1, 19, 300)).astype(int)]
+    tensors = {f"{rng.random()}": np.frombuffer(rng.bytes(size), "u1") for size in sizes}
+    tensors |= {f"{i}": np.full(i, i, "f4") for i in range(50)}
+    safetensors.numpy.save_file(tensors, path := tmp_path / "m.safetensors")
+    assert_tensors(stridepack.load(path, threads=3), tensors)

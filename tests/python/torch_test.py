@@ -244,3 +244,13 @@ def test_tensors_are_loaded_from_a_mapping_or_a_stream(tmp_path: Path, mmap: boo
 def test_a_lazily_negated_view_is_pickled_by_its_values() -> None:
     view = stridepack.View(torch.tensor([1 + 2j]).conj())
     assert np.asarray(pickle.loads(pickle.dumps(view))).tolist() == [1 - 2j]
+
+
+def test_a_mapping_that_is_not_aligned_gives_the_right_products(tmp_path: Path) -> None:
+    weight = torch.arange(64.0 * 64).reshape(64, 64) % 7
+    header = b'{"w":{"dtype":"F32","shape":[64,64],"data_offsets":[0,16384]}}'.ljust(65)
+    (path := tmp_path / "m").write_bytes(
+        (65).to_bytes(8, "little") + header + weight.numpy().tobytes()
+    )
+    mapped = stridepack.load(path, "torch", mmap=True)["w"]
+    assert torch.equal(mapped[:1] @ mapped.T + mapped.sum(), weight[:1] @ weight.T + weight.sum())

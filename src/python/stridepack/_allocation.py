@@ -1,5 +1,6 @@
 """New arrays for the values of a tensor."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
@@ -31,10 +32,16 @@ def result_format(source: Tensor, dtype: DtypeLike | None) -> _core.Format:
     return _core.Format(source._dtype_name) if dtype is None else format_of(dtype)
 
 
+@functools.cache
+def _own_dtype(name: str) -> Dtype:
+    return numpy_dtype(_core.Format("bool" if name == "bit" else name))
+
+
 def result_dtype(source: Tensor, dtype: DtypeLike | None) -> Dtype:
     """The same for NumPy."""
-    unpacks_bits = dtype is None and source._dtype_name == "bit"
-    return numpy_dtype(result_format(source, bool if unpacks_bits else dtype))
+    if dtype is None and source._record is None:
+        return _own_dtype(source._dtype_name)
+    return numpy_dtype(result_format(source, dtype))
 
 
 def keeps_records(source: Tensor, dtype: DtypeLike | None) -> bool:

@@ -66,13 +66,12 @@ def indexed(tensor: _Stored, index: object) -> _Stored:
     masks: dict[int, tuple[int, ...]] = {}
     # Of each list or integer, its place in the index and its axis.
     places: dict[int, int] = {}
-    axis = 0
+    axis, skipped = 0, tensor.ndim - sum(map(_axes_taken, items))
     for place, item in enumerate(items):
         if isinstance(item, int | np.ndarray):
             places[place] = axis
         if not isinstance(item, np.ndarray):
             basic.append(item)
-            skipped = tensor.ndim - sum(map(_axes_taken, items))
             axis += skipped if item is ... else not isinstance(item, int)
             continue
         if item.dtype == bool:

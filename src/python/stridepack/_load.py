@@ -30,11 +30,12 @@ def _array_over(memory: Any, tensor: _core.StoredTensor, framework: Framework) -
 
 def _arrays(
     file: _core.TensorFile, framework: Framework, share: bool, keep_order: bool, threads: int | None
-) -> Any:
+) -> list[Any]:
     records, fortran = records_of(file), set(file.fortran_names)
+    if framework == "numpy" and not (share or records or (keep_order and fortran)):
+        return file.read_for_numpy(threads)
     names = file.names
-    arrays: dict[str, Any] = {}
-    unread, outputs = [], []
+    arrays, unread, outputs = [], [], []
     for name, memory in zip(names, file.map() if share else [None] * len(names), strict=True):
         tensor = _core.StoredTensor(file, name, records.get(name))
         turned = keep_order and name in fortran
@@ -47,9 +48,13 @@ def _arrays(
             array = empty_result(tensor, None, framework)
             unread.append(tensor)
             outputs.append(array)
-        arrays[name] = _reversed_axes(array, framework) if turned else array
+        arrays.append(_reversed_axes(array, framework) if turned else array)
     _core.read_each(unread, outputs, "saturate", threads)
-    return arrays["array"] if file.format == "npy" else arrays
+    return arrays
+
+
+def _as_saved(file: _core.TensorFile, arrays: list[Any]) -> Any:
+    return arrays[0] if file.format == "npy" else dict(zip(file.names, arrays, strict=True))
 
 
 def load(
@@ -69,7 +74,7 @@ def load(
     """
     require_framework(framework)
     file, received = opened(path)
-    return _arrays(file, framework, mmap or received, mmap or keep_order, threads)
+    return _as_saved(file, _arrays(file, framework, mmap or received, mmap or keep_order, threads))
 
 
 def loads(
@@ -96,4 +101,4 @@ def loads(
     )
     if format not in (None, file.format):
         raise FormatError(f"the buffer holds {file.format}, not {format}")
-    return _arrays(file, framework, False, keep_order, threads)
+    return _as_saved(file, _arrays(file, framework, False, keep_order, threads))

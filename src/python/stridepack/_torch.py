@@ -1,6 +1,7 @@
 """PyTorch's tensors. This module is imported only once a caller brings one or asks for one."""
 
 import functools
+import platform
 
 import torch
 
@@ -9,6 +10,8 @@ from ._dtypes import TORCH_PAIRS
 from ._errors import InvalidTypeError, InvalidValueError
 
 _PAIRS = getattr(torch, TORCH_PAIRS, None)
+# Elsewhere, some of PyTorch's kernels fault on elements that are not aligned.
+_TAKES_ANY_ADDRESS = platform.machine() == "x86_64"
 
 
 class Guard:
@@ -107,9 +110,10 @@ def empty(shape: tuple[int, ...], element: _core.Format) -> torch.Tensor:
 
 
 def tensor_over(memory: object, stored: _core.StoredTensor) -> torch.Tensor | None:
-    """Over the bytes of `stored` in C order, unless a tensor would store its values otherwise."""
+    """Over the bytes of `stored` in C order, unless PyTorch can't use them as they lie."""
     element = stored._format
     if stored._record is not None or element.padded:
         return None
     shape = _torch_shape(stored.shape, element)
-    return torch.frombuffer(memory, dtype=torch_dtype(element)).view(shape)
+    tensor = torch.frombuffer(memory, dtype=torch_dtype(element)).view(shape)
+    return tensor if _TAKES_ANY_ADDRESS or tensor.data_ptr() % tensor.itemsize == 0 else None
