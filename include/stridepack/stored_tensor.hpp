@@ -49,6 +49,8 @@ class STRIDEPACK_API StoredTensor : public LaidOut<StoredTensor> {
   ~StoredTensor() = default;
 
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
+  /// Whether going back in it is slow, as in a compressed member of an archive.
+  [[nodiscard]] bool sequential() const;
 
   /// The elements in C order, in another shape. One length may be -1, for what is left.
   [[nodiscard]] StoredTensor reshape(const Shape& shape) const;

@@ -20,5 +20,6 @@
 #include "stridepack/signature.hpp"
 #include "stridepack/stored_tensor.hpp"
 #include "stridepack/tensor_file.hpp"
+#include "stridepack/tensor_writer.hpp"
 #include "stridepack/view.hpp"
 #include "stridepack/view_copy.hpp"

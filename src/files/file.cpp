@@ -152,6 +152,10 @@ void File::write_at(std::int64_t offset, std::span<const std::byte> bytes) const
   }
 }
 
+void File::resize(std::int64_t size_bytes) const {
+  if (despite_signals([&] { return ftruncate(descriptor(), size_bytes); }) != 0) fail_to("write");
+}
+
 void File::sync() const {
   // Nothing stops an fsync, so all but the end is waited for piece by piece.
   const auto flush = [&](std::int64_t offset, unsigned flags) {

@@ -60,6 +60,7 @@ class File {
   void read_at(std::int64_t offset, std::span<std::byte> buffer) const;
   void write_at(std::int64_t offset, std::span<const std::byte> bytes) const;
 
+  void resize(std::int64_t size_bytes) const;
   /// Waits until what was written is on the disk.
   void sync() const;
   /// Reports the write errors that the destructor would drop.

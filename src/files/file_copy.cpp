@@ -17,6 +17,8 @@ namespace {
 /// With 1 MiB, a transposed save took twice as long. With 16 MiB it was no faster.
 constexpr std::int64_t file_buffer_bytes = std::int64_t{4} << 20;
 constexpr int max_file_buffers = 4;
+/// A gap in a write is read and written back, which from this length costs more than a call.
+constexpr std::int64_t max_write_gap_bytes = 2048;
 /// A tile takes this many elements along the view's shortest strides.
 constexpr std::int64_t file_tile_width = 64;
 
@@ -41,7 +43,8 @@ void FileCopy::for_each_tile(FileAccess access, const CopyOptions& options,
                              const std::function<void(const FileTile&)>& move) const {
   const bool reads = access == FileAccess::read || access == FileAccess::scan;
   const bool in_order = access == FileAccess::scan || access == FileAccess::append;
-  const std::int64_t max_gap_bytes = reads ? max_read_gap_bytes : 0;
+  const std::int64_t max_gap_bytes =
+      reads ? max_read_gap_bytes : (in_order ? 0 : max_write_gap_bytes);
   const auto buffer_bytes = [&](const Lengths& lengths) {
     return FileRuns(axes_, lengths, 0, max_gap_bytes).buffer_bytes();
   };

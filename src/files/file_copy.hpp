@@ -20,8 +20,8 @@ inline constexpr std::int64_t max_read_gap_bytes = 4095;
 
 enum class FileAccess : std::uint8_t {
   read,
-  scan,  ///< A read whose ranges come in order, on one thread.
-  write,
+  scan,    ///< A read whose ranges come in order, on one thread.
+  write,   ///< A range may hold the bits of other elements too.
   append,  ///< Each tile is one range, and they come in order, on one thread.
 };
 

@@ -163,11 +163,16 @@ void for_each_field(const CatalogueEntry& entry,
   FieldWalk{visit}.enter(entry.array->element, array_placement(entry), 0);
 }
 
-std::string npy_header(std::string_view descr, const Shape& shape) {
-  std::string text = fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': ({}{}), }}",
-                                 descr, fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
-  // Like NumPy, leave room to append to the file: the first length may grow to 21 digits.
-  if (!shape.empty()) text.append(21 - fmt::formatted_size("{}", shape[0]), ' ');
+std::string npy_header(std::string_view descr, const Shape& shape, Order order) {
+  // Like NumPy, call it C order where the two are the same.
+  const bool fortran = order == Order::fortran && !Layout(Dtype::bit, shape, order).contiguous();
+  std::string text =
+      fmt::format("{{'descr': {}, 'fortran_order': {}, 'shape': ({}{}), }}", descr,
+                  fortran ? "True" : "False", fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+  // It also leaves room to append to the file: the slowest length may grow to 21 digits.
+  if (!shape.empty()) {
+    text.append(21 - fmt::formatted_size("{}", fortran ? shape.back() : shape.front()), ' ');
+  }
   const char version = text.size() + 1 + npy_alignment <= UINT16_MAX ? 1 : 2;
   const std::size_t width = npy_length_bytes(version);
   text.append(npy_alignment - ((npy_length_offset + width + text.size() + 1) % npy_alignment), ' ');

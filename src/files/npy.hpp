@@ -26,7 +26,7 @@ Layout npy_layout(const CatalogueEntry& entry);
 void for_each_field(const CatalogueEntry& entry,
                     const std::function<void(const std::vector<std::string>&, Layout)>& visit);
 
-/// For C order. `descr` is a valid literal in ASCII.
-std::string npy_header(std::string_view descr, const Shape& shape);
+/// `descr` is a valid literal in ASCII.
+std::string npy_header(std::string_view descr, const Shape& shape, Order order);
 
 }  // namespace stridepack::detail

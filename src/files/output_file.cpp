@@ -5,10 +5,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
-#include <cstdio>
-#include <random>
 #include <system_error>
 
 #include "base/pieces.hpp"
@@ -19,24 +16,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// As in Linux.
+constexpr int max_links_followed = 40;
+
 bool names_descriptor(const fs::path& path) {
   std::error_code ignored;
-  return fs::equivalent(path.parent_path(), "/dev/fd", ignored);
-}
-
-/// Follows links as far as a file, a missing name or an entry of /dev/fd. They must not loop.
-fs::path follow_links(fs::path path) {
-  std::error_code no_link;
-  while (!names_descriptor(path)) {
-    const fs::path next = fs::read_symlink(path, no_link);
-    if (no_link) break;
-    path = path.parent_path() / next;
-  }
-  return path;
-}
-
-int open_at(int directory, const char* path, int flags, mode_t mode = 0) {
-  return despite_signals([&] { return openat(directory, path, flags | O_CLOEXEC, mode); });
+  return path.filename().native().find_first_not_of("0123456789") == std::string::npos &&
+         fs::equivalent(path.parent_path(), "/dev/fd", ignored);
 }
 
 /// Where the file system cannot reserve, a full disk shows later, as a failed write.
@@ -54,113 +40,129 @@ void reserve(const File& file, std::int64_t size_bytes) {
   }
 }
 
-/// Only through these links can any user give a name to a file that has none.
-constexpr const char* descriptor_links = "/proc/self/fd";
-
 }  // namespace
 
-OutputFile::Directory::~Directory() {
-  if (!temporary.empty()) unlinkat(descriptor, temporary.c_str(), 0);
-  if (descriptor >= 0) close(descriptor);
+fs::path follow_links(fs::path path) {
+  std::error_code no_link;
+  for (int links = 0; links < max_links_followed && !names_descriptor(path); ++links) {
+    const fs::path next = fs::read_symlink(path, no_link);
+    if (no_link) break;
+    path = path.parent_path() / next;
+  }
+  return path;
 }
 
-OutputFile::OutputFile(const std::string& path, std::int64_t size_bytes, Watcher watcher)
-    : watcher_(watcher), file_(open(FileName::of(path))) {
-  if (replaces_) attributes_ = Attributes::of(target_, file_);
-  if (!direct()) reserve(file_, size_bytes);
+OutputFile::Unfinished::~Unfinished() {
+  if (!name.empty()) directory->remove(name);
 }
 
-File OutputFile::open(FileName name) {
+OutputFile::OutputFile(const std::string& path, std::int64_t size_bytes, Watcher watcher,
+                       Sharing sharing)
+    : watcher_(watcher), file_(open(FileName::of(path), sharing)) {
+  if (!direct()) prepare(size_bytes);
+}
+
+OutputFile::OutputFile(std::shared_ptr<const Directory> directory, const std::string& name,
+                       std::string predecessor, std::int64_t size_bytes, Sharing sharing)
+    : name_(name),
+      predecessor_(std::move(predecessor)),
+      unfinished_(std::move(directory)),
+      file_(create(FileName::of(unfinished_.directory->path() / name), sharing)) {
+  prepare(size_bytes);
+}
+
+File OutputFile::open(FileName name, Sharing sharing) {
   const std::string& path = name.path;
   struct stat status{};
   const bool exists = despite_signals([&] { return stat(path.c_str(), &status); }) == 0;
   if (!exists && (errno != ENOENT || path.empty())) name.fail_to("open");
 
-  target_ = follow_links(path);
-  if (exists && !S_ISDIR(status.st_mode) && names_descriptor(target_)) {
+  const fs::path target = follow_links(path);
+  const bool inherited = exists && !S_ISDIR(status.st_mode) && names_descriptor(target);
+  if (inherited || (exists && !S_ISREG(status.st_mode))) {
+    if (sharing == Sharing::shared) {
+      errno = S_ISDIR(status.st_mode) ? EISDIR : ESPIPE;
+      name.fail_to("share");
+    }
     // Opening it anew would lose the position, and the append mode of `>>`.
-    return {fcntl(std::stoi(target_.filename()), F_DUPFD_CLOEXEC, 0), O_WRONLY, std::move(name)};
-  }
-  if (exists && !S_ISREG(status.st_mode)) {
+    if (inherited) {
+      return {fcntl(std::stoi(target.filename()), F_DUPFD_CLOEXEC, 0), O_WRONLY, std::move(name)};
+    }
     Polling::now();
     return File::open(path, O_WRONLY);
   }
   if (exists && despite_signals([&] { return access(path.c_str(), W_OK); }) != 0) {
     name.fail_to("write");
   }
-  replaces_ = exists;
+  name_ = target.filename();
+  if (exists) predecessor_ = name_;
+  unfinished_.directory = std::make_shared<Directory>(target.parent_path());
+  return create(std::move(name), sharing);
+}
 
-  const int descriptor = create();
-  if (descriptor < 0) name.fail_to(replaces_ ? "create a file beside" : "create");
+File OutputFile::create(FileName name, Sharing sharing) {
+  const Directory& directory = *unfinished_.directory;
+  // Not mkstemp: a new file's permissions come from the umask and the directory's default ACL.
+  const mode_t mode = replaces() ? S_IRUSR | S_IWUSR : DEFFILEMODE;
+  int descriptor = -1;
+  if (directory.is_open()) {
+    if (sharing == Sharing::alone) descriptor = directory.open_nameless(mode);
+    if (descriptor < 0) {
+      descriptor = directory.open(choose_temporary(), O_RDWR | O_CREAT | O_EXCL, mode);
+    }
+  }
+  if (descriptor < 0) name.fail_to(replaces() ? "create a file beside" : "create");
   return {descriptor, O_WRONLY, std::move(name)};
 }
 
-int OutputFile::create() {
-  const fs::path directory = target_.parent_path() / ".";
-  directory_.descriptor = open_at(AT_FDCWD, directory.c_str(), O_PATH);
-  if (directory_.descriptor < 0) return -1;
-  // Not mkstemp: a new file's permissions come from the umask and the directory's default ACL.
-  const mode_t mode = replaces_ ? S_IRUSR | S_IWUSR : DEFFILEMODE;
-  if (access(descriptor_links, X_OK) == 0) {
-    const int nameless = open_at(directory_.descriptor, ".", O_WRONLY | O_TMPFILE, mode);
-    if (nameless >= 0) return nameless;
+void OutputFile::prepare(std::int64_t size_bytes) {
+  if (replaces()) {
+    attributes_ = Attributes::of(unfinished_.directory->path() / predecessor_, file_);
   }
-  return open_at(directory_.descriptor, choose_temporary(), O_WRONLY | O_CREAT | O_EXCL, mode);
+  reserve(file_, size_bytes);
 }
 
-const char* OutputFile::choose_temporary() {
-  std::random_device random;
-  directory_.temporary = fmt::format(".stridepack-{:08x}{:08x}", random(), random());
-  if (watcher_ != nullptr) watcher_(target_.parent_path() / directory_.temporary);
-  return directory_.temporary.c_str();
-}
-
-void OutputFile::inherit_attributes() {
-  // They may have changed during a long save, and so may the working directory.
-  const fs::path now = descriptor_links / fs::path(std::to_string(directory_.descriptor));
-  if (auto latest = Attributes::of(now / target_.filename(), file_))
-    attributes_ = std::move(latest);
-  if (attributes_) attributes_->give_to(file_);
+const std::string& OutputFile::choose_temporary() {
+  unfinished_.name = unfinished_name();
+  if (watcher_ != nullptr) watcher_(unfinished_.directory->path() / unfinished_.name);
+  return unfinished_.name;
 }
 
 void OutputFile::commit(Durability durability) {
   if (direct()) return file_.close();
-  const bool durable = durability == Durability::synced;
-  if (replaces_) inherit_attributes();
-  // Otherwise a crash could lose the old contents and the new.
-  if (durable || replaces_) file_.sync();
+  finish(durability);
   Polling::now();
   const Polling past_stopping(nullptr);
-
-  const int directory = directory_.descriptor;
-  const auto require = [&](const auto& call) {
-    if (despite_signals(call) != 0) file_.fail_to(replaces_ ? "replace" : "create");
-  };
-  if (directory_.temporary.empty()) {
-    // A link cannot replace a file, so this too goes by way of a temporary name.
-    const std::string link = fmt::format("{}/{}", descriptor_links, file_.descriptor());
-    const char* const temporary = choose_temporary();
-    require(
-        [&] { return linkat(AT_FDCWD, link.c_str(), directory, temporary, AT_SYMLINK_FOLLOW); });
+  place(name_);
+  if (durability == Durability::synced && unfinished_.directory->sync() != 0) {
+    file_.fail_to("sync the directory of the newly written");
   }
-  file_.close();
-  const fs::path name = target_.filename();
-  require(
-      [&] { return renameat(directory, directory_.temporary.c_str(), directory, name.c_str()); });
-  directory_.temporary.clear();
-  if (watcher_ != nullptr) watcher_({});
-  if (durable) sync_directory();
 }
 
-void OutputFile::sync_directory() const {
-  // The user may not be allowed to read it, and some file systems have no such operation.
-  const int readable = open_at(directory_.descriptor, ".", O_RDONLY);
-  if (readable < 0) return;
-  const int cause = despite_signals([&] { return fsync(readable); }) == 0 ? 0 : errno;
-  close(readable);
-  if (cause == 0 || cause == EINVAL || cause == ENOTSUP) return;
-  errno = cause;
-  file_.fail_to("sync the directory of the newly written");
+void OutputFile::finish(Durability durability) {
+  if (replaces()) {
+    // They may have changed during a long save.
+    if (auto latest = Attributes::of(unfinished_.directory->current_path() / predecessor_, file_)) {
+      attributes_ = std::move(latest);
+    }
+    if (attributes_) attributes_->give_to(file_);
+  }
+  if (durability == Durability::synced || (durability == Durability::cached && replaces())) {
+    file_.sync();
+  }
+}
+
+void OutputFile::place(const std::string& name) {
+  const Directory& directory = *unfinished_.directory;
+  const auto require = [&](int result) {
+    if (result != 0) file_.fail_to(replaces() ? "replace" : "create");
+  };
+  // A link cannot replace a file, so this too goes by way of a temporary name.
+  if (unfinished_.name.empty()) require(directory.link(file_, choose_temporary()));
+  file_.close();
+  require(directory.rename(unfinished_.name, name));
+  unfinished_.name.clear();
+  if (watcher_ != nullptr) watcher_({});
 }
 
 }  // namespace stridepack::detail

@@ -15,9 +15,12 @@ constinit thread_local Polling* innermost_polling = nullptr;
 Polling::Polling(std::function<void()> poll)
     : poll_(std::move(poll)),
       outer_(std::exchange(innermost_polling, poll_ ? this : nullptr)),
-      due_(std::chrono::steady_clock::now() + poll_interval) {}
+      due_(outer_ != nullptr ? outer_->due_ : std::chrono::steady_clock::now() + poll_interval) {}
 
-Polling::~Polling() { innermost_polling = outer_; }
+Polling::~Polling() {
+  innermost_polling = outer_;
+  if (outer_ != nullptr) outer_->due_ = due_;
+}
 
 void Polling::now() {
   Polling* const polling = innermost_polling;

@@ -7,7 +7,8 @@
 
 namespace stridepack::detail {
 
-/// While it lives, `poll` is the one that this thread calls. It may be empty.
+/// While it lives, `poll` is the one that this thread calls. It may be empty. It keeps the time of
+/// the one that it interrupts, so a job of many short calls is polled too.
 class Polling {
  public:
   explicit Polling(std::function<void()> poll);

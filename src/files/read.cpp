@@ -159,6 +159,8 @@ void StoredTensor::read_each(std::span<const StoredTensor> tensors, std::span<co
   require_unchanged();
 }
 
+bool StoredTensor::sequential() const { return source_->sequential(); }
+
 void StoredTensor::read_into(const View& to, const CopyOptions& options, const Poll& poll) const {
   read_each({this, 1}, {&to, 1}, options, poll);
 }

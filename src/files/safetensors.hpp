@@ -3,9 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "datatype/safetensors_dtypes.hpp"
 #include "files/catalogue.hpp"
@@ -31,15 +31,9 @@ Catalogue parse_safetensors(std::string_view header);
 /// Throws `invalid_argument` if the format lacks the dtype, or the elements end inside a byte.
 Layout safetensors_layout(Dtype dtype, const Shape& shape);
 
-/// A tensor that is to be saved.
-struct TensorToSave {
-  std::string_view name;
-  const View* view;
-  Layout stored;  ///< In C order without gaps, from offset 0.
-  Dtype cast;     ///< The dtype of `stored`, or `tfloat32` for `float32`.
-};
+struct PlannedTensor;
 
-/// Also sorts the tensors into the order of their data.
-std::string safetensors_header(std::vector<TensorToSave>& tensors, const Metadata& metadata);
+/// The names are unique. Also sorts the tensors into the order of their data.
+std::string safetensors_header(std::span<PlannedTensor> tensors, const Metadata& metadata);
 
 }  // namespace stridepack::detail

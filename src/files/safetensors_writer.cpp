@@ -11,6 +11,7 @@
 #include "files/byte_order.hpp"
 #include "files/messages.hpp"
 #include "files/safetensors.hpp"
+#include "files/save_plan.hpp"
 
 namespace stridepack::detail {
 namespace {
@@ -48,15 +49,12 @@ Layout safetensors_layout(Dtype dtype, const Shape& shape) {
   return layout;
 }
 
-std::string safetensors_header(std::vector<TensorToSave>& tensors, const Metadata& metadata) {
-  std::ranges::sort(tensors, {}, &TensorToSave::name);
-  if (const auto twin = std::ranges::adjacent_find(tensors, {}, &TensorToSave::name);
-      twin != tensors.end()) {
-    fail(ErrorCode::invalid_argument, "the name {} is given twice", excerpt(twin->name));
-  }
-  std::ranges::sort(tensors, {}, [](const TensorToSave& tensor) {
-    return std::pair(safetensors_dtypes.end() - safetensors_dtype(tensor.stored.dtype()),
-                     tensor.name);
+std::string safetensors_header(std::span<PlannedTensor> tensors, const Metadata& metadata) {
+  const auto code_of = [](const PlannedTensor& tensor) {
+    return safetensors_dtype(in_header(tensor.layout.dtype()));
+  };
+  std::ranges::sort(tensors, {}, [&](const PlannedTensor& tensor) {
+    return std::pair(safetensors_dtypes.end() - code_of(tensor), std::string_view(tensor.name));
   });
   if (metadata.size() > max_metadata_entries) {
     fail(ErrorCode::limit, "the metadata has more than {} entries", max_metadata_entries);
@@ -77,15 +75,14 @@ std::string safetensors_header(std::vector<TensorToSave>& tensors, const Metadat
     json += ',';
   }
   std::int64_t end = 0;
-  for (const TensorToSave& tensor : tensors) {
+  for (const PlannedTensor& tensor : tensors) {
     if (tensor.name == metadata_key) {
       fail(ErrorCode::invalid_argument, "safetensors reserves the name {}", metadata_key);
     }
-    const std::int64_t begin = std::exchange(end, checked_add(end, tensor.stored.size_bytes()));
+    const std::int64_t begin = std::exchange(end, checked_add(end, tensor.layout.size_bytes()));
     append_json_string(json, tensor.name, "name");
     fmt::format_to(out, R"(:{{"dtype":"{}","shape":[{}],"data_offsets":[{},{}]}},)",
-                   safetensors_dtype(tensor.stored.dtype())->code,
-                   fmt::join(tensor.stored.shape(), ","), begin, end);
+                   code_of(tensor)->code, fmt::join(tensor.layout.shape(), ","), begin, end);
   }
   if (json.ends_with(',')) json.pop_back();
   json += '}';

@@ -1,194 +1,125 @@
-// Writing views to a file of either format.
+// The ways to save, each of which is a plan and a `Writer`.
 #include "stridepack/save.hpp"
 
-#include <fcntl.h>
-
-#include <algorithm>
-#include <span>
-#include <string>
+#include <cerrno>
+#include <ostream>
 
 #include "base/fail.hpp"
-#include "base/pieces.hpp"
-#include "files/catalogue.hpp"
-#include "files/file_copy.hpp"
-#include "files/messages.hpp"
-#include "files/npy.hpp"
-#include "files/output_file.hpp"
+#include "files/file.hpp"
 #include "files/polling.hpp"
-#include "files/safetensors.hpp"
-#include "tensor/checks.hpp"
-#include "transform/caster.hpp"
+#include "files/writer.hpp"
+#include "stridepack/tensor_writer.hpp"
 
 namespace stridepack {
 namespace detail {
 namespace {
 
-/// The disk starts on each piece within these sizes while the next is made, so that the final sync
-/// has little to wait for. That takes a third off a transposed save on ext4.
-constexpr std::int64_t min_writeback_bytes = std::int64_t{1} << 20;
-constexpr std::int64_t max_writeback_bytes = std::int64_t{4} << 20;
-
-/// The format that a view is copied to on its way into the file.
-Format cast_format(const TensorToSave& tensor) {
-  Format format = tensor.stored.format();
-  format.dtype = tensor.cast;
-  return format;
-}
-
-/// `lay_out` is the file format's way to store a dtype and a shape.
-TensorToSave tensor_to_save(std::string_view name, const View& view, std::optional<Dtype> dtype,
-                            Layout (*lay_out)(Dtype, const Shape&), const CopyOptions& options) {
-  const Dtype cast = dtype.value_or(view.dtype());
-  TensorToSave tensor{name, &view,
-                      lay_out(cast == Dtype::tfloat32 ? Dtype::float32 : cast, view.shape()), cast};
-  require_host(view, "the source");
-  require_positive(options.threads, "threads");
-  require_cast(view.dtype(), cast);
-  return tensor;
-}
-
-TensorToSave array_to_save(const View& view, std::optional<Dtype> dtype,
-                           const CopyOptions& options) {
-  const auto lay_out = [](Dtype stored, const Shape& shape) {
-    return Layout(npy_format(stored), shape);
-  };
-  return tensor_to_save({}, view, dtype, lay_out, options);
-}
-
-/// A header, and then tensors one after the other.
-class TensorWriter {
- public:
-  TensorWriter(const std::filesystem::path& path, std::string_view header, std::int64_t data_bytes)
-      : output_(path, checked_add(std::ssize(header), data_bytes)), end_byte_(std::ssize(header)) {
-    put(0, std::as_bytes(std::span(header)));
-  }
-
-  /// If its bytes are records, their gaps are saved as zeros.
-  void append(const TensorToSave& tensor, CopyOptions options, const ElementType& record = {}) {
-    options.overflow = options.overflow.value_or(Overflow::error);
-    if (tensor.stored.elements() == 0) return;
-    const Layout stored = stored_at(end_byte_, cast_format(tensor), tensor.stored.shape());
-    const FileCopy transfer(stored, *tensor.view);
-    if (const std::span bytes = transfer.verbatim_bytes(); !bytes.empty() && !record.has_gaps) {
-      put(end_byte_, bytes);
-    } else {
-      put_tiles(transfer, stored.format(), options, record);
-    }
-    end_byte_ += stored.size_bytes();
-  }
-
-  void commit() { output_.commit(OutputFile::Durability::synced); }
-
- private:
-  /// An output that is written directly takes its bytes only in order.
-  void put(std::int64_t offset, std::span<const std::byte> bytes) {
-    File& file = output_.file();
-    for (const auto [at, length] : Pieces(0, std::ssize(bytes), max_writeback_bytes)) {
-      const auto piece = bytes.subspan(at, length);
-      output_.direct() ? file.write(piece) : file.write_at(offset + at, piece);
-      if (!output_.direct() && length >= min_writeback_bytes) {
-        sync_file_range(file.descriptor(), offset + at, length, SYNC_FILE_RANGE_WRITE);
-      }
-    }
-  }
-
-  void put_tiles(const FileCopy& transfer, Format format, const CopyOptions& options,
-                 const ElementType& record) {
-    const bool packed = format.storage_bits() < 8;
-    const auto value_mask = static_cast<std::byte>((1 << std::min(bits(format.dtype), 8)) - 1);
-    // A byte that two tiles share is held back until the second has filled it.
-    std::byte shared{};
-    const FileAccess access = packed || output_.direct() ? FileAccess::append : FileAccess::write;
-    transfer.for_each_tile(access, options, [&](const FileTile& tile) {
-      tile.buffer[0] = shared;
-      tile.copy();
-      tile.runs.for_each(tile.buffer, [&](std::int64_t offset, std::span<std::byte> run) {
-        if (tile.runs.ends_inside_byte()) {
-          shared = run.back();
-          run = run.first(run.size() - 1);
-        }
-        // A copy between padded elements keeps their spare bits, which may hold anything.
-        if (format.padded) {
-          for (std::byte& element : run) element &= value_mask;
-        }
-        clear_gaps(record, offset - end_byte_, run);
-        put(offset, run);
-      });
-    });
-  }
-
-  OutputFile output_;
-  std::int64_t end_byte_;
-};
-
-void save_array(const std::filesystem::path& path, std::string_view header,
-                const TensorToSave& array, const CopyOptions& options,
-                const ElementType& record = {}) {
-  TensorWriter writer(path, header, array.stored.size_bytes());
-  writer.append(array, options, record);
-  writer.commit();
+void save_array(SavePlan plan, const Output& output, const Source& array,
+                const CopyOptions& options, const Poll& poll) {
+  check_source(array, plan.tensors.front().layout.dtype(), options);
+  Writer writer(std::move(plan), output, poll);
+  writer.write(0, writer.plan().tensors.front().layout, array, options, poll);
+  writer.commit(poll);
 }
 
 }  // namespace
 }  // namespace detail
 
-void save(const std::filesystem::path& path, const std::vector<NamedTensor>& tensors,
-          const Metadata& metadata, const CopyOptions& options, const Poll& poll) {
-  using namespace detail;
-  const Polling polling(poll);
-  const auto saving = [](std::string_view name, const auto& work) {
-    with_subject([&] { return "cannot save tensor " + excerpt(name); }, work);
-  };
-  std::vector<TensorToSave> queue;
-  queue.reserve(tensors.size());
-  std::int64_t data_bytes = 0;
-  for (const NamedTensor& tensor : tensors) {
-    saving(tensor.name, [&] {
-      queue.push_back(
-          tensor_to_save(tensor.name, tensor.view, tensor.dtype, safetensors_layout, options));
-    });
-    data_bytes = checked_add(data_bytes, queue.back().stored.size_bytes());
-  }
-  TensorWriter writer(path, safetensors_header(queue, metadata), data_bytes);
-  for (const TensorToSave& tensor : queue)
-    saving(tensor.name, [&] { writer.append(tensor, options); });
-  writer.commit();
-}
+Output::Output(std::ostream& to, OutputOptions how)
+    : sink([&to](std::span<const std::byte> bytes) {
+        errno = 0;
+        if (to.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes)).flush())
+          return;
+        if (errno == 0) errno = EIO;
+        detail::FileName{"the stream"}.fail_to("write");
+      }),
+      options(std::move(how)) {}
 
-void save(const std::filesystem::path& path, const View& view, std::optional<Dtype> dtype,
+void save(const Output& output, const std::vector<NamedTensor>& tensors, const Metadata& metadata,
           const CopyOptions& options, const Poll& poll) {
   using namespace detail;
-  const Polling polling(poll);
-  const TensorToSave array = array_to_save(view, dtype, options);
-  save_array(path, npy_header(npy_descr(array.stored.dtype()), view.shape()), array, options);
+  std::vector<DeclaredTensor> declared;
+  declared.reserve(tensors.size());
+  for (const auto& [name, source, dtype] : tensors) {
+    declared.push_back({name, dtype.value_or(source.dtype()), source.shape()});
+  }
+  SavePlan plan = plan_safetensors(declared, metadata, output.options);
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    about_tensor(tensors[i].name,
+                 [&] { check_source(tensors[i].view, declared[i].dtype, options); });
+  }
+  Writer writer(std::move(plan), output, poll);
+  std::vector<const Source*> sources(tensors.size());
+  for (const NamedTensor& tensor : tensors) sources[writer.find(tensor.name)] = &tensor.view;
+  const Polling pace(writer.with_progress(poll));
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    writer.write(i, writer.plan().tensors[i].layout, *sources[i], options, poll);
+  }
+  writer.commit(poll);
 }
 
-void save_records(const std::filesystem::path& path, const View& records, std::string_view descr,
+void save(const Output& output, const Source& array, std::optional<Dtype> dtype,
+          const CopyOptions& options, const Poll& poll) {
+  detail::save_array(detail::plan_npy(dtype.value_or(array.dtype()), array.shape(), output.options),
+                     output, array, options, poll);
+}
+
+void save_records(const Output& output, const Source& records, std::string_view descr,
                   const CopyOptions& options, const Poll& poll) {
   using namespace detail;
-  const Polling polling(poll);
-  if (std::ssize(descr) > max_npy_header_bytes) {
-    fail(ErrorCode::limit, "the descr has {} bytes, but the limit is {}", descr.size(),
-         max_npy_header_bytes);
-  }
-  std::string text;
-  ElementType element;
-  try {
-    Literal literal = parse_literal(descr, Charset::utf8, 1);
-    element = parse_element(literal);
-    text = to_python(literal);
-  } catch (const Error& error) {
-    fail(error.code() == ErrorCode::limit ? ErrorCode::limit : ErrorCode::invalid_argument,
-         "in the descr: {}", error.what());
-  }
   Shape shape = records.shape();
-  if (records.dtype() != Dtype::uint8 || shape.empty() || shape.back() != element.size_bytes) {
+  if (!shape.empty()) shape.pop_back();
+  SavePlan plan = plan_records(descr, shape, output.options);
+  if (records.dtype() != Dtype::uint8 || records.shape() != plan.tensors.front().layout.shape()) {
     fail(ErrorCode::invalid_argument, "the records must be uint8, with a last axis of {} bytes",
-         element.size_bytes);
+         plan.record.size_bytes);
   }
-  shape.pop_back();
-  save_array(path, npy_header(text, shape), array_to_save(records, std::nullopt, options), options,
-             element);
+  save_array(std::move(plan), output, records, options, poll);
+}
+
+TensorWriter create(const Output& output, const std::vector<DeclaredTensor>& tensors,
+                    const Metadata& metadata, const Poll& poll) {
+  return TensorWriter(std::make_shared<detail::Writer>(
+      detail::plan_safetensors(tensors, metadata, output.options), output, poll));
+}
+
+TensorWriter create(const Output& output, Dtype dtype, const Shape& shape, const Poll& poll) {
+  return TensorWriter(std::make_shared<detail::Writer>(
+      detail::plan_npy(dtype, shape, output.options), output, poll));
+}
+
+void OutputTensor::write(const Source& source, const CopyOptions& options, const Poll& poll) const {
+  if (!writer_) detail::fail(ErrorCode::invalid_argument, "the tensor was moved from");
+  writer_->write(tensor_, layout(), source, options, poll);
+}
+
+TensorWriter& TensorWriter::operator=(TensorWriter&& other) noexcept {
+  if (this == &other) return *this;
+  discard();
+  writer_ = std::move(other.writer_);
+  return *this;
+}
+
+detail::Writer& TensorWriter::writer() const {
+  if (!writer_) detail::fail(ErrorCode::invalid_argument, "the writer was moved from");
+  return *writer_;
+}
+
+std::vector<std::string> TensorWriter::names() const {
+  std::vector<std::string> names;
+  for (const detail::PlannedTensor& tensor : writer().plan().tensors) names.push_back(tensor.name);
+  return names;
+}
+
+OutputTensor TensorWriter::operator[](std::string_view name) const {
+  const std::size_t tensor = writer().find(name);
+  return {writer_, tensor, writer_->plan().tensors[tensor].layout};
+}
+
+void TensorWriter::commit(const Poll& poll) { writer().commit(poll); }
+
+void TensorWriter::discard() noexcept {
+  if (writer_) writer_->discard();
 }
 
 }  // namespace stridepack

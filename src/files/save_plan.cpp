@@ -1,0 +1,122 @@
+#include "files/save_plan.hpp"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "files/npy.hpp"
+#include "files/safetensors.hpp"
+
+namespace stridepack::detail {
+namespace {
+
+/// Adds a file, in which the tensors follow the header without gaps.
+void add_file(SavePlan& plan, std::string header, std::span<PlannedTensor> tensors) {
+  std::int64_t end_byte = std::ssize(header);
+  for (PlannedTensor& tensor : tensors) {
+    const Layout& alone = tensor.layout;
+    const std::int64_t offset_bits = checked_multiply(end_byte, 8);
+    end_byte = checked_add(end_byte, alone.size_bytes());
+    tensor.layout =
+        Layout::in_bits(alone.format(), alone.shape(), alone.strides_bits(), offset_bits);
+    tensor.file = plan.files.size();
+  }
+  plan.files.push_back({std::move(header), end_byte});
+}
+
+void require_unique_names(const std::vector<DeclaredTensor>& tensors) {
+  std::vector<std::string_view> names;
+  names.reserve(tensors.size());
+  for (const DeclaredTensor& tensor : tensors) names.emplace_back(tensor.name);
+  std::ranges::sort(names);
+  if (const auto twin = std::ranges::adjacent_find(names); twin != names.end()) {
+    fail(ErrorCode::invalid_argument, "the name {} is given twice", excerpt(*twin));
+  }
+}
+
+/// How many of the tensors go into the next shard: at least one, if there are any.
+std::size_t shard_length(std::span<const PlannedTensor> tensors, std::int64_t room_bytes) {
+  std::size_t length = 0;
+  for (const PlannedTensor& tensor : tensors) {
+    if (length > 0 && tensor.layout.size_bytes() > room_bytes) break;
+    room_bytes -= tensor.layout.size_bytes();
+    ++length;
+  }
+  return length;
+}
+
+SavePlan plan_array(std::string_view descr, const Shape& shape, Layout layout,
+                    const OutputOptions& options) {
+  if (options.max_shard_bytes) fail(ErrorCode::invalid_argument, "a .npy file has no shards");
+  SavePlan plan{FileFormat::npy, {}, {{"array", std::move(layout)}}, {}};
+  add_file(plan, npy_header(descr, shape, options.order), plan.tensors);
+  return plan;
+}
+
+}  // namespace
+
+SavePlan plan_safetensors(const std::vector<DeclaredTensor>& tensors, Metadata metadata,
+                          const OutputOptions& options) {
+  if (options.order != Order::c) {
+    fail(ErrorCode::invalid_argument, "safetensors holds tensors only in C order");
+  }
+  if (options.max_shard_bytes) {
+    if (*options.max_shard_bytes < 1) {
+      fail(ErrorCode::invalid_argument, "max_shard_bytes is not positive: {}",
+           *options.max_shard_bytes);
+    }
+    // As transformers does, whose older versions refuse a shard without it.
+    metadata.emplace("format", "pt");
+  }
+  SavePlan plan;
+  plan.tensors.reserve(tensors.size());
+  for (const DeclaredTensor& tensor : tensors) {
+    about_tensor(tensor.name, [&] {
+      Format format = safetensors_layout(in_header(tensor.dtype), tensor.shape).format();
+      format.dtype = tensor.dtype;
+      plan.tensors.push_back({tensor.name, Layout(format, tensor.shape)});
+    });
+  }
+  require_unique_names(tensors);
+  for (std::span rest(plan.tensors); !rest.empty() || plan.files.empty();) {
+    const auto shard = rest.first(shard_length(rest, options.max_shard_bytes.value_or(INT64_MAX)));
+    add_file(plan, safetensors_header(shard, metadata), shard);
+    rest = rest.subspan(shard.size());
+  }
+  return plan;
+}
+
+SavePlan plan_npy(Dtype dtype, const Shape& shape, const OutputOptions& options) {
+  Format format = npy_format(in_header(dtype));
+  format.dtype = dtype;
+  return plan_array(npy_descr(in_header(dtype)), shape, Layout(format, shape, options.order),
+                    options);
+}
+
+SavePlan plan_records(std::string_view descr, const Shape& shape, const OutputOptions& options) {
+  if (std::ssize(descr) > max_npy_header_bytes) {
+    fail(ErrorCode::limit, "the descr has {} bytes, but the limit is {}", descr.size(),
+         max_npy_header_bytes);
+  }
+  std::string text;
+  ElementType element;
+  try {
+    Literal literal = parse_literal(descr, Charset::utf8, 1);
+    element = parse_element(literal);
+    text = to_python(literal);
+  } catch (const Error& error) {
+    fail(error.code() == ErrorCode::limit ? ErrorCode::limit : ErrorCode::invalid_argument,
+         "in the descr: {}", error.what());
+  }
+  Shape lengths = shape;
+  Shape strides = Layout(Dtype::uint8, shape, options.order).strides_bits();
+  for (std::int64_t& stride : strides) stride = checked_multiply(stride, element.size_bytes);
+  lengths.push_back(element.size_bytes);
+  strides.push_back(8);
+  SavePlan plan = plan_array(text, shape, Layout::in_bits(Dtype::uint8, lengths, strides), options);
+  plan.record = std::move(element);
+  return plan;
+}
+
+}  // namespace stridepack::detail

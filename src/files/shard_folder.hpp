@@ -1,0 +1,58 @@
+// A folder of safetensors shards, whose set of files is replaced as a whole.
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "files/output_file.hpp"
+#include "files/save_plan.hpp"
+
+namespace stridepack::detail {
+
+/// Where a set lies, and what its files are called, as by transformers.
+struct ShardNames {
+  /// `path` is the folder, or the index in it.
+  explicit ShardNames(const std::filesystem::path& path);
+
+  /// The whole of a set that needs no shards. Where it exists, the index is not looked at.
+  [[nodiscard]] std::string single() const { return stem + ".safetensors"; }
+  [[nodiscard]] std::string index() const { return single() + ".index.json"; }
+  /// A `tag` keeps them apart from those of any other set.
+  [[nodiscard]] std::vector<std::string> shards(std::size_t count,
+                                                const std::string& tag = {}) const;
+  /// Whether `shards` can give it.
+  [[nodiscard]] bool is_shard(const std::string& name) const;
+
+  std::filesystem::path folder;
+  std::string stem = "model";
+};
+
+/// At every moment, the folder holds the old set or the new. Symbolic links among its files are
+/// replaced, and what they lead to is left alone.
+class ShardFolder {
+ public:
+  /// Makes the folder if it is missing. Unless a set is committed, that is then removed again.
+  explicit ShardFolder(const std::filesystem::path& path);
+  ShardFolder(const ShardFolder&) = delete;
+  ShardFolder& operator=(const ShardFolder&) = delete;
+  ~ShardFolder();
+
+  /// Opens an unfinished file for each of the plan's.
+  void create(const SavePlan& plan, OutputFile::Sharing sharing, std::deque<OutputFile>& shards);
+  void commit(const SavePlan& plan, std::deque<OutputFile>& shards, bool durable);
+
+ private:
+  class Switch;
+
+  ShardNames names_;
+  FileName name_;
+  std::shared_ptr<const Directory> directory_;
+  bool made_ = false;
+  std::string predecessor_;  ///< The old file whose attributes the new ones take, or "".
+};
+
+}  // namespace stridepack::detail

@@ -1,0 +1,85 @@
+// The files of a save, from their creation to their commit. Every way to save goes through it.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "files/coverage.hpp"
+#include "files/save_plan.hpp"
+#include "stridepack/api.h"
+#include "stridepack/save.hpp"
+
+namespace stridepack::detail {
+
+/// What a write asks of its source and its options.
+void check_source(const Source& source, Dtype dtype, const CopyOptions& options);
+
+/// Any number of threads may use one at once.
+class STRIDEPACK_API Writer {
+ public:
+  /// Creates the files, and writes their headers.
+  Writer(SavePlan plan, const Output& output, const Poll& poll);
+  Writer(const Writer&) = delete;
+  Writer& operator=(const Writer&) = delete;
+  virtual ~Writer();
+
+  [[nodiscard]] const SavePlan& plan() const { return plan_; }
+  /// Its place in the plan. Throws `invalid_argument` if there is no such tensor.
+  [[nodiscard]] std::size_t find(std::string_view name) const;
+
+  /// What a long call polls: the progress, and then `poll`, which must outlive the result.
+  [[nodiscard]] Poll with_progress(const Poll& poll) const;
+
+  /// `part` is some of the layout of the plan's tensor.
+  void write(std::size_t tensor, const Layout& part, const Source& source, CopyOptions options,
+             const Poll& poll);
+  virtual void commit(const Poll& poll);
+  /// A write that is under way still ends first.
+  virtual void discard() noexcept;
+
+ protected:
+  struct Files;
+  using Coverage = std::vector<std::vector<WrittenPart>>;  ///< For each tensor.
+
+  // The steps, for processes that share the files. One of them creates and publishes those.
+
+  Writer(SavePlan plan, OutputOptions options);
+  /// Returns the names by which the others `join`, if `shared`.
+  std::vector<std::string> create(const Output& output, bool shared);
+  void join(const Output& output, const std::vector<std::string>& names);
+  /// Ends the writing, and gives what this process has written. The files last as long as the
+  /// result. Throws if a write has failed or is under way.
+  std::shared_ptr<Files> close(Coverage& written);
+  /// Hands what this process has written to the file system, and closes the joined files.
+  void leave(Files& files) const;
+  /// Throws unless the parts cover every tensor.
+  void publish(Files& files, Coverage written) const;
+
+ private:
+  std::shared_ptr<Files> begin_write(std::size_t tensor, const Layout& part);
+  void require_open() const;
+  void require_whole(const PlannedTensor& tensor, std::vector<WrittenPart> parts) const;
+  template <class Work>
+  void about(const PlannedTensor& tensor, const Work& work) const;
+
+  SavePlan plan_;
+  OutputOptions options_;
+  std::vector<std::size_t> by_name_;
+  std::int64_t total_bytes_ = 0;
+  std::atomic<std::int64_t> done_bits_ = 0;
+
+  std::mutex changing_;           ///< Guards the rest.
+  std::shared_ptr<Files> files_;  ///< Null once it is closed.
+  Coverage written_;
+  int writes_ = 0;  ///< That are under way.
+  bool failed_ = false;
+  std::int64_t next_bit_ = 0;  ///< Of a stream.
+};
+
+}  // namespace stridepack::detail
