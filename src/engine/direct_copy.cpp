@@ -55,8 +55,7 @@ std::optional<DirectCopy> DirectCopy::between(const TypedBuffer& from, const Typ
   if (source.levels.empty() || destination.levels.empty()) return std::nullopt;
   const bool blocks_match = source.levels.back().count == destination.levels.back().count;
 
-  DirectCopy direct;
-  std::vector<Loop>& loops = direct.loops_;
+  std::vector<Loop> loops;
   while (!source.levels.empty()) {
     const auto [from_count, from_stride] = source.levels.back();
     const auto [to_count, to_stride] = destination.levels.back();
@@ -66,7 +65,7 @@ std::optional<DirectCopy> DirectCopy::between(const TypedBuffer& from, const Typ
     source.consume(count);
     destination.consume(count);
   }
-  loops.resize(std::max<std::size_t>(loops.size(), 4));
+  if (loops.size() == 1) loops.emplace_back();
 
   // Short blocks that lie close together, or are transposed, are left to the vector kernels.
   const int64_t gap = std::min(std::abs(loops[1].from_stride), std::abs(loops[1].to_stride));
@@ -74,18 +73,24 @@ std::optional<DirectCopy> DirectCopy::between(const TypedBuffer& from, const Typ
       blocks_match && gap >= cache_line_bytes && !transposes(from) && !transposes(to);
   if (loops[0].count < 2 * cache_line_bytes && !scattered) return std::nullopt;
 
+  DirectCopy direct(std::move(loops), std::max(from.high - from.low, to.high - to.low));
   direct.from_offset_ = source.offset;
   direct.to_offset_ = destination.offset;
-  const int64_t span_bytes = std::max(from.high - from.low, to.high - to.low);
-  if (loops[1].count == 2 && direct.bind_sparse(span_bytes, true)) return direct;
-  if (span_bytes >= prefetch_bytes && direct.bind_sparse(span_bytes, false)) return direct;
-
-  direct.grid_ = {direct.arrange_grid()};
-  const GridCopies copies = grid_copies(direct.grid_);
-  const bool far = copies.prefetching != nullptr && from.size > prefetch_bytes;
-  direct.streams_ = far && from.size >= streaming_bytes();
-  direct.copy_grid_ = direct.streams_ ? copies.streaming : far ? copies.prefetching : copies.rows;
   return direct;
+}
+
+DirectCopy::DirectCopy(std::vector<Loop> loops, int64_t span_bytes) : loops_(std::move(loops)) {
+  loops_.resize(std::max<std::size_t>(loops_.size(), 4));
+  if (loops_[1].count == 2 && bind_sparse(span_bytes, true)) return;
+  if (span_bytes >= prefetch_bytes && bind_sparse(span_bytes, false)) return;
+
+  int64_t size_bytes = 1;
+  for (const Loop& loop : loops_) size_bytes *= loop.count;
+  grid_ = {arrange_grid()};
+  const GridCopies copies = grid_copies(grid_);
+  const bool far = copies.prefetching != nullptr && size_bytes > prefetch_bytes;
+  streams_ = far && size_bytes >= streaming_bytes();
+  copy_grid_ = streams_ ? copies.streaming : far ? copies.prefetching : copies.rows;
 }
 
 Grid DirectCopy::arrange_grid() {

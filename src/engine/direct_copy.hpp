@@ -13,6 +13,15 @@ namespace stridepack::detail {
 
 class DirectCopy {
  public:
+  struct Loop {
+    std::int64_t count = 1;
+    std::int64_t from_stride = 0;
+    std::int64_t to_stride = 0;
+  };
+
+  /// `loops` start with the one over the bytes of a block. Neither side spans over `span_bytes`.
+  DirectCopy(std::vector<Loop> loops, std::int64_t span_bytes);
+
   /// For two buffers of one size, which is not 0. Nothing unless both are nests of strides that cut
   /// the stream alike, and a pass of plain moves beats a pack and an unpack.
   static std::optional<DirectCopy> between(const TypedBuffer& from, const TypedBuffer& to);
@@ -21,12 +30,6 @@ class DirectCopy {
   void operator()(std::uintptr_t from, std::uintptr_t to) const;
 
  private:
-  struct Loop {
-    std::int64_t count = 1;
-    std::int64_t from_stride = 0;
-    std::int64_t to_stride = 0;
-  };
-
   /// Picks the two loops that a kernel runs.
   Grid arrange_grid();
   /// With `twins`, the innermost loop has two trips. Changes nothing if it returns false.

@@ -7,6 +7,7 @@
 #include <climits>
 #include <initializer_list>
 
+#include "base/threads.hpp"
 #include "tensor/shapes.hpp"
 
 namespace stridepack::python {
@@ -17,8 +18,6 @@ using std::int64_t;
 
 /// Copies are bound by memory, which about this many cores saturate on one socket.
 constexpr int max_default_threads = 8;
-/// No job under this size is shared out, so it need not ask the system for the processors.
-constexpr int64_t min_shared_size = 4096;
 
 int usable_processors() {
   cpu_set_t usable;
@@ -26,9 +25,8 @@ int usable_processors() {
   return sched_getaffinity(0, sizeof(usable), &usable) == 0 ? CPU_COUNT(&usable) : CPU_SETSIZE;
 }
 
-int threads_of(nb::handle threads, int64_t size) {
-  if (!threads.is_none()) return clamped_int_of(threads, "threads");
-  return size < min_shared_size ? 1 : std::min(usable_processors(), max_default_threads);
+int threads_of(nb::handle threads, int64_t size_bytes) {
+  return threads.is_none() ? default_threads(size_bytes) : clamped_int_of(threads, "threads");
 }
 
 /// `names` are those of the enumerators, in order. Throws `invalid_argument`, naming `option`.
@@ -123,8 +121,16 @@ Reduction reduction_of(nb::handle name) {
        "logical_xor", "bitwise_and", "bitwise_or", "bitwise_xor"});
 }
 
+int default_threads(int64_t size_bytes) {
+  // Asking the system for the processors takes longer than a small copy.
+  if (detail::useful_threads(max_default_threads, size_bytes) == 1) return 1;
+  return std::min(usable_processors(), max_default_threads);
+}
+
 CopyOptions copy_options_of(nb::handle overflow, nb::handle threads, int64_t elements) {
-  return {.overflow = overflow_of(overflow), .threads = threads_of(threads, elements)};
+  constexpr int64_t max_element_bytes = 16;
+  const int64_t size_bytes = std::min<int64_t>(elements, INT32_MAX) * max_element_bytes;
+  return {.overflow = overflow_of(overflow), .threads = threads_of(threads, size_bytes)};
 }
 
 Options options_of(const Keywords& keywords, int64_t size_bytes) {

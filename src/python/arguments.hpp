@@ -17,10 +17,13 @@ struct Package {
   /// The module of the exceptions.
   nb::handle errors;
   nb::handle ndarray;
+  void* const* numpy_api = nullptr;
   /// From NumPy's dtypes to formats.
   nb::handle formats;
-  /// Functions from any object to the `Format` or the `View` that a user means by it.
+  // The package's functions of these names.
   nb::handle format_of;
+  nb::handle exact_dtype;
+  nb::handle solid_bytes;
   nb::handle view_of;
   /// From a communicator to its `Mailbox`.
   nb::handle mailbox_of;
@@ -42,12 +45,20 @@ Shape integers_of(nb::handle numbers, const char* what);
 int axis_of(nb::handle axis, int rank);
 
 Format format_of(nb::handle dtype);
+/// From a dict that never changes. Null if it lacks the dtype.
+inline const Format* format_in(nb::handle formats, nb::handle dtype) {
+  PyObject* const format = PyDict_GetItemWithError(formats.ptr(), dtype.ptr());
+  if (format != nullptr) return nb::inst_ptr<Format>(format);
+  PyErr_Clear();
+  return nullptr;
+}
 /// For a use that sets the byte order itself, as `reason` says.
 Dtype native_dtype(const Format& format, std::string_view reason);
 
 Overflow overflow_of(nb::handle name);
 Reduction reduction_of(nb::handle name);
 
+int default_threads(std::int64_t size_bytes);
 /// The default for `threads` suits a copy of so many elements.
 CopyOptions copy_options_of(nb::handle overflow, nb::handle threads, std::int64_t elements);
 /// From the keywords of a convertor, whose stream has about `size_bytes`.

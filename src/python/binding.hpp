@@ -25,6 +25,8 @@ void bind_views(nb::module_& module);
 void bind_bytes(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_copies(nb::module_& module);
+void bind_borrowing(nb::module_& module);
+void bind_shortcuts(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_saves(nb::module_& module);
 void bind_datatypes(nb::module_& module);

@@ -35,6 +35,7 @@ nanobind = static_library(
 
 binding_sources = files(
   'arguments.cpp',
+  'borrowing.cpp',
   'bytes.cpp',
   'convertors.cpp',
   'copies.cpp',
@@ -54,6 +55,7 @@ binding_sources = files(
   'module.cpp',
   'mpi.cpp',
   'saves.cpp',
+  'shortcuts.cpp',
   'views.cpp',
 )
 subdir('stridepack')

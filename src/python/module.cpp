@@ -6,7 +6,7 @@
 #include <exception>
 
 #include "base/abridged.hpp"
-#include "python/arguments.hpp"
+#include "python/numpy.hpp"
 
 namespace stridepack::python {
 namespace {
@@ -51,6 +51,15 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
+void connect_package(nb::object errors, nb::type_object ndarray, const nb::capsule& numpy_api,
+                     nb::object formats, nb::object format_of, nb::object exact_dtype,
+                     nb::object solid_bytes, nb::object view_of, nb::object mailbox_of) {
+  package = {errors.release(),      ndarray.release(),   static_cast<void**>(numpy_api.data()),
+             formats.release(),     format_of.release(), exact_dtype.release(),
+             solid_bytes.release(), view_of.release(),   mailbox_of.release()};
+  if (!knows_numpy()) throw nb::import_error("stridepack needs the binary interface of NumPy 2");
+}
+
 }  // namespace
 
 nb::object exception_of(const Error& error) {
@@ -82,11 +91,7 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
   module.attr("version") = STRIDEPACK_VERSION;
-  module.def("connect", [](nb::object errors, nb::type_object ndarray, nb::object formats,
-                           nb::object format_of, nb::object view_of, nb::object mailbox_of) {
-    package = {errors.release(),    ndarray.release(), formats.release(),
-               format_of.release(), view_of.release(), mailbox_of.release()};
-  });
+  module.def("connect", connect_package);
   module.def("abridged",
              [](const nb::str& text) { return stridepack::detail::abridged(text_of(text)); });
   bind_formats(module);
@@ -94,6 +99,8 @@ NB_MODULE(_core, module) {
   bind_bytes(module);
   bind_dlpack(module);
   bind_copies(module);
+  bind_borrowing(module);
+  bind_shortcuts(module);
   bind_files(module);
   bind_saves(module);
   bind_datatypes(module);

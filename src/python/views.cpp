@@ -5,23 +5,10 @@
 #include <utility>
 
 #include "python/indexing.hpp"
+#include "python/numpy.hpp"
 
 namespace stridepack::python {
 namespace {
-
-/// What `__array_struct__` points to, in version 3 of NumPy's array interface.
-struct ArrayInterface {
-  static constexpr int writeable = 0x400;
-
-  int two;
-  int rank;
-  char kind;
-  int item_bytes;
-  int flags;
-  const std::intptr_t* shape;
-  const std::intptr_t* strides_bytes;
-  std::byte* data;
-};
 
 View view_of_memory(const Memory& memory, bool read_only, Layout layout,
                     std::shared_ptr<const void> owner = nullptr) {
@@ -29,28 +16,24 @@ View view_of_memory(const Memory& memory, bool read_only, Layout layout,
   return {memory, std::move(layout), {}, std::move(owner)};
 }
 
-/// `element` is a `Format` or the package's `Record`. NumPy refuses to resize an array while the
-/// result holds it.
-Array array_of_numpy(nb::handle array, nb::handle element) {
-  const auto capsule = nb::cast<nb::capsule>(array.attr("__array_struct__"));
-  const auto& described = *static_cast<const ArrayInterface*>(capsule.data());
+/// `record` is the package's `Record`, for a dtype that has no format. NumPy refuses to resize an
+/// array while the result holds it.
+Array array_of_numpy(nb::handle array, nb::object record) {
+  const NumpyArray& described = NumpyArray::of(array);
+  const Format* const format = described.format();
+  const auto record_bytes = format ? 0 : nb::cast<std::int64_t>(array.attr("itemsize"));
   Shape shape(described.shape, described.shape + described.rank);
   Shape strides(described.strides_bytes, described.strides_bytes + described.rank);
-  std::int64_t flags = described.flags;
-  Format format;
-  nb::object record;
-  if (!nb::try_cast(element, format, false)) {
-    record = nb::borrow(element);
-    shape.push_back(described.item_bytes);
+  if (format == nullptr) {
+    shape.push_back(record_bytes);
     strides.push_back(1);
-    // NumPy clears the flags of an array that has fields.
-    flags = nb::cast<std::int64_t>(array.attr("flags").attr("num"));
   }
-  Layout layout = Layout::in_bytes(format, std::move(shape), std::move(strides));
+  Layout layout =
+      Layout::in_bytes(format ? *format : Format(), std::move(shape), std::move(strides));
   const std::span reached(described.data + layout.low_byte(), described.data + layout.high_byte());
   const Memory memory(reached, -layout.low_byte());
-  return {view_of_memory(memory, (flags & ArrayInterface::writeable) == 0, std::move(layout)),
-          std::move(record), nb::borrow(array)};
+  return {view_of_memory(memory, described.read_only(), std::move(layout)),
+          format ? nb::object() : std::move(record), nb::borrow(array)};
 }
 
 /// The strides and the offset count elements.
@@ -103,11 +86,8 @@ void construct_view(Array* self, nb::handle source, nb::handle dtype, nb::handle
 }  // namespace
 
 Array array_of(nb::handle source) {
-  if (source.type().is(package.ndarray)) {
-    const nb::object dtype = source.attr("dtype");
-    if (PyObject* format = PyDict_GetItem(package.formats.ptr(), dtype.ptr())) {
-      return array_of_numpy(source, format);
-    }
+  if (source.type().is(package.ndarray) && NumpyArray::of(source).format() != nullptr) {
+    return array_of_numpy(source, {});
   }
   if (nb::isinstance<Array>(source)) return nb::cast<const Array&>(source);
   const nb::object view = package.view_of(source);

@@ -1,7 +1,5 @@
 #include "tensor/checks.hpp"
 
-#include <functional>
-
 #include "base/fail.hpp"
 #include "tensor/shapes.hpp"
 #include "transform/caster.hpp"
@@ -67,25 +65,16 @@ void check_destination(Dtype from, const View& to, const CopyOptions& options) {
   require_cast(from, to.dtype());
 }
 
-bool bounds_meet(const View& a, const View& b) {
-  const auto starts_before_end = [](const View& first, const View& second) {
-    return std::less()(byte_at(first, first.layout().low_byte()),
-                       byte_at(second, second.layout().high_byte()));
-  };
-  return a.elements() != 0 && b.elements() != 0 && starts_before_end(a, b) &&
-         starts_before_end(b, a);
-}
-
-Overlap find_shared(const View& a, const View& b, int64_t tries) {
+Overlap find_shared(const Placed& a, const Placed& b, int64_t tries) {
   if (!bounds_meet(a, b)) return {};
-  if (a.layout().format().storage_bits() < 8 || b.layout().format().storage_bits() < 8) {
+  if (a.layout.format().storage_bits() < 8 || b.layout.format().storage_bits() < 8) {
     return {Overlap::Verdict::undecided};
   }
-  const auto first_byte = [](const View& view) {
-    return byte_at(view, view.layout().offset_bits() / 8);
+  const auto first_byte = [](const Placed& view) {
+    return displaced(view.origin, view.layout.offset_bits() / 8);
   };
-  return StrideSearch(tries).between(elements_of(a.layout(), 0, 8),
-                                     elements_of(b.layout(), first_byte(b) - first_byte(a), 8));
+  return StrideSearch(tries).between(elements_of(a.layout, 0, 8),
+                                     elements_of(b.layout, first_byte(b) - first_byte(a), 8));
 }
 
 bool coincide(const View& a, const View& b) {

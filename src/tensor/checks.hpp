@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string_view>
 
 #include "base/arithmetic.hpp"
@@ -33,11 +34,30 @@ void require_writable(const View& view);
 /// What every copy asks of its options, its destination, and the dtype of its source.
 void check_destination(Dtype from, const View& to, const CopyOptions& options);
 
+/// Where the elements of a view lie.
+struct Placed {
+  Placed(const std::byte* at, const Layout& laid_out) : origin(at), layout(laid_out) {}
+  Placed(const View& view) : Placed(view.origin(), view.layout()) {}
+
+  /// Whether its bounds have a byte in common with a range of bytes that is not empty.
+  [[nodiscard]] bool meets(const std::byte* low, const std::byte* high) const {
+    return std::less()(low, displaced(origin, layout.high_byte())) &&
+           std::less()(displaced(origin, layout.low_byte()), high) && layout.elements() != 0;
+  }
+
+  const std::byte* origin;
+  const Layout& layout;
+};
+
 /// Whether the bounds of two views have a byte in common.
-bool bounds_meet(const View& a, const View& b);
+inline bool bounds_meet(const Placed& a, const Placed& b) {
+  return a.meets(displaced(b.origin, b.layout.low_byte()),
+                 displaced(b.origin, b.layout.high_byte())) &&
+         b.layout.elements() != 0;
+}
 
 /// Looks for a byte that two views hold. With packed elements, only their bounds can rule it out.
-Overlap find_shared(const View& a, const View& b, std::int64_t tries = StrideSearch::max_tries);
+Overlap find_shared(const Placed& a, const Placed& b, std::int64_t tries = StrideSearch::max_tries);
 
 /// Whether each element of one view takes exactly the bits of that of the other, which has its
 /// shape.

@@ -3,6 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <span>
+#include <utility>
+#include <vector>
 
 #include "base/arithmetic.hpp"
 #include "base/cache.hpp"
@@ -39,6 +43,38 @@ int choose_leading_side(const Layout& from, const Layout& to, const CopySpec& sp
   return from_bits >= to_bits ? source_side : destination_side;
 }
 
+/// From the one over the bytes of a block outwards. There are at least two.
+std::vector<DirectCopy::Loop> loops_of(const Axes& axes) {
+  std::vector<DirectCopy::Loop> loops;
+  loops.reserve(axes.rank() + 3);
+  loops.push_back({axes.element_bits[source_side] / 8, 1, 1});
+  for (int i = axes.rank() - 1; i >= 0; --i) {
+    const auto& [length, strides] = axes.axes[i];
+    const DirectCopy::Loop loop{length, strides[source_side] / 8, strides[destination_side] / 8};
+    if (loops.size() == 1 && loop.from_stride == loops[0].count &&
+        loop.to_stride == loops[0].count) {
+      loops[0].count *= length;
+    } else {
+      loops.push_back(loop);
+    }
+  }
+  if (loops.size() == 1) loops.emplace_back();
+  return loops;
+}
+
+/// Many short blocks that share cache lines are left to the vector kernels of tiles.
+bool suits_one_pass(const std::vector<DirectCopy::Loop>& loops) {
+  // On a Zen 5, so many moves take as long as setting up a tile and its two passes.
+  constexpr int64_t max_few_blocks = 1024;
+  int64_t blocks = 1;
+  int64_t least_stride = INT64_MAX;
+  for (const auto& [count, from_stride, to_stride] : std::span(loops).subspan(1)) {
+    blocks *= count;
+    least_stride = std::min({least_stride, std::abs(from_stride), std::abs(to_stride)});
+  }
+  return blocks <= max_few_blocks || std::max(loops[0].count, least_stride) >= 32;
+}
+
 }  // namespace
 
 CopyPlan::CopyPlan(const Layout& from, const Layout& to, const CopySpec& spec) {
@@ -51,23 +87,36 @@ CopyPlan::CopyPlan(const Layout& from, const Layout& to, const CopySpec& spec) {
   Axes axes(whole.shape(), {&from, &to, spec.mask}, leading_side, spec.indexed);
   const bool large = leaves_cache(from, to, whole.elements());
 
-  if (same_format && axes.widen_to_bytes() && moves_bytes && axes.dense(leading_side)) {
+  if (same_format && axes.widen_to_bytes() && moves_bytes &&
+      plan_bytes(axes, leading_side, std::max(span_bytes(from), span_bytes(to)), large)) {
     from_offset_bytes_ = axes.offsets_bits[source_side] / 8;
     to_offset_bytes_ = axes.offsets_bits[destination_side] / 8;
-    const bool packs = leading_side == destination_side;
-    const Direction direction = packs ? Direction::pack : Direction::unpack;
-    const BlockLoops nest(axes, packs ? source_side : destination_side);
-    if (nest.loops.empty()) {
-      method_ = OneBlock{large ? streaming_run_copy() : run_copy(), nest.block_bytes, large};
-      return;
-    }
-    if (nest.repays_program()) {
-      method_ = OneProgram{{nest, direction, large}, direction};
-      return;
-    }
+    return;
   }
   method_.emplace<TilePlan>(axes, FormatCast(from.format(), to.format(), spec.overflow), spec,
                             large);
+}
+
+bool CopyPlan::plan_bytes(const Axes& axes, int leading_side, int64_t span_bytes, bool large) {
+  const bool packs = leading_side == destination_side;
+  const BlockLoops other(axes, packs ? source_side : destination_side);
+  if (axes.dense(leading_side)) {
+    const Direction direction = packs ? Direction::pack : Direction::unpack;
+    if (other.loops.empty()) {
+      method_ = OneBlock{large ? streaming_run_copy() : run_copy(), other.block_bytes, large};
+      return true;
+    }
+    if (other.repays_program()) {
+      method_ = OneProgram{{other, direction, large}, direction};
+      return true;
+    }
+  }
+  if (useful_threads(2, other.blocks * other.block_bytes) > 1) return false;
+  std::vector<DirectCopy::Loop> loops = loops_of(axes);
+  if (!suits_one_pass(loops)) return false;
+  const int64_t block_bytes = loops[0].count;
+  method_ = OnePass{{std::move(loops), span_bytes}, block_bytes};
+  return true;
 }
 
 void CopyPlan::run(const CopyOperands& operands, Scratch& scratch, int threads) const {
@@ -84,6 +133,8 @@ void CopyPlan::run(const CopyOperands& operands, Scratch& scratch, int threads) 
   } else if (const auto* const move = std::get_if<OneProgram>(&method_)) {
     const bool packs = move->direction == Direction::pack;
     move->program.move(packs ? from : to, packs ? to : from, threads);
+  } else if (const auto* const pass = std::get_if<OnePass>(&method_)) {
+    pass->copy(reinterpret_cast<std::uintptr_t>(from), reinterpret_cast<std::uintptr_t>(to));
   } else if (const auto* const tiles = std::get_if<TilePlan>(&method_)) {
     copy_tiles(*tiles, operands, scratch, threads);
   }
@@ -97,6 +148,9 @@ std::string CopyPlan::describe() const {
     return fmt::format("one {} of {} bytes, by {}",
                        move->direction == Direction::pack ? "pack" : "unpack",
                        move->program.size_bytes(), move->program.kernel_name());
+  }
+  if (const auto* const pass = std::get_if<OnePass>(&method_)) {
+    return fmt::format("one pass over blocks of {} bytes", pass->block_bytes);
   }
   const auto* const tiles = std::get_if<TilePlan>(&method_);
   return tiles != nullptr ? tiles->describe() : "nothing to copy";

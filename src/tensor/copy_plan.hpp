@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "base/scratch.hpp"
+#include "engine/direct_copy.hpp"
 #include "kernels/copy/strided.hpp"
 #include "stridepack/layout.hpp"
 #include "tensor/copy_spec.hpp"
@@ -41,8 +42,16 @@ class CopyPlan {
     StridedProgram program;
     Direction direction;
   };
+  /// Blocks go straight from one side to the other, on one thread.
+  struct OnePass {
+    DirectCopy copy;
+    std::int64_t block_bytes;
+  };
 
-  std::variant<Nothing, OneBlock, OneProgram, TilePlan> method_;
+  /// For two sides of one format in whole bytes. Returns false if they need tiles.
+  bool plan_bytes(const Axes& axes, int leading_side, std::int64_t span_bytes, bool large);
+
+  std::variant<Nothing, OneBlock, OneProgram, OnePass, TilePlan> method_;
   // Of the first elements, unless the copy is tiled.
   std::int64_t from_offset_bytes_ = 0;
   std::int64_t to_offset_bytes_ = 0;

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "stridepack/integers.hpp"
+#include "kernels/copy/indices.hpp"
 #include "stridepack/layout.hpp"
 #include "tensor/axes.hpp"
 
@@ -28,7 +28,7 @@ struct CopyOperands {
   const std::byte* from = nullptr;
   std::byte* to = nullptr;
   const std::byte* mask = nullptr;
-  const Integers* indices = nullptr;
+  Indices indices = {};
 };
 
 }  // namespace stridepack::detail

@@ -3,6 +3,8 @@ core_sources += files(
   'checks.cpp',
   'copy_plan.cpp',
   'dlpack.cpp',
+  'index_checks.cpp',
+  'kept_copies.cpp',
   'layout.cpp',
   'overlapping.cpp',
   'slicing.cpp',

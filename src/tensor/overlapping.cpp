@@ -4,12 +4,11 @@
 #include "stridepack/constructors.hpp"
 #include "stridepack/copy.hpp"
 #include "tensor/axes.hpp"
-#include "tensor/checks.hpp"
 #include "tensor/strided_program.hpp"
 
 namespace stridepack::detail {
 
-bool may_share(const View& a, const View& b) {
+bool may_share(const Placed& a, const Placed& b) {
   // A few microseconds' worth.
   constexpr std::int64_t tries = 1024;
   return !find_shared(a, b, tries).ruled_out();

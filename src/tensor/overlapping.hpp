@@ -3,11 +3,12 @@
 
 #include "stridepack/view.hpp"
 #include "stridepack/view_copy.hpp"
+#include "tensor/checks.hpp"
 
 namespace stridepack::detail {
 
 /// False only if the two have no byte in common. Slices of one array are told apart quickly.
-bool may_share(const View& a, const View& b);
+bool may_share(const Placed& a, const Placed& b);
 
 /// The same values in memory of their own. What the view repeats is held once.
 View snapshot(const View& view, const CopyOptions& options);

@@ -26,27 +26,24 @@ std::span<int64_t> TileSide::offsets(int axes) const {
   table[0] = in_units(tile_.offset_bits(axes_, side_));
   int64_t filled = 1;
   for (int axis = axes - 1; axis >= 0; filled *= tile_.lengths[axis--]) {
-    const auto repeat = [&, length = tile_.lengths[axis]](const auto& shift_of) {
-      if (filled == 1) {
-        const int64_t first = table[0];
-        for (int64_t trip = 0; trip < length; ++trip) table[trip] = first + shift_of(trip);
-        return;
-      }
-      for (int64_t trip = length - 1; trip >= 0; --trip) {
-        const int64_t shift = shift_of(trip);
-        for (int64_t i = 0; i < filled; ++i) table[trip * filled + i] = table[i] + shift;
-      }
-    };
+    const int64_t length = tile_.lengths[axis];
     const int64_t step = stride(axis);
-    if (axis != indexed_axis_) {
-      repeat([step](int64_t trip) { return trip * step; });
+    const auto place_trips = [&](int64_t first, int64_t count, int64_t start, int64_t* places) {
+      if (axis == indexed_axis_) {
+        return find_offsets(indices_.part(tile_.starts[axis] + first, count),
+                            axes_.indexed_length(), start, step, places);
+      }
+      for (int64_t i = 0; i < count; ++i) places[i] = start + (first + i) * step;
+    };
+    if (filled == 1) {
+      place_trips(0, length, table[0], table);
       continue;
     }
-    repeat([step, &indices = *indices_, start = tile_.starts[axis],
-            length = axes_.indexed_length()](int64_t trip) {
-      const int64_t index = indices[start + trip];
-      return (index + (length & index >> 63)) * step;
-    });
+    for (int64_t trip = length - 1; trip >= 0; --trip) {
+      int64_t shift = 0;
+      place_trips(trip, 1, 0, &shift);
+      for (int64_t i = 0; i < filled; ++i) table[trip * filled + i] = table[i] + shift;
+    }
   }
   return {table, static_cast<std::size_t>(filled)};
 }

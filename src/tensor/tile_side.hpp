@@ -45,7 +45,7 @@ class TileSide {
   const Tile& tile_;
   int side_;
   std::byte* origin_;
-  const Integers* indices_;
+  const Indices& indices_;
   std::int64_t* table_;
   int element_bits_ = static_cast<int>(axes_.element_bits[side_]);
   int indexed_axis_ = axes_.indexed_axis(side_);

@@ -11,6 +11,7 @@
 #include "base/cache.hpp"
 #include "base/pieces.hpp"
 #include "base/threads.hpp"
+#include "kernels/copy/flagged.hpp"
 #include "kernels/copy/flags.hpp"
 #include "kernels/copy/strided.hpp"
 #include "tensor/cast_error.hpp"
@@ -21,8 +22,6 @@ namespace {
 
 using std::int64_t;
 
-/// Selected runs of this mean length are copied whole.
-constexpr int64_t min_masked_run_elements = 16;
 constexpr int64_t stack_workspace_bytes = 8192;
 
 /// Where one thread's buffers lie in its part of the scratch.
@@ -86,14 +85,13 @@ class TileCopy {
 
   void copy() const {
     if (!plan_.axes.has_mask()) return copy_all();
+    const TileSide mask(plan_, mask_side, operands_, tile_, table(places_.reads));
     const std::span flags(space_ + places_.flags, elements_);
-    TileSide(plan_, mask_side, operands_, tile_, table(places_.reads)).move_tile(flags.data());
-    const auto [count, runs] = count_flags(flags);
+    mask.move_tile(flags.data());
+    const int64_t count = count_flags(flags);
     if (count == 0) return;
     if (count == elements_) return copy_all();
-    const bool direct = from_.plan().direct && to_.plan().direct;
-    if (direct && count >= runs * min_masked_run_elements) return copy_runs(flags);
-    copy_singly(flags);
+    if (!to_.plan().direct || !copy_flagged(flags.data())) copy_singly(flags);
   }
 
  private:
@@ -163,18 +161,25 @@ class TileCopy {
     }
   }
 
-  /// Both sides are direct.
-  void copy_runs(std::span<const std::byte> flags) const {
-    const auto [from, to] = common_rows();
-    const int64_t length = from.bytes / from_bytes_;
-    for (int64_t row = 0; row * length < elements_; ++row) {
-      const auto row_flags = flags.subspan(row * length, length);
-      for (int64_t end = 0, begin = 0; (begin = find_flag(row_flags, end, true)) < length;) {
-        end = find_flag(row_flags, begin, false);
-        convert(to[row] + begin * to_bytes_, from[row] + begin * from_bytes_, end - begin,
-                row * length + begin);
+  /// The destination is direct. Returns false, having written nothing, if the cast refuses an
+  /// element, which may be one that is left out.
+  bool copy_flagged(const std::byte* flags) const {
+    if (!from_.plan().direct) from_.move_tile(loaded());
+    auto [from, to] = common_rows();
+    const int64_t length = to.bytes / to_bytes_;
+    const int64_t rows = elements_ / length;
+    if (!plan_.cast.keeps_bits()) {
+      const Rows cast{converted(), nullptr, to.bytes};
+      for (int64_t row = 0; row < rows; ++row) {
+        if (plan_.cast(cast[row], from[row], length) != length) return false;
       }
+      from = cast;
     }
+    const FlaggedCopy copy_row = flagged_copy(to_bytes_);
+    for (int64_t row = 0; row < rows; ++row) {
+      copy_row(to[row], from[row], flags + row * length, length);
+    }
+    return true;
   }
 
   void copy_singly(std::span<const std::byte> flags) const {

@@ -1,14 +1,13 @@
 // Copies between views. Each is checked, has its sides put apart, and is planned and run.
 #include "stridepack/view_copy.hpp"
 
-#include <algorithm>
 #include <optional>
 #include <vector>
 
-#include "base/fail.hpp"
 #include "engine/prepare.hpp"
 #include "tensor/checks.hpp"
 #include "tensor/copy_plan.hpp"
+#include "tensor/index_checks.hpp"
 #include "tensor/overlapping.hpp"
 #include "tensor/shapes.hpp"
 
@@ -34,42 +33,21 @@ void plan_and_run(const View& from, const View& to, const CopyOptions& options, 
   CopyPlan(from.layout(), to.layout(), spec).run(operands, scratch, options.threads);
 }
 
-/// Checks the shapes of a gather or a scatter, and each index.
-Indexed check_indices(const View& indexed, const View& other, int side, int axis,
-                      const Integers& indices) {
-  axis = resolve_axis(axis, indexed.rank());
-  Shape shape = indexed.shape();
-  shape[axis] = indices.size();
-  if (shape != other.shape()) {
-    fail(ErrorCode::mismatch, "{} indices along axis {} of the shape {} give {}, but the {} has {}",
-         indices.size(), axis, shape_text(indexed.shape()), shape_text(shape),
-         side == source_side ? "destination" : "source", shape_text(other.shape()));
-  }
-  const int64_t length = indexed.shape()[axis];
-  for (int64_t i = 0, count = indices.size(); i < count; ++i)
-    resolve_index(indices[i], axis, length);
-  return {side, axis};
-}
-
-void require_distinct(const Integers& indices, int64_t length) {
-  const int64_t count = indices.size();
-  const auto position = [&](int64_t i) { return resolve_index(indices[i], 0, length); };
-  const auto refuse = [](int64_t twice) {
-    fail(ErrorCode::overlap, "the destination overlaps itself: index {} is listed twice", twice);
-  };
-  // Whichever takes less memory.
-  if (length / 64 <= count) {
-    std::vector<bool> seen(length);
-    for (int64_t i = 0; i < count; ++i) {
-      if (seen[position(i)]) refuse(position(i));
-      seen[position(i)] = true;
-    }
-    return;
-  }
-  std::vector<int64_t> sorted(count);
-  for (int64_t i = 0; i < count; ++i) sorted[i] = position(i);
-  std::ranges::sort(sorted);
-  if (const auto twice = std::ranges::adjacent_find(sorted); twice != sorted.end()) refuse(*twice);
+void copy_indexed(const View& from, const View& to, Indexed indexed, const Integers& indices,
+                  const CopyOptions& options) {
+  indexed = check_indexed_shapes(from.layout(), to.layout(), indexed, indices.size());
+  const bool gathers = indexed.side == source_side;
+  const std::vector<int64_t> positions = indices.to_vector();
+  const CopyOperands operands{.indices = {positions.data(), indices.size()}};
+  check_indices(operands.indices, indexed, (gathers ? from : to).shape()[indexed.axis]);
+  check_copy(from, to, options);
+  const CopySpec spec{.indexed = indexed};
+  if (!may_share(from, to)) return plan_and_run(from, to, options, spec, operands);
+  if (!gathers) return plan_and_run(snapshot(from, options), to, options, spec, operands);
+  // The source may be far larger than what is taken from it, so it is the result that is held.
+  const View held = View::allocate(to.layout().format(), to.shape());
+  plan_and_run(from, held, options, spec, operands);
+  plan_and_run(held, to, options);
 }
 
 Layout stream_layout(const View& view, std::optional<Dtype> dtype, int64_t capacity) {
@@ -94,23 +72,12 @@ void copy(const View& from, const View& to, const CopyOptions& options) {
 
 void gather(const View& from, int axis, const Integers& indices, const View& to,
             const CopyOptions& options) {
-  const Indexed indexed = check_indices(from, to, source_side, axis, indices);
-  check_copy(from, to, options);
-  // The source may be far larger than what is taken from it, so it is the result that is held.
-  std::optional<View> held;
-  if (may_share(from, to)) held = View::allocate(to.layout().format(), to.shape());
-  plan_and_run(from, held ? *held : to, options, {.indexed = indexed}, {.indices = &indices});
-  if (held) plan_and_run(*held, to, options);
+  copy_indexed(from, to, {source_side, axis}, indices, options);
 }
 
 void scatter(const View& from, int axis, const Integers& indices, const View& to,
              const CopyOptions& options) {
-  const Indexed indexed = check_indices(to, from, destination_side, axis, indices);
-  check_copy(from, to, options);
-  require_distinct(indices, to.shape()[indexed.axis]);
-  std::optional<View> held;
-  if (may_share(from, to)) held = snapshot(from, options);
-  plan_and_run(held ? *held : from, to, options, {.indexed = indexed}, {.indices = &indices});
+  copy_indexed(from, to, {destination_side, axis}, indices, options);
 }
 
 void copy_where(const View& from, const View& mask, const View& to, const CopyOptions& options) {

@@ -34,8 +34,8 @@ TEST(CopyPlan, SaysHowItCopies) {
   EXPECT_EQ(into(window, float32), "one pack of 51200 bytes, by strided");
   EXPECT_EQ(explain_copy(Layout(float32, {100, 128}), window),
             "one unpack of 51200 bytes, by strided");
-  EXPECT_EQ(into(Layout(float32, {8, 8}).transpose(), float32),
-            "1 tile of [8, 8], read by listed blocks of 4 bytes, and written by rows of 256 bytes");
+  EXPECT_EQ(into(Layout(float32, {8, 8}).transpose(), float32), "one pass over blocks of 4 bytes");
+  EXPECT_EQ(explain_copy(window, window), "one pass over blocks of 512 bytes");
   EXPECT_EQ(into(window, int4),
             "4 tiles of [32, 128], read by rows of 512 bytes, cast from float32 to int4, and "
             "written by bits");

@@ -1,8 +1,9 @@
 """Copy, cast, save and send any strided view of a tensor."""
 
 import numpy as _np
+from numpy._core import _multiarray_umath as _numpy_core  # type: ignore[attr-defined]
 
-from . import _core, _dtypes, _errors, _foreign_arrays, _messages
+from . import _core, _dtypes, _errors, _foreign_arrays, _messages, _records
 from ._convertor import Cast, Counts, Packer, Unpacker, pack, packed_size, unpack
 from ._copy import contiguous, copy, gather, scatter
 from ._core import Request
@@ -27,8 +28,11 @@ from ._view import View
 _core.connect(
     _errors,
     _np.ndarray,
+    _numpy_core._ARRAY_API,
     _dtypes.FORMATS,
     _dtypes.format_of,
+    _dtypes.exact_dtype,
+    _records.solid_bytes,
     _foreign_arrays.view_of,
     _messages.mailbox_of,
 )

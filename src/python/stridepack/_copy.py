@@ -1,6 +1,9 @@
 """Copies between views."""
 
-from typing import Any, overload
+import inspect
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar, cast, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,11 +11,23 @@ from numpy.typing import NDArray
 from . import _core
 from ._allocation import Framework, allocate, cast_target, empty_result, result_format
 from ._arguments import Overflow
-from ._dtypes import FORMATS, DtypeLike
+from ._dtypes import DtypeLike
 from ._foreign_arrays import is_instance
 from ._view import View
 
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
+
+def _with_shortcut(function: _Function) -> _Function:
+    """The extension's function that makes the usual calls by itself, and passes on the rest."""
+    parameters = inspect.signature(function).parameters
+    plain = inspect.Signature([p.replace(annotation=p.empty) for p in parameters.values()])
+    doc = f"{function.__name__}{plain}\n--\n\n{inspect.getdoc(function) or ''}"
+    make = getattr(_core, f"shortcut_to_{function.__name__}")
+    return cast(_Function, make(function, tuple(map(sys.intern, parameters)), doc))
+
+
+@_with_shortcut
 def copy(
     dst: object,
     src: object,
@@ -36,6 +51,7 @@ def _index_array(indices: object) -> object:
     return indices
 
 
+@_with_shortcut
 def gather(
     dst: object,
     src: object,
@@ -49,6 +65,7 @@ def gather(
     _core.gather(dst, src, _index_array(indices), axis, overflow, threads)
 
 
+@_with_shortcut
 def scatter(
     dst: object,
     src: object,
@@ -78,6 +95,7 @@ def contiguous(
     overflow: Overflow = "saturate",
     threads: int | None = None,
 ) -> Any: ...
+@_with_shortcut
 def contiguous(
     src: object,
     dtype: DtypeLike | None = None,
@@ -90,11 +108,6 @@ def contiguous(
     It is of the library of `src`: PyTorch, stridepack's `View`, or any that follows the array API
     standard. For anything else it is NumPy's.
     """
-    element = FORMATS.get(src.dtype) if type(src) is np.ndarray else None
-    if element and dtype is None and not element.swapped:
-        array = np.empty_like(src, order="C")
-        _core.copy(array, src, None, overflow, threads)
-        return array
     source = View(src)
     if isinstance(src, View) and source._record is None:
         result = allocate(source.shape, result_format(source, dtype))[1]

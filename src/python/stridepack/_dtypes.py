@@ -1,5 +1,6 @@
 """The correspondence between NumPy's dtypes and stridepack's formats."""
 
+import functools
 from typing import Any, TypeAlias
 
 import ml_dtypes
@@ -69,3 +70,10 @@ def numpy_dtype(element: Format) -> Dtype:
     if name not in _DTYPES:
         raise InvalidTypeError(f"NumPy has no dtype {name}; cast to bool, or use a stridepack.View")
     return _DTYPES[name].newbyteorder() if element.swapped else _DTYPES[name]
+
+
+@functools.lru_cache(maxsize=64, typed=True)
+def exact_dtype(dtype: DtypeLike) -> Dtype | None:
+    """NumPy's for what a user means, unless an array of that would round otherwise."""
+    element = format_of(dtype)
+    return numpy_dtype(element) if element.dtype in _DTYPES else None

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._dtypes import FORMATS
 from ._errors import InvalidTypeError
 from ._records import Record
 
@@ -82,4 +81,4 @@ def view_of(source: object) -> _core.View:
         raise InvalidTypeError(
             f"an array of dtype {array.dtype} holds references to objects, not values"
         )
-    return _core.view_of_numpy(array, FORMATS.get(array.dtype) or Record(array.dtype))
+    return _core.view_of_numpy(array, Record(array.dtype))

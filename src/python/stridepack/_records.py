@@ -71,6 +71,12 @@ def _data_spans(record: Dtype) -> Spans:
     return tuple(spans)
 
 
+@functools.lru_cache(maxsize=64)
+def solid_bytes(dtype: Dtype) -> int:
+    """The size of an element that is copied whole, and 0 for one with gaps or objects."""
+    return 0 if dtype.hasobject or Record(dtype).has_gaps else dtype.itemsize
+
+
 def _scalar_runs(dtype: Dtype, offset: int) -> Iterator[tuple[str, bool, int, int]]:
     """Each has a name, whether it is in the other byte order, an offset and a size in bytes."""
     item = dtype.base

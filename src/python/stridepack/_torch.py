@@ -6,12 +6,26 @@ import platform
 import torch
 
 from . import _core
-from ._dtypes import TORCH_PAIRS
+from ._dtypes import FORMATS, TORCH_PAIRS, DtypeLike, format_of
 from ._errors import InvalidTypeError, InvalidValueError
 
 _PAIRS = getattr(torch, TORCH_PAIRS, None)
 # Elsewhere, some of PyTorch's kernels fault on elements that are not aligned.
 _TAKES_ANY_ADDRESS = platform.machine() == "x86_64"
+
+
+def _allow_write(tensor: torch.Tensor) -> None:
+    if tensor.requires_grad and torch.is_grad_enabled():
+        raise InvalidValueError(
+            "the destination requires grad, and autograd can't follow this write; "
+            "make it under torch.no_grad()"
+        )
+    if not tensor.is_inference():
+        torch.autograd.graph.increment_version(tensor)
+    elif not torch.is_inference_mode_enabled():
+        raise InvalidValueError(
+            "the destination is an inference tensor, which is written only in inference mode"
+        )
 
 
 class Guard:
@@ -26,19 +40,8 @@ class Guard:
     def __call__(self, writes: bool) -> None:
         if (self.storage.data_ptr(), self.storage.nbytes()) != (self.address, self.size_bytes):
             raise InvalidValueError("the tensor's storage has been resized or moved")
-        if not writes:
-            return
-        if self.tensor.requires_grad and torch.is_grad_enabled():
-            raise InvalidValueError(
-                "the destination requires grad, and autograd can't follow this write; "
-                "make it under torch.no_grad()"
-            )
-        if not self.tensor.is_inference():
-            torch.autograd.graph.increment_version(self.tensor)
-        elif not torch.is_inference_mode_enabled():
-            raise InvalidValueError(
-                "the destination is an inference tensor, which is written only in inference mode"
-            )
+        if writes:
+            _allow_write(self.tensor)
 
 
 def _refusal(tensor: torch.Tensor) -> str | None:
@@ -109,6 +112,20 @@ def empty(shape: tuple[int, ...], element: _core.Format) -> torch.Tensor:
     return tensor
 
 
+@functools.lru_cache(maxsize=64, typed=True)
+def _exact_dtype(dtype: DtypeLike) -> torch.dtype | None:
+    """PyTorch's for what a user means, if a tensor of that has just such elements."""
+    element = format_of(dtype)
+    return None if element.dtype in ("tfloat32", "float4_e2m1fn") else torch_dtype(element)
+
+
+def _empty_like(tensor: torch.Tensor, dtype: DtypeLike | None) -> torch.Tensor | None:
+    if dtype is None:
+        return torch.empty_like(tensor, memory_format=torch.contiguous_format)
+    exact = _exact_dtype(dtype)
+    return exact and torch.empty_like(tensor, dtype=exact, memory_format=torch.contiguous_format)
+
+
 def tensor_over(memory: object, stored: _core.StoredTensor) -> torch.Tensor | None:
     """Over the bytes of `stored` in C order, unless PyTorch can't use them as they lie."""
     element = stored._format
@@ -117,3 +134,13 @@ def tensor_over(memory: object, stored: _core.StoredTensor) -> torch.Tensor | No
     shape = _torch_shape(stored.shape, element)
     tensor = torch.frombuffer(memory, dtype=torch_dtype(element)).view(shape)
     return tensor if _TAKES_ANY_ADDRESS or tensor.data_ptr() % tensor.itemsize == 0 else None
+
+
+# With DLPack's functions for C, the extension takes the usual tensors apart by itself.
+if _exchange := getattr(torch.Tensor, "__dlpack_c_exchange_api__", None):
+    _formats = {
+        dtype: element
+        for element in FORMATS.values()
+        if not element.swapped and (dtype := getattr(torch, element.dtype, None))
+    }
+    _core.connect_torch(torch, _exchange, _formats, _allow_write, _empty_like)

@@ -1,0 +1,175 @@
+// The usual calls of the package's copies, made from kept plans. Python calls these directly. Each
+// passes what it does not serve, or what the core refuses, to the package's function of its name.
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstring>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "python/arguments.hpp"
+#include "python/borrowing.hpp"
+#include "tensor/shapes.hpp"
+
+namespace stridepack::python {
+namespace {
+
+using detail::CopyRequest;
+using std::int64_t;
+
+constexpr int max_parameters = 6;
+/// In the order of the parameters, with `overflow` and `threads` as the last of all. Those that
+/// were left out are null.
+using Given = std::array<nb::handle, max_parameters>;
+
+bool is_none(nb::handle argument) { return !argument.is_valid() || argument.is_none(); }
+
+struct ShortCall {
+  /// Returns whether it has made the copy, once all of the loans have been taken.
+  bool run(const Given& given) {
+    const nb::handle overflow = given[max_parameters - 2];
+    const nb::handle threads = given.back();
+    if (from.record().is_valid() != to.record().is_valid()) return false;
+    if (!from.record().is(to.record()) && from.record().not_equal(to.record())) return false;
+    if (overflow.is_valid()) request.overflow = overflow_of(overflow);
+    const int most = is_none(threads) ? INT_MAX : clamped_int_of(threads, "threads");
+    detail::require_positive(most, "threads");
+    // From here on no Python code runs, which might make a copy of its own.
+    static thread_local detail::KeptCopies kept_copies;
+    const detail::KeptCopy& kept = kept_copies.find(request);
+    const int workers = is_none(threads) ? default_threads(kept.size_bytes()) : most;
+    return without_gil(kept.elements(), [&] { return kept.run(request, workers); });
+  }
+
+  /// The destination comes last, since PyTorch counts that as a write.
+  bool run_into(const Given& given) { return to.take(given[0], true, request.to) && run(given); }
+
+  CopyRequest request;
+  Loan from;
+  Loan to;
+};
+
+// Each returns the result of its call, or null.
+
+nb::object short_copy(const Given& given) {
+  ShortCall call;
+  Loan mask;
+  CopyRequest& request = call.request;
+  if (!call.from.take(given[1], false, request.from)) return {};
+  request.masked = !is_none(given[2]);
+  if (request.masked &&
+      (call.from.record().is_valid() || !mask.take(given[2], false, request.mask)))
+    return {};
+  return call.run_into(given) ? nb::none() : nb::object();
+}
+
+nb::object short_contiguous(const Given& given) {
+  ShortCall call;
+  const nb::handle dtype = given[1].is_valid() ? given[1] : nb::handle(Py_None);
+  const bool done = call.from.take(given[0], false, call.request.from) &&
+                    call.to.take_new(call.from, dtype, call.request.to) && call.run(given);
+  return done ? call.to.tensor() : nb::object();
+}
+
+/// Only a row of aligned integers of 32 or 64 bits, without gaps.
+std::optional<detail::Indices> indices_in(const detail::BorrowedView& view) {
+  const detail::Outline& outline = view.outline;
+  const bool wide = outline.format == Dtype::int64;
+  const int64_t width = wide ? 8 : 4;
+  if (outline.rank != 1 || !(wide || outline.format == Dtype::int32)) return std::nullopt;
+  const auto [count, stride] = outline.axes[0];
+  if (stride != 8 * width / outline.stride_bits || count > view.room_bytes / width ||
+      detail::bytes_to_boundary(view.origin, width) != 0) {
+    return std::nullopt;
+  }
+  return detail::Indices{view.origin, count, wide};
+}
+
+template <int indexed_side>
+nb::object short_indexed(const Given& given) {
+  ShortCall call;
+  CopyRequest& request = call.request;
+  if (!call.from.take(given[1], false, request.from)) return {};
+  const int rank = request.from.outline.rank - (call.from.record().is_valid() ? 1 : 0);
+  const int axis = given[3].is_valid() ? clamped_int_of(given[3], "an axis") : 0;
+  request.indexed = {indexed_side, detail::resolve_axis(axis, rank)};
+
+  Loan array;
+  std::vector<int64_t> list;
+  if (PyList_CheckExact(given[2].ptr()) || PyTuple_CheckExact(given[2].ptr())) {
+    if (!nb::try_cast(given[2], list, false)) return {};
+    request.indices = {list.data(), std::ssize(list)};
+  } else {
+    detail::BorrowedView view;
+    const auto indices = array.take(given[2], false, view) ? indices_in(view) : std::nullopt;
+    if (!indices) return {};
+    request.indices = *indices;
+  }
+  return call.run_into(given) ? nb::none() : nb::object();
+}
+
+/// Stands for a function of the package, whose first `required` parameters have no default.
+template <nb::object (*serve)(const Given&), int required, int positional>
+class Shortcut {
+ public:
+  /// `doc` starts with the signature, as Python's built-in functions have it.
+  static nb::object make(nb::handle general, const nb::tuple& parameters, const std::string& doc) {
+    general_ = general.inc_ref();
+    const int count = static_cast<int>(parameters.size());
+    for (int i = 0; i < count; ++i) {
+      names_[i < count - 2 ? i : i + max_parameters - count] = nb::object(parameters[i]).release();
+    }
+    // These last as long as the process.
+    const char* const name = strdup(text_of(general.attr("__name__")).c_str());
+    const auto function = reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call));
+    definition_ = {name, function, METH_FASTCALL | METH_KEYWORDS, strdup(doc.c_str())};
+    return nb::steal(PyCFunction_New(&definition_, nullptr));
+  }
+
+ private:
+  static bool sort(PyObject* const* arguments, Py_ssize_t count, PyObject* keywords, Given& given) {
+    if (count > positional) return false;
+    std::copy_n(arguments, count, given.begin());
+    for (Py_ssize_t i = 0; keywords != nullptr && i < PyTuple_GET_SIZE(keywords); ++i) {
+      // Keywords that are written in a call are interned, as the parameters are.
+      const auto* const name = std::ranges::find(names_, PyTuple_GET_ITEM(keywords, i),
+                                                 [](nb::handle h) { return h.ptr(); });
+      if (name == names_.end() || name - names_.begin() < count) return false;
+      given[name - names_.begin()] = arguments[count + i];
+    }
+    return std::all_of(given.begin(), given.begin() + required,
+                       [](nb::handle h) { return h.is_valid(); });
+  }
+
+  static PyObject* call(PyObject* /*self*/, PyObject* const* arguments, Py_ssize_t count,
+                        PyObject* keywords) {
+    try {
+      if (Given given; sort(arguments, count, keywords, given)) {
+        if (nb::object result = serve(given); result.is_valid()) return result.release().ptr();
+      }
+    } catch (nb::python_error& error) {
+      error.restore();
+      return nullptr;
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it is met again below
+    }
+    return PyObject_Vectorcall(general_.ptr(), arguments, count, keywords);
+  }
+
+  static inline nb::handle general_;
+  static inline Given names_;
+  static inline PyMethodDef definition_;
+};
+
+}  // namespace
+
+void bind_shortcuts(nb::module_& module) {
+  using detail::destination_side;
+  using detail::source_side;
+  module.def("shortcut_to_copy", Shortcut<short_copy, 2, 2>::make);
+  module.def("shortcut_to_contiguous", Shortcut<short_contiguous, 1, 2>::make);
+  module.def("shortcut_to_gather", Shortcut<short_indexed<source_side>, 3, 4>::make);
+  module.def("shortcut_to_scatter", Shortcut<short_indexed<destination_side>, 3, 4>::make);
+}
+
+}  // namespace stridepack::python

@@ -1,0 +1,102 @@
+// Copies that have been checked and planned, for callers that make the same ones again and again.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "stridepack/view.hpp"
+#include "tensor/copy_plan.hpp"
+
+namespace stridepack::detail {
+
+/// A layout of few axes from offset 0. It is not checked, and making one does not allocate.
+struct Outline {
+  static constexpr int max_axes = 8;
+  struct Axis {
+    std::int64_t length;
+    std::int64_t stride;
+  };
+
+  /// Returns false, having done nothing, if there is no room.
+  [[nodiscard]] bool add_axis(std::int64_t length, std::int64_t stride) {
+    if (rank == max_axes) return false;
+    axes[rank++] = {length, stride};
+    return true;
+  }
+  [[nodiscard]] Layout layout() const;
+  bool operator==(const Outline& other) const;
+
+  Format format;
+  std::uint8_t stride_bits = 8;  ///< The unit of the strides.
+  std::uint8_t rank = 0;
+  std::array<Axis, max_axes> axes;
+};
+
+/// Its memory is the processor's, and belongs to someone else.
+struct BorrowedView {
+  /// Returns false for a view that has too many axes, or starts inside a byte.
+  [[nodiscard]] bool borrow(const View& view);
+
+  Outline outline;
+  std::byte* origin = nullptr;
+  std::int64_t room_bytes = INT64_MAX;  ///< How much memory there is from the origin on.
+  bool read_only = false;
+};
+
+struct CopyRequest {
+  BorrowedView from;
+  BorrowedView to;
+  BorrowedView mask;  ///< It is broadcast, and counts only if `masked`.
+  bool masked = false;
+  Indexed indexed;
+  Indices indices;
+  Overflow overflow = Overflow::saturate;
+};
+
+/// Has passed the checks that depend only on the outlines of a request.
+class KeptCopy {
+ public:
+  /// Throws as `copy`, `copy_where`, `gather` or `scatter` does.
+  explicit KeptCopy(const CopyRequest& request);
+
+  [[nodiscard]] bool serves(const CopyRequest& request) const;
+  /// Those of the larger side.
+  [[nodiscard]] std::int64_t elements() const { return std::max(from_.elements(), to_.elements()); }
+  /// No fewer than either side moves.
+  [[nodiscard]] std::int64_t size_bytes() const { return size_bytes_; }
+
+  /// Makes the remaining checks of a request that it serves, and the copy. Returns false, having
+  /// done nothing, if the destination is read-only, a view leaves its memory, or what is read may
+  /// be written. Throws for an index or a value, as those calls do.
+  [[nodiscard]] bool run(const CopyRequest& request, int threads) const;
+
+ private:
+  [[nodiscard]] CopySpec checked_spec();
+
+  CopyRequest request_;
+  Layout from_;
+  Layout to_;
+  std::optional<Layout> mask_;
+  Indexed indexed_;
+  std::int64_t size_bytes_ = 0;
+  CopyPlan plan_;
+};
+
+/// The latest 128 or so. It serves one thread, and one choice of instruction set.
+class KeptCopies {
+ public:
+  /// The result is valid until the next call.
+  const KeptCopy& find(const CopyRequest& request);
+
+ private:
+  static constexpr int set_bits = 6;
+
+  /// In each pair, the first was used last.
+  std::array<std::array<std::unique_ptr<const KeptCopy>, 2>, 1 << set_bits> sets_;
+};
+
+}  // namespace stridepack::detail
