@@ -6,6 +6,7 @@ core_sources += files(
   'checkpoint.cpp',
   'coverage.cpp',
   'deflated_member.cpp',
+  'deflater.cpp',
   'descr.cpp',
   'directory.cpp',
   'file.cpp',
@@ -20,6 +21,7 @@ core_sources += files(
   'messages.cpp',
   'npy.cpp',
   'npz_reader.cpp',
+  'npz_writer.cpp',
   'other_formats.cpp',
   'output_file.cpp',
   'polling.cpp',
@@ -40,4 +42,5 @@ core_sources += files(
   'writer.cpp',
   'zip_directory.cpp',
   'zip_library.cpp',
+  'zip_writer.cpp',
 )

@@ -1,4 +1,5 @@
-// A .npz file: a zip archive of .npy files.
+// A .npz file: a zip archive of .npy files. Metadata is its comment, as the JSON of a safetensors
+// header without tensors.
 #pragma once
 
 #include <memory>

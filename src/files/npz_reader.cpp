@@ -3,10 +3,12 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "files/byte_order.hpp"
 #include "files/messages.hpp"
 #include "files/npy.hpp"
 #include "files/npz.hpp"
 #include "files/polling.hpp"
+#include "files/safetensors.hpp"
 #include "files/zip_member.hpp"
 
 namespace stridepack::detail {
@@ -28,6 +30,13 @@ void require_arrays(const std::vector<ZipMember>& members) {
   }
   fail(ErrorCode::format, "it is a zip archive without .npy files; its first member is {}",
        excerpt(members.front().name));
+}
+
+Metadata metadata_in(const std::string& comment) {
+  if (!comment.starts_with(fmt::format("{{\"{}\":", metadata_key))) return {};
+  const std::string header = to_little_endian(comment.size(), json_length_bytes) + comment;
+  return with_subject([] { return std::string("in its comment"); },
+                      [&] { return parse_safetensors(header).metadata; });
 }
 
 class NpzReader {
@@ -82,7 +91,7 @@ class NpzReader {
 }  // namespace
 
 Catalogue read_npz(const std::shared_ptr<const ByteSource>& archive) {
-  const std::vector<ZipMember> members = list_zip(*archive);
+  const auto [members, comment] = list_zip(*archive);
   require_arrays(members);
   // As in NumPy, a member that is added again replaces the first.
   std::map<std::string_view, const ZipMember*> by_name;
@@ -98,6 +107,7 @@ Catalogue read_npz(const std::shared_ptr<const ByteSource>& archive) {
   Catalogue catalogue;
   catalogue.format = FileFormat::npz;
   catalogue.name = archive->name();
+  catalogue.metadata = metadata_in(comment);
   NpzReader reader(archive);
   for (const auto& [name, member] : by_name) {
     Polling::if_due();

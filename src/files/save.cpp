@@ -66,15 +66,8 @@ void save(const Output& output, const Source& array, std::optional<Dtype> dtype,
 
 void save_records(const Output& output, const Source& records, std::string_view descr,
                   const CopyOptions& options, const Poll& poll) {
-  using namespace detail;
-  Shape shape = records.shape();
-  if (!shape.empty()) shape.pop_back();
-  SavePlan plan = plan_records(descr, shape, output.options);
-  if (records.dtype() != Dtype::uint8 || records.shape() != plan.tensors.front().layout.shape()) {
-    fail(ErrorCode::invalid_argument, "the records must be uint8, with a last axis of {} bytes",
-         plan.record.size_bytes);
-  }
-  save_array(std::move(plan), output, records, options, poll);
+  detail::save_array(detail::plan_records_of(records, descr, output.options), output, records,
+                     options, poll);
 }
 
 TensorWriter create(const Output& output, const std::vector<DeclaredTensor>& tensors,

@@ -119,4 +119,16 @@ SavePlan plan_records(std::string_view descr, const Shape& shape, const OutputOp
   return plan;
 }
 
+SavePlan plan_records_of(const Source& records, std::string_view descr,
+                         const OutputOptions& options) {
+  Shape shape = records.shape();
+  if (!shape.empty()) shape.pop_back();
+  SavePlan plan = plan_records(descr, shape, options);
+  if (records.dtype() != Dtype::uint8 || records.shape() != plan.tensors.front().layout.shape()) {
+    fail(ErrorCode::invalid_argument, "the records must be uint8, with a last axis of {} bytes",
+         plan.record.size_bytes);
+  }
+  return plan;
+}
+
 }  // namespace stridepack::detail

@@ -40,6 +40,9 @@ STRIDEPACK_API SavePlan plan_safetensors(const std::vector<DeclaredTensor>& tens
 STRIDEPACK_API SavePlan plan_npy(Dtype dtype, const Shape& shape, const OutputOptions& options);
 /// Its tensor is `uint8`, with one more axis than `shape`.
 SavePlan plan_records(std::string_view descr, const Shape& shape, const OutputOptions& options);
+/// Throws `invalid_argument` unless `records` is such a tensor.
+SavePlan plan_records_of(const Source& records, std::string_view descr,
+                         const OutputOptions& options);
 
 /// Calls `work`, and names the tensor in its errors.
 template <class Work>

@@ -100,14 +100,19 @@ void require_apart(const std::vector<ZipMember>& members) {
 
 }  // namespace
 
-std::vector<ZipMember> list_zip(const ByteSource& archive) {
+ZipDirectory list_zip(const ByteSource& archive) {
   ZipInput input(archive);
   const ZipHandle zip(std::ref(input), ZIP_RDONLY);
   std::vector<ZipMember> members;
   for (std::int64_t index = 0; index < zip_get_num_entries(zip.get(), 0); ++index) {
     zip_stat_t status;
-    // Like NumPy, this takes a name for CP437 unless it is marked as UTF-8.
-    zip.check(zip_stat_index(zip.get(), index, ZIP_FL_ENC_STRICT, &status) == 0);
+    zip.check(zip_stat_index(zip.get(), index, ZIP_FL_ENC_RAW, &status) == 0);
+    // As in NumPy, a name is CP437 unless it is marked as UTF-8. libzip would also take that to
+    // turn control characters into pictures.
+    if (std::ranges::any_of(std::string_view(status.name),
+                            [](unsigned char c) { return c > 127; })) {
+      zip.check(zip_stat_index(zip.get(), index, ZIP_FL_ENC_STRICT, &status) == 0);
+    }
     ZipMember member{status.name, method_of(status), status.crc,
                      static_cast<std::int64_t>(std::min<zip_uint64_t>(status.size, INT64_MAX))};
     if (!utf8::is_valid(member.name.begin(), member.name.end())) {
@@ -122,7 +127,10 @@ std::vector<ZipMember> list_zip(const ByteSource& archive) {
     members.push_back(std::move(member));
   }
   require_apart(members);
-  return members;
+  int comment_bytes = 0;
+  const char* const comment = zip_get_archive_comment(zip.get(), &comment_bytes, ZIP_FL_ENC_RAW);
+  zip.check(comment != nullptr);
+  return {std::move(members), std::string(comment, comment_bytes)};
 }
 
 }  // namespace stridepack::detail

@@ -10,11 +10,11 @@
 
 namespace stridepack::detail {
 
-/// All of an archive without members.
-inline constexpr std::string_view empty_zip{"PK\x05\x06\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0", 22};
+/// An archive without members, up to the length of its comment.
+inline constexpr std::string_view empty_zip_start{"PK\x05\x06\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0", 20};
 
 inline bool starts_as_zip(std::string_view start) {
-  return start.starts_with("PK\x03\x04") || start.starts_with(empty_zip.substr(0, 4));
+  return start.starts_with("PK\x03\x04") || start.starts_with(empty_zip_start.substr(0, 4));
 }
 
 enum class ZipMethod : std::uint8_t { stored, deflated, encrypted, other };
@@ -29,7 +29,12 @@ struct ZipMember {
   std::int64_t held_bytes = 0;
 };
 
-/// In the directory's order, without folders. Throws `format`.
-std::vector<ZipMember> list_zip(const ByteSource& archive);
+struct ZipDirectory {
+  std::vector<ZipMember> members;  ///< In the directory's order, without folders.
+  std::string comment;
+};
+
+/// Throws `format`.
+ZipDirectory list_zip(const ByteSource& archive);
 
 }  // namespace stridepack::detail

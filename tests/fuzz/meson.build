@@ -1,8 +1,8 @@
 fuzz_dependencies = [support_dep, core_dep]
 fuzz_targets = static_library(
   'fuzz-targets',
-  'check_refusal.cpp', 'check_type.cpp', 'constructors.cpp', 'entry.cpp', 'notation.cpp',
-  'shard_index.cpp', 'tensor_files.cpp',
+  'archives.cpp', 'check_refusal.cpp', 'check_type.cpp', 'constructors.cpp', 'entry.cpp',
+  'notation.cpp', 'shard_index.cpp', 'tensor_files.cpp',
   cpp_args: without_fuzz_coverage,
   dependencies: fuzz_dependencies,
   override_options: ['optimization=1', 'unity=on', 'unity_size=1000'],

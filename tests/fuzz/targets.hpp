@@ -32,10 +32,11 @@ extern const Target notation_target;
 extern const Target constructors_target;
 extern const Target safetensors_target;
 extern const Target npy_target;
+extern const Target npz_target;
 extern const Target shard_index_target;
 
 inline constexpr std::array targets = {&notation_target, &constructors_target, &safetensors_target,
-                                       &npy_target, &shard_index_target};
+                                       &npy_target,      &npz_target,          &shard_index_target};
 
 /// Throws unless it has one of `codes`, and a message of one short line in UTF-8.
 void check_refusal(const support::Refusal& thrown, std::initializer_list<ErrorCode> codes);

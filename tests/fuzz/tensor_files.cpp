@@ -95,7 +95,7 @@ void check_saving(const TensorFile& file, const std::vector<StoredField>& fields
   for (const NamedTensor& tensor : tensors) {
     const View view = again[tensor.name].read();
     require(view.dtype() == tensor.view.dtype() && view.shape() == tensor.view.shape() &&
-                std::ranges::equal(bytes_in(view), bytes_in(tensor.view), kept_or_gap),
+                std::ranges::equal(bytes_in(view), bytes_in(*tensor.view.view()), kept_or_gap),
             "a saved tensor differs");
   }
   require(fields.empty() || std::ranges::equal(again.fields(), fields,

@@ -1,0 +1,199 @@
+// Each member is a .npy file that the `Writer` streams, a box at a time as libzip asks for more.
+#include <utf8.h>
+
+#include <algorithm>
+#include <memory>
+#include <numeric>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "files/npz.hpp"
+#include "files/output_file.hpp"
+#include "files/polling.hpp"
+#include "files/safetensors.hpp"
+#include "files/tile_writer.hpp"
+#include "files/writer.hpp"
+#include "files/zip_writer.hpp"
+#include "stridepack/save_npz.hpp"
+#include "tensor/cast_error.hpp"
+
+namespace stridepack {
+namespace detail {
+namespace {
+
+constexpr std::int64_t npz_box_bytes = std::int64_t{4} << 20;
+
+struct PlannedMember {
+  const NamedArray* array;
+  SavePlan plan;
+};
+
+/// What the members of one save share.
+struct NpzSave {
+  const CopyOptions& options;
+  Poll poll = nullptr;
+  std::vector<std::byte> buffer = {};
+  std::int64_t done_bytes = 0;
+};
+
+class NpyFeed {
+ public:
+  NpyFeed(const PlannedMember& member, NpzSave& save)
+      : array_(*member.array),
+        save_(save),
+        layout_(member.plan.tensors.front().layout),
+        starts_(layout_.rank()),
+        box_(layout_.shape()),
+        fastest_first_(layout_.rank()),
+        writer_(std::make_shared<Writer>(member.plan, sink_into(save.buffer), Poll())) {
+    std::iota(fastest_first_.begin(), fastest_first_.end(), 0);
+    std::ranges::stable_sort(fastest_first_, {}, [&](int i) { return layout_.strides_bits()[i]; });
+    std::int64_t room = 8 * npz_box_bytes / layout_.format().storage_bits();
+    for (const int axis : fastest_first_) {
+      box_[axis] = std::clamp<std::int64_t>(box_[axis], 1, room);
+      room /= box_[axis];
+    }
+  }
+
+  /// The first box comes with the header.
+  std::span<const std::byte> operator()() {
+    if (std::exchange(started_, true)) save_.buffer.clear();
+    Polling::if_due();
+    if (layout_.elements() != 0) about_tensor(array_.name, [&] { write_box(); });
+    return save_.buffer;
+  }
+
+ private:
+  static Output sink_into(std::vector<std::byte>& buffer) {
+    buffer.clear();
+    return [&buffer](std::span<const std::byte> bytes) {
+      buffer.insert(buffer.end(), bytes.begin(), bytes.end());
+    };
+  }
+
+  void write_box() {
+    Shape lengths = box_;
+    for (const int axis : fastest_first_) {
+      lengths[axis] = std::min(box_[axis], layout_.shape()[axis] - starts_[axis]);
+    }
+    const Source& whole = array_.view;
+    const Source part = whole.view() != nullptr ? Source(whole.view()->region(starts_, lengths))
+                                                : whole.stored()->region(starts_, lengths);
+    const Layout place = layout_.region(starts_, lengths);
+    try {
+      writer_->write(0, place, part, save_.options, save_.poll);
+    } catch (const CastError& error) {
+      std::ranges::transform(starts_, error.index, starts_.begin(), std::plus());
+      throw CastError(error.value, starts_, error.dtype);
+    }
+    save_.done_bytes += place.size_bytes();
+    for (const int axis : fastest_first_) {
+      if ((starts_[axis] += box_[axis]) < layout_.shape()[axis]) break;
+      starts_[axis] = 0;
+    }
+  }
+
+  const NamedArray& array_;
+  NpzSave& save_;
+  const Layout& layout_;
+  Shape starts_;
+  Shape box_;  ///< Its elements follow each other in the file.
+  std::vector<int> fastest_first_;
+  std::shared_ptr<Writer> writer_;
+  bool started_ = false;
+};
+
+void check_member_name(const std::string& name) {
+  if (!utf8::is_valid(name.begin(), name.end()) ||
+      std::ranges::any_of(name, [](unsigned char c) { return c < ' '; })) {
+    fail(ErrorCode::invalid_argument, "a name in .npz must be UTF-8 without control characters");
+  }
+  if (const std::size_t most = max_zip_text_bytes - npy_suffix.size(); name.size() > most) {
+    fail(ErrorCode::limit, "its name has {} bytes, but the limit is {}", name.size(), most);
+  }
+}
+
+SavePlan plan_member(const NamedArray& array, const OutputOptions& output,
+                     const CopyOptions& options) {
+  check_member_name(array.name);
+  if (array.dtype && !array.descr.empty())
+    fail(ErrorCode::invalid_argument, "records have no cast");
+  const Dtype dtype = array.dtype.value_or(array.view.dtype());
+  check_source(array.view, dtype, options);
+  return array.descr.empty() ? plan_npy(dtype, array.view.shape(), output)
+                             : plan_records_of(array.view, array.descr, output);
+}
+
+/// Sorted by name.
+std::vector<PlannedMember> plan_members(const std::vector<NamedArray>& arrays,
+                                        const OutputOptions& output, const CopyOptions& options) {
+  if (output.max_shard_bytes) fail(ErrorCode::invalid_argument, "a .npz file has no shards");
+  std::vector<PlannedMember> members;
+  members.reserve(arrays.size());
+  for (const NamedArray& array : arrays) {
+    about_tensor(array.name,
+                 [&] { members.push_back({&array, plan_member(array, output, options)}); });
+  }
+  const auto name_of = [](const PlannedMember& member) -> auto& { return member.array->name; };
+  std::ranges::sort(members, {}, name_of);
+  if (const auto twin = std::ranges::adjacent_find(members, {}, name_of); twin != members.end()) {
+    fail(ErrorCode::invalid_argument, "the name {} is given twice", excerpt(name_of(*twin)));
+  }
+  return members;
+}
+
+std::string metadata_comment(const Metadata& metadata) {
+  if (metadata.empty()) return {};
+  std::string json = safetensors_header({}, metadata).substr(json_length_bytes);
+  if (json.size() > max_zip_text_bytes) {
+    fail(ErrorCode::limit, "the metadata takes {} bytes, but the limit in .npz is {}", json.size(),
+         max_zip_text_bytes);
+  }
+  return json;
+}
+
+}  // namespace
+}  // namespace detail
+
+void save_npz(const Output& output, const std::vector<NamedArray>& arrays, const Metadata& metadata,
+              Compression compression, const CopyOptions& options, const Poll& poll) {
+  using namespace detail;
+  const std::vector<PlannedMember> members = plan_members(arrays, output.options, options);
+  NpzSave save{options};
+  ZipContents contents{{}, metadata_comment(metadata), compression, options.threads};
+  std::int64_t total_bytes = 0;
+  for (const PlannedMember& member : members) {
+    contents.entries.push_back({member.array->name + std::string(npy_suffix),
+                                member.plan.files.front().size_bytes,
+                                [&] { return NpyFeed(member, save); }});
+    total_bytes = checked_add(total_bytes, member.plan.tensors.front().layout.size_bytes());
+  }
+  int passes = 1;
+  const auto report = [&] {
+    if (output.options.progress) output.options.progress(save.done_bytes / passes, total_bytes);
+  };
+  save.poll = [&] {
+    report();
+    if (poll) poll();
+  };
+  const Polling polling(save.poll);
+  report();
+
+  std::optional<OutputFile> file;
+  if (!output.sink) file.emplace(output.path, compression == Compression::none ? total_bytes : 0);
+  if (output.sink || file->direct()) {
+    passes = 2;
+    const auto to_file = [&](std::span<const std::byte> bytes) { file->file().write(bytes); };
+    stream_zip(contents, output.sink ? output.sink : to_file);
+    report();
+  } else {
+    TileWriter writer(file->file(), {.writes_back = output.options.durable});
+    write_zip(contents, [&](std::int64_t offset, std::span<const std::byte> bytes) {
+      writer.write(offset, bytes);
+    });
+  }
+  using enum OutputFile::Durability;
+  if (file) file->commit(output.options.durable ? synced : none);
+}
+
+}  // namespace stridepack
