@@ -1,5 +1,7 @@
 #include "base/threads.hpp"
 
+#include <sched.h>
+
 #include <algorithm>
 #include <exception>
 #include <future>
@@ -12,6 +14,15 @@ namespace {
 constexpr std::int64_t min_bytes_per_thread = std::int64_t{1} << 20;
 
 }  // namespace
+
+int usable_threads() {
+  // Copies are bound by memory, which about this many cores saturate on one socket.
+  constexpr int most = 8;
+  cpu_set_t usable;
+  // It fails only where there are more processors than the set can hold.
+  if (sched_getaffinity(0, sizeof(usable), &usable) != 0) return most;
+  return std::min(CPU_COUNT(&usable), most);
+}
 
 int useful_threads(int threads, std::int64_t bytes) {
   return static_cast<int>(std::clamp<std::int64_t>(bytes / min_bytes_per_thread, 1, threads));

@@ -6,6 +6,9 @@
 
 namespace stridepack::detail {
 
+/// For the front ends: the processors that the process may run on, as far as a copy gains by them.
+int usable_threads();
+
 /// How many of `threads` a range of this length keeps busy. At least one.
 int useful_threads(int threads, std::int64_t bytes);
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "stridepack/options.hpp"
 
@@ -28,6 +29,16 @@ struct TransferArguments {
   bool checksum = false;
 };
 
+struct ConvertArguments {
+  std::string in;
+  std::string out;
+  std::vector<std::string> dtypes;  ///< Each is "DTYPE" or "PATTERN=DTYPE".
+  Overflow overflow = Overflow::error;
+  std::optional<std::int64_t> max_shard_bytes;
+  bool compress = false;
+  std::int64_t threads = 1;
+};
+
 struct BenchArguments {
   std::string layout;
   std::int64_t count = 1;
@@ -36,6 +47,7 @@ struct BenchArguments {
 };
 
 void run_bench(const BenchArguments& arguments);
+void run_convert(const ConvertArguments& arguments);
 void run_explain(const ExplainArguments& arguments);
 void run_pack(const TransferArguments& arguments);
 /// Replaces this process. `command` ends with a null pointer.

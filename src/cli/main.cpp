@@ -18,6 +18,8 @@
 #include <vector>
 
 #include "base/abridged.hpp"
+#include "base/threads.hpp"
+#include "byte_size.hpp"
 #include "commands.hpp"
 #include "file.hpp"
 #include "signals.hpp"
@@ -82,6 +84,37 @@ void add_layout(CLI::App& command, std::string& layout, std::int64_t& count) {
   add_integer(command, "--count", "N", count, 0, "How many items, each an extent after the last");
 }
 
+CLI::Option* add_overflow(CLI::App& command, Overflow& overflow) {
+  static const std::map<std::string, Overflow> overflows = {
+      {"error", Overflow::error}, {"saturate", Overflow::saturate}, {"nan", Overflow::nan}};
+  return add_choice(command, "--overflow", overflow, overflows,
+                    "What a cast makes of a value beyond a float's range");
+}
+
+void add_convert(CLI::App& command, ConvertArguments& arguments) {
+  add_operand(command, "IN", arguments.in,
+              "A safetensors, .npy or .npz file, or a sharded checkpoint's folder or index");
+  add_operand(command, "OUT", arguments.out,
+              "A path that ends in .safetensors, .npy or .npz, or a folder for shards");
+  command
+      .add_option("--dtype", arguments.dtypes,
+                  "Cast the floats to a dtype, such as bf16, or the tensors whose names match")
+      ->type_name("[PATTERN=]DTYPE")
+      ->allow_extra_args(false);
+  add_overflow(command, arguments.overflow)->needs("--dtype");
+  const auto limit_shards = [&](const std::string& text) {
+    arguments.max_shard_bytes = parse_byte_size(text);
+    if (arguments.max_shard_bytes) return;
+    throw CLI::ValidationError(fmt::format("'{}' is not a size such as 5GB, 500MiB or 2e9", text));
+  };
+  command
+      .add_option_function<std::string>("--max-shard-size", limit_shards,
+                                        "The most data in a shard, such as 5GB or 500MiB")
+      ->type_name("SIZE");
+  command.add_flag("--compress", arguments.compress, "Deflate the members of a .npz file");
+  add_integer(command, "--threads", "N", arguments.threads, 1, "The most threads to use");
+}
+
 void add_transfer(CLI::App& command, TransferArguments& arguments, const char* in_help,
                   const char* out_help) {
   add_layout(command, arguments.layout, arguments.count);
@@ -93,11 +126,7 @@ void add_transfer(CLI::App& command, TransferArguments& arguments, const char* i
               "How many packed bytes to move at a time");
   command.add_option("--cast", arguments.cast, "The packed file's element type, such as bfloat16")
       ->type_name("DTYPE");
-  static const std::map<std::string, Overflow> overflows = {
-      {"error", Overflow::error}, {"saturate", Overflow::saturate}, {"nan", Overflow::nan}};
-  add_choice(command, "--overflow", arguments.overflow, overflows,
-             "What a cast makes of a value beyond a float's range")
-      ->needs("--cast");
+  add_overflow(command, arguments.overflow)->needs("--cast");
   static const std::map<std::string, Encoding> encodings = {{"native", Encoding::native},
                                                             {"external32", Encoding::external32},
                                                             {"swapped", Encoding::swapped}};
@@ -112,14 +141,17 @@ void add_transfer(CLI::App& command, TransferArguments& arguments, const char* i
 }
 
 int run(int argc, char** argv) {
-  CLI::App app("Explains and times MPI-style layouts, and cuts their data out of raw binary files.",
-               "stridepack");
+  CLI::App app(
+      "Explains and times MPI-style layouts, cuts their data out of raw binary files, and converts "
+      "tensor files.",
+      "stridepack");
   app.set_version_flag("--version", "stridepack " STRIDEPACK_VERSION);
   app.require_subcommand(0, 1);
   app.footer(
       "Examples:\n"
       "  stridepack explain 'vector(3, 2, 5, float64)' --count 2\n"
       "  stridepack explain model.safetensors\n"
+      "  stridepack convert model.safetensors shards --dtype bf16 --max-shard-size 2GB\n"
       "  stridepack pack 'subarray([64, 64], [8, 8], [4, 4], c, float32)' grid.raw tile.raw\n"
       "  stridepack unpack @tile.layout tile.raw grid.raw\n"
       "  mpirun -n 4 stridepack run ./solver --steps 100");
@@ -128,8 +160,7 @@ int run(int argc, char** argv) {
   CLI::App* command = app.add_subcommand(
       "explain", "Show a layout's bounds, program and bytes, or list a tensor file");
   add_layout(*command, explain.layout, explain.count);
-  command->get_option("LAYOUT")->description(
-      "A datatype in the notation, @file, or a safetensors or .npy file");
+  command->get_option("LAYOUT")->description("A datatype in the notation, @file, or a tensor file");
   command->add_flag("--json", explain.json, "Print JSON");
   command->callback([&] { run_explain(explain); });
 
@@ -143,6 +174,12 @@ int run(int argc, char** argv) {
   add_transfer(*command, transfer, "The packed file, or - for standard input",
                "The existing memory file to update");
   command->callback([&] { run_unpack(transfer); });
+
+  ConvertArguments convert;
+  convert.threads = detail::usable_threads();
+  command = app.add_subcommand("convert", "Change a tensor file's format, dtype or shards");
+  add_convert(*command, convert);
+  command->callback([&] { run_convert(convert); });
 
   BenchArguments bench;
   command = app.add_subcommand("bench", "Time a layout's pack and unpack beside memcpy");

@@ -16,6 +16,8 @@ stridepack_command = executable(
   files(
     'available_memory.cpp',
     'bench.cpp',
+    'byte_size.cpp',
+    'convert.cpp',
     'explain.cpp',
     'file.cpp',
     'layout.cpp',

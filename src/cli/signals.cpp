@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstring>
 #include <memory>
+#include <stdexcept>
 #include <tuple>
 
 namespace stridepack::cli {
@@ -33,7 +34,14 @@ class SharedText {
 constinit SharedText unfinished_file;
 constinit SharedText fault_message;
 
+constinit std::atomic<bool> defers_signals = false;
+constinit std::atomic<int> deferred_signal = 0;
+
 void on_signal(int number) {
+  if (defers_signals && number != SIGBUS && number != SIGQUIT) {
+    deferred_signal = number;
+    return;
+  }
   unlink(unfinished_file.get());
   if (const char* const message = fault_message.get(); number == SIGBUS && *message != '\0') {
     std::ignore = write(STDERR_FILENO, message, std::strlen(message));
@@ -47,11 +55,25 @@ void on_signal(int number) {
 }  // namespace
 
 void handle_signals() {
+  // Without SA_RESTART, so that a deferred signal ends a wait for a pipe.
+  struct sigaction action{};
+  action.sa_handler = on_signal;
   for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM, SIGXCPU, SIGBUS}) {
-    if (std::signal(number, SIG_IGN) != SIG_IGN) std::signal(number, on_signal);
+    if (std::signal(number, SIG_IGN) != SIG_IGN) sigaction(number, &action, nullptr);
   }
   // A write past `ulimit -f` then fails like any other.
   std::signal(SIGXFSZ, SIG_IGN);
+}
+
+DeferredSignals::DeferredSignals() { defers_signals = true; }
+
+DeferredSignals::~DeferredSignals() {
+  defers_signals = false;
+  if (deferred_signal != 0) on_signal(deferred_signal);
+}
+
+void DeferredSignals::poll() {
+  if (deferred_signal != 0) throw std::runtime_error("interrupted");
 }
 
 void remove_on_signal(const std::string& path) { unfinished_file.set(path); }

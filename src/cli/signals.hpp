@@ -8,6 +8,18 @@ namespace stridepack::cli {
 /// Installs the handlers. A signal that the caller ignores stays ignored.
 void handle_signals();
 
+/// While it lives, a signal that asks the command to end makes `poll` throw, so that a save can
+/// clean up. The destructor then ends the command by that signal.
+class DeferredSignals {
+ public:
+  DeferredSignals();
+  DeferredSignals(const DeferredSignals&) = delete;
+  DeferredSignals& operator=(const DeferredSignals&) = delete;
+  ~DeferredSignals();
+
+  static void poll();
+};
+
 /// Names the one file that a fatal signal removes. Empty for none.
 void remove_on_signal(const std::string& path);
 

@@ -1,7 +1,6 @@
 #include "python/arguments.hpp"
 
 #include <fmt/ranges.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <climits>
@@ -15,15 +14,6 @@ namespace {
 
 using detail::fail;
 using std::int64_t;
-
-/// Copies are bound by memory, which about this many cores saturate on one socket.
-constexpr int max_default_threads = 8;
-
-int usable_processors() {
-  cpu_set_t usable;
-  // It fails only where there are more processors than the set can hold.
-  return sched_getaffinity(0, sizeof(usable), &usable) == 0 ? CPU_COUNT(&usable) : CPU_SETSIZE;
-}
 
 int threads_of(nb::handle threads, int64_t size_bytes) {
   return threads.is_none() ? default_threads(size_bytes) : clamped_int_of(threads, "threads");
@@ -123,8 +113,8 @@ Reduction reduction_of(nb::handle name) {
 
 int default_threads(int64_t size_bytes) {
   // Asking the system for the processors takes longer than a small copy.
-  if (detail::useful_threads(max_default_threads, size_bytes) == 1) return 1;
-  return std::min(usable_processors(), max_default_threads);
+  if (detail::useful_threads(2, size_bytes) == 1) return 1;
+  return detail::usable_threads();
 }
 
 CopyOptions copy_options_of(nb::handle overflow, nb::handle threads, int64_t elements) {

@@ -1,5 +1,6 @@
 // The command's arguments, and what it reports.
 #include <cstdint>
+#include <filesystem>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <sstream>
@@ -138,7 +139,8 @@ TEST_F(Command, ExplainTellsNotationFromFiles) {
   expect_refused("stridepack explain missing.npy", "'missing.npy': No such file");
   expect_refused("stridepack explain no/where", "'no/where': No such file");
   expect_refused("stridepack explain 'contiguous(4/2, byte)'", "LAYOUT, line 1");
-  expect_refused("stridepack explain .", "a folder with no .safetensors file");
+  std::filesystem::create_directory(path("empty"));
+  expect_refused("stridepack explain empty", "a folder with no .safetensors file");
   expect_refused("stridepack explain ./float32 --count 2", "--count");
 }
 

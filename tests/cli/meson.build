@@ -4,8 +4,9 @@ endif
 
 cli_test = executable(
   'cli_test',
-  'available_memory_test.cpp', 'cli_test.cpp', 'run_test.cpp', 'shell.cpp', 'transfer_test.cpp',
-  '../../src/cli/available_memory.cpp',
+  'available_memory_test.cpp', 'cli_test.cpp', 'convert_test.cpp', 'run_test.cpp', 'shell.cpp',
+  'transfer_test.cpp', '../../src/base/spelling.cpp', '../../src/cli/available_memory.cpp',
+  '../../src/cli/byte_size.cpp',
   include_directories: internal_includes,
   cpp_args: [
     '-DCOMMAND_DIRECTORY="@0@"'.format(meson.project_build_root() / 'src' / 'cli'),

@@ -1,0 +1,158 @@
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include <chrono>
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <numeric>
+#include <thread>
+
+#include "cli/byte_size.hpp"
+#include "command.hpp"
+#include "stridepack/save_npz.hpp"
+#include "stridepack/tensor_file.hpp"
+
+namespace stridepack::support {
+namespace {
+
+/// Starts with a small checkpoint, `in.safetensors`.
+class Convert : public Command {
+ protected:
+  Convert() {
+    std::iota(weights_.begin(), weights_.end(), 0.0F);
+    save(path("in.safetensors"),
+         {{"a.weight", View::of(weights_, {10, 20})},
+          {"b.weight", View::of(weights_, {20, 10}).transpose()},
+          {"norm", View::of(weights_, {20})},
+          {"steps", View::of(weights_, {3}), Dtype::int64}},
+         {{"format", "pt"}, {"note", "\u00E4\n"}});
+  }
+
+  std::string dtypes_in(const std::string& file) {
+    const TensorFile opened(path(file));
+    std::string text;
+    for (const std::string& each : opened.names()) {
+      text += fmt::format("{} ", name(opened[each].dtype()));
+    }
+    return text;
+  }
+
+  /// `big.npy` has zeros, and takes no room.
+  void write_big(std::int64_t rows) {
+    const std::string dict = fmt::format(
+        "{:117}\n",
+        fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}, 1024)}}", rows));
+    write("big.npy", std::string("\x93NUMPY\1\0\x76\0", 10) + dict);
+    std::filesystem::resize_file(path("big.npy"), 128 + rows * 4096);
+  }
+
+  std::vector<float> weights_ = std::vector<float>(200);
+};
+
+TEST_F(Convert, EveryFormatLeadsBackToTheSameBytes) {
+  output(R"(
+      stridepack convert in.safetensors shards --max-shard-size 1kB
+      stridepack convert shards a.npz
+      stridepack convert a.npz b.NPZ --compress
+      stridepack convert b.NPZ whole/
+      stridepack convert whole out.safetensors
+      stridepack convert out.safetensors out.safetensors)");
+  EXPECT_EQ(read("out.safetensors"), read("in.safetensors"));
+  EXPECT_EQ(TensorFile(path("shards")).shards().size(), 2U);
+  EXPECT_LT(read("b.NPZ").size(), read("a.npz").size());
+}
+
+TEST_F(Convert, OneArrayGoesToAndFromNpy) {
+  save(path("a.npy"), View::of(weights_, {10, 20}));
+  save(path("half.npy"), View::of(weights_, {10, 20}), Dtype::float16);
+  save_records(path("r.npy"), View::of(weights_, {5, 1}).reinterpret(Dtype::uint8), "'|S4'");
+  output(R"(
+      stridepack convert a.npy a.safetensors
+      stridepack convert a.safetensors b.npy --dtype f16
+      stridepack convert r.npy r.npz --dtype f16
+      stridepack convert r.npz s.npy)");
+  EXPECT_EQ(read("b.npy"), read("half.npy"));
+  EXPECT_EQ(read("s.npy"), read("r.npy"));
+  expect_refused("stridepack convert r.npy r.safetensors", "'|S4'");
+  expect_refused("stridepack convert r.npy t.npy --dtype int8", "without a cast");
+
+  save(path("noted"), {{"w", View::of(weights_, {3})}}, {{"note", "1"}});
+  EXPECT_TRUE(contains(run("stridepack convert noted n.npy").err, "metadata was left out"));
+}
+
+TEST_F(Convert, ADtypeIsForTheFloatsOrForAPattern) {
+  output("stridepack convert --dtype BF16 in.safetensors a.safetensors");
+  EXPECT_EQ(dtypes_in("a.safetensors"), "bfloat16 bfloat16 bfloat16 int64 ");
+  std::vector<float> values(200);
+  TensorFile(path("a.safetensors"))["a.weight"].read_into(View::of(values, {10, 20}));
+  EXPECT_EQ(values, weights_);
+
+  output("stridepack convert in.safetensors q.npz --dtype '*.weight=F8_E4M3' --dtype f16");
+  EXPECT_EQ(dtypes_in("q.npz"), "float8_e4m3fn float8_e4m3fn float16 int64 ");
+  expect_refused("stridepack convert q.npz out.npz --dtype bf16", "--dtype '*.weight=bfloat16'");
+
+  const std::string narrow = "stridepack convert in.safetensors q.npz --dtype F4";
+  expect_refused(narrow, "\"a.weight\"");
+  output(narrow + " --overflow saturate");
+}
+
+TEST_F(Convert, MistakesChangeNothing) {
+  const std::string command = "stridepack convert in.safetensors ";
+  expect_refused(command + "out.bin", "must end in");
+  expect_refused(command + "out.npy", "holds one tensor");
+  expect_refused(command + "out.safetensors --compress", "only for a .npz");
+  expect_refused(command + "out.safetensors --max-shard-size 1GB", "is a folder");
+  expect_refused(command + "out --max-shard-size 5XB", "such as 5GB", 2);
+  expect_refused(command + "out/ --dtype i8", "ambiguous");
+  expect_refused(command + "out/ --dtype 'c.*=f16'", "matches \"c.*\"");
+  expect_refused("stridepack convert missing.npz out/", "No such file");
+  expect_refused("ulimit -f 1; " + command + "out.npz", "too large");
+}
+
+TEST_F(Convert, MemoryDoesNotGrowWithTheFile) {
+  write_big(10);
+  const std::string script = R"(
+      stridepack convert big.npy big.npz --compress --threads 2 &&
+      exec stridepack convert big.npz again.npz --compress --dtype bf16 --threads 2)";
+  const long least_kib = run(script).peak_memory_kib;
+  write_big(32 << 10);
+  const Outcome outcome = run(script);
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_LT(outcome.peak_memory_kib, least_kib + (64 << 10));
+}
+
+TEST_F(Convert, ASignalLeavesTheOldOutput) {
+  write_big(256 << 10);
+  write("out.npz", "old");
+  for (const auto& [out, number] : {std::pair("out.npz", SIGINT), {"new/", SIGTERM}}) {
+    const pid_t process = start(fmt::format("exec stridepack convert big.npy {}", out));
+    std::int64_t written_bytes = 0;
+    for (int i = 0; i < 30'000 && written_bytes == 0; ++i) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      std::string skipped;
+      std::ifstream(fmt::format("/proc/{}/io", process)) >> skipped >> skipped >> skipped >>
+          written_bytes;
+    }
+    kill(process, number);
+    const Outcome outcome = finish(process);
+    EXPECT_EQ(outcome.status, -number);
+    EXPECT_EQ(outcome.err, "");
+    EXPECT_EQ(output("ls -A; cat out.npz"), "big.npy\nin.safetensors\nmemory\nout.npz\npairs\nold");
+  }
+}
+
+TEST(ByteSize, HasDecimalAndBinaryUnits) {
+  using cli::parse_byte_size;
+  EXPECT_EQ(parse_byte_size("5GB"), 5'000'000'000);
+  EXPECT_EQ(parse_byte_size("4.1 g"), 4'100'000'000);
+  EXPECT_EQ(parse_byte_size("500MiB"), 500 << 20);
+  EXPECT_EQ(parse_byte_size("2e9"), 2'000'000'000);
+  EXPECT_EQ(parse_byte_size("7B"), 7);
+  for (const char* text : {"", "GB", "0", "-1", "nan", "inf", "1e19", "5iB", "5GBB", "1,5GB"}) {
+    EXPECT_EQ(parse_byte_size(text), std::nullopt) << text;
+  }
+}
+
+}  // namespace
+}  // namespace stridepack::support
