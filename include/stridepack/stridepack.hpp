@@ -16,6 +16,7 @@
 #include "stridepack/native.hpp"
 #include "stridepack/notation.hpp"
 #include "stridepack/options.hpp"
+#include "stridepack/pack_plan.hpp"
 #include "stridepack/save.hpp"
 #include "stridepack/save_npz.hpp"
 #include "stridepack/signature.hpp"

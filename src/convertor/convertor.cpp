@@ -37,10 +37,12 @@ template <Direction direction>
   return size;
 }
 
-template <Direction direction>
+/// Converting the memory before the branch would copy it, which takes a third of a short unpack.
+template <Direction direction, class Byte>
 [[gnu::always_inline]] inline int64_t move_at_once(const Datatype& type, int64_t count,
-                                                   const ConstMemory& memory, std::byte* packed,
-                                                   int64_t capacity, const Options& options) {
+                                                   const BasicMemory<Byte>& memory,
+                                                   std::byte* packed, int64_t capacity,
+                                                   const Options& options) {
   if (has_stages(options)) [[unlikely]] {
     return move_in_stages<direction>(type, count, memory, packed, capacity, options);
   }

@@ -17,6 +17,7 @@ from tables import Race, Races
 TABLES: dict[str, Callable[[Races], str]] = {
     "pack": tables.pack_tables,
     "fragments": tables.fragment_tables,
+    "tiny": tables.tiny_table,
     "rebuild": tables.rebuild_tables,
     "seek": tables.seek_table,
     "build": tables.build_table,

@@ -18,7 +18,7 @@ foreach variable, value : mpi_local_variables
 endforeach
 
 # The hand loops get every advantage. stridepack itself is built for any processor.
-harness_sources = files('message.cpp', 'race.cpp', 'workloads/grids.cpp', 'workloads/standard.cpp', 'workloads/varied.cpp')
+harness_sources = files('message.cpp', 'race.cpp', 'workloads/grids.cpp', 'workloads/standard.cpp', 'workloads/tiny.cpp', 'workloads/varied.cpp')
 harness_args = cpp.get_supported_arguments('-O3', '-march=native') + [
   '-DMPI_LOCAL_VARIABLES=' + ', '.join(local_variables),
   '-DCOMPILER="@0@ @1@"'.format(cpp.get_id(), cpp.version()),

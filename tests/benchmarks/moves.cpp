@@ -8,6 +8,7 @@
 #include "message.hpp"
 #include "stridepack/convertor.hpp"
 #include "stridepack/mpi.hpp"
+#include "stridepack/pack_plan.hpp"
 #include "workloads/hand_loop.hpp"
 
 namespace stridepack::benchmarks {
@@ -21,6 +22,16 @@ Contestant at_once(const char* name, Message& message, const Options& options = 
   return message.checked(message.either(
       name, [=] { pack(type, count, memory, packed, options); },
       [=] { unpack(type, count, packed, memory, options); }));
+}
+
+Contestant planned(Message& message) {
+  const Datatype type = mpi::import_type(message.type);
+  const PackPlan packs(type, message.workload.count);
+  const UnpackPlan unpacks(type, message.workload.count);
+  const std::span memory(message.memory);
+  const std::span packed(message.packed);
+  return message.checked(
+      message.either("planned", [=] { packs(memory, packed); }, [=] { unpacks(packed, memory); }));
 }
 
 /// The fragments are consecutive parts of the stream, so that they meet the same caches as a move
@@ -61,6 +72,10 @@ void race_others(Race& race, Message& message) {
             message.by_memcpy()});
 }
 
+void race_tiny(Race& race, Message& message) {
+  race.run({planned(message), at_once("stridepack", message), message.by_hand()});
+}
+
 void race_fragments(Race& race, Message& message) {
   race.run({at_once("whole", message), in_fragments("131072", message, 131072),
             in_fragments("32712", message, 32712), in_fragments("4040", message, 4040)});
@@ -76,6 +91,11 @@ void race_threads(Race& race, Message& message) {
 void add_move_races() {
   add_workload_races("pack", race_others);
   add_workload_races("fragments", race_fragments);
+  for (const Workload& workload : tiny_workloads()) {
+    for (const Direction direction : {Direction::pack, Direction::unpack}) {
+      add_message_race("tiny/tiny", workload, direction, race_tiny);
+    }
+  }
 
   // The hand loops of these only check the bytes.
   for (const Workload& workload : {by_columns<8>("transpose_4096x4096_f64", 4096, 4096, MPI_DOUBLE,

@@ -113,6 +113,16 @@ def pack_tables(races: Races) -> str:
     return ratio_tables(races, STRIDEPACK, ratios, MEANS)
 
 
+def tiny_table(races: Races) -> str:
+    def row(race: Race) -> list[str]:
+        times = [race.value(counter) for counter in ("hand", STRIDEPACK, "planned")]
+        extra = median(run["planned"] - run["hand"] for run in race.runs)
+        return [race.title, size(race.value("bytes")), *map(duration, times), f"{extra:+.1f} ns"]
+
+    header = ["message", "size", "by hand", "plain call", "plan", "plan - hand"]
+    return format_table(header, list(map(row, races)))
+
+
 def fragment_tables(races: Races) -> str:
     ratios = {"128 KiB": ("131072", "whole")}
     ratios |= {f"{length:,} B": (str(length), "whole") for length in (32712, 4040)}

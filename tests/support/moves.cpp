@@ -11,6 +11,7 @@
 #include "stridepack/constructors.hpp"
 #include "stridepack/error.hpp"
 #include "stridepack/instruction_set.hpp"
+#include "stridepack/pack_plan.hpp"
 #include "support/crash_note.hpp"
 #include "support/errors.hpp"
 #include "support/guarded_buffer.hpp"
@@ -124,11 +125,14 @@ class Trial {
   [[nodiscard]] Memory view(const Placed& memory) const { return {memory.bytes(), -oracle_.low()}; }
   [[nodiscard]] ByteSpan blank(std::size_t size) const { return ByteSpan(blank_).first(size); }
 
+  bool plans() { return options_.threads == 1 && random_.one_in(3); }
+
   void pack_at_once(const Datatype& type, const Placed& memory, Place place) {
     step_ = {"pack", {0, oracle_.size()}};
     const Placed packed = place_packed(blank(packed_.size()), place);
-    require(pack(type, count_, view(memory), packed.roomy(), options_) == oracle_.size(),
-            "wrong length");
+    const int64_t bytes = plans() ? PackPlan(type, count_)(view(memory), packed.roomy())
+                                  : pack(type, count_, view(memory), packed.roomy(), options_);
+    require(bytes == oracle_.size(), "wrong length");
     packed.require_holds(packed_, "the packed bytes");
   }
 
@@ -136,8 +140,9 @@ class Trial {
     step_ = {"unpack", {0, oracle_.size()}};
     memory.assign(blank(source_.size()));
     const Placed packed = place_packed(packed_, place);
-    require(unpack(type, count_, packed.roomy(), view(memory), options_) == oracle_.size(),
-            "wrong length");
+    const int64_t bytes = plans() ? UnpackPlan(type, count_)(packed.roomy(), view(memory))
+                                  : unpack(type, count_, packed.roomy(), view(memory), options_);
+    require(bytes == oracle_.size(), "wrong length");
     memory.require_holds(unpacked_, "the unpacked bytes");
     packed.require_holds(packed_, "the message and its copy");
   }

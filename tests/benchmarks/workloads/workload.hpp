@@ -34,4 +34,7 @@ std::vector<Workload> varied_workloads();
 /// The faces of grids of doubles, from 16 to 512 cells a side.
 std::vector<Workload> grid_workloads();
 
+/// Messages so short that a call is much of their time.
+std::vector<Workload> tiny_workloads();
+
 }  // namespace stridepack::benchmarks
