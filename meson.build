@@ -38,7 +38,8 @@ version_parts = meson.project_version().split('.')
 soversion = version_parts[0] == '0' ? '0.' + version_parts[1] : version_parts[0]
 version_argument = '-DSTRIDEPACK_VERSION="@0@"'.format(meson.project_version())
 exports_map = meson.current_source_dir() / 'packaging' / 'exports.map'
-only_exports = '-Wl,--version-script=' + exports_map
+# A library's calls to its own functions need no indirection.
+only_exports = ['-Wl,--version-script=' + exports_map, '-Wl,-Bsymbolic-functions']
 shared_settings = {
   'version': meson.project_version(),
   'soversion': soversion,

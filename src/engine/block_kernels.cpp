@@ -1,8 +1,11 @@
 // The kernels that move one block after another.
 #include <algorithm>
+#include <array>
 
 #include "base/cache.hpp"
+#include "base/pieces.hpp"
 #include "engine/kernel.hpp"
+#include "engine/streaming_writer.hpp"
 #include "kernels/copy/list.hpp"
 #include "kernels/copy/ragged.hpp"
 #include "program/seek.hpp"
@@ -11,6 +14,10 @@ namespace stridepack::detail {
 namespace {
 
 using std::int64_t;
+
+/// Shorter blocks are gathered before they are packed past the cache, since they fill few lines by
+/// themselves. Set by 48 MiB of rows on a Zen 5.
+constexpr int64_t min_streamed_block_bytes = 256;
 
 /// A strided elem, or with `rows` a strided loop over one.
 template <Direction direction, bool rows>
@@ -23,15 +30,24 @@ class GridKernel final : public Kernel {
                         {d.stride_bytes, d.unit_bytes})),
         copies_(grid_copies(grid_)),
         streamed_units_((binding.streamed_bytes - 1) / d.unit_bytes),
-        far_units_(copies_.prefetching == nullptr
-                       ? INT64_MAX
-                       : std::min(prefetch_bytes / d.unit_bytes, streamed_units_)) {}
+        piece_units_(direction == Direction::pack && elem.unit_bytes < min_streamed_block_bytes
+                         ? streamed_piece_bytes / d.unit_bytes
+                         : 0),
+        far_units_(copies_.prefetching != nullptr
+                       ? std::min(prefetch_bytes / d.unit_bytes, streamed_units_)
+                   : piece_units_ != 0 ? streamed_units_
+                                       : INT64_MAX) {}
 
   bool move(std::byte* memory, std::byte* packed, int64_t first, int64_t count) const override {
     GridCopy copy = rows ? copies_.rows : copies_.one_row;
     // Judging by the position makes the fragments of a long stream prefetch too.
     if (first + count > far_units_) [[unlikely]] {
-      copy = count > streamed_units_ ? copies_.streaming : copies_.prefetching;
+      if (count > streamed_units_ && piece_units_ != 0) {
+        stream_in_pieces(packed, memory + first * stride_bytes_, count);
+        return true;
+      }
+      if (copies_.prefetching != nullptr)
+        copy = count > streamed_units_ ? copies_.streaming : copies_.prefetching;
     }
     const auto [to, from] = to_and_from(direction, memory + first * stride_bytes_, packed);
     copy(to, from, grid_, rows ? count : 1, rows ? columns_ : count);
@@ -43,11 +59,35 @@ class GridKernel final : public Kernel {
   }
 
  private:
+  [[gnu::noinline]] void stream_in_pieces(std::byte* packed, const std::byte* memory,
+                                          int64_t count) const {
+    alignas(cache_line_bytes)
+        std::array<std::byte, StreamingWriter::buffer_bytes(streamed_piece_bytes)>
+            buffer;
+    StreamingWriter writer(packed, buffer.data());
+    const int64_t blocks = rows ? columns_ : 1;
+    const int64_t ahead = piece_units_ * (prefetch_ahead_bytes / streamed_piece_bytes);
+    for (const auto [at, units] : Pieces(0, count, piece_units_)) {
+      for (int64_t unit = at + ahead; unit < std::min(at + ahead + units, count); ++unit) {
+        for (int64_t block = 0; block < blocks; ++block) {
+          const std::byte* const coming = memory + unit * stride_bytes_ + block * grid_.from_stride;
+          for (int64_t i = 0; i < grid_.block_bytes; i += cache_line_bytes)
+            __builtin_prefetch(coming + i);
+          __builtin_prefetch(coming + grid_.block_bytes - 1);
+        }
+      }
+      copies_.rows(writer.next_piece(), memory + at * stride_bytes_, grid_, rows ? units : 1,
+                   rows ? columns_ : units);
+      writer.release(units * blocks * grid_.block_bytes);
+    }
+  }
+
   int64_t stride_bytes_;
   int64_t columns_;
   Grid grid_;
   GridCopies copies_;
   int64_t streamed_units_;
+  int64_t piece_units_;  ///< Zero unless a large move is gathered.
   int64_t far_units_;
 };
 

@@ -10,9 +10,9 @@
 #include "base/threads.hpp"
 #include "engine/plan.hpp"
 #include "engine/runs.hpp"
+#include "engine/streaming_writer.hpp"
 #include "transform/crc.hpp"
 #include "transform/encodings.hpp"
-#include "transform/streaming_writer.hpp"
 
 namespace stridepack::detail {
 
@@ -149,7 +149,8 @@ void Pipeline::require_intact() const {
 void Pipeline::move_on_one_thread(Worker& worker, std::byte* packed, int64_t begin,
                                   int64_t end) const {
   if (worker.large) {
-    StreamingWriter writer(packed, longest_piece_bytes(), worker.workspace.writer);
+    StreamingWriter writer(
+        packed, worker.workspace.writer.get(StreamingWriter::buffer_bytes(longest_piece_bytes())));
     while (begin < end) {
       std::byte* const piece = writer.next_piece();
       const int64_t bytes = move_next(worker, piece, begin, end) - begin;

@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include "base/cache.hpp"
-#include "base/scratch.hpp"
 #include "kernels/copy/strided.hpp"
 
 namespace stridepack::detail {
@@ -14,12 +13,13 @@ namespace stridepack::detail {
 /// Holds back the end of each piece, so that the fragment gets streaming stores of whole lines.
 class StreamingWriter {
  public:
-  static std::int64_t buffer_bytes(std::int64_t longest_piece_bytes) {
+  static constexpr std::int64_t buffer_bytes(std::int64_t longest_piece_bytes) {
     return 2 * cache_line_bytes + longest_piece_bytes;
   }
 
-  StreamingWriter(std::byte* fragment, std::int64_t longest_piece_bytes, Scratch& buffer)
-      : to_(fragment), start_(buffer.get(buffer_bytes(longest_piece_bytes))), from_(start_) {}
+  /// `buffer` starts a cache line.
+  StreamingWriter(std::byte* fragment, std::byte* buffer)
+      : to_(fragment), start_(buffer), from_(start_) {}
   StreamingWriter(const StreamingWriter&) = delete;
   StreamingWriter& operator=(const StreamingWriter&) = delete;
 
