@@ -138,22 +138,26 @@ int64_t copy(const Datatype& from_type, int64_t from_count, const ConstMemory& f
   const auto room = [&](int64_t bytes) {
     return bytes <= stack_bytes ? small.data() : large.get(bytes);
   };
-  if (meets(source.buffer, destination.buffer.origin + destination.buffer.low,
-            destination.buffer.high - destination.buffer.low)) {
-    const Schedule schedule =
-        size <= stack_bytes ? Schedule{{size}} : schedule_in_place(source, destination);
-    // Lines that have just been read are not streamed.
-    if (schedule.overwrites_source) {
-      destination.buffer.program = &Plan::of(to_type, to_count).for_cached_unpack();
+  const bool near = meets(source.buffer, destination.buffer.origin + destination.buffer.low,
+                          destination.buffer.high - destination.buffer.low);
+  if (size >= min_direct_bytes) {
+    const auto direct = DirectCopy::between(source.buffer, destination.buffer);
+    if (direct && !(near && may_share(from_type, from_count, from, to_type, to_count, to))) {
+      (*direct)(source.buffer.origin, destination.buffer.origin);
+      return size;
     }
-    copy_in_pieces(source, destination, schedule, room);
-  } else if (const auto direct = size < min_direct_bytes
-                                     ? std::nullopt
-                                     : DirectCopy::between(source.buffer, destination.buffer)) {
-    (*direct)(source.buffer.origin, destination.buffer.origin);
-  } else {
-    copy_apart(source, destination, room);
   }
+  if (!near) {
+    copy_apart(source, destination, room);
+    return size;
+  }
+  const Schedule schedule =
+      size <= stack_bytes ? Schedule{{size}} : schedule_in_place(source, destination);
+  // Lines that have just been read are not streamed.
+  if (schedule.overwrites_source) {
+    destination.buffer.program = &Plan::of(to_type, to_count).for_cached_unpack();
+  }
+  copy_in_pieces(source, destination, schedule, room);
   return size;
 }
 

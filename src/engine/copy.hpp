@@ -65,7 +65,11 @@ void copy_apart(const CopySide& from, const CopySide& to, const Room& room) {
   }
   const std::int64_t size = from.buffer.size;
   if (size <= cached_piece_bytes) return copy_in_pieces(from, to, {size}, room);
-  const auto wanted = size < streaming_bytes() ? cached_piece_bytes / 2 : streamed_piece_bytes;
+  std::int64_t wanted = cached_piece_bytes / 2;
+  if (size >= streaming_bytes()) {
+    wanted =
+        transposes(from.buffer) || transposes(to.buffer) ? max_piece_bytes : streamed_piece_bytes;
+  }
   copy_in_pieces(from, to, {piece_bytes(from, to, wanted)}, room);
 }
 

@@ -63,7 +63,9 @@ class TileKernel final : public Kernel {
   bool move(std::byte* memory, std::byte* packed, int64_t first, int64_t count) const override {
     if (count == 1) return false;
     Rectangle due{};
-    const CacheHints hints = hints_for(count * d_.unit_bytes);
+    CacheHints hints = hints_for(count * d_.unit_bytes);
+    // Judging by the position makes the fragments of a long stream prefetch too.
+    hints.prefetch = hints.prefetch || (first + count) * d_.unit_bytes > far_bytes;
     const auto before = [&](const Rectangle& next) {
       if (due.trips != 0) move_rectangle(due, hints, next.trips != 0 ? &next : nullptr);
       due = next;

@@ -353,6 +353,12 @@ TEST(LargerThanTheCache, NestedRows) {
   expect_large_moves(resized(0, row.extent() + 77, row), 3001);
 }
 
+TEST(LargerThanTheCache, ShortBlocks) {
+  const Datatype block = structure({7, 3}, {0, 224}, {long_double_complex, byte});
+  expect_large_moves(resized(0, 301, block), 111'001);
+  expect_large_moves(resized(0, -1000, hvector(3, 1, 301, block)), 37'001);
+}
+
 TEST(LargerThanTheCache, PartOfABlock) {
   const Buffer source = Random(1).bytes(streamed_bytes + 100);
   for_each_instruction_set(contiguous(std::ssize(source), byte), [&](const Datatype& block) {
