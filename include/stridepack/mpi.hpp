@@ -9,6 +9,7 @@
 #include "stridepack/api.h"
 #include "stridepack/datatype.hpp"
 #include "stridepack/mpi_exchange.hpp"
+#include "stridepack/mpi_files.hpp"
 #include "stridepack/mpi_halo.hpp"
 #include "stridepack/mpi_messages.hpp"
 #include "stridepack/mpi_redistribution.hpp"

@@ -20,7 +20,7 @@ inline void append_text(std::string& letter, std::string_view text) {
 
 template <class T>
 T take(std::string_view& letter) {
-  T value;
+  T value{};
   letter.copy(reinterpret_cast<char*>(&value), sizeof value);
   letter.remove_prefix(sizeof value);
   return value;

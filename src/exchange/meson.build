@@ -9,6 +9,7 @@ core_sources += files(
   'geometry/halo.cpp',
   'geometry/redistribution.cpp',
   'geometry/view_exchange.cpp',
+  'joint_writer.cpp',
   'lanes/network.cpp',
   'lanes/rendezvous.cpp',
   'lanes/self.cpp',

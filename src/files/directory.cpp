@@ -48,6 +48,10 @@ int Directory::open(const std::string& name, int flags, mode_t mode) const {
   return open_at(descriptor_, name.c_str(), flags, mode);
 }
 
+File Directory::open_file(const std::string& name, FileName shown) const {
+  return {open(name, O_RDWR | O_NOFOLLOW), O_RDWR, std::move(shown)};
+}
+
 int Directory::open_nameless(mode_t mode) const {
   return has_descriptor_links() ? open_at(descriptor_, ".", O_RDWR | O_TMPFILE, mode) : -1;
 }

@@ -24,6 +24,8 @@ class Directory {
   [[nodiscard]] std::filesystem::path current_path() const;
 
   [[nodiscard]] int open(const std::string& name, int flags, mode_t mode = 0) const;
+  /// For reading and writing. This one throws, and speaks of the file as `shown`.
+  [[nodiscard]] File open_file(const std::string& name, FileName shown) const;
   /// A file without a name, open for reading and writing. It fails unless `link` can name one.
   [[nodiscard]] int open_nameless(mode_t mode) const;
   // A link never replaces a file.

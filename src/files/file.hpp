@@ -36,6 +36,7 @@ class File {
 
   /// For messages.
   [[nodiscard]] const std::string& name() const { return name_.text; }
+  [[nodiscard]] const FileName& file_name() const { return name_; }
   [[noreturn]] void fail_to(std::string_view verb) const { name_.fail_to(verb); }
   [[nodiscard]] int descriptor() const { return owned_.number; }
   [[nodiscard]] struct stat status() const;

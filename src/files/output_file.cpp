@@ -59,7 +59,7 @@ OutputFile::Unfinished::~Unfinished() {
 OutputFile::OutputFile(const std::string& path, std::int64_t size_bytes, Watcher watcher,
                        Sharing sharing)
     : watcher_(watcher), file_(open(FileName::of(path), sharing)) {
-  if (!direct()) prepare(size_bytes);
+  if (!direct()) prepare(size_bytes, sharing);
 }
 
 OutputFile::OutputFile(std::shared_ptr<const Directory> directory, const std::string& name,
@@ -68,7 +68,7 @@ OutputFile::OutputFile(std::shared_ptr<const Directory> directory, const std::st
       predecessor_(std::move(predecessor)),
       unfinished_(std::move(directory)),
       file_(create(FileName::of(unfinished_.directory->path() / name), sharing)) {
-  prepare(size_bytes);
+  prepare(size_bytes, sharing);
 }
 
 File OutputFile::open(FileName name, Sharing sharing) {
@@ -115,11 +115,14 @@ File OutputFile::create(FileName name, Sharing sharing) {
   return {descriptor, O_WRONLY, std::move(name)};
 }
 
-void OutputFile::prepare(std::int64_t size_bytes) {
+void OutputFile::prepare(std::int64_t size_bytes, Sharing sharing) {
   if (replaces()) {
     attributes_ = Attributes::of(unfinished_.directory->path() / predecessor_, file_);
   }
   reserve(file_, size_bytes);
+  if (sharing == Sharing::alone) return;
+  file_.resize(size_bytes);
+  file_.close();
 }
 
 const std::string& OutputFile::choose_temporary() {
@@ -140,6 +143,8 @@ void OutputFile::commit(Durability durability) {
 }
 
 void OutputFile::finish(Durability durability) {
+  const bool shared = file_.descriptor() < 0;
+  if (shared) file_ = unfinished_.directory->open_file(temporary(), file_.file_name());
   if (replaces()) {
     // They may have changed during a long save.
     if (auto latest = Attributes::of(unfinished_.directory->current_path() / predecessor_, file_)) {
@@ -150,6 +155,7 @@ void OutputFile::finish(Durability durability) {
   if (durability == Durability::synced || (durability == Durability::cached && replaces())) {
     file_.sync();
   }
+  if (shared) file_.close();
 }
 
 void OutputFile::place(const std::string& name) {
@@ -159,7 +165,7 @@ void OutputFile::place(const std::string& name) {
   };
   // A link cannot replace a file, so this too goes by way of a temporary name.
   if (unfinished_.name.empty()) require(directory.link(file_, choose_temporary()));
-  file_.close();
+  if (file_.descriptor() >= 0) file_.close();
   require(directory.rename(unfinished_.name, name));
   unfinished_.name.clear();
   if (watcher_ != nullptr) watcher_({});

@@ -32,7 +32,7 @@ class OutputFile {
     synced,  ///< The new file is also on the disk when `commit` returns.
   };
 
-  /// A file that other processes open has a name from the start.
+  /// A shared file is kept closed, and has a temporary name by which its writers open it.
   enum class Sharing : std::uint8_t { alone, shared };
 
   // These two refuse a disk without room for `size_bytes`.
@@ -46,10 +46,12 @@ class OutputFile {
   /// Writes directly.
   explicit OutputFile(File file) : file_(std::move(file)) {}
 
+  /// Not for a shared file.
   [[nodiscard]] File& file() { return file_; }
   /// Whether bytes take effect as they are written, without waiting for `commit`.
   [[nodiscard]] bool direct() const { return unfinished_.directory == nullptr; }
-  /// Its name in the directory until it is in place, or "".
+  // Where a shared file is found.
+  [[nodiscard]] const auto& directory() const { return unfinished_.directory; }
   [[nodiscard]] const std::string& temporary() const { return unfinished_.name; }
 
   void commit(Durability durability);
@@ -57,7 +59,6 @@ class OutputFile {
   // The two halves of a commit that is not direct, without the sync of the directory.
 
   void finish(Durability durability);
-  /// Closes the file.
   void place(const std::string& name);
 
  private:
@@ -75,7 +76,7 @@ class OutputFile {
   // Names go by value, so that nothing is allocated between opening a descriptor and owning it.
   File open(FileName name, Sharing sharing);
   File create(FileName name, Sharing sharing);
-  void prepare(std::int64_t size_bytes);
+  void prepare(std::int64_t size_bytes, Sharing sharing);
   const std::string& choose_temporary();
   [[nodiscard]] bool replaces() const { return !predecessor_.empty(); }
 

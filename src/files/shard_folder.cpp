@@ -22,7 +22,7 @@
 
 #include "base/fail.hpp"
 #include "files/polling.hpp"
-#include "files/safetensors.hpp"
+#include "files/shard_index.hpp"
 
 namespace stridepack::detail {
 namespace {
@@ -42,27 +42,22 @@ std::string index_text(const SavePlan& plan, const FileNames& shards) {
   return index.dump(2) + '\n';
 }
 
-/// The safetensors files of its own folder that an index names. None if it is missing or damaged.
+/// The safetensors files of its own folder that an index names, sorted. None if it is missing or
+/// damaged.
 FileNames shards_listed(const Directory& directory, const std::string& index_name) try {
   const File file(directory.open(index_name, O_RDONLY | O_NONBLOCK), O_RDONLY, {index_name});
-  if (!file.random_access() || std::cmp_greater(file.size(), max_json_bytes)) return {};
+  if (!file.random_access() || file.size() > max_index_bytes) return {};
   std::string text(file.size(), '\0');
   file.read_at(0, std::as_writable_bytes(std::span(text)));
-  const auto index = nlohmann::json::parse(text, nullptr, false);
-  const auto places = index.find("weight_map");
-  if (places == index.end()) return {};
   FileNames shards;
-  for (const auto& place : *places) {
-    const auto* const name = place.get_ptr<const std::string*>();
-    if (name != nullptr && name->ends_with(".safetensors") &&
-        name->find_first_of(std::string_view("/\0", 2)) == std::string::npos) {
-      shards.push_back(*name);
+  for (const auto& [name, tensors] : parse_shard_index(text).value_or(ShardIndex())) {
+    if (name.ends_with(".safetensors") && name.find('/') == std::string::npos) {
+      shards.push_back(name);
     }
   }
-  std::ranges::sort(shards);
-  shards.erase(std::ranges::unique(shards).begin(), shards.end());
   return shards;
-} catch (const IoError&) {
+} catch (const Error&) {
+  if (Polling::stopped()) throw;
   return {};
 }
 

@@ -31,7 +31,7 @@ class TileWriter {
   struct Settings {
     std::int64_t size_bytes = 0;
     bool writes_back = false;  ///< The disk starts on long ranges at once.
-    bool shared = false;       ///< Other processes write too, and the file has its size.
+    bool shared = false;       ///< Others write through descriptors of their own. It has its size.
   };
 
   /// Any number of threads may write any parts. The file must also be open for reading.

@@ -1,11 +1,12 @@
 #include "files/writer.hpp"
 
-#include <fcntl.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <deque>
 #include <numeric>
 #include <optional>
+#include <set>
 #include <span>
 #include <utility>
 
@@ -21,10 +22,40 @@
 
 namespace stridepack::detail {
 
+namespace {
+
+/// More shards than this are not all kept open.
+std::size_t max_open_shards() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return limit.rlim_cur / 4;
+}
+
+}  // namespace
+
 struct Writer::Files {
+  /// Calls `work` with the writer of one of them.
+  template <class Work>
+  void use(std::size_t index, const Work& work) {
+    if (names.empty()) return work(writers[index]);
+    File file = directory->open_file(names[index], shown);
+    TileWriter writer(file, {.writes_back = durable, .shared = true});
+    work(writer);
+    file.close();
+  }
+
+  [[nodiscard]] bool in_order() const { return !writers.empty() && writers.front().in_order(); }
+
+  // What this process has made.
   std::optional<ShardFolder> folder;
-  std::deque<OutputFile> files;  ///< None for a sink.
+  std::deque<OutputFile> files;
+
+  // Either they are open, or each write opens one by its name.
   std::deque<TileWriter> writers;
+  std::shared_ptr<const Directory> directory;
+  std::vector<std::string> names;
+  FileName shown;
+  bool durable = false;
 };
 
 void check_source(const Source& source, Dtype dtype, const CopyOptions& options) {
@@ -55,12 +86,13 @@ Writer::Writer(SavePlan plan, const Output& output, const Poll& poll)
 Writer::~Writer() = default;
 
 std::vector<std::string> Writer::create(const Output& output, bool shared) {
-  if (output.sink && (shared || options_.max_shard_bytes)) {
-    fail(ErrorCode::invalid_argument, "{} need a path, not a stream", shared ? "ranks" : "shards");
+  if (output.sink && options_.max_shard_bytes) {
+    fail(ErrorCode::invalid_argument, "shards need a path, and not a stream");
   }
   if (options_.progress) options_.progress(0, total_bytes_);
+  shared = shared || plan_.files.size() > std::max<std::size_t>(1, max_open_shards());
   const auto sharing = shared ? OutputFile::Sharing::shared : OutputFile::Sharing::alone;
-  auto made = std::make_shared<Files>();
+  auto made = files_at(output);
   if (output.sink) {
     made->writers.emplace_back(output.sink);
   } else if (options_.max_shard_bytes) {
@@ -68,39 +100,42 @@ std::vector<std::string> Writer::create(const Output& output, bool shared) {
   } else {
     made->files.emplace_back(output.path, plan_.files.front().size_bytes, nullptr, sharing);
   }
-  std::vector<std::string> names;
   for (std::size_t i = 0; OutputFile & opened : made->files) {
     File& file = opened.file();
-    const std::int64_t size_bytes = plan_.files[i++].size_bytes;
-    if (opened.direct()) {
+    const TileWriter::Settings settings{plan_.files[i++].size_bytes, options_.durable};
+    if (shared) {
+      made->directory = opened.directory();
+      made->names.push_back(opened.temporary());
+    } else if (opened.direct()) {
       made->writers.emplace_back([&file](std::span<const std::byte> bytes) { file.write(bytes); });
     } else {
-      made->writers.emplace_back(file, TileWriter::Settings{size_bytes, options_.durable, shared});
+      made->writers.emplace_back(file, settings);
     }
-    if (!shared) continue;
-    file.resize(size_bytes);
-    names.push_back(opened.temporary());
   }
-  for (std::size_t i = 0; TileWriter & writer : made->writers) {
-    writer.write(0, std::as_bytes(std::span(plan_.files[i++].header)));
+  for (std::size_t i = 0; i < plan_.files.size(); ++i) {
+    const std::span header = std::as_bytes(std::span(plan_.files[i].header));
+    made->use(i, [&](TileWriter& writer) { writer.write(0, header); });
   }
   files_ = std::move(made);
-  return names;
+  return files_->names;
 }
 
-void Writer::join(const Output& output, const std::vector<std::string>& names) {
-  const FileName name = FileName::of(output.path);
-  const Directory directory(options_.max_shard_bytes ? ShardNames(output.path).folder
-                                                     : follow_links(output.path).parent_path());
-  auto joined = std::make_shared<Files>();
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    FileName own = name;
-    const int descriptor = directory.is_open() ? directory.open(names[i], O_RDWR) : -1;
-    if (descriptor < 0) name.fail_to("find rank 0's unfinished file, on a shared disk, beside");
-    const File& file = joined->files.emplace_back(File(descriptor, O_RDWR, std::move(own))).file();
-    joined->writers.emplace_back(
-        file, TileWriter::Settings{plan_.files[i].size_bytes, options_.durable, true});
+std::shared_ptr<Writer::Files> Writer::files_at(const Output& output) const {
+  auto files = std::make_shared<Files>();
+  files->shown = FileName::of(output.path);
+  files->durable = options_.durable;
+  return files;
+}
+
+void Writer::join(const Output& output, std::vector<std::string> names) {
+  auto joined = files_at(output);
+  joined->directory = std::make_shared<Directory>(options_.max_shard_bytes
+                                                      ? ShardNames(output.path).folder
+                                                      : follow_links(output.path).parent_path());
+  if (!joined->directory->is_open() || !joined->directory->has(names.front())) {
+    joined->shown.fail_to("see rank 0's unfinished file for");
   }
+  joined->names = std::move(names);
   files_ = std::move(joined);
 }
 
@@ -137,22 +172,16 @@ void Writer::write(std::size_t tensor, const Layout& part, const Source& source,
     check_source(source, part.dtype(), options);
     if (part.elements() == 0) return;
     WrittenPart located = locate_part(whole.layout, part);
-    const std::shared_ptr<Files> files = begin_write(tensor, part);
+    const std::shared_ptr<Files> files = begin_write(part);
     try {
-      TileWriter& writer = files->writers[whole.file];
-      const auto put = [&](const Layout& to, const View& from, int threads) {
-        writer.write({to,
-                      from,
-                      {options.overflow, threads},
-                      plan_.record,
-                      whole.layout.low_byte(),
-                      done_bits_});
-      };
-      if (source.view() != nullptr) {
-        put(part, *source.view(), options.threads);
-      } else {
+      files->use(whole.file, [&](TileWriter& writer) {
+        const auto put = [&](const Layout& to, const View& from, int threads) {
+          const CopyOptions own{options.overflow, threads};
+          writer.write({to, from, own, plan_.record, whole.layout.low_byte(), done_bits_});
+        };
+        if (source.view() != nullptr) return put(part, *source.view(), options.threads);
         stage_boxes(*source.stored(), part, writer.in_order(), options.threads, own_poll, put);
-      }
+      });
       const std::lock_guard lock(changing_);
       require_open();
       add_part(written_[tensor], std::move(located));
@@ -171,11 +200,11 @@ void Writer::require_open() const {
   if (!files_) fail(ErrorCode::invalid_argument, "the file has been committed or discarded");
 }
 
-std::shared_ptr<Writer::Files> Writer::begin_write(std::size_t tensor, const Layout& part) {
+std::shared_ptr<Writer::Files> Writer::begin_write(const Layout& part) {
   const std::lock_guard lock(changing_);
   require_open();
   if (failed_) fail(ErrorCode::invalid_argument, "an earlier write has failed");
-  if (files_->writers[plan_.tensors[tensor].file].in_order()) {
+  if (files_->in_order()) {
     const Axes axes(part.shape(), {&part}, file_side);
     if (writes_ != 0 || axes.offsets_bits[file_side] != next_bit_ ||
         (part.elements() > 1 && !axes.dense(file_side))) {
@@ -200,11 +229,14 @@ std::shared_ptr<Writer::Files> Writer::close(Coverage& written) {
   return files;
 }
 
-void Writer::leave(Files& files) const {
-  for (OutputFile& joined : files.files) {
-    if (options_.durable) joined.file().sync();
-    joined.file().close();
+void Writer::leave(const Files& files, const Coverage& written) const {
+  if (!options_.durable) return;
+  std::set<std::size_t> touched;
+  for (std::size_t i = 0; i < written.size(); ++i) {
+    if (!written[i].empty()) touched.insert(plan_.tensors[i].file);
   }
+  for (const std::size_t i : touched)
+    files.directory->open_file(files.names[i], files.shown).sync();
 }
 
 void Writer::require_whole(const PlannedTensor& tensor, std::vector<WrittenPart> parts) const {
@@ -237,10 +269,11 @@ void Writer::commit(const Poll& poll) {
   publish(*files, std::move(written));
 }
 
-void Writer::discard() noexcept {
+bool Writer::drop_files() noexcept {
   std::shared_ptr<Files> files;
   const std::lock_guard lock(changing_);
   files = std::move(files_);
+  return files != nullptr;
 }
 
 }  // namespace stridepack::detail

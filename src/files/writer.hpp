@@ -40,8 +40,10 @@ class STRIDEPACK_API Writer {
   void write(std::size_t tensor, const Layout& part, const Source& source, CopyOptions options,
              const Poll& poll);
   virtual void commit(const Poll& poll);
-  /// A write that is under way still ends first.
-  virtual void discard() noexcept;
+  virtual void discard() noexcept { drop_files(); }
+  /// Discards without telling any other process, and returns whether it was open. A write that is
+  /// under way still ends first.
+  bool drop_files() noexcept;
 
  protected:
   struct Files;
@@ -52,17 +54,18 @@ class STRIDEPACK_API Writer {
   Writer(SavePlan plan, OutputOptions options);
   /// Returns the names by which the others `join`, if `shared`.
   std::vector<std::string> create(const Output& output, bool shared);
-  void join(const Output& output, const std::vector<std::string>& names);
+  void join(const Output& output, std::vector<std::string> names);
   /// Ends the writing, and gives what this process has written. The files last as long as the
   /// result. Throws if a write has failed or is under way.
   std::shared_ptr<Files> close(Coverage& written);
-  /// Hands what this process has written to the file system, and closes the joined files.
-  void leave(Files& files) const;
+  /// Syncs what a process that has joined has written, which only its own machine may hold.
+  void leave(const Files& files, const Coverage& written) const;
   /// Throws unless the parts cover every tensor.
   void publish(Files& files, Coverage written) const;
 
  private:
-  std::shared_ptr<Files> begin_write(std::size_t tensor, const Layout& part);
+  std::shared_ptr<Files> begin_write(const Layout& part);
+  [[nodiscard]] std::shared_ptr<Files> files_at(const Output& output) const;
   void require_open() const;
   void require_whole(const PlannedTensor& tensor, std::vector<WrittenPart> parts) const;
   template <class Work>

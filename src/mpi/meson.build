@@ -42,6 +42,7 @@ mpi_import_sources = mpi_envelope_sources + files(
 
 mpi_sources = mpi_import_sources + files(
   'exchange/exchange.cpp',
+  'exchange/files.cpp',
   'exchange/handle.cpp',
   'exchange/host_network.cpp',
   'exchange/view_exchanges.cpp',

@@ -42,8 +42,9 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     const nb::object path = nb::steal(PyUnicode_DecodeFSDefault(named.c_str()));
     // Python adds the path itself.
     const char* cause = std::strerror(error.error_number());
-    if (!std::string_view(error.what()).ends_with(cause)) cause = error.what();
-    const nb::tuple arguments = nb::make_tuple(error.error_number(), decoded(cause), path);
+    if (named.empty() || !std::string_view(error.what()).ends_with(cause)) cause = error.what();
+    const nb::tuple arguments =
+        nb::make_tuple(error.error_number(), decoded(cause), named.empty() ? nb::none() : path);
     PyErr_SetObject(PyExc_OSError, arguments.ptr());
   } catch (const Error& error) {
     const nb::object type = package.errors.attr(exception_name(error));

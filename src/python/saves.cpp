@@ -1,53 +1,171 @@
-// Saving tensor files.
+// Saving tensor files, whole or in parts.
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
+#include "exchange/joint_writer.hpp"
 #include "python/files.hpp"
-#include "stridepack/save.hpp"
+#include "python/indexing.hpp"
+#include "python/messages/network.hpp"
+#include "stridepack/tensor_writer.hpp"
 
 namespace stridepack::python {
 namespace {
 
 using DtypeName = std::optional<std::string>;
+using OutputPart = Tensor<OutputTensor>;
 
 std::optional<Dtype> dtype_named(const DtypeName& text) {
   return text ? std::optional(parse_dtype(*text)) : std::nullopt;
 }
 
-void save_safetensors(const nb::bytes& path,
-                      const std::vector<std::tuple<std::string, Array, DtypeName>>& entries,
+/// For the core, within `writing`.
+template <class Call>
+void call_back(const Call& call) {
+  struct DropsGil {
+    ~DropsGil() { drop_gil(); }
+  } const drops;
+  take_gil();
+  call();
+}
+
+/// Runs `job(poll)` without the GIL, so that Ctrl-C can stop it.
+template <class Job>
+void writing(const Job& job) {
+  over_network(false, [&] { job([] { call_back(check_signals); }); });
+}
+
+/// `target` is a path as bytes, or a function that writes. Only if it `borrows` is it given the
+/// core's own memory. Python keeps both functions alive.
+void construct_output(Output* self, nb::handle target, bool borrows, bool durable,
+                      nb::handle max_shard_bytes, bool fortran, nb::handle progress) {
+  OutputOptions options{.durable = durable, .order = fortran ? Order::fortran : Order::c};
+  if (!max_shard_bytes.is_none()) {
+    options.max_shard_bytes = integer_of(max_shard_bytes, "max_shard_bytes");
+  }
+  if (!progress.is_none()) {
+    options.progress = [progress](std::int64_t done, std::int64_t total) {
+      call_back([&] { progress(done, total); });
+    };
+  }
+  if (nb::isinstance<nb::bytes>(target)) {
+    new (self) Output(path_of(nb::borrow<nb::bytes>(target)), std::move(options));
+    return;
+  }
+  const auto sink = [target, borrows](std::span<const std::byte> bytes) {
+    char* const data = reinterpret_cast<char*>(const_cast<std::byte*>(bytes.data()));
+    call_back([&] {
+      const nb::object piece =
+          nb::steal(borrows ? PyMemoryView_FromMemory(data, std::ssize(bytes), PyBUF_READ)
+                            : PyBytes_FromStringAndSize(data, std::ssize(bytes)));
+      if (!piece.is_valid()) throw nb::python_error();
+      target(piece);
+    });
+  };
+  new (self) Output(sink, std::move(options));
+}
+
+Source source_to_save(nb::handle tensor) {
+  if (nb::isinstance<Stored>(tensor)) return nb::cast<const Stored&>(tensor).core;
+  const Array& array = nb::cast<const Array&>(tensor);
+  array.use(false);
+  return array.core;
+}
+
+void save_safetensors(const Output& output,
+                      const std::vector<std::tuple<std::string, nb::object, DtypeName>>& entries,
                       const Metadata& metadata, nb::handle overflow, nb::handle threads) {
   const CopyOptions options = copy_options_of(overflow, threads, INT64_MAX);
   std::vector<NamedTensor> tensors;
   tensors.reserve(entries.size());
-  for (const auto& [name, array, dtype] : entries) {
-    array.use(false);
-    tensors.push_back({name, array.core, dtype_named(dtype)});
+  for (const auto& [name, tensor, dtype] : entries) {
+    tensors.push_back({name, source_to_save(tensor), dtype_named(dtype)});
   }
-  interruptibly([&, file = path_of(path)](const Poll& poll) {
-    save(file, tensors, metadata, options, poll);
+  writing([&](const Poll& poll) { save(output, tensors, metadata, options, poll); });
+}
+
+/// With `records`, `element` is their `descr`, and otherwise any dtype to cast to.
+void save_npy(const Output& output, nb::handle tensor, bool records, const DtypeName& element,
+              nb::handle overflow, nb::handle threads) {
+  const Source source = source_to_save(tensor);
+  const CopyOptions options = copy_options_of(overflow, threads, source.layout().elements());
+  writing([&](const Poll& poll) {
+    if (records) return save_records(output, source, element.value(), options, poll);
+    save(output, source, dtype_named(element), options, poll);
   });
 }
 
-/// `element` is the `descr` of records, or else any dtype to cast to.
-void save_npy(const nb::bytes& path, const Array& array, const DtypeName& element,
-              nb::handle overflow, nb::handle threads) {
-  const CopyOptions options = copy_options_of(overflow, threads, array.core.elements());
-  array.use(false);
-  interruptibly([&, file = path_of(path)](const Poll& poll) {
-    if (array.has_records()) return save_records(file, array.core, element.value(), options, poll);
-    save(file, array.core, dtype_named(element), options, poll);
-  });
+detail::SavePlan plan_of(
+    const Output& output, bool npy,
+    const std::vector<std::tuple<std::string, nb::object, std::string>>& entries,
+    const Metadata& metadata) {
+  std::vector<DeclaredTensor> tensors;
+  tensors.reserve(entries.size());
+  for (const auto& [name, shape, dtype] : entries) {
+    tensors.push_back({name, parse_dtype(dtype), integers_of(shape, "a length")});
+  }
+  return npy ? detail::plan_npy(tensors.at(0).dtype, tensors[0].shape, output.options)
+             : detail::plan_safetensors(tensors, metadata, output.options);
+}
+
+/// Dropping it waits for no other rank, since Python may do that at any time.
+class OpenWriter {
+ public:
+  OpenWriter(const detail::SavePlan& plan, const Output& output, nb::handle comm) {
+    std::unique_ptr<exchange::Network> network = comm.is_none() ? nullptr : network_of(comm);
+    writing([&](const Poll& poll) {
+      core_ = network ? exchange::JointWriter::make(
+                            std::move(network), [&] { return plan; }, output, poll)
+                      : std::make_shared<detail::Writer>(plan, output, poll);
+    });
+    writer = TensorWriter(core_);
+  }
+  OpenWriter(const OpenWriter&) = delete;
+  OpenWriter& operator=(const OpenWriter&) = delete;
+  ~OpenWriter() { core_->drop_files(); }
+
+  TensorWriter writer{nullptr};
+
+ private:
+  std::shared_ptr<detail::Writer> core_;
+};
+
+void write_part(const OutputPart& part, nb::handle tensor, nb::handle overflow,
+                nb::handle threads) {
+  const Source source = source_to_save(tensor);
+  const CopyOptions options = copy_options_of(overflow, threads, part.core.elements());
+  writing([&](const Poll& poll) { part.core.write(source, options, poll); });
 }
 
 }  // namespace
 
 void bind_saves(nb::module_& module) {
-  module.def("save_safetensors", save_safetensors, nb::arg(), nb::arg(), nb::arg(), anything,
-             anything);
-  module.def("save_npy", save_npy, nb::arg(), nb::arg(), anything, anything, anything);
+  const auto& any = anything;
+  nb::class_<Output>(module, "Output")
+      .def("__init__", construct_output, any, nb::arg(), nb::arg(), any, nb::arg(), any);
+  module.def("save_safetensors", save_safetensors, nb::arg(), nb::arg(), nb::arg(), any, any);
+  module.def("save_npy", save_npy, nb::arg(), any, nb::arg(), any, any, any);
+
+  const nb::class_<detail::SavePlan> plan(module, "SavePlan");
+  module.def("plan_save", plan_of);
+  nb::class_<OpenWriter>(module, "TensorWriter")
+      .def(nb::init<const detail::SavePlan&, const Output&, nb::handle>(), nb::arg(), nb::arg(),
+           any)
+      .def_prop_ro("names", [](const OpenWriter& self) { return self.writer.names(); })
+      .def("commit",
+           [](OpenWriter& self) { writing([&](const Poll& poll) { self.writer.commit(poll); }); })
+      .def("discard",
+           [](OpenWriter& self) { writing([&](const Poll&) { self.writer.discard(); }); });
+  bind_tensor<OutputTensor>(module, "OutputTensor")
+      .def("__init__",
+           [](OutputPart* self, const OpenWriter& file, std::string_view name, nb::object owner) {
+             new (self) OutputPart{file.writer[name], {}, std::move(owner)};
+           })
+      .def("_write", write_part, any, any, any);
 }
 
 }  // namespace stridepack::python

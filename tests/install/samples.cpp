@@ -4,6 +4,7 @@
 #include <csignal>
 #include <cstring>
 #include <map>
+#include <sstream>
 #include <stridepack/stridepack.hpp>
 
 namespace {
@@ -16,6 +17,9 @@ bool guides() {
   }
   {
 #include "files.inc"
+  }
+  {
+#include "saving.inc"
   }
   {
 #include "guide.inc"

@@ -12,8 +12,8 @@ over_loopback = {'OMPI_MCA_btl': 'self,tcp', 'OMPI_MCA_btl_tcp_if_include': 'lo'
 # runs force the choice between packing first and giving MPI the datatype.
 message_runs = {
   'messages on 2 ranks': [2, '-Finalize*:BadSetting.*', {'OMPI_MCA_btl_vader_single_copy_mechanism': 'cma'}],
-  'messages on 3 ranks': [3, 'Halos.*Ring*:Halos.*Graphs*:Messages.*Ring*:Grids.*', {}],
-  'messages on 4 ranks': [4, 'Halos.*:*Wildcards:*Shift*:*Ring:*Mix*', {}],
+  'messages on 3 ranks': [3, 'Halos.*Ring*:Halos.*Graphs*:Messages.*Ring*:Grids.*:Files.*', {}],
+  'messages on 4 ranks': [4, 'Halos.*:*Wildcards:*Shift*:*Ring:*Mix*:Files.*', {}],
   'exchanges on 8 ranks': [8, 'Halos.*Graphs*:Halos.*AnyOrder*:Halos.*OneHasLeft*:Grids.*Random*', {}],
   'exchanges over tcp': [3, 'Halos.*Graphs*:Halos.*OneHasLeft*:Grids.*Random*', over_loopback],
   'messages all staged': [2, 'Messages.*-*Gibibytes', {'STRIDEPACK_LONG_BLOCK_BYTES': '1000000'}],
@@ -69,7 +69,7 @@ foreach host : mpi_hosts
   )
   messages_test = executable(
     'messages_test' + suffix, 'ranks.cpp', 'exchange_test.cpp', 'stream_test.cpp', 'messages_test.cpp',
-    'grids_test.cpp', decomposition_sources, random_graph_sources,
+    'files_test.cpp', 'grids_test.cpp', decomposition_sources, random_graph_sources,
     dependencies: [mpi_test_support, host['library_dep']],
   )
   foreach name, run : message_runs

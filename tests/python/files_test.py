@@ -281,7 +281,6 @@ def test_a_refused_save_leaves_the_old_file(path: Path, npy: Path) -> None:
         (TypeError, "path, not dict", lambda: stridepack.save({"w": good}, path)),
         (ValueError, "byte order", lambda: stridepack.save(npy, good, dtype=">i8")),
         (TypeError, "repack", lambda: stridepack.save(npy, good.view("i4,i4")[["f1", "f0"]])),
-        (TypeError, "'w'.*read_into", lambda: stridepack.save(path, stridepack.open(path))),
         (TypeError, "name", lambda: stridepack.save(path, {1: good})),
         (ValueError, "Unicode", lambda: stridepack.save(path, {"\udcff": good})),
         (TypeError, "tensor 'w'.*list", lambda: stridepack.save(path, {"w": [1]})),

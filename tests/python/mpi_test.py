@@ -72,6 +72,10 @@ def test_exchanges() -> None:
     run_cases("mpi_exchanges.py", 2 if IS_MPICH else 3)
 
 
+def test_files() -> None:
+    run_cases("mpi_files.py", 2 if IS_MPICH else 3)
+
+
 @pytest.mark.parametrize("ranks", [3] if IS_MPICH else [1, 3, 4])
 def test_the_heat_solver(ranks: int) -> None:
     assert "as on one process" in launch(ranks, Path(__file__).parents[2] / "examples" / "heat.py")

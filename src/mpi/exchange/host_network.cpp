@@ -142,7 +142,7 @@ class HostNetwork final : public exchange::Network {
  public:
   explicit HostNetwork(MPI_Comm comm) : comm_(comm) {
     if (comm_.is_inter()) {
-      detail::fail(ErrorCode::invalid_argument, "an exchange needs an intracommunicator");
+      detail::fail(ErrorCode::invalid_argument, "an exchange or a file needs an intracommunicator");
     }
     if (!host_is_open_mpi) return;
     std::array<char, MPI_MAX_PROCESSOR_NAME> name{};

@@ -7,6 +7,7 @@ from . import _core, _dtypes, _errors, _foreign_arrays, _messages, _records
 from ._convertor import Cast, Counts, Packer, Unpacker, pack, packed_size, unpack
 from ._copy import contiguous, copy, gather, scatter
 from ._core import Request
+from ._create import OutputTensor, TensorWriter, create
 from ._datatype import Datatype
 from ._errors import (
     BoundsError,
@@ -21,7 +22,7 @@ from ._exchanges import Field, Halo, Redistribution, allocate
 from ._load import load, loads
 from ._messages import irecv, isend, recv, send, sendrecv
 from ._mpi import Message, mpi
-from ._save import save
+from ._save import dumps, save
 from ._tensor_file import StoredTensor, TensorFile, open
 from ._view import View
 
@@ -51,6 +52,7 @@ __all__ = [
     "InvalidTypeError",
     "InvalidValueError",
     "Message",
+    "OutputTensor",
     "OverlapError",
     "Packer",
     "Redistribution",
@@ -58,11 +60,14 @@ __all__ = [
     "SizeError",
     "StoredTensor",
     "TensorFile",
+    "TensorWriter",
     "Unpacker",
     "View",
     "allocate",
     "contiguous",
     "copy",
+    "create",
+    "dumps",
     "gather",
     "irecv",
     "isend",

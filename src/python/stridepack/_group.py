@@ -1,4 +1,4 @@
-"""The ranks of a halo or a redistribution: how they agree, and how they part."""
+"""The ranks of a halo, a redistribution or a file: how they agree, and how they part."""
 
 import atexit
 import contextlib
@@ -23,6 +23,33 @@ _groups: set["Group"] = set()
 _retired: list["Group"] = []
 
 
+def private_copy(given: object) -> MPI.Comm:
+    """Collective."""
+    comm = require_communicator(given)
+    if comm.is_inter:
+        raise InvalidValueError("an exchange or a file needs an intracommunicator")
+    # Ctrl-C can stop only this wait, but no later one has to wait for a rank to come.
+    arrival = comm.Ibarrier()
+    while not arrival.Test():
+        time.sleep(0)
+    return comm.Dup()
+
+
+def agree(comm: MPI.Comm, step: Callable[[], None]) -> None:
+    """Collective. If `step` raises on any rank, all raise the error of the lowest."""
+    cause = None
+    try:
+        step()
+    except Exception as error:
+        cause = error
+    kind = type(cause) if isinstance(cause, Error) else InvalidValueError
+    own = f"{kind.__name__} {cause}".encode(errors="backslashreplace") if cause else b""
+    for rank, failure in enumerate(all_gather(comm, own)):
+        if failure:
+            name, text = failure.decode().split(" ", 1)
+            raise getattr(_errors, name)(f"on rank {rank}: {text}") from cause
+
+
 class Group:
     """A communicator of its own, which must last until no message of the exchanger is under way."""
 
@@ -30,15 +57,8 @@ class Group:
 
     def __init__(self, given: object, make: Callable[["Group"], _core.Exchanger]) -> None:
         """Collective."""
-        comm = require_communicator(given)
-        if comm.is_inter:
-            raise InvalidValueError("an exchange needs an intracommunicator")
+        self.comm = private_copy(given)
         _end_with_mpi()
-        # Ctrl-C can stop only this wait, but no later one has to wait for a rank to come.
-        arrival = comm.Ibarrier()
-        while not arrival.Test():
-            time.sleep(0)
-        self.comm = comm.Dup()
         try:
             self.exchanger = make(self)
         except BaseException:
@@ -48,18 +68,7 @@ class Group:
         _free_settled()
 
     def agree(self, step: Callable[[], None]) -> None:
-        """Collective. If `step` raises on any rank, all raise the error of the lowest."""
-        cause = None
-        try:
-            step()
-        except Exception as error:
-            cause = error
-        kind = type(cause) if isinstance(cause, Error) else InvalidValueError
-        own = f"{kind.__name__} {cause}".encode(errors="backslashreplace") if cause else b""
-        for rank, failure in enumerate(all_gather(self.comm, own)):
-            if failure:
-                name, text = failure.decode().split(" ", 1)
-                raise getattr(_errors, name)(f"on rank {rank}: {text}") from cause
+        agree(self.comm, step)
 
     def dimensions(self) -> list[tuple[int, bool]]:
         if not isinstance(self.comm, MPI.Cartcomm):

@@ -1,105 +1,108 @@
 """Writing tensors to safetensors and .npy files."""
 
-import os
-from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+import io
+from collections.abc import Mapping
+from typing import Any
 
 from . import _core
-from ._allocation import keeps_records, result_format
-from ._arguments import Overflow, Path, encoded_path, shown
+from ._allocation import Tensor, keeps_records, result_format
+from ._arguments import Overflow, shown
 from ._dtypes import DtypeLike, format_of
-from ._errors import InvalidTypeError, InvalidValueError
-from ._view import View
-
-_Result = TypeVar("_Result")
+from ._errors import InvalidValueError
+from ._output import FileFormat, Order, Output, Progress, Target, about_tensor, text
 
 
-def _text(value: object, what: str) -> str:
-    if not isinstance(value, str):
-        raise InvalidTypeError(f"{what} must be str, unlike {shown(value)}")
-    try:
-        value.encode()
-    except UnicodeEncodeError:
-        raise InvalidValueError(f"{what} must be valid Unicode, unlike {shown(value)}") from None
-    return value
+def source_of(tensor: object) -> Tensor:
+    return tensor if isinstance(tensor, _core.StoredTensor) else _core.View(tensor)
 
 
-def _stored_dtype(view: View, dtype: DtypeLike | None) -> str | None:
-    name = result_format(view, dtype).native_dtype("numbers are saved little-endian")
-    return None if dtype is None else name
+def stored_dtype(element: _core.Format) -> str:
+    return element.native_dtype("numbers are saved little-endian")
 
 
-def _dtypes_by_name(views: dict[str, View], dtype: DtypeLike | None) -> Mapping[str, DtypeLike]:
+def _cast_to(source: Tensor, dtype: DtypeLike | None) -> str | None:
+    if dtype is None and source._record is None:
+        return None
+    return stored_dtype(result_format(source, dtype))
+
+
+def _dtypes_by_name(sources: dict[str, Tensor], dtype: DtypeLike | None) -> Mapping[str, DtypeLike]:
     if dtype is None:
         return {}
     if isinstance(dtype, Mapping):
-        if unknown := [name for name in dtype if name not in views]:
+        if unknown := [name for name in dtype if name not in sources]:
             raise InvalidValueError(
                 f"dtype names {shown(unknown[0])}, which is not among the tensors"
             )
         return dtype
-    held = [(name, view._format) for name, view in views.items()]
+    held = [(name, source._format) for name, source in sources.items()]
     return dict.fromkeys(_core.names_to_cast(held, format_of(dtype)), dtype)
-
-
-def _about_tensor(name: object, work: Callable[..., _Result], *arguments: object) -> _Result:
-    try:
-        return work(*arguments)
-    except (InvalidTypeError, InvalidValueError) as error:
-        raise type(error)(f"tensor {shown(name)}: {error}") from None
 
 
 def _entries(
     tensors: Mapping[Any, object], dtype: DtypeLike | None
-) -> list[tuple[str, View, str | None]]:
-    views = {
-        _text(name, "a tensor's name"): _about_tensor(name, View, tensor)
+) -> list[tuple[str, Tensor, str | None]]:
+    sources = {
+        text(name, "a tensor's name"): about_tensor(name, source_of, tensor)
         for name, tensor in tensors.items()
     }
-    dtypes = _dtypes_by_name(views, dtype)
+    dtypes = _dtypes_by_name(sources, dtype)
     return [
-        (name, view, _about_tensor(name, _stored_dtype, view, dtypes.get(name)))
-        for name, view in views.items()
+        (name, source, about_tensor(name, _cast_to, source, dtypes.get(name)))
+        for name, source in sources.items()
     ]
 
 
 def save(
-    path: Path,
+    path: Target,
     tensors: object,
     metadata: Mapping[str, str] | None = None,
     *,
     dtype: DtypeLike | None = None,
     overflow: Overflow = "error",
     threads: int | None = None,
+    format: FileFormat | None = None,
+    order: Order = "C",
+    durable: bool = True,
+    max_shard_bytes: int | None = None,
+    progress: Progress | None = None,
 ) -> None:
     """Writes a mapping of names to tensors as .safetensors, or one array as .npy, by the suffix.
 
+    A tensor may be a `StoredTensor`, which is never loaded whole. `path` may be a binary file
+    object or a socket, and with `max_shard_bytes` it is a folder of shards.
+
     `dtype` casts the tensors. One float dtype for a whole mapping casts only its real floats, and
     is refused if any has 8 bits or fewer. A mapping of names to dtypes casts exactly those. A value
-    beyond the new range is an error, unless `overflow` says otherwise. The file is replaced
-    atomically: after any error, or Ctrl-C, the old one is as it was.
+    beyond the new range is an error, unless `overflow` says otherwise. A path is replaced
+    atomically: after any error, or Ctrl-C, the old file is as it was.
     """
-    encoded = encoded_path(path)
-    if not isinstance(metadata, Mapping | None):
-        raise InvalidTypeError(f"metadata is a mapping of str to str, unlike {shown(metadata)}")
-    if encoded.lower().endswith(b".npy"):
-        if isinstance(tensors, Mapping):
-            raise InvalidTypeError("a .npy file holds one array; save a mapping as .safetensors")
-        if metadata:
-            raise InvalidValueError("a .npy file holds no metadata")
-        view = View(tensors)
-        record = view._record if keeps_records(view, dtype) else None
-        element = _stored_dtype(view, dtype) if record is None else record.descr
-        _core.save_npy(encoded, view, element, overflow, threads)
-    elif encoded.lower().endswith(b".safetensors"):
-        if not isinstance(tensors, Mapping):
-            raise InvalidTypeError(
-                f"safetensors holds a mapping of names to tensors, not {type(tensors).__name__}"
-            )
-        texts = {
-            _text(key, "a key of the metadata"): _text(value, f"metadata[{shown(key)}]")
-            for key, value in (metadata or {}).items()
-        }
-        _core.save_safetensors(encoded, _entries(tensors, dtype), texts, overflow, threads)
+    output = Output(path, tensors, metadata, format, order, durable, max_shard_bytes, progress)
+    if isinstance(tensors, Mapping):
+        entries = _entries(tensors, dtype)
+        _core.save_safetensors(output.core, entries, output.metadata, overflow, threads)
     else:
-        raise InvalidValueError(f"{shown(os.fsdecode(encoded))} must end in .safetensors or .npy")
+        source = source_of(tensors)
+        record = source._record if keeps_records(source, dtype) else None
+        element = _cast_to(source, dtype) if record is None else record.descr
+        _core.save_npy(output.core, source, record is not None, element, overflow, threads)
+    output.flush()
+
+
+def dumps(
+    tensors: object,
+    metadata: Mapping[str, str] | None = None,
+    *,
+    dtype: DtypeLike | None = None,
+    overflow: Overflow = "error",
+    threads: int | None = None,
+    format: FileFormat | None = None,
+    order: Order = "C",
+) -> bytes:
+    """The file that `save` writes: by default safetensors for a mapping, and otherwise .npy."""
+    file = io.BytesIO()
+    save(
+        file, tensors, metadata, dtype=dtype, overflow=overflow, threads=threads, format=format,
+        order=order,
+    )  # fmt: skip
+    return file.getvalue()

@@ -1,0 +1,171 @@
+#include "exchange/joint_writer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <exception>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/fail.hpp"
+#include "exchange/letter.hpp"
+#include "files/output_file.hpp"
+#include "files/polling.hpp"
+#include "files/shard_folder.hpp"
+#include "tensor/shapes.hpp"
+
+namespace stridepack::exchange {
+namespace {
+
+using detail::excerpt;
+using detail::fail;
+
+std::string failure_letter(ErrorCode code, std::string_view text, int error_number = 0) {
+  std::string letter;
+  append(letter, code);
+  append(letter, error_number);
+  append_text(letter, text);
+  return letter;
+}
+
+/// Collective. Unlike `agree`, it lets `step` throw anything, as a poll may, and keeps an
+/// `IoError`.
+template <class Step>
+void together(Network& network, const Step& step) {
+  std::exception_ptr thrown;
+  std::string own;
+  try {
+    step();
+  } catch (const Error& error) {
+    const auto* const io = dynamic_cast<const IoError*>(&error);
+    own = failure_letter(error.code(), error.what(), io != nullptr ? io->error_number() : 0);
+    thrown = std::current_exception();
+  } catch (...) {
+    own = failure_letter(ErrorCode::invalid_argument, "the save was stopped");
+    thrown = std::current_exception();
+  }
+  const std::vector<std::string> letters = network.all_gather(own);
+  if (thrown) std::rethrow_exception(thrown);
+  const auto first = std::ranges::find_if_not(letters, &std::string::empty);
+  if (first == letters.end()) return;
+  std::string_view letter = *first;
+  const auto code = take<ErrorCode>(letter);
+  const auto error_number = take<int>(letter);
+  const std::string text =
+      fmt::format("on rank {}: {}", first - letters.begin(), take_text(letter));
+  if (code == ErrorCode::io) throw IoError(text, error_number, {});
+  throw Error(code, text);
+}
+
+/// What must be the same on every rank, in words but for the headers at the end.
+std::vector<std::string> declarations(const detail::SavePlan& plan, const Output& output) {
+  // The ranks may reach one folder by different paths.
+  const std::string file = output.options.max_shard_bytes
+                               ? detail::ShardNames(output.path).index()
+                               : detail::follow_links(output.path).filename().native();
+  std::vector<std::string> items{
+      "the file " + excerpt(file),
+      fmt::format("{} tensors in {} files", plan.tensors.size(), plan.files.size())};
+  for (const detail::PlannedTensor& tensor : plan.tensors) {
+    items.push_back(fmt::format("tensor {} of {}, shape {}", excerpt(tensor.name),
+                                name(tensor.layout.dtype()),
+                                detail::shape_text(tensor.layout.shape())));
+  }
+  for (const detail::PlannedFile& each : plan.files) items.push_back(each.header);
+  return items;
+}
+
+void require_same_declarations(const detail::SavePlan& plan, const Output& output,
+                               std::string_view& first) {
+  const std::vector<std::string> items = declarations(plan, output);
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    const std::string_view theirs = take_text(first);
+    if (theirs == items[i]) continue;
+    if (i + plan.files.size() >= items.size()) {
+      fail(ErrorCode::mismatch, "its metadata, order or shards differ from those of rank 0");
+    }
+    fail(ErrorCode::mismatch, "it declares {}, where rank 0 declares {}", items[i], theirs);
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<JointWriter> JointWriter::make(std::unique_ptr<Network> network,
+                                               const std::function<detail::SavePlan()>& make_plan,
+                                               const Output& output, const Poll& poll) {
+  const bool first = network->rank() == 0;
+  std::shared_ptr<JointWriter> writer;
+  std::string letter;
+  together(*network, [&] {
+    if (output.sink) fail(ErrorCode::invalid_argument, "ranks share a path, and not a stream");
+    writer.reset(new JointWriter(make_plan(), output.options));
+    const detail::Polling polling(writer->with_progress(poll));
+    if (!first) return;
+    for (const std::string& item : declarations(writer->plan(), output)) append_text(letter, item);
+    for (const std::string& name : writer->create(output, true)) append_text(letter, name);
+  });
+  letter = std::move(network->all_gather(letter).front());
+  together(*network, [&] {
+    if (first) return;
+    std::string_view rest = letter;
+    require_same_declarations(writer->plan(), output, rest);
+    std::vector<std::string> names;
+    while (!rest.empty()) names.emplace_back(take_text(rest));
+    writer->join(output, std::move(names));
+  });
+  writer->network_ = std::move(network);
+  return writer;
+}
+
+void JointWriter::commit(const Poll& poll) {
+  if (!network_) return Writer::commit(poll);
+  const std::unique_ptr<Network> network = std::move(network_);
+  const bool first = network->rank() == 0;
+  std::shared_ptr<Files> files;
+  Coverage written;
+  std::map<int, std::string> letters;
+  together(*network, [&] {
+    files = close(written);
+    const detail::Polling polling(with_progress(poll));
+    if (first) return;
+    leave(*files, written);
+    std::string& letter = letters[0];
+    for (std::size_t tensor = 0; tensor < written.size(); ++tensor) {
+      for (const detail::WrittenPart& part : written[tensor]) {
+        append(letter, tensor);
+        for (const detail::Progression& axis : part.axes) append(letter, axis);
+      }
+    }
+  });
+  letters = network->all_to_all(letters);
+  together(*network, [&] {
+    // After a failure, the files are gone before any rank goes on.
+    const std::shared_ptr<Files> last = std::move(files);
+    if (!first) return;
+    for (const auto& [rank, whole] : letters) {
+      for (std::string_view letter = whole; !letter.empty();) {
+        const auto tensor = take<std::size_t>(letter);
+        detail::WrittenPart& part = written[tensor].emplace_back();
+        part.rank = rank;
+        part.axes.resize(plan().tensors[tensor].layout.rank());
+        for (detail::Progression& axis : part.axes) axis = take<detail::Progression>(letter);
+      }
+    }
+    const detail::Polling polling(with_progress(poll));
+    publish(*last, std::move(written));
+  });
+}
+
+void JointWriter::discard() noexcept {
+  const bool was_open = drop_files();
+  if (const std::unique_ptr<Network> network = std::move(network_); network && was_open) {
+    try {
+      network->all_gather(failure_letter(ErrorCode::invalid_argument, "the file was discarded"));
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): nobody else can be told
+    }
+  }
+}
+
+}  // namespace stridepack::exchange

@@ -1,0 +1,144 @@
+"""Where a save goes: a path, a file object or a socket."""
+
+import errno
+import functools
+import io
+import os
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, Protocol, TypeAlias, TypeVar, get_args
+
+from . import _core
+from ._arguments import Path, shown
+from ._errors import InvalidTypeError, InvalidValueError
+
+FileFormat: TypeAlias = Literal["safetensors", "npy"]
+Order: TypeAlias = Literal["C", "F"]
+Progress: TypeAlias = Callable[[int, int], object]
+_Result = TypeVar("_Result")
+
+
+class Writable(Protocol):
+    def write(self, data: bytes, /) -> object: ...
+
+
+class Socket(Protocol):
+    def sendall(self, data: bytes, /) -> object: ...
+
+
+Target: TypeAlias = Path | Writable | Socket
+
+
+def text(value: object, what: str) -> str:
+    if not isinstance(value, str):
+        raise InvalidTypeError(f"{what} must be str, unlike {shown(value)}")
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        raise InvalidValueError(f"{what} must be valid Unicode, unlike {shown(value)}") from None
+    return value
+
+
+def about_tensor(name: object, work: Callable[..., _Result], *arguments: object) -> _Result:
+    try:
+        return work(*arguments)
+    except (InvalidTypeError, InvalidValueError) as error:
+        raise type(error)(f"tensor {shown(name)}: {error}") from None
+
+
+def _write_all(file: Writable, data: bytes) -> None:
+    rest: Any = data
+    while rest:
+        count = file.write(rest)
+        if not isinstance(file, io.RawIOBase) and (type(count) is not int or count >= len(rest)):
+            return
+        if not isinstance(count, int) or count <= 0:
+            raise BlockingIOError(errno.EAGAIN, "the file takes no more bytes without blocking")
+        rest = memoryview(rest)[count:]
+
+
+def _sink(file: Any) -> tuple[Callable[[bytes], object], bool]:
+    """What writes all of some bytes, and whether it is sure to keep no reference to them."""
+    if type(file) is io.BytesIO or (
+        type(file) is io.BufferedWriter and type(file.raw) is io.FileIO
+    ):
+        return file.write, True
+    if hasattr(file, "sendall"):
+        return file.sendall, type(file) is getattr(sys.modules.get("socket"), "socket", None)
+    if isinstance(file, io.TextIOBase) or hasattr(file, "encoding"):
+        raise InvalidTypeError("the file is in text mode; open it with 'wb', or pass its .buffer")
+    if not hasattr(file, "write"):
+        raise InvalidTypeError(
+            f"the first argument is a binary file, a socket or a path, not {type(file).__name__}"
+        )
+    return functools.partial(_write_all, file), False
+
+
+def _format_of(path: bytes) -> FileFormat:
+    for format in get_args(FileFormat):
+        if path.lower().endswith(f".{format}".encode()):
+            return format  # type: ignore[no-any-return]
+    suffixes = " or ".join(f".{format}" for format in get_args(FileFormat))
+    raise InvalidValueError(
+        f"{shown(os.fsdecode(path))} must end in {suffixes}; or else give format=, or "
+        "max_shard_bytes= for a folder of shards"
+    )
+
+
+class Output:
+    """The checked arguments of a save, but for its tensors. It must outlive any use of `core`."""
+
+    def __init__(
+        self,
+        target: Target,
+        tensors: object,
+        metadata: Mapping[str, str] | None,
+        format: FileFormat | None,
+        order: Order,
+        durable: bool,
+        max_shard_bytes: int | None,
+        progress: Progress | None,
+    ) -> None:
+        self._stream: object = None
+        self._where: bytes | Callable[[bytes], object]
+        if isinstance(target, str | bytes | os.PathLike):
+            self._where, borrows = os.fsencode(target), False
+            if format is None and max_shard_bytes is None:
+                format = _format_of(self._where)
+        else:
+            self._where, borrows = _sink(target)
+            self._stream = target
+        if format is None:
+            named = isinstance(tensors, Mapping) or max_shard_bytes is not None
+            format = "safetensors" if named else "npy"
+        elif format not in get_args(FileFormat):
+            raise InvalidValueError(f"format is {shown(format)}, not one of {get_args(FileFormat)}")
+        self.format = format
+
+        if not isinstance(metadata, Mapping | None):
+            raise InvalidTypeError(f"metadata is a mapping of str to str, unlike {shown(metadata)}")
+        if format == "npy" and isinstance(tensors, Mapping):
+            raise InvalidTypeError("a .npy file holds one array; save a mapping as .safetensors")
+        if format != "npy" and not isinstance(tensors, Mapping):
+            raise InvalidTypeError(
+                f"{format} holds a mapping of names to tensors, not {type(tensors).__name__}"
+            )
+        if format != "safetensors" and metadata:
+            raise InvalidValueError(f"a .{format} file holds no metadata")
+        self.metadata = {
+            text(key, "a key of the metadata"): text(value, f"metadata[{shown(key)}]")
+            for key, value in (metadata or {}).items()
+        }
+
+        if order not in ("C", "F"):
+            raise InvalidValueError(f"order is {shown(order)}, but must be 'C' or 'F'")
+        if progress is not None and not callable(progress):
+            raise InvalidTypeError(f"progress is a function of two numbers, not {shown(progress)}")
+        self._progress = progress
+        self.core = _core.Output(
+            self._where, borrows, bool(durable), max_shard_bytes, order == "F", progress
+        )
+
+    def flush(self) -> None:
+        if flush := getattr(self._stream, "flush", None):
+            flush()
