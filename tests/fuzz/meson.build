@@ -19,7 +19,8 @@ if cpp.get_id() == 'clang'
   executable(
     'fuzzer',
     link_whole: fuzz_targets,
-    link_args: '-fsanitize=fuzzer',
+    # libFuzzer would put libstdc++ before a shared ASan, which then refuses to start.
+    link_args: ['-fsanitize=fuzzer', '-static-libsan'],
     link_language: 'cpp',
     dependencies: fuzz_dependencies,
     build_by_default: false,
