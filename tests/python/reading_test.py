@@ -259,3 +259,14 @@ def test_many_tensors_of_every_size_are_loaded(rng: Rng, tmp_path: Path) -> None
     tensors |= {f"{i}": np.full(i, i, "f4") for i in range(50)}
     safetensors.numpy.save_file(tensors, path := tmp_path / "m.safetensors")
     assert_tensors(stridepack.load(path, threads=3), tensors)
+
+
+def test_lists_and_reshapes_are_saved(rng: Rng, tmp_path: Path) -> None:
+    array, rows = rng.random((1500, 900), "f4"), rng.integers(-1500, 1500, 2000)
+    np.savez_compressed(tmp_path / "x.npz", array=array.round(1))
+    np.save(tmp_path / "x.npy", array.round(1))
+    for name in ("x.npy", "x.npz"):
+        stored = stridepack.open(tmp_path / name)["array"]
+        stridepack.save(tmp_path / "y.npy", stored[rows, 1:].T.reshape(-1, 100), dtype="f8")
+        expected = array.round(1)[rows, 1:].T.reshape(-1, 100).astype("f8")
+        assert_same(np.load(tmp_path / "y.npy"), expected)
