@@ -123,11 +123,12 @@ void JointWriter::commit(const Poll& poll) {
   if (!network_) return Writer::commit(poll);
   const std::unique_ptr<Network> network = std::move(network_);
   const bool first = network->rank() == 0;
-  std::shared_ptr<Files> files;
+  // Until all ranks have come, others may be writing to them.
+  std::shared_ptr<Files> files = take_files();
   Coverage written;
   std::map<int, std::string> letters;
   together(*network, [&] {
-    files = close(written);
+    written = take_written(files.get());
     const detail::Polling polling(with_progress(poll));
     if (first) return;
     leave(*files, written);
@@ -159,8 +160,8 @@ void JointWriter::commit(const Poll& poll) {
 }
 
 void JointWriter::discard() noexcept {
-  const bool was_open = drop_files();
-  if (const std::unique_ptr<Network> network = std::move(network_); network && was_open) {
+  const std::shared_ptr<Files> files = take_files();
+  if (const std::unique_ptr<Network> network = std::move(network_); network && files) {
     try {
       network->all_gather(failure_letter(ErrorCode::invalid_argument, "the file was discarded"));
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): nobody else can be told

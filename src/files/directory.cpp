@@ -97,11 +97,13 @@ int Directory::sync() const {
   return cause == 0 || cause == EINVAL || cause == ENOTSUP ? 0 : -1;
 }
 
-std::string random_tag() { return fmt::format("{:08x}", std::random_device()()); }
-
-std::string unfinished_name() {
-  std::random_device random;
-  return fmt::format(".stridepack-{:08x}{:08x}", random(), random());
+std::string random_tag() {
+  // In a virtual machine, making a `std::random_device` takes as long as a small save.
+  std::uint32_t number = 0;
+  if (getentropy(&number, sizeof number) != 0) number = std::random_device()();
+  return fmt::format("{:08x}", number);
 }
+
+std::string unfinished_name() { return ".stridepack-" + random_tag() + random_tag(); }
 
 }  // namespace stridepack::detail

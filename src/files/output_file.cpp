@@ -18,6 +18,8 @@ namespace fs = std::filesystem;
 
 /// As in Linux.
 constexpr int max_links_followed = 40;
+/// Less than this is written sooner than it is reserved on ext4.
+constexpr std::int64_t min_reserved_bytes = std::int64_t{64} << 10;
 
 bool names_descriptor(const fs::path& path) {
   std::error_code ignored;
@@ -27,6 +29,7 @@ bool names_descriptor(const fs::path& path) {
 
 /// Where the file system cannot reserve, a full disk shows later, as a failed write.
 void reserve(const File& file, std::int64_t size_bytes) {
+  if (size_bytes < min_reserved_bytes) return;
   // In memory, reserving takes time. A size that is sure to fail is asked for at once.
   struct statvfs disk{};
   const bool fits = fstatvfs(file.descriptor(), &disk) == 0 &&
@@ -163,8 +166,13 @@ void OutputFile::place(const std::string& name) {
   const auto require = [&](int result) {
     if (result != 0) file_.fail_to(replaces() ? "replace" : "create");
   };
-  // A link cannot replace a file, so this too goes by way of a temporary name.
-  if (unfinished_.name.empty()) require(directory.link(file_, choose_temporary()));
+  if (unfinished_.name.empty()) {
+    // Closing a copy reports the errors that are still to come, while nothing has changed.
+    File(fcntl(file_.descriptor(), F_DUPFD_CLOEXEC, 0), O_WRONLY, file_.file_name()).close();
+    if (!replaces() && directory.link(file_, name) == 0) return;
+    // A link cannot replace a file, so this goes by way of a temporary name.
+    require(directory.link(file_, choose_temporary()));
+  }
   if (file_.descriptor() >= 0) file_.close();
   require(directory.rename(unfinished_.name, name));
   unfinished_.name.clear();

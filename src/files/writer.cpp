@@ -24,6 +24,11 @@ namespace stridepack::detail {
 
 namespace {
 
+void require_open(const Writer::Files* files) {
+  if (files == nullptr)
+    fail(ErrorCode::invalid_argument, "the file has been committed or discarded");
+}
+
 /// More shards than this are not all kept open.
 std::size_t max_open_shards() {
   rlimit limit{};
@@ -90,7 +95,7 @@ std::vector<std::string> Writer::create(const Output& output, bool shared) {
     fail(ErrorCode::invalid_argument, "shards need a path, and not a stream");
   }
   if (options_.progress) options_.progress(0, total_bytes_);
-  shared = shared || plan_.files.size() > std::max<std::size_t>(1, max_open_shards());
+  shared = shared || (plan_.files.size() > 1 && plan_.files.size() > max_open_shards());
   const auto sharing = shared ? OutputFile::Sharing::shared : OutputFile::Sharing::alone;
   auto made = files_at(output);
   if (output.sink) {
@@ -183,7 +188,7 @@ void Writer::write(std::size_t tensor, const Layout& part, const Source& source,
         stage_boxes(*source.stored(), part, writer.in_order(), options.threads, own_poll, put);
       });
       const std::lock_guard lock(changing_);
-      require_open();
+      require_open(files_.get());
       add_part(written_[tensor], std::move(located));
       --writes_;
     } catch (...) {
@@ -196,13 +201,9 @@ void Writer::write(std::size_t tensor, const Layout& part, const Source& source,
   });
 }
 
-void Writer::require_open() const {
-  if (!files_) fail(ErrorCode::invalid_argument, "the file has been committed or discarded");
-}
-
 std::shared_ptr<Writer::Files> Writer::begin_write(const Layout& part) {
   const std::lock_guard lock(changing_);
-  require_open();
+  require_open(files_.get());
   if (failed_) fail(ErrorCode::invalid_argument, "an earlier write has failed");
   if (files_->in_order()) {
     const Axes axes(part.shape(), {&part}, file_side);
@@ -217,16 +218,17 @@ std::shared_ptr<Writer::Files> Writer::begin_write(const Layout& part) {
   return files_;
 }
 
-std::shared_ptr<Writer::Files> Writer::close(Coverage& written) {
-  std::shared_ptr<Files> files;
+std::shared_ptr<Writer::Files> Writer::take_files() noexcept {
   const std::lock_guard lock(changing_);
-  require_open();
-  files = std::move(files_);
-  if (failed_)
-    fail(ErrorCode::invalid_argument, "cannot commit the file, since a write has failed");
+  return std::move(files_);
+}
+
+Writer::Coverage Writer::take_written(const Files* taken) {
+  const std::lock_guard lock(changing_);
+  require_open(taken);
+  if (failed_) fail(ErrorCode::invalid_argument, "cannot commit the file: a write has failed");
   if (writes_ != 0) fail(ErrorCode::invalid_argument, "cannot commit the file during a write");
-  written = std::move(written_);
-  return files;
+  return std::move(written_);
 }
 
 void Writer::leave(const Files& files, const Coverage& written) const {
@@ -264,16 +266,9 @@ void Writer::publish(Files& files, Coverage written) const {
 
 void Writer::commit(const Poll& poll) {
   const Polling polling(with_progress(poll));
-  Coverage written;
-  const std::shared_ptr<Files> files = close(written);
+  const std::shared_ptr<Files> files = take_files();
+  Coverage written = take_written(files.get());
   publish(*files, std::move(written));
-}
-
-bool Writer::drop_files() noexcept {
-  std::shared_ptr<Files> files;
-  const std::lock_guard lock(changing_);
-  files = std::move(files_);
-  return files != nullptr;
 }
 
 }  // namespace stridepack::detail

@@ -40,13 +40,15 @@ class STRIDEPACK_API Writer {
   void write(std::size_t tensor, const Layout& part, const Source& source, CopyOptions options,
              const Poll& poll);
   virtual void commit(const Poll& poll);
-  virtual void discard() noexcept { drop_files(); }
-  /// Discards without telling any other process, and returns whether it was open. A write that is
-  /// under way still ends first.
-  bool drop_files() noexcept;
+  /// A write that is under way still ends first.
+  virtual void discard() noexcept { take_files(); }
+
+  struct Files;
+  /// Ends the writing, without telling any other process. The unfinished files last as long as the
+  /// result, which is null if it had ended before.
+  std::shared_ptr<Files> take_files() noexcept;
 
  protected:
-  struct Files;
   using Coverage = std::vector<std::vector<WrittenPart>>;  ///< For each tensor.
 
   // The steps, for processes that share the files. One of them creates and publishes those.
@@ -55,9 +57,9 @@ class STRIDEPACK_API Writer {
   /// Returns the names by which the others `join`, if `shared`.
   std::vector<std::string> create(const Output& output, bool shared);
   void join(const Output& output, std::vector<std::string> names);
-  /// Ends the writing, and gives what this process has written. The files last as long as the
-  /// result. Throws if a write has failed or is under way.
-  std::shared_ptr<Files> close(Coverage& written);
+  /// What this process has written to the files that were taken. Throws if there are none, or if a
+  /// write has failed or is under way.
+  Coverage take_written(const Files* taken);
   /// Syncs what a process that has joined has written, which only its own machine may hold.
   void leave(const Files& files, const Coverage& written) const;
   /// Throws unless the parts cover every tensor.
@@ -66,7 +68,6 @@ class STRIDEPACK_API Writer {
  private:
   std::shared_ptr<Files> begin_write(const Layout& part);
   [[nodiscard]] std::shared_ptr<Files> files_at(const Output& output) const;
-  void require_open() const;
   void require_whole(const PlannedTensor& tensor, std::vector<WrittenPart> parts) const;
   template <class Work>
   void about(const PlannedTensor& tensor, const Work& work) const;

@@ -126,7 +126,7 @@ class OpenWriter {
   }
   OpenWriter(const OpenWriter&) = delete;
   OpenWriter& operator=(const OpenWriter&) = delete;
-  ~OpenWriter() { core_->drop_files(); }
+  ~OpenWriter() { core_->take_files(); }
 
   TensorWriter writer{nullptr};
 

@@ -73,7 +73,7 @@ def test_exchanges() -> None:
 
 
 def test_files() -> None:
-    run_cases("mpi_files.py", 2 if IS_MPICH else 3)
+    run_cases("mpi_files.py", 2 if IS_MPICH else 4)
 
 
 @pytest.mark.parametrize("ranks", [3] if IS_MPICH else [1, 3, 4])
