@@ -17,6 +17,7 @@
 #include "stridepack/notation.hpp"
 #include "stridepack/options.hpp"
 #include "stridepack/pack_plan.hpp"
+#include "stridepack/picture.hpp"
 #include "stridepack/save.hpp"
 #include "stridepack/save_npz.hpp"
 #include "stridepack/signature.hpp"

@@ -14,6 +14,7 @@ struct ExplainArguments {
   std::string layout;
   std::int64_t count = 1;
   bool json = false;
+  bool svg = false;
 };
 
 struct TransferArguments {

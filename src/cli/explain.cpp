@@ -18,6 +18,7 @@
 #include "stridepack/convertor.hpp"
 #include "stridepack/instruction_set.hpp"
 #include "stridepack/notation.hpp"
+#include "stridepack/picture.hpp"
 #include "wording.hpp"
 
 namespace stridepack::cli {
@@ -161,13 +162,16 @@ void print_json(const Report& report) {
 
 void run_explain(const ExplainArguments& arguments) {
   if (names_tensor_file(arguments.layout)) {
-    if (arguments.count != 1) {
-      throw std::runtime_error("--count is for a layout, not a tensor file" +
-                               layout_file_hint(arguments.layout));
+    if (arguments.count != 1 || arguments.svg) {
+      throw std::runtime_error(fmt::format("{} is for a layout, not a tensor file{}",
+                                           arguments.svg ? "--svg" : "--count",
+                                           layout_file_hint(arguments.layout)));
     }
     return list_tensors(arguments.layout, arguments.json);
   }
-  const Report report = make_report(read_layout(arguments.layout), arguments.count);
+  const Datatype type = read_layout(arguments.layout);
+  if (arguments.svg) return fmt::print("{}", to_svg(type, arguments.count));
+  const Report report = make_report(type, arguments.count);
   if (arguments.json) {
     print_json(report);
   } else {

@@ -171,7 +171,9 @@ bool names_tensor_file(const std::string& argument) {
     return false;
   } catch (const Error&) {
     std::error_code ignored;
-    const bool like_path = argument.find('/') < argument.find_first_of("(#");
+    const bool like_path = argument.find('/') < argument.find_first_of("(#=;") &&
+                           argument.find(" //") == std::string::npos &&
+                           argument.find("/*") == std::string::npos;
     return has_tensor_suffix(argument) || like_path || std::filesystem::exists(argument, ignored);
   }
 }

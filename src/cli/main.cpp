@@ -162,6 +162,8 @@ int run(int argc, char** argv) {
   add_layout(*command, explain.layout, explain.count);
   command->get_option("LAYOUT")->description("A datatype in the notation, @file, or a tensor file");
   command->add_flag("--json", explain.json, "Print JSON");
+  command->add_flag("--svg", explain.svg, "Print a picture of the bytes moved and their order")
+      ->excludes("--json");
   command->callback([&] { run_explain(explain); });
 
   TransferArguments transfer;

@@ -8,6 +8,7 @@
 
 #include "base/fail.hpp"
 #include "base/spelling.hpp"
+#include "datatype/dtype_names.hpp"
 #include "datatype/safetensors_dtypes.hpp"
 
 namespace stridepack {
@@ -35,27 +36,33 @@ std::string_view name(Dtype dtype) noexcept { return detail::facts(dtype).name; 
 
 int bits(Dtype dtype) noexcept { return detail::facts(dtype).bits; }
 
+std::optional<Dtype> detail::find_dtype(std::string_view text) {
+  for (const auto& [code, in_bytes, in_bits] : ambiguous_codes) {
+    if (text != code) continue;
+    fail(ErrorCode::invalid_argument,
+         "{:?} is ambiguous: NumPy counts bytes and means {}, while others count bits and "
+         "mean {}; give the full name",
+         text, in_bytes, in_bits);
+  }
+  const std::string word = lower_case(text);
+  for (const auto& [code, dtype] : safetensors_dtypes) {
+    if (word == lower_case(code)) return dtype;
+  }
+  for (std::size_t i = 0; i < dtype_facts.size(); ++i) {
+    const DtypeFacts& facts = dtype_facts[i];
+    if (word == facts.name || word == facts.short_name) return static_cast<Dtype>(i);
+  }
+  return std::nullopt;
+}
+
 Dtype parse_dtype(std::string_view text) {
   constexpr std::string_view spaces = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(spaces), text.size()));
   text = text.substr(0, text.find_last_not_of(spaces) + 1);
-  for (const auto& [code, in_bytes, in_bits] : ambiguous_codes) {
-    if (text != code) continue;
-    detail::fail(ErrorCode::invalid_argument,
-                 "{:?} is ambiguous: NumPy counts bytes and means {}, while others count bits and "
-                 "mean {}; give the full name",
-                 text, in_bytes, in_bits);
-  }
+  if (const auto dtype = detail::find_dtype(text)) return *dtype;
   const std::string word = detail::lower_case(text);
-  for (const auto& [code, dtype] : detail::safetensors_dtypes) {
-    if (word == detail::lower_case(code)) return dtype;
-  }
   std::array<std::string_view, dtype_count> names;
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    const detail::DtypeFacts& facts = detail::dtype_facts[i];
-    if (word == facts.name || word == facts.short_name) return static_cast<Dtype>(i);
-    names[i] = facts.name;
-  }
+  std::ranges::transform(detail::dtype_facts, names.begin(), &detail::DtypeFacts::name);
   const std::optional<std::string_view> meant = detail::closest(word, names);
   detail::fail(ErrorCode::invalid_argument, "{:?} is not a dtype; {}", text.substr(0, 40),
                meant ? fmt::format("did you mean {}?", *meant)

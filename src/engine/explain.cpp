@@ -4,9 +4,9 @@
 
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
-#include "base/pieces.hpp"
 #include "compiler/reach.hpp"
 #include "engine/plan.hpp"
+#include "engine/sample.hpp"
 #include "program/walk.hpp"
 
 namespace stridepack {
@@ -29,20 +29,6 @@ void add_block(Coverage& coverage, int64_t offset, int64_t bytes) {
     coverage.used_bytes[at / coverage.cell_bytes] += in_cell;
     at += in_cell;
     bytes -= in_cell;
-  }
-}
-
-/// One byte stands for each equal share of the stream. Its place in the share varies, so that the
-/// sample does not fall in step with the layout.
-void sample(Coverage& coverage, const ProgramView& program, int64_t size) {
-  std::uint64_t phase = 0;
-  for (const Piece share : Pieces(0, size, divide_up(size, max_visits))) {
-    phase += 0x9e3779b97f4a7c15;  // 2^64 over the golden ratio
-    const int64_t position = share.begin + static_cast<int64_t>((phase >> 8) % share.length);
-    for_each_block(program, position, position + 1, [&](int64_t offset, int64_t /*bytes*/) {
-      coverage.used_bytes[(offset - coverage.first_offset) / coverage.cell_bytes] += share.length;
-      return true;
-    });
   }
 }
 
@@ -95,7 +81,9 @@ Coverage coverage(const Datatype& type, int64_t count, int max_cells) {
   });
   if (!result.exact) {
     std::ranges::fill(result.used_bytes, 0);
-    sample(result, program, size);
+    for_each_sample(program, size, max_visits, [&](int64_t offset, Piece share) {
+      result.used_bytes[(offset - result.first_offset) / result.cell_bytes] += share.length;
+    });
   }
   return result;
 }

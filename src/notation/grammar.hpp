@@ -23,6 +23,9 @@ struct Parameter {
 
   Kind kind;
   std::string_view label;
+  std::string_view keyword;  ///< mpi4py's name for it.
+
+  [[nodiscard]] bool is_list() const { return label.starts_with('['); }
 };
 
 struct Usage {

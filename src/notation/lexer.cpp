@@ -5,15 +5,13 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <optional>
 #include <span>
-#include <system_error>
 #include <utility>
 
 #include "base/abridged.hpp"
 #include "base/fail.hpp"
 #include "base/spelling.hpp"
+#include "notation/vocabulary.hpp"
 
 namespace stridepack::detail {
 namespace {
@@ -22,16 +20,29 @@ using namespace std::string_view_literals;
 
 constexpr std::string_view byte_order_mark = "\uFEFF";
 
-/// What text picks up in editors, web pages and PDFs. The dashes are the minus sign and en dash.
+/// What text picks up in editors, web pages and PDFs.
 constexpr std::array wide_blanks{byte_order_mark, "\u00A0"sv, "\u2002"sv, "\u2003"sv, "\u2007"sv,
                                  "\u2009"sv,      "\u200B"sv, "\u202F"sv, "\u3000"sv};
-constexpr std::array signs{"-"sv, "+"sv, "\u2212"sv, "\u2013"sv};
+
+/// The last three are the minus sign, the en dash and the multiplication sign.
+constexpr auto long_symbols = std::to_array<std::pair<std::string_view, char>>({
+    {"**", Token::power},
+    {"<<", Token::shift},
+    {"::", Token::colons},
+    {"(/", Token::open_array},
+    {"/)", Token::close_array},
+    {"\u2212", '-'},
+    {"\u2013", '-'},
+    {"\u00D7", '*'},
+});
 
 // Not <cctype>, whose answers depend on the locale.
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
 bool is_word(char c) { return is_digit(c) || is_upper(c) || (c >= 'a' && c <= 'z') || c == '_'; }
 bool is_blank(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+bool is_line_end(char c) { return c == '\n' || c == '\r'; }
+bool is_space(char c) { return is_blank(c) && !is_line_end(c); }
 bool is_printable(char c) { return c > ' ' && c <= '~'; }
 bool is_ascii(char c) { return (c & 0x80) == 0; }
 
@@ -46,30 +57,69 @@ std::size_t prefix_length(std::string_view text, std::span<const std::string_vie
   return found == prefixes.end() ? 0 : found->size();
 }
 
+std::string_view after_spaces(std::string_view text) {
+  return text.substr(leading(text, is_space));
+}
+
+std::size_t line_length(std::string_view text) {
+  return leading(text, [](char c) { return !is_line_end(c); });
+}
+
+/// The length of Fortran's `&` or C's backslash that starts `text`, up to the code that continues.
+std::size_t continuation_length(std::string_view text) {
+  if (text[0] != '&' && text[0] != '\\') return 0;
+  std::string_view rest = after_spaces(text.substr(1));
+  if (rest.empty() || (!is_line_end(rest[0]) && rest[0] != '!')) return 0;
+  rest.remove_prefix(line_length(rest));
+  rest = after_spaces(rest.substr(leading(rest, is_line_end)));
+  return text.size() - rest.size() + (text[0] == '&' && rest.starts_with('&') ? 1 : 0);
+}
+
 }  // namespace
 
 std::string Token::folded() const { return lower_case(text); }
 
-std::string Token::quoted() const {
+std::string quoted_token(std::string_view text) {
   constexpr std::size_t longest = 40;
-  if (kind == Kind::end) return "the end of the text";
+  if (text.empty()) return "the end of the text";
   return fmt::format("'{}{}'", text.substr(0, longest), text.size() > longest ? "..." : "");
 }
 
-Lexer::Lexer(std::string_view text) : text_(text), rest_(text) {
+Lexer::Lexer(std::string_view text, Directives& directives)
+    : text_(text), directives_(&directives), rest_(text) {
   // Checked here, because a comment would hide it and the tokens before it would mislead.
   if (const std::size_t zero = text.find('\0'); zero != std::string_view::npos) {
     refuse(text.substr(zero), "found a zero byte, so this is UTF-16 or binary data: use UTF-8");
   }
-  next_ = scan();
+  scan();
 }
 
-Token Lexer::take() { return std::exchange(next_, scan()); }
+Token Lexer::peek(int distance) const {
+  Lexer ahead = *this;
+  for (int i = 0; i < distance; ++i) ahead.scan();
+  return ahead.next_;
+}
+
+Token Lexer::take() {
+  const Token taken = next_;
+  scan();
+  return taken;
+}
 
 bool Lexer::take_if(char symbol) {
   if (!next_.is(symbol)) return false;
-  next_ = scan();
+  scan();
   return true;
+}
+
+void Lexer::paste(std::string_view text) {
+  constexpr std::size_t deepest = 64;
+  if (after_macros_.size() == deepest) {
+    refuse(next_.text, fmt::format("macros are nested deeper than the limit of {}", deepest),
+           ErrorCode::limit);
+  }
+  after_macros_.push_back(std::exchange(rest_, text));
+  scan();
 }
 
 void Lexer::refuse(std::string_view at, const std::string& message, ErrorCode code) const {
@@ -90,63 +140,79 @@ void Lexer::refuse(std::string_view at, const std::string& message, ErrorCode co
   fail(code, "line {}, column {}: {}", line, column, message);
 }
 
-Token Lexer::scan() {
+void Lexer::scan() {
   skip_blanks();
-  if (rest_.empty()) return {Token::Kind::end, rest_};
+  if (rest_.empty()) return set_next(Token::Kind::end, 0);
   const char first = rest_[0];
-  if (is_digit(first)) return scan_number(0);
-  if (is_word(first)) return {Token::Kind::name, consume(leading(rest_, is_word))};
-  if (first == ',') return {Token::Kind::symbol, consume(1)};
-  if (const std::size_t sign = prefix_length(rest_, signs); sign != 0) return scan_number(sign);
+  if (is_digit(first)) {
+    const auto in_number = [](char c) { return is_word(c) || c == '.' || c == '\''; };
+    return set_next(Token::Kind::number, leading(rest_, in_number));
+  }
+  if (is_word(first)) {
+    const std::size_t prefix = qualifier_length(rest_);
+    return set_next(Token::Kind::name, prefix + leading(rest_.substr(prefix), is_word));
+  }
+  if (first != ',' && !rest_.starts_with("(/*") && !rest_.starts_with("(//")) {
+    for (const auto& [text, symbol] : long_symbols) {
+      if (rest_.starts_with(text)) return set_next(Token::Kind::symbol, text.size(), symbol);
+    }
+  }
   if (!is_printable(first)) refuse_character();
-  return {Token::Kind::symbol, consume(1)};
+  set_next(Token::Kind::symbol, 1, first);
+}
+
+void Lexer::set_next(Token::Kind kind, std::size_t length, char symbol) {
+  next_ = {kind, symbol, next_.starts_line || length == 0, rest_.substr(0, length)};
+  rest_.remove_prefix(length);
 }
 
 void Lexer::skip_blanks() {
-  while (!rest_.empty()) {
-    std::size_t length = leading(rest_, is_blank);
-    if (rest_[0] == '#') length = std::min(rest_.find_first_of("\r\n"), rest_.size());
-    if (!is_ascii(rest_[0])) length = prefix_length(rest_, wide_blanks);
+  next_.starts_line = rest_.size() == text_.size();
+  slashes_ = {};
+  while (!rest_.empty() || !after_macros_.empty()) {
+    if (rest_.empty()) {
+      rest_ = after_macros_.back();
+      after_macros_.pop_back();
+      continue;
+    }
+    next_.starts_line |= is_line_end(rest_[0]);
+    const std::size_t length = is_blank(rest_[0])   ? 1
+                               : is_word(rest_[0])  ? 0
+                               : is_ascii(rest_[0]) ? comment_length()
+                                                    : prefix_length(rest_, wide_blanks);
     if (length == 0) return;
     rest_.remove_prefix(length);
   }
 }
 
-Token Lexer::scan_number(std::size_t sign_length) {
-  const bool negative = sign_length != 0 && rest_[0] != '+';
-  const auto in_number = [](char c) { return is_word(c) || c == '.'; };
-  Token token{Token::Kind::number,
-              consume(sign_length + leading(rest_.substr(sign_length), in_number))};
-
-  std::string_view digits = token.text.substr(sign_length);
-  if (digits.empty()) refuse(token.text, fmt::format("no digits follow {}", token.quoted()));
-  const bool hexadecimal = digits.starts_with("0x") || digits.starts_with("0X");
-  digits.remove_prefix(hexadecimal ? 2 : 0);
-  std::uint64_t magnitude = 0;
-  const char* const begin = digits.data();
-  const char* const end = begin + digits.size();
-  const auto [stop, error] = std::from_chars(begin, end, magnitude, hexadecimal ? 16 : 10);
-
-  if (stop != end || digits.empty()) {
-    refuse(token.text, fmt::format("{} is not an integer in plain digits", token.quoted()));
+std::size_t Lexer::comment_length() {
+  if (rest_.starts_with("/*")) {
+    const std::size_t end = rest_.find("*/", 2);
+    if (end != std::string_view::npos) return end + 2;
+    if (after_macros_.empty()) refuse(rest_, "this comment has no '*/'");
+    return rest_.size();
   }
-  if (!hexadecimal && digits.size() > 1 && digits[0] == '0') {
-    refuse(token.text, fmt::format("{} has a leading zero, so it could be octal or follow a "
-                                   "thousands separator: write plain decimal digits",
-                                   token.quoted()));
+  if (rest_[0] == '#') {
+    note_directive(rest_.substr(0, line_length(rest_)));
+  } else if (rest_.starts_with("//")) {
+    if (!next_.starts_line && after_macros_.empty()) slashes_ = rest_.substr(0, 64);
+  } else if (rest_[0] != '!' || (rest_.starts_with("!=") && !next_.starts_line)) {
+    return continuation_length(rest_);
   }
-  if (error != std::errc() || magnitude > std::uint64_t{INT64_MAX} + (negative ? 1 : 0)) {
-    refuse(token.text, fmt::format("{} overflows a signed 64-bit integer", token.quoted()),
-           ErrorCode::overflow);
-  }
-  token.value = static_cast<std::int64_t>(negative ? -magnitude : magnitude);
-  return token;
+  return line_length(rest_);
 }
 
-std::string_view Lexer::consume(std::size_t length) {
-  const std::string_view taken = rest_.substr(0, length);
-  rest_.remove_prefix(length);
-  return taken;
+void Lexer::note_directive(std::string_view line) {
+  constexpr std::string_view define = "#define";
+  directives_->conditional |= line.starts_with("#if");
+  if (!line.starts_with(define) || leading(line.substr(define.size()), is_space) == 0) return;
+  line = after_spaces(line.substr(define.size()));
+  const std::string_view name = line.substr(0, leading(line, is_word));
+  line.remove_prefix(name.size());
+  if (leading(line, is_space) == 0) return;
+  line = after_spaces(line);
+  std::string_view& known = directives_->macros.emplace(name, line).first->second;
+  if (known != line) known = {};
 }
 
 void Lexer::refuse_character() const {

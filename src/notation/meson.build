@@ -1,7 +1,11 @@
 core_sources += files(
+  'calls.cpp',
+  'expressions.cpp',
   'grammar.cpp',
   'lexer.cpp',
-  'parser.cpp',
+  'number.cpp',
   'printer.cpp',
-  'synonyms.cpp',
+  'statements.cpp',
+  'values.cpp',
+  'vocabulary.cpp',
 )

@@ -2,6 +2,7 @@
 #include "python/arguments.hpp"
 #include "stridepack/datatype.hpp"
 #include "stridepack/notation.hpp"
+#include "stridepack/picture.hpp"
 #include "stridepack/signature.hpp"
 
 namespace stridepack::python {
@@ -20,6 +21,15 @@ void bind_datatypes(nb::module_& module) {
           },
           "text"_a.none(), nb::sig("def __init__(self, text: str) -> None"))
       .def("_print", [](const Datatype& self) { return to_string(self); })
+      .def(
+          "svg",
+          [](const Datatype& self, nb::handle count) {
+            const std::int64_t items = integer_of(count, "count");
+            const ReleasedGil released;
+            return to_svg(self, items);
+          },
+          "count"_a.none() = 1, nb::sig("def svg(self, count: int = 1) -> str"),
+          "A picture of which bytes `count` items move, and in what order.")
       .def(
           "signature",
           [](const Datatype& self, nb::handle count) {

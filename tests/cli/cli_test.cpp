@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "command.hpp"
+#include "stridepack/constructors.hpp"
+#include "stridepack/picture.hpp"
 #include "stridepack/tensor_file.hpp"
 
 namespace stridepack::support {
@@ -47,7 +49,7 @@ TEST_F(Command, FileNamesStayText) {
 }
 
 TEST_F(Command, BadLayoutsNameTheirSource) {
-  write("bad", "# rows\r\ncontiguous(2, double)\r\n");
+  write("bad", "# rows\r\ncontiguous(2, doubel)\r\n");
   expect_refused("stridepack pack @bad memory out", "'bad', line 2, column 15: unknown name");
   expect_refused("stridepack explain 'contiguous(-1, byte)'", "negative");
   expect_refused("stridepack explain int64 --count 4611686018427387904", "overflow");
@@ -83,6 +85,11 @@ TEST_F(Command, ExplainDrawsTheBytesUsed) {
   const std::string sampled = output("stridepack explain 'region(3001, 1, 3001, 3001, int32)'");
   EXPECT_TRUE(contains(sampled, "(estimated)\n         0  " + std::string(64, '#'))) << sampled;
   expect_refused("stridepack explain byte >/dev/full", "No space left");
+}
+
+TEST_F(Command, ExplainPrintsAnImage) {
+  EXPECT_EQ(output("stridepack explain @pairs --count 2 --svg"), to_svg(vector(3, 2, 5, char_), 2));
+  expect_refused("stridepack explain byte --svg --json", "excludes", 2);
 }
 
 TEST_F(Command, ExplainListsATensorFile) {
@@ -138,9 +145,14 @@ TEST_F(Command, ExplainTellsNotationFromFiles) {
   expect_refused("stridepack explain model.safetensors", "Git LFS pointer");
   expect_refused("stridepack explain missing.npy", "'missing.npy': No such file");
   expect_refused("stridepack explain no/where", "'no/where': No such file");
-  expect_refused("stridepack explain 'contiguous(4/2, byte)'", "LAYOUT, line 1");
   std::filesystem::create_directory(path("empty"));
   expect_refused("stridepack explain empty", "a folder with no .safetensors file");
+  expect_refused("stridepack explain 'contiguous(4/0, byte)'", "LAYOUT, line 1");
+  EXPECT_TRUE(output("stridepack explain 'int32 // note'").starts_with("int32\n"));
+  for (const std::string text : {"oops // note", "/* note */ oops", "n = 4/2; oops"}) {
+    expect_refused("stridepack explain '" + text + "'", "unknown name 'oops'");
+  }
+  expect_refused("stridepack explain ./float32 --svg", "--svg is for a layout");
   expect_refused("stridepack explain ./float32 --count 2", "--count");
 }
 

@@ -2,6 +2,7 @@
 #include "stridepack/notation.hpp"
 
 #include "fuzz/targets.hpp"
+#include "stridepack/picture.hpp"
 #include "support/random_type.hpp"
 #include "support/trials.hpp"
 
@@ -18,6 +19,9 @@ bool check_notation(std::string_view text, support::Random& random) {
     return false;
   }
   check_type(type, random);
+  if (type.elements() < 10'000) {
+    support::require(to_svg(type).size() < 200'000, "the picture is too large");
+  }
   return true;
 }
 
@@ -30,6 +34,14 @@ std::vector<std::string> notation_seeds() {
       "hindexed([1, 2, 1], [0, 5000000000, -70], int64)",
       "region(40, 1, 33, 40, float32)",
       "vector(300, 1, 3, uint8)",
+      "#define N (6+2) // n\nconst int s[] = {N, N}, b[2] = {2}; MPI_Datatype t[2]; b[1] = N / 3;\n"
+      "MPI_Type_create_subarray(2, s, b, (int[]){1, 0}, MPI_ORDER_C, MPI_2INT, &t[0]); /* t */\n"
+      "MPI_Type_create_resized(t[0], 0, (long)4L * sizeof(long double), &u); MPI_Type_free(&u);",
+      "integer, parameter :: n = 2**3, d(2) = (/ 1, 4 /)\n"
+      "call MPI_Type_create_indexed_block(2, n, & ! n\n d, real*8, t, ierr)",
+      "import numpy\nt = MPI.INT.Create_vector(3, 1, stride=1 << 2)\nt.Commit()\n"
+      "MPI.Datatype.Create_struct((1, 2), [0, t.extent], [t, np.float32])",
+      "std::vector<int> v{1, 3}; sp::indexed(v.data(), v, std::complex<float>)",
   };
   support::Random random(1);
   while (seeds.size() < 40) seeds.push_back(to_string(support::random_type(random)));

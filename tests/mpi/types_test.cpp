@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <array>
 #include <climits>
 #include <cstddef>
 #include <cstdint>
@@ -138,6 +139,46 @@ TEST(Import, EveryPredefinedType) {
     expect_same_bounds(handle, type);
     if (host_copies_exactly(type)) expect_same_moves(handle, type, 3, random);
   }
+}
+
+TEST(Import, GivesWhatTheNotationDoesForEachName) {
+  const auto expect_same = [](MPI_Datatype handle, const char* name) {
+    if (handle == MPI_DATATYPE_NULL || HostBounds(handle).size == 0) return;
+    EXPECT_EQ(to_string(parse(name)), to_string(import_type(handle))) << name;
+    expect_same_bounds(handle, parse(name));
+  };
+  for (MPI_Datatype handle : support::predefined_handles()) {
+    if (Envelope(handle).combiner != MPI_COMBINER_NAMED) continue;
+    std::array<char, MPI_MAX_OBJECT_NAME> name{};
+    int length = 0;
+    MPI_Type_get_name(handle, name.data(), &length);
+    expect_same(handle, name.data());
+  }
+  // A host calls each of these by another name.
+  expect_same(MPI_LONG_LONG, "MPI_LONG_LONG");
+  expect_same(MPI_LONG_LONG_INT, "MPI_LONG_LONG_INT");
+  expect_same(MPI_C_COMPLEX, "MPI_C_COMPLEX");
+  expect_same(MPI_C_FLOAT_COMPLEX, "MPI_C_FLOAT_COMPLEX");
+#ifdef MPI_CXX_COMPLEX
+  expect_same(MPI_CXX_COMPLEX, "MPI_CXX_COMPLEX");
+  expect_same(MPI_CXX_FLOAT_COMPLEX, "MPI_CXX_FLOAT_COMPLEX");
+#endif
+#ifdef MPI_2COMPLEX
+  expect_same(MPI_2COMPLEX, "MPI_2COMPLEX");
+  expect_same(MPI_2DOUBLE_COMPLEX, "MPI_2DOUBLE_COMPLEX");
+#endif
+#ifdef MPI_LOGICAL1
+  expect_same(MPI_LOGICAL1, "MPI_LOGICAL1");
+  expect_same(MPI_LOGICAL2, "MPI_LOGICAL2");
+  expect_same(MPI_LOGICAL4, "MPI_LOGICAL4");
+  expect_same(MPI_LOGICAL8, "MPI_LOGICAL8");
+#endif
+#ifdef MPI_INTEGER16
+  expect_same(MPI_INTEGER16, "MPI_INTEGER16");
+#endif
+#ifdef MPIX_C_FLOAT16
+  expect_same(MPIX_C_FLOAT16, "MPIX_C_FLOAT16");
+#endif
 }
 
 TEST(Import, KeepsConstructorsAndElementTypes) {

@@ -148,13 +148,6 @@ TEST(Notation, ErrorsGiveLineAndColumn) {
 }
 
 TEST(Notation, SuggestsNames) {
-  expect_refused("double", "did you mean 'float64'?");
-  expect_refused("MPI_DOUBLE", "did you mean 'float64'?");
-  expect_refused("contiguous(2, int)", "did you mean 'int32'?");
-  expect_refused("uint16_t", "did you mean 'uint16'?");
-  expect_refused("long double", "did you mean 'long_double'?");
-  expect_refused("unsigned long long", "did you mean 'uint64'?");
-  expect_refused("MPI_Type_create_hvector(1, 1, 1, byte)", "did you mean 'hvector'?");
   expect_refused("contigous(1, byte)", "did you mean 'contiguous'?");
   expect_refused("cell = byte; contiguous(1, cel)", "did you mean 'cell'?");
 }
@@ -163,30 +156,27 @@ TEST(Notation, WrongArgumentsShowTheSignature) {
   expect_refused("vector(1, 2, int8)", "found 'int8'; the form is vector(count, blocklen, stride");
   expect_refused("contiguous(1, int8, 2)", "the form is contiguous(count, T)");
   expect_refused("contiguous(1, vector(1, 1, 1, int8)", "end of the text; the form is contiguous(");
-  expect_refused("indexed(1, [1], [0], int8)", "expected '[', but found '1'");
+  expect_refused("indexed([1], 0, int8)", "expected a list, but found '0'");
   expect_refused("indexed([1 2], [0, 4], int8)", "expected ',' or ']', but found '2'");
   expect_refused("indexed([1,, 2], [0, 4], int8)", "expected an integer, but found ','");
   expect_refused("indexed([default], [0], int8)", "expected an integer");
-  expect_refused("subarray([2], [1], [0], f, int8)", "expected 'c' or 'fortran'");
+  expect_refused("subarray([2], [1], [0], block, int8)", "expected 'c' or 'fortran'");
   expect_refused("vector", "expected '('");
 }
 
 TEST(Notation, RefusesMisusedNames) {
   expect_refused("a = int8; A = int16; a", "'A' is defined twice");
   expect_refused("byte = int16; byte", "'byte' is built in");
-  expect_refused("region = int16; region", "'region' is built in");
   expect_refused("a = contiguous(2, a); a", "unknown name 'a'");
-  expect_refused("a = int8;", "expected the type itself");
-  expect_refused("a = int8\nb = int8; b", "line 2, column 1: expected ';'");
+  expect_refused("a = contiguous(1, int8) b = int8; b", "column 25: expected ';'");
   expect_refused("int8; int16", "expected the text to end");
 }
 
 TEST(Notation, RefusesDoubtfulNumbers) {
-  for (const std::string number : {"1.5", "1e3", "1_000", "4k", "0x", "0xG"}) {
+  for (const std::string number : {"1.5", "1e3", "4k", "0x", "0xG"}) {
     expect_refused("contiguous(" + number + ", byte)", "'" + number + "' is not an integer");
   }
   expect_refused("indexed_block(1, [1,024], byte)", "thousands separator");
-  expect_refused("contiguous(- 1, byte)", "no digits follow '-'");
   for (const std::string number : {"9223372036854775808", "-9223372036854775809",
                                    "18446744073709551617", "0xffffffffffffffff"}) {
     expect_refused("resized(" + number + ", 1, byte)", number, ErrorCode::overflow);
@@ -226,7 +216,7 @@ TEST(Notation, LongListsRoundTrip) {
 }
 
 TEST(Notation, DamagedTextParsesOrGivesAPosition) {
-  constexpr std::string_view intruders = "()[],;=#-+0 9x_.\n\xE2\xA0";
+  constexpr std::string_view intruders = "()[]{},;=#-+*/&!:0 9x_.\n\xE2\xA0";
   support::Random random(7);
   for (int i = 0; i < 3000; ++i) {
     std::string text = to_string(support::random_type(random));

@@ -1,6 +1,7 @@
 """Datatypes, packing and unpacking."""
 
 import pickle
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -36,10 +37,22 @@ def test_a_datatype_tells_its_bounds_and_its_text() -> None:
     assert str(datatype) == text
     assert {eval(repr(datatype)), pickle.loads(pickle.dumps(datatype))} == {datatype}
     assert datatype != COLUMNS
-    with pytest.raises(ValueError, match="line 1, column 1: unknown name 'double'"):
-        Datatype.parse("double")
+    with pytest.raises(ValueError, match="line 1, column 1: unknown name 'doubel'"):
+        Datatype.parse("doubel")
     with pytest.raises(OverflowError):
         Datatype.parse(f"contiguous({2**62}, float64)")
+
+
+def test_a_datatype_shows_its_picture_in_a_notebook() -> None:
+    datatype = Datatype.parse("MPI.DOUBLE.Create_vector(3, 1, -1)  # <b>&")
+    assert datatype._repr_svg_() == datatype.svg() != datatype.svg(count=2)
+    numbers = ElementTree.fromstring(datatype.svg()).findall("{*}g/{*}text")
+    assert [number.text for number in numbers] == ["2", "1", "0"]
+    levels = [
+        f"t = struct([1, 1, 1], [0, t.extent + 1, t.extent + {i}], [t, int16, t]);"
+        for i in range(4, 44)
+    ]
+    assert Datatype.parse("t = int8;" + "".join(levels))._repr_svg_() is None
 
 
 def test_pack_and_unpack() -> None:

@@ -5,7 +5,7 @@
 #include <span>
 #include <utility>
 
-#include "mpi/types/predefined.hpp"
+#include "datatype/mpi_names.hpp"
 #include "stridepack/constructors.hpp"
 
 namespace stridepack::mpi {
@@ -148,7 +148,7 @@ Datatype combine(const Numbers& numbers, const std::vector<Datatype>& types) {
       return Arguments{read.address(), read.address(), types.at(0)}.to(Constructor::resized);
 #if MPI_VERSION > 4 || (MPI_VERSION == 4 && MPI_SUBVERSION >= 1)
     case MPI_COMBINER_VALUE_INDEX:
-      return pair_of(types.at(0), types.at(1));
+      return detail::mpi_names::pair_of(types.at(0), types.at(1));
 #endif
     default:
       fail(ErrorCode::mpi, "the combiner {} is unknown", numbers.combiner);

@@ -12,9 +12,6 @@ Datatype import_named(MPI_Datatype handle);
 /// For the three `MPI_COMBINER_F90_` types.
 Datatype import_fortran_kind(const Numbers& numbers, std::int64_t size);
 
-/// The layout of a C struct of the two.
-Datatype pair_of(const Datatype& first, const Datatype& second);
-
 /// Throws `mpi` if MPI's C types have no such type.
 MPI_Datatype named_handle(Basic basic);
 

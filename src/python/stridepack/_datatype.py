@@ -4,6 +4,7 @@ import functools
 from typing import Self
 
 from . import _core
+from ._errors import InvalidValueError
 
 
 class Datatype(_core.Datatype):
@@ -23,6 +24,13 @@ class Datatype(_core.Datatype):
 
     def __repr__(self) -> str:
         return f"stridepack.Datatype.parse({self._text!r})"
+
+    def _repr_svg_(self) -> str | None:
+        """For Jupyter, which shows the text instead if the type is too irregular to compile."""
+        try:
+            return self.svg()
+        except InvalidValueError:
+            return None
 
     def __eq__(self, other: object) -> bool:
         """Types are equal if they are spelled with the same constructors and arguments."""
