@@ -17,7 +17,8 @@ namespace {
 using std::int64_t;
 
 /// Between two steps, this many scalars stay in the first-level cache.
-constexpr int64_t cast_piece_scalars = 512;
+constexpr int64_t cast_piece_scalars = 1024;
+constexpr int64_t max_block_bytes = cast_block_elements(1, 8) * 8;
 
 constexpr bool has_two_parts(Dtype dtype) { return facts(dtype).kind == NumberKind::complex; }
 
@@ -48,7 +49,8 @@ void require_cast(Dtype from, Dtype to) {
 Caster::Caster(Dtype from, Dtype to, Overflow overflow)
     : parts_(has_two_parts(from) ? 2 : 1),
       from_bytes_(facts(from).padded_bytes() / parts_),
-      to_bytes_(facts(to).padded_bytes() / parts_) {
+      to_bytes_(facts(to).padded_bytes() / parts_),
+      block_scalars_(cast_block_elements(to_bytes_, from_bytes_)) {
   require_cast(from, to);
   const Dtype source = from == Dtype::tfloat32 ? Dtype::float32 : part_of(from);
   const bool adds_zeros = has_two_parts(to) && !has_two_parts(from);
@@ -106,21 +108,21 @@ int64_t Caster::operator()(std::byte* to, const std::byte* from, int64_t count) 
 }
 
 bool Caster::run(std::byte* to, const std::byte* from, int64_t scalars) const {
-  if (scalars < cast_block_elements) return run_padded(to, from, scalars);
+  if (scalars < block_scalars_) return run_padded(to, from, scalars);
   const bool at_once = step_count_ == 1 && guard_.step < 0;
   return at_once ? steps_[0](to, from, scalars) : run_in_pieces(to, from, scalars);
 }
 
 bool Caster::run_padded(std::byte* to, const std::byte* from, int64_t scalars) const {
-  std::array<std::byte, cast_block_elements * 8> source;
-  std::array<std::byte, cast_block_elements * 16> result;
+  std::array<std::byte, max_block_bytes> source;
+  std::array<std::byte, 2 * max_block_bytes> result;
   std::memcpy(source.data(), from, scalars * from_bytes_);
   // Repeats fill the block, since no one code fits every cast.
-  for (int64_t filled = scalars; filled < cast_block_elements; filled *= 2) {
+  for (int64_t filled = scalars; filled < block_scalars_; filled *= 2) {
     std::memcpy(&source[filled * from_bytes_], source.data(),
-                std::min(filled, cast_block_elements - filled) * from_bytes_);
+                std::min(filled, block_scalars_ - filled) * from_bytes_);
   }
-  const bool fitted = run(result.data(), source.data(), cast_block_elements);
+  const bool fitted = run(result.data(), source.data(), block_scalars_);
   std::memcpy(to, result.data(), scalars * to_bytes_);
   return fitted;
 }
@@ -128,7 +130,7 @@ bool Caster::run_padded(std::byte* to, const std::byte* from, int64_t scalars) c
 bool Caster::run_in_pieces(std::byte* to, const std::byte* from, int64_t scalars) const {
   alignas(64) std::array<std::array<std::byte, cast_piece_scalars * 8>, 2> between;
   for (int64_t next = 0; next < scalars; next += cast_piece_scalars) {
-    const int64_t at = std::min(next, scalars - cast_block_elements);
+    const int64_t at = std::min(next, scalars - block_scalars_);
     const int64_t length = std::min(cast_piece_scalars, scalars - at);
     const std::byte* source = from + at * from_bytes_;
     for (int step = 0; step < step_count_; ++step) {

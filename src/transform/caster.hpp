@@ -49,6 +49,7 @@ class Caster {
   int parts_ = 1;       ///< The scalars of a source element.
   int from_bytes_ = 0;  ///< For each of those scalars.
   int to_bytes_ = 0;
+  std::int64_t block_scalars_ = 0;  ///< The fewest that every step takes.
 };
 
 /// False only where `to` is sure to take every value.

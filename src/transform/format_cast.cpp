@@ -15,7 +15,9 @@ namespace {
 using std::int64_t;
 
 /// Between two steps, this much stays in the first-level cache.
-constexpr int64_t recoded_piece_bytes = 4096;
+constexpr int64_t recoded_piece_bytes = 8192;
+
+bool has_signs(const Format& format) { return format.negated || format.conjugated; }
 
 RunCopy swap_or_copy(const Format& format) {
   return format.swapped ? swap_bytes(facts(format.dtype).scalar_bits() / 8) : run_copy();
@@ -26,7 +28,7 @@ RunCopy swap_or_copy(const Format& format) {
 void recode(const Format& format, RunCopy move, std::byte* to, const std::byte* from, int64_t bytes,
             bool leaves_swapped) {
   move(to, from, bytes);
-  if (!format.negated && !format.conjugated) return;
+  if (!has_signs(format)) return;
 
   const int scalar_bits = facts(format.dtype).scalar_bits();
   const int scalar_bytes = (scalar_bits + 7) / 8;
@@ -64,7 +66,8 @@ FormatCast::FormatCast(Format from, Format to, Overflow overflow)
 int64_t FormatCast::cast_in_pieces(std::byte* to, const std::byte* from, int64_t count) const {
   alignas(cache_line_bytes) std::array<std::byte, recoded_piece_bytes> decoded;
   alignas(cache_line_bytes) std::array<std::byte, recoded_piece_bytes> cast;
-  const int64_t most = recoded_piece_bytes / std::max(from_bytes_, to_bytes_);
+  const bool only_swaps = !caster_ && !has_signs(from_) && !has_signs(to_);
+  const int64_t most = only_swaps ? count : recoded_piece_bytes / std::max(from_bytes_, to_bytes_);
   for (const auto [first, piece] : Pieces(0, count, most)) {
     const std::byte* values = from + first * from_bytes_;
     std::byte* const result = to + first * to_bytes_;

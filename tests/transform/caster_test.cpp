@@ -137,7 +137,12 @@ TEST(Caster, LimitsAndRandomInputs) {
   for (const Dtype source : real_dtypes()) {
     std::vector<Code> inputs = limits(source);
     for (int i = 0; i < 300; ++i) {
-      inputs.push_back(code_at(Dtype::uint64, random.bytes(8), 0) >> random.pick({0, 0, 9, 38}));
+      const Code code = code_at(Dtype::uint64, random.bytes(8), 0);
+      inputs.push_back(code >> random.pick({0, 0, 9, 38}));
+      // Whole numbers of every length, and those at which the lower 32 bits carry.
+      if (i < 64) add_around(inputs, source, static_cast<long double>(code >> i));
+      if (i < 32)
+        add_around(inputs, source, static_cast<long double>(code >> (32 + i) << 32 | 1U << 31));
     }
     for_each_cast(source, [&](auto... cast) { check_inputs(cast..., inputs); });
   }
@@ -173,9 +178,10 @@ TEST(Caster, TiesRoundOnceToEven) {
 TEST(Caster, EveryLengthBetweenGuardPages) {
   std::vector<int64_t> lengths(67);
   std::iota(lengths.begin(), lengths.end(), 0);
-  lengths.insert(lengths.end(), {511, 512, 513, 543, 544, 1100});
-  const support::GuardedBuffer source_pages(1 << 14);
-  const support::GuardedBuffer result_pages(1 << 14);
+  lengths.insert(lengths.end(), {127, 128, 129, 255, 256, 257, 511, 512, 513, 1023, 1024, 1025,
+                                 1055, 1056, 1087, 1088, 2100});
+  const support::GuardedBuffer source_pages(1 << 15);
+  const support::GuardedBuffer result_pages(1 << 15);
   support::Random random(2);
 
   const auto check = [&](Dtype from, Dtype to, Overflow overflow) {

@@ -9,7 +9,10 @@
 
 namespace stridepack::detail {
 
-inline constexpr std::int64_t cast_block_elements = 32;
+/// A block fills the widest vector on both sides.
+constexpr std::int64_t cast_block_elements(std::int64_t to_bytes, std::int64_t from_bytes) {
+  return to_bytes == 1 || from_bytes == 1 ? 64 : 32;
+}
 
 /// Casts at least `cast_block_elements` between sides that do not overlap, and returns whether all
 /// fitted. The floating-point environment must be the default one.

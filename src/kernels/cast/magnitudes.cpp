@@ -16,7 +16,7 @@ namespace {
 /// Outside the range one of the two differences is negative, which needs no comparison.
 template <class Code>
 bool find_among(const std::byte* floats, int64_t count, std::uint64_t least, std::uint64_t most) {
-  const hn::CappedTag<Code, cast_block_elements> d;
+  const hn::CappedTag<Code, cast_block_elements(sizeof(Code), sizeof(Code))> d;
   const auto step = static_cast<int64_t>(hn::Lanes(d));
   const auto sign = hn::Set(d, Code{1} << (8 * sizeof(Code) - 1));
   const auto low = hn::Set(d, static_cast<Code>(least));

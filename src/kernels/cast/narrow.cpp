@@ -26,12 +26,6 @@ constexpr bool in_hardware =
     false;
 #endif
 
-template <class Vector>
-HWY_INLINE void store_lanes(Vector v, std::byte* to) {
-  const hn::Repartition<std::uint8_t, hn::DFromV<Vector>> d;
-  hn::StoreU(hn::BitCast(d, v), d, lanes(to));
-}
-
 /// One vector of elements, as the bits of float32 values.
 template <class Format>
 HWY_INLINE Words load_values(const std::byte* from) {
@@ -48,28 +42,10 @@ HWY_INLINE Words load_values(const std::byte* from) {
   }
 }
 
-/// A full vector of `Lane`, cut from the codes of as many elements.
-template <class To, class From, class Lane>
-HWY_INLINE auto cast_vector(const std::byte* from, Words& refused) {
-  if constexpr (sizeof(Lane) == 4) {
-    return To::encode(load_values<From>(from), refused);
-  } else {
-    using Wider = hwy::MakeWide<Lane>;
-    const hn::Repartition<Lane, WordTag> d;
-    constexpr int64_t half_bytes = word_lanes * 4 / sizeof(Wider) * sizeof(typename From::Storage);
-    const auto lower = hn::BitCast(d, cast_vector<To, From, Wider>(from, refused));
-    const auto upper = hn::BitCast(d, cast_vector<To, From, Wider>(from + half_bytes, refused));
-    // Scalar Highway lacks this operation, and argument lookup finds it only if it is needed.
-    return ConcatEven(d, upper, lower);
-  }
-}
-
 template <class To, class From>
 struct VectorBlock {
   static constexpr int64_t from_bytes = sizeof(typename From::Storage);
   static constexpr int64_t to_bytes = sizeof(typename To::Storage);
-  /// With 2, float32 to int8 takes half as long again under AVX2, on a Zen 5.
-  static constexpr int unroll = 1;
 
   static HWY_INLINE Words none_refused() { return words(0); }
   static HWY_INLINE bool all_fitted(Words refused) {
@@ -78,29 +54,18 @@ struct VectorBlock {
 
   static HWY_INLINE void cast(std::byte* to, const std::byte* from, Words& refused) {
     using Storage = To::Storage;
-    // A full vector of bytes may be more than a block, and then half of one is stored.
-    constexpr bool too_long = word_lanes * 4 / sizeof(Storage) > cast_block_elements;
-    using Lane = std::conditional_t<too_long, std::uint16_t, Storage>;
-    constexpr int64_t step =
-        word_lanes == 1 || in_hardware<To> ? word_lanes : word_lanes * 4 / sizeof(Lane);
-#pragma GCC unroll 2
-    for (int64_t at = 0; at < cast_block_elements; at += step) {
-      const std::byte* const source = from + at * from_bytes;
-      std::byte* const destination = to + at * to_bytes;
-      if constexpr (word_lanes == 1) {
-        const Words codes = cast_vector<To, From, std::uint32_t>(source, refused);
-        const auto code = static_cast<Storage>(hn::GetLane(codes));
-        std::memcpy(destination, &code, sizeof code);
-      } else if constexpr (in_hardware<To>) {
-        const hn::Rebind<hwy::float16_t, hn::Rebind<Storage, WordTag>> halves;
-        store_lanes(hn::DemoteTo(halves, as_floats(load_values<From>(source))), destination);
-      } else if constexpr (too_long) {
-        const auto codes = cast_vector<To, From, Lane>(source, refused);
-        store_lanes(TruncateTo(hn::Rebind<Storage, hn::DFromV<decltype(codes)>>(), codes),
-                    destination);
-      } else {
-        store_lanes(cast_vector<To, From, Storage>(source, refused), destination);
+    constexpr int64_t elements = cast_block_elements(to_bytes, from_bytes);
+    if constexpr (in_hardware<To>) {
+      const hn::Rebind<hwy::float16_t, hn::Rebind<Storage, WordTag>> halves;
+#pragma GCC unroll 4
+      for (int64_t at = 0; at < elements; at += word_lanes) {
+        store_lanes(hn::DemoteTo(halves, as_floats(load_values<From>(from + at * from_bytes))),
+                    to + at * to_bytes);
       }
+    } else {
+      store_cut<Storage, elements>(to, [&](int64_t at) STRIDEPACK_IN_LINE {
+        return To::encode(load_values<From>(from + at * from_bytes), refused);
+      });
     }
   }
 };

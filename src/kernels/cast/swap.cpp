@@ -24,6 +24,7 @@ void swap_scalars(std::byte* to, const std::byte* from, int64_t bytes) {
       const auto in_half = hn::And(hn::Iota(d, 0), hn::Set(d, 15));
       const auto reversed = hn::Xor(in_half, hn::Set(d, width - 1));
       const auto swap_vector = [&](int64_t at) HWY_ATTR {
+        __builtin_prefetch(from + at + prefetch_ahead_bytes);
         hn::StoreU(hn::TableLookupBytes(hn::LoadU(d, lanes(from + at)), reversed), d,
                    lanes(to + at));
       };

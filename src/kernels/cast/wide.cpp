@@ -1,6 +1,6 @@
-// The processor has these conversions, so they are plain loops for the compiler to vectorise.
+// The processor has most of these conversions, so they are plain loops for the compiler to
+// vectorise.
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <limits>
 #include <type_traits>
@@ -28,12 +28,11 @@ template <class To, class From, BitsOf<From> (*each)(From, To&)>
 struct ScalarBlock {
   static constexpr int64_t from_bytes = sizeof(From);
   static constexpr int64_t to_bytes = sizeof(To);
-  /// With 1, the shortest casts take up to twice as long on a Zen 5.
-  static constexpr int unroll = 2;
-  // A result for each lane of the narrower side, so that the loop never reduces a vector. GCC
-  // would unroll fewer than 8 lanes before it vectorises them, and then fail to.
+  static constexpr int64_t elements = cast_block_elements(to_bytes, from_bytes);
+  // A result for each lane, so that the loop never reduces a vector. GCC would unroll fewer than 8
+  // lanes before it vectorises them, and then fail to.
   static constexpr int64_t step = std::clamp<int64_t>(
-      std::max(HWY_MAX_BYTES, 16) / std::min(to_bytes, from_bytes), 8, cast_block_elements);
+      std::max(HWY_MAX_BYTES, 16) / std::min(to_bytes, from_bytes), 8, elements);
   struct Lanes {
     BitsOf<From> of[step];
   };
@@ -47,7 +46,7 @@ struct ScalarBlock {
 
   static HWY_INLINE void cast(std::byte* to, const std::byte* from, Lanes& refused) {
 #pragma GCC unroll 4
-    for (int64_t at = 0; at < cast_block_elements; at += step) {
+    for (int64_t at = 0; at < elements; at += step) {
 #pragma GCC unroll 4
       for (int64_t lane = 0; lane < step; ++lane) {
         From value;
@@ -63,40 +62,101 @@ struct ScalarBlock {
 template <class To, class From, BitsOf<From> (*each)(From, To&)>
 constexpr CastKernel by_scalars = &cast_blocks<ScalarBlock<To, From, each>>;
 
+/// AVX2 converts no vectors of 64-bit integers. So they go as two halves, each of which
+/// lies in the low bits of a float64 whose last place is 1 or 2^32.
+template <class Integer>
+constexpr bool by_halves =
+    std::is_integral_v<Integer> && sizeof(Integer) == 8 && HWY_TARGET == HWY_AVX2;
+
+template <class From>
+inline double to_double(From value) {
+  if constexpr (by_halves<From>) {
+    constexpr double high_adder = 0x1p84 + (std::is_signed_v<From> ? 0x1p63 : 0);
+    const auto bits = static_cast<std::uint64_t>(value);
+    const auto high = std::bit_cast<double>(bits >> 32 ^ std::bit_cast<std::uint64_t>(high_adder));
+    const auto low =
+        std::bit_cast<double>((bits & 0xffffffff) | std::bit_cast<std::uint64_t>(0x1p52));
+    return high - (high_adder + 0x1p52) + low;
+  } else {
+    return static_cast<double>(value);
+  }
+}
+
 template <class To, class From>
 inline BitsOf<From> convert(From value, To& result) {
-  if constexpr (std::is_floating_point_v<To>) {
-    result = static_cast<To>(value);
+  if constexpr (std::is_same_v<To, double>) {
+    result = to_double(value);
+    return 0;
+  } else if constexpr (std::is_same_v<To, float>) {
+    result = static_cast<float>(value);
     return 0;
   } else {
     constexpr auto least = static_cast<From>(std::numeric_limits<To>::min());
     constexpr From beyond = 2 * static_cast<From>(To{1} << (std::numeric_limits<To>::digits - 1));
-    if constexpr (sizeof(To) == 8 && HWY_TARGET != HWY_AVX3_DL) {
-      // AVX2 has no such conversion, and in scalar code a branch is several times as fast.
-      result = value >= least && value < beyond ? static_cast<To>(value) : 0;
-    } else {
-      // A mask, since compilers don't vectorise a branch around a conversion.
-      using Bits = BitsOf<From>;
+    using Bits = BitsOf<From>;
+    if constexpr (by_halves<To>) {
+      const double high = value + 0x3p83;
+      const double rest = value - (high - 0x3p83);
+      const double low = rest + 0x3p51;
+      result =
+          static_cast<To>((std::bit_cast<std::uint64_t>(high) << 32) +
+                          std::bit_cast<std::uint64_t>(low) - std::bit_cast<std::uint64_t>(0x3p51));
       const Bits inside = -(Bits{value >= least} & Bits{value < beyond});
-      result = static_cast<To>(std::bit_cast<From>(std::bit_cast<Bits>(value) & inside));
+      return ~inside | std::bit_cast<Bits>(static_cast<From>(low - 0x3p51 - rest));
+    } else {
+      // The bits are clamped, since compilers don't vectorise a branch around a conversion. GCC
+      // makes one of `std::min`.
+      using Signed = std::make_signed_t<Bits>;
+      const auto lesser = []<class T>(T a, T b) { return a < b ? a : b; };
+      const Signed capped = lesser(std::bit_cast<Signed>(value), std::bit_cast<Signed>(beyond) - 1);
+      result =
+          static_cast<To>(std::bit_cast<From>(static_cast<Bits>(capped) & -Bits{value >= least}));
+      return std::bit_cast<Bits>(static_cast<From>(result) - value);
     }
-    return static_cast<From>(result) != value;
   }
 }
 
-/// To an integer of up to 32 bits, as `SmallInteger::encode` does from float32.
-template <class To, class Limits>
-inline std::uint64_t convert_double(double value, To& result) {
-  constexpr double adder = 0x3p51;
-  const double sum = value + adder;
-  const auto bits = std::bit_cast<std::uint64_t>(sum);
-  const auto from_least = bits - std::bit_cast<std::uint64_t>(adder + Limits::min());
-  result = static_cast<To>(bits);
-  return std::bit_cast<std::uint64_t>(sum - adder - value) |
-         from_least >> (Limits::digits + Limits::is_signed);
-}
+/// From integers, or from float64 as `SmallInteger::encode` goes from float32, to narrower
+/// integers. A whole number fits if its distance from `least` has no bits of `outside`.
+template <class To, class From, BitsOf<From> least, BitsOf<From> outside>
+struct NarrowingBlock {
+  static constexpr int64_t from_bytes = sizeof(From);
+  static constexpr int64_t to_bytes = sizeof(To);
+  using Tag = hn::CappedTag<BitsOf<From>, 64 / from_bytes>;
+  struct Refused {
+    hn::Vec<Tag> distances;
+    hn::Vec<Tag> fractions;
+  };
 
-/// A value fits if its distance from `least` has no bits of `outside`.
+  static HWY_INLINE Refused none_refused() { return {hn::Zero(Tag()), hn::Zero(Tag())}; }
+  static HWY_INLINE bool all_fitted(const Refused& refused) {
+    const auto any = hn::OrAnd(refused.fractions, refused.distances, hn::Set(Tag(), outside));
+    return hn::AllTrue(Tag(), hn::Eq(any, hn::Zero(Tag())));
+  }
+
+  static HWY_INLINE void cast(std::byte* to, const std::byte* from, Refused& refused) {
+    store_cut<To, cast_block_elements(to_bytes, from_bytes)>(
+        to, [&](int64_t at) STRIDEPACK_IN_LINE {
+          const Tag d;
+          auto bits = load_lanes(d, from + at * from_bytes);
+          auto origin = hn::Set(d, least);
+          if constexpr (std::is_same_v<From, double>) {
+            const hn::Rebind<From, Tag> reals;
+            const auto adder = hn::Set(reals, 0x3p51);
+            const auto value = hn::BitCast(reals, bits);
+            const auto sum = hn::Add(value, adder);
+            refused.fractions =
+                hn::Or(refused.fractions, hn::BitCast(d, hn::Sub(hn::Sub(sum, adder), value)));
+            bits = hn::BitCast(d, sum);
+            origin = hn::Add(origin, hn::BitCast(d, adder));
+          }
+          refused.distances = hn::Or(refused.distances, hn::Sub(bits, origin));
+          return bits;
+        });
+  }
+};
+
+/// As `NarrowingBlock`, to an integer that is no narrower.
 template <class To, class From, BitsOf<From> least, BitsOf<From> outside>
 inline BitsOf<From> convert_integer(From value, To& result) {
   result = static_cast<To>(value);
@@ -115,41 +175,57 @@ constexpr CastKernel kernel_for() {
   using Stored = std::conditional_t<std::is_integral_v<To>, BitsOf<To>, To>;
   if constexpr (std::is_same_v<From, bool>) {
     return by_scalars<Stored, std::uint8_t, convert_flag<Stored>>;
-  } else if constexpr (std::is_integral_v<To> && std::is_integral_v<From>) {
+  } else if constexpr (std::is_integral_v<To> &&
+                       (std::is_integral_v<From> || sizeof(To) < sizeof(From))) {
     using Bits = BitsOf<From>;
     constexpr bool signs = std::is_signed_v<To> && std::is_signed_v<From>;
     constexpr int digits =
         std::min(std::numeric_limits<To>::digits, std::numeric_limits<From>::digits) + signs;
     constexpr auto outside = static_cast<Bits>(~std::uint64_t{1} << (digits - 1));
     constexpr auto least = static_cast<Bits>(signs && outside != 0 ? ~0ULL << (digits - 1) : 0);
-    using Loaded = std::conditional_t<signs && outside == 0, From, Bits>;
-    return by_scalars<Stored, Loaded, convert_integer<Stored, Loaded, least, outside>>;
-  } else if constexpr (std::is_integral_v<To> && sizeof(To) < 8 && std::is_same_v<From, double>) {
-    return by_scalars<Stored, From, convert_double<Stored, std::numeric_limits<To>>>;
+    using Loaded =
+        std::conditional_t<(signs && outside == 0) || std::is_same_v<From, double>, From, Bits>;
+    if constexpr (sizeof(To) < sizeof(From)) {
+      return &cast_blocks<NarrowingBlock<Stored, Loaded, least, outside>>;
+    } else {
+      return by_scalars<Stored, Loaded, convert_integer<Stored, Loaded, least, outside>>;
+    }
   } else {
     return by_scalars<To, From, convert<To, From>>;
   }
 }
 
-/// Clears the lowest bits, and sets the next one if any of them was set. A later rounding to at
+/// Clears the `low` bits, and sets the next one if any of them was set. A later rounding to at
 /// least two bits fewer then goes the same way as that of the original.
-template <int dropped>
-constexpr std::uint64_t round_to_odd(std::uint64_t bits) {
-  constexpr std::uint64_t low = (std::uint64_t{1} << dropped) - 1;
+template <class Bits>
+constexpr Bits round_to_odd(Bits bits, Bits low) {
   return (bits | ((bits & low) + low)) & ~low;
 }
 
-/// Keeps 13 digits, two more than any narrow float has. So few fit a subnormal float32 too, down to
-/// where every narrow float underflows. Only zero gives zero, which e8m0 tells from the rest.
+/// Makes an integer that the float of its size holds exactly.
+template <class Integer>
+inline Integer round_if_long(Integer value) {
+  using Bits = BitsOf<Integer>;
+  constexpr int digits = sizeof(Integer) == 4 ? 24 : 53;
+  constexpr Bits least = std::is_signed_v<Integer> ? ~Bits{0} << digits : 0;
+  const auto bits = static_cast<Bits>(value);
+  const Bits excess = (bits - least) >> (digits + std::is_signed_v<Integer>);
+  return static_cast<Integer>(round_to_odd(bits, -excess >> digits));
+}
+
+/// Keeps 13 digits or more, two more than any narrow float has. So few fit a subnormal float32 too,
+/// down to where every narrow float underflows. Only zero gives zero, which e8m0 tells from the
+/// rest.
 template <class From>
 inline BitsOf<From> stand_in_for_float(From value, float& result) {
-  if constexpr (std::is_integral_v<From> && sizeof(From) == 8) {
-    if (!std::in_range<std::int32_t>(value >> 22)) {
-      value = static_cast<From>(round_to_odd<11>(value));
-    }
+  if constexpr (std::is_integral_v<From>) value = round_if_long(value);
+  if constexpr (sizeof(From) == 4) {
+    result = static_cast<float>(value);
+  } else {
+    const auto bits = std::bit_cast<std::uint64_t>(to_double(value));
+    result = static_cast<float>(
+        std::bit_cast<double>(round_to_odd(bits, ~std::uint64_t{0} >> (11 + 13))));
   }
-  const auto bits = std::bit_cast<std::uint64_t>(static_cast<double>(value));
-  result = static_cast<float>(std::bit_cast<double>(round_to_odd<53 - 13>(bits)));
   if constexpr (std::is_same_v<From, double>) {
     const auto sticky =
         static_cast<std::uint32_t>(result == 0) & static_cast<std::uint32_t>(value != 0);
@@ -164,10 +240,27 @@ inline std::uint64_t convert_exactly(double value, float& result) {
 }
 
 template <class Part>
-inline Part add_zero(Part real, std::array<Part, 2>& result) {
-  result = {real, 0};
-  return 0;
-}
+struct ComplexBlock {
+  static constexpr int64_t from_bytes = sizeof(Part);
+  static constexpr int64_t to_bytes = 2 * from_bytes;
+
+  static HWY_INLINE bool none_refused() { return false; }
+  static HWY_INLINE bool all_fitted(bool /*refused*/) { return true; }
+
+  static HWY_INLINE void cast(std::byte* to, const std::byte* from, bool /*refused*/) {
+    const hn::CappedTag<Part, 64 / from_bytes> d;
+    constexpr int64_t elements = cast_block_elements(to_bytes, from_bytes);
+    constexpr int64_t step = hn::MaxLanes(d);
+#pragma GCC unroll 4
+    for (int64_t at = 0; at < elements; at += step) {
+      Part numbers[2 * step];  // `to` need not be aligned for `Part`.
+      hn::StoreInterleaved2(load_lanes(d, from + at * from_bytes), hn::Zero(d), d, numbers);
+      for (int64_t half = 0; half < 2; ++half) {
+        store_lanes(hn::LoadU(d, numbers + half * step), to + (2 * at + half * step) * from_bytes);
+      }
+    }
+  }
+};
 
 template <class Choose>
 CastKernel with_wide(Dtype dtype, const Choose& choose) {
@@ -227,8 +320,7 @@ CastKernel choose_stand_in_cast(Dtype from, bool for_float) {
 
 CastKernel choose_complex_cast(int64_t part_bytes) {
   return with_power_of_two<2, 8>(part_bytes, []<int64_t bytes>() {
-    using Part = hwy::UnsignedFromSize<bytes>;
-    return by_scalars<std::array<Part, 2>, Part, add_zero<Part>>;
+    return &cast_blocks<ComplexBlock<hwy::UnsignedFromSize<bytes>>>;
   });
 }
 
