@@ -1,6 +1,7 @@
 #include "stridepack/convertor.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "convertor/containers.hpp"
@@ -14,12 +15,20 @@ namespace {
 using namespace detail;
 using std::int64_t;
 
-Pipeline pipeline_over(const ConstMemory& memory, Direction direction, const Datatype& type,
-                       int64_t count, const TypedBuffer& buffer, const Options& options) {
-  Pipeline pipeline(direction, type, count, buffer, options);
+/// Up to here, setting up a pipeline would take longer than the move.
+constexpr int64_t short_message_bytes = 4096;
+
+void require_scalars(const ConstMemory& memory, const Datatype& type, int64_t count,
+                     const Options& options) {
   if (memory.scalar_name() != nullptr && count != 0) {
     require_container(memory.scalar_name(), type, options);
   }
+}
+
+Pipeline pipeline_over(const ConstMemory& memory, Direction direction, const Datatype& type,
+                       int64_t count, const TypedBuffer& buffer, const Options& options) {
+  Pipeline pipeline(direction, type, count, buffer, options);
+  require_scalars(memory, type, count, options);
   return pipeline;
 }
 
@@ -33,7 +42,21 @@ template <Direction direction>
   const TypedBuffer buffer = prepare<direction>(type, count, memory, options.threads);
   const int64_t size = packed_size(type, count, options);
   require_room(buffer, packed, capacity, size);
-  pipeline_over(memory, direction, type, count, buffer, options).move(packed, 0, size);
+  const auto move_one_piece = [&](const auto& recode) {
+    require_scalars(memory, type, count, options);
+    const StreamOffset end{count * type.node().summary.elements, buffer.size, size};
+    alignas(cache_line_bytes) std::array<std::byte, short_message_bytes> native;
+    if (direction == Direction::unpack) recode(native.data(), packed, {}, end);
+    move_all(buffer, native.data(), count);
+    if (direction == Direction::pack) recode(packed, native.data(), {}, end);
+  };
+  if (size == 0 || buffer.size > short_message_bytes || !only_recodes(options)) {
+    pipeline_over(memory, direction, type, count, buffer, options).move(packed, 0, size);
+  } else if (options.cast) {
+    move_one_piece(StreamCast(direction, type, options));
+  } else {
+    move_one_piece(Encoder(direction, type, options.encoding));
+  }
   return size;
 }
 

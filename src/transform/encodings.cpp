@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "datatype/node.hpp"
 #include "kernels/cast/swap.hpp"
 #include "transform/scalars.hpp"
 
@@ -141,8 +142,6 @@ Rule external32_rule(Basic basic) {
   }
 }
 
-}  // namespace
-
 Rules encoding_rules(Encoding encoding, Direction direction, const TypedPlan& plan) {
   if (encoding == Encoding::external32) {
     const auto [to, from] =
@@ -159,6 +158,31 @@ Rules encoding_rules(Encoding encoding, Direction direction, const TypedPlan& pl
     }
   }
   return {same_format_rule<true>};
+}
+
+}  // namespace
+
+Encoder::Encoder(Direction direction, const Datatype& type, Encoding encoding)
+    : direction_(direction),
+      only_basic_(type.node().summary.only_basic),
+      plan_(&TypedPlan::of(type)),
+      rules_(encoding_rules(encoding, direction, *plan_)) {}
+
+void Encoder::operator()(std::byte* to, const std::byte* from, const StreamOffset& begin,
+                         const StreamOffset& end) const {
+  // Elements of one type need no walk, unless it has to find a refusal.
+  if (only_basic_) {
+    const StreamOffset each = length_of(*only_basic_);
+    const Elements all{to, from, end.elements - begin.elements, each.*rules_.to_scale,
+                       each.*rules_.from_scale};
+    if (rules_.rule_for(*only_basic_)(all) == all.count) return;
+  }
+  const int64_t reached = apply(rules_, *plan_, to, from, begin, end);
+  if (reached == end.native_bytes) return;
+  const auto [basic, at] = plan_->locate(&StreamOffset::native_bytes, reached);
+  fail(ErrorCode::value, "the {} at byte {} of the stream (element {}) does not fit {}",
+       name(basic), at.external_bytes, at.elements,
+       direction_ == Direction::pack ? "external32" : "this machine's");
 }
 
 bool external32_may_refuse(Direction direction, Basic basic) {

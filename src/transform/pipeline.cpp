@@ -12,13 +12,22 @@
 #include "engine/runs.hpp"
 #include "engine/streaming_writer.hpp"
 #include "transform/crc.hpp"
-#include "transform/encodings.hpp"
 
 namespace stridepack::detail {
 
 using std::int64_t;
 
 namespace {
+
+/// The hardware stops prefetching at every gap, and the kernels prefetch only in long moves. Set by
+/// packing blocks of 1 KiB with a checksum, on a Zen 5.
+constexpr int64_t min_prefetched_block_bytes = 256;
+constexpr int64_t stream_ahead_bytes = 4 * prefetch_ahead_bytes;
+
+/// In line, since GCC 12 drops a call that only prefetches.
+[[gnu::always_inline]] inline void prefetch_lines(const std::byte* first, int64_t bytes) {
+  for (int64_t at = 0; at < bytes; at += cache_line_bytes) __builtin_prefetch(first + at);
+}
 
 std::uint64_t bits_below(int64_t bit) { return (std::uint64_t{1} << bit) - 1; }
 
@@ -38,17 +47,18 @@ Pipeline::Pipeline(Direction direction, const Datatype& type, int64_t count,
   if (type.size() != 0 && options.cast) cast_.emplace(direction, type, options);
   if (type.size() != 0 && (encodes || reduces)) {
     typed_ = &TypedPlan::of(type);
-    if (encodes) encoding_ = encoding_rules(options.encoding, direction, *typed_);
+    if (encodes) encoding_.emplace(direction, type, options.encoding);
     if (reduces) reducer_.emplace(options.reduction, type, *typed_);
   }
   if (buffer.size == 0) return;
 
   if (options.copy_hook || options.checksum_hook) options_.threads = 1;
   // Finding the elements of a piece takes too long for the shortest pieces.
-  const bool short_pieces =
-      buffer.size >= streaming_bytes() && !looks_at_elements() && !options.copy_hook;
+  const bool short_pieces = buffer.size >= streaming_bytes() && only_shows_bytes();
   piece_bytes_ =
       buffer.program->piece_bytes(short_pieces ? 2 * streamed_piece_bytes : cached_piece_bytes);
+  long_blocks_ = short_pieces && single_block(buffer) == nullptr &&
+                 Plan::of(type, count).mean_block_bytes() >= min_prefetched_block_bytes;
   if (reduces) {
     read_back_ = buffer_;
     read_back_.program = &Plan::of(type, count).for_pack();
@@ -62,16 +72,15 @@ void Pipeline::move(std::byte* packed, int64_t begin, int64_t end) {
   require_intact();
   if (begin == end) return;
   const std::uint32_t seed = takes_each_byte_once() ? moved_.open(begin, end) : 0;
-  const bool large =
-      direction_ == Direction::pack && end - begin >= streaming_bytes() && looks_at_bytes(options_);
+  const Route route = route_of(end - begin);
   // A reduction can't be undone, so all memory is taken before the first byte is moved.
   SplitGroups ends = split_ends(begin, end);
   std::vector<Workspace> others(useful_threads(options_.threads, end - begin) - 1);
-  reserve(workspace_, large);
-  for (Workspace& workspace : others) reserve(workspace, large);
+  reserve(workspace_, route);
+  for (Workspace& workspace : others) reserve(workspace, route);
 
   interrupted_ = accumulates() || options_.checksum_hook;
-  Worker worker{workspace_, ends, large, seed};
+  Worker worker{workspace_, ends, route, seed};
   if (others.empty()) {
     move_on_one_thread(worker, packed, begin, end);
   } else {
@@ -84,6 +93,14 @@ void Pipeline::move(std::byte* packed, int64_t begin, int64_t end) {
     if (group.mapped().missing != 0) split_groups_.insert(std::move(group));
   }
   interrupted_ = false;
+}
+
+Pipeline::Route Pipeline::route_of(int64_t bytes) const {
+  if (bytes < streaming_bytes() || !looks_at_bytes(options_)) return Route::cached;
+  const bool only_sums = only_shows_bytes() && !options_.checksum_hook;
+  if (only_sums && piece_bytes_ > cached_piece_bytes) return Route::whole;
+  if (direction_ == Direction::pack) return Route::streamed;
+  return only_shows_bytes() ? Route::prefetched : Route::cached;
 }
 
 Pipeline::SplitGroups Pipeline::split_ends(int64_t begin, int64_t end) const {
@@ -102,11 +119,13 @@ Pipeline::SplitGroups Pipeline::split_ends(int64_t begin, int64_t end) const {
   return ends;
 }
 
-void Pipeline::reserve(Workspace& workspace, bool large) const {
+void Pipeline::reserve(Workspace& workspace, Route route) const {
   if (looks_at_elements()) {
     workspace.native.get(scratch_bytes(std::min(longest_native_piece_bytes(), buffer_.size)));
   }
-  if (large) workspace.writer.get(StreamingWriter::buffer_bytes(longest_piece_bytes()));
+  if (route == Route::streamed) {
+    workspace.writer.get(StreamingWriter::buffer_bytes(longest_piece_bytes()));
+  }
 }
 
 void Pipeline::move_on_threads(Worker& first, std::span<Workspace> others, std::byte* packed,
@@ -119,7 +138,7 @@ void Pipeline::move_on_threads(Worker& first, std::span<Workspace> others, std::
   std::atomic<std::size_t> taken = 0;
   std::atomic<std::uint32_t> remainder = 0;
   const auto range = [&](int64_t from, int64_t to) {
-    Worker worker = from == begin ? first : Worker{others[taken++], first.ends, first.large, 0};
+    Worker worker = from == begin ? first : Worker{others[taken++], first.ends, first.route, 0};
     from = cut_near(from);
     to = cut_near(to);
     move_on_one_thread(worker, packed + (from - begin), from, to);
@@ -148,30 +167,43 @@ void Pipeline::require_intact() const {
 
 void Pipeline::move_on_one_thread(Worker& worker, std::byte* packed, int64_t begin,
                                   int64_t end) const {
-  if (worker.large) {
-    StreamingWriter writer(
-        packed, worker.workspace.writer.get(StreamingWriter::buffer_bytes(longest_piece_bytes())));
-    while (begin < end) {
-      std::byte* const piece = writer.next_piece();
-      const int64_t bytes = move_next(worker, piece, begin, end) - begin;
-      // The checksum of each slice is worked out while its stores and the prefetches are under way.
-      for (int64_t at = 0, slice = 0; at < bytes; at += slice) {
-        slice = bytes - at < streamed_piece_bytes ? bytes - at : streamed_piece_bytes / 2;
-        if (!looks_at_elements() && !options_.copy_hook) prefetch_after(buffer_, begin + at, slice);
-        writer.release(slice);
-        digest(worker, piece + at, slice);
-      }
-      begin += bytes;
-    }
-    return;
-  }
+  if (worker.route == Route::streamed) return pack_past_cache(worker, packed, begin, end);
   while (begin < end) {
     const int64_t bytes = move_next(worker, packed, begin, end) - begin;
+    if (worker.route == Route::prefetched && begin + stream_ahead_bytes + bytes <= end) {
+      prefetch_lines(packed + stream_ahead_bytes, bytes);
+    }
     digest(worker, packed, bytes);
     packed += bytes;
     begin += bytes;
   }
   finish_pieces(buffer_, buffer_.size);
+}
+
+void Pipeline::pack_past_cache(Worker& worker, std::byte* packed, int64_t begin,
+                               int64_t end) const {
+  StreamingWriter writer(
+      packed, worker.workspace.writer.get(StreamingWriter::buffer_bytes(longest_piece_bytes())));
+  while (begin < end) {
+    std::byte* const piece = writer.next_piece();
+    const int64_t bytes = move_next(worker, piece, begin, end) - begin;
+    // The checksum of each slice is worked out while its stores and the prefetches are under way.
+    for (int64_t at = 0, slice = 0; at < bytes; at += slice) {
+      slice = bytes - at < streamed_piece_bytes ? bytes - at : streamed_piece_bytes / 2;
+      const int64_t coming = begin + at + stream_ahead_bytes;
+      if (!long_blocks_) {
+        if (only_shows_bytes()) prefetch_after(buffer_, begin + at, slice);
+      } else if (coming + slice <= end) {
+        for_each_run(buffer_, coming, coming + slice, [](const std::byte* run, int64_t length) {
+          prefetch_lines(run, length);
+          return true;
+        });
+      }
+      writer.release(slice);
+      digest(worker, piece + at, slice);
+    }
+    begin += bytes;
+  }
 }
 
 void Pipeline::digest(Worker& worker, const std::byte* packed, int64_t bytes) const {
@@ -184,7 +216,7 @@ void Pipeline::digest(Worker& worker, const std::byte* packed, int64_t bytes) co
 int64_t Pipeline::move_next(Worker& worker, std::byte* packed, int64_t begin, int64_t end) const {
   const auto rest_of_piece = [&](int64_t native) { return piece_bytes_ - native % piece_bytes_; };
   if (!looks_at_elements()) {
-    end = begin + std::min(end - begin, rest_of_piece(begin));
+    if (worker.route != Route::whole) end = begin + std::min(end - begin, rest_of_piece(begin));
     transfer(buffer_, packed, begin, end);
     return end;
   }
@@ -251,14 +283,9 @@ void Pipeline::recode(std::byte* to, const std::byte* from, const StreamOffset& 
                       const StreamOffset& end) const {
   if (cast_) {
     (*cast_)(to, from, begin, end);
-    return;
+  } else {
+    (*encoding_)(to, from, begin, end);
   }
-  const int64_t reached = apply(*encoding_, *typed_, to, from, begin, end);
-  if (reached == end.native_bytes) return;
-  const auto [basic, at] = typed_->locate(&StreamOffset::native_bytes, reached);
-  fail(ErrorCode::value, "the {} at byte {} of the stream (element {}) does not fit {}",
-       name(basic), at.*scale_, at.elements,
-       direction_ == Direction::pack ? "external32" : "this machine's");
 }
 
 void Pipeline::transfer(const TypedBuffer& buffer, std::byte* native, int64_t begin,

@@ -16,7 +16,7 @@
 #include "base/scratch.hpp"
 #include "kernels/direction.hpp"
 #include "stridepack/convertor.hpp"
-#include "transform/elementwise.hpp"
+#include "transform/encodings.hpp"
 #include "transform/moved_ranges.hpp"
 #include "transform/reductions.hpp"
 #include "transform/stream_cast.hpp"
@@ -31,6 +31,12 @@ inline bool looks_at_bytes(const Options& options) {
 
 inline bool has_stages(const Options& options) {
   return looks_at_bytes(options) || options.copy_hook;
+}
+
+/// Whether the one stage, if any, is an encoding or a cast.
+inline bool only_recodes(const Options& options) {
+  return options.checksum == Checksum::none && options.reduction == Reduction::none &&
+         !options.copy_hook && !options.checksum_hook;
 }
 
 class Pipeline {
@@ -69,23 +75,34 @@ class Pipeline {
     Scratch writer;
   };
 
+  /// How a fragment is moved. All but the first are for those that are too large for the cache.
+  enum class Route : std::uint8_t {
+    cached,
+    streamed,    ///< Each piece is packed in a buffer, and stored past the cache.
+    prefetched,  ///< Each piece that is unpacked fetches a later one.
+    whole,       ///< A transpose loses more by pieces than its checksum gains.
+  };
+
   /// What each thread moves its range of a fragment with.
   struct Worker {
     Workspace& workspace;
     SplitGroups& ends;
-    bool large;  ///< The fragment is packed past the cache.
+    Route route;
     std::uint32_t remainder;
   };
 
+  [[nodiscard]] Route route_of(std::int64_t bytes) const;
   /// The groups that a fragment's ends split. They are copies, since the fragment may fail and be
   /// tried again.
   [[nodiscard]] SplitGroups split_ends(std::int64_t begin, std::int64_t end) const;
-  void reserve(Workspace& workspace, bool large) const;
+  void reserve(Workspace& workspace, Route route) const;
   /// As `move_on_one_thread`, with another thread for each of `others`.
   void move_on_threads(Worker& first, std::span<Workspace> others, std::byte* packed,
                        std::int64_t begin, std::int64_t end) const;
   void move_on_one_thread(Worker& worker, std::byte* packed, std::int64_t begin,
                           std::int64_t end) const;
+  void pack_past_cache(Worker& worker, std::byte* packed, std::int64_t begin,
+                       std::int64_t end) const;
   void digest(Worker& worker, const std::byte* packed, std::int64_t bytes) const;
   /// Moves the next piece, or part of a group, and returns where it ends.
   std::int64_t move_next(Worker& worker, std::byte* packed, std::int64_t begin,
@@ -110,6 +127,9 @@ class Pipeline {
   }
   [[nodiscard]] bool recodes() const { return encoding_ || cast_; }
   [[nodiscard]] bool looks_at_elements() const { return recodes() || reducer_; }
+  [[nodiscard]] bool only_shows_bytes() const {
+    return !looks_at_elements() && !options_.copy_hook;
+  }
   [[nodiscard]] bool accumulates() const {
     return options_.checksum != Checksum::none || options_.reduction != Reduction::none;
   }
@@ -124,9 +144,10 @@ class Pipeline {
   TypedBuffer buffer_;
   TypedBuffer read_back_;  ///< For a reduction: packs what memory holds now.
   std::int64_t piece_bytes_ = 0;
+  bool long_blocks_ = false;          ///< They repay a walk that only prefetches.
   const TypedPlan* typed_ = nullptr;  ///< Null without `encoding_` and `reducer_`.
   Scale scale_;
-  std::optional<Rules> encoding_;
+  std::optional<Encoder> encoding_;
   std::optional<StreamCast> cast_;
   std::optional<Reducer> reducer_;
 

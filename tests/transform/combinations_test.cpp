@@ -127,6 +127,17 @@ TEST(Stages, PairsNeedNotFollowTheNestingOfTheType) {
   }
 }
 
+// A short message is recoded without a pipeline.
+TEST(Stages, EncodingsAgreeAroundTheLongestShortMessage) {
+  const Datatype record = structure({1, 2}, {0, 12}, {long_, float32});
+  Random random(6);
+  for (const Datatype& type : {record, vector(2, 1, 3, long_), complex128}) {
+    for (const int64_t count : {255, 256, 257}) {
+      ASSERT_EQ(check_stages(type, count, {.encoding = Encoding::external32}, random), "");
+    }
+  }
+}
+
 // These span many of the pieces that stages work on, and are long enough for threads.
 TEST(Stages, LargeMessagesOnThreadsMatchTheNaiveOnes) {
   const Datatype record = structure({1, 3, 1, 1}, {0, 16, 40, 44}, {int128, long_, uint8, int16});

@@ -63,6 +63,39 @@ TEST(Checksums, JoinAHundredThousandSingleBytes) {
   EXPECT_TRUE(memory == message);
 }
 
+// Each layout takes its own way once it is too large for the cache.
+TEST(Checksums, CoverMessagesBeyondTheCache) {
+  constexpr int64_t rows = 1601;
+  constexpr int64_t columns = 2003;
+  constexpr int64_t pitch = columns + 5;
+  const Buffer stream = Random(5).bytes(8 * rows * columns);
+  const std::uint32_t expected = crc32c(stream);
+  for (const bool transposed : {false, true}) {
+    const Datatype type = transposed ? hvector(columns, 1, 8, vector(rows, 1, pitch, float64))
+                                     : vector(rows, columns, pitch, float64);
+    Buffer memory(8 * rows * pitch);
+    for (int64_t i = 0; i < rows * columns; ++i) {
+      const int64_t at =
+          transposed ? i % rows * pitch + i / rows : i / columns * pitch + i % columns;
+      std::memcpy(&memory[8 * at], &stream[8 * i], 8);
+    }
+    for (const int threads : {1, 3}) {
+      const Options options{.checksum = Checksum::crc32c, .threads = threads};
+      Buffer packed(stream.size());
+      Buffer unpacked(memory.size());
+      Packer packer(type, 1, memory, options);
+      Unpacker unpacker(type, 1, unpacked, options);
+      for (const auto& [first, bytes] : {std::pair(0UL, 13UL), {13, stream.size() - 13}}) {
+        packer.pack(std::span(packed).subspan(first, bytes));
+        unpacker.unpack(std::span(stream).subspan(first, bytes));
+      }
+      EXPECT_TRUE(packed == stream && unpacked == memory) << transposed << ' ' << threads;
+      EXPECT_EQ(packer.checksum(), expected);
+      EXPECT_EQ(unpacker.checksum(), expected);
+    }
+  }
+}
+
 TEST(StageOptions, ThatCannotWorkAreRefused) {
   std::array<int, 4> memory = {1, 2, 3, 4};
   std::array<int, 4> packed = {};

@@ -84,6 +84,18 @@ class CastTrial {
          [&](int64_t at, int64_t n) { packer.pack(std::span(packed).subspan(at, n)); });
     ASSERT_TRUE(packed == stream);
 
+    Options at_once = options_;
+    at_once.checksum = Checksum::none;
+    packed = random_.bytes(std::ssize(stream));
+    pack(type_, count_, {memory, -layout.low()}, packed, at_once);
+    ASSERT_TRUE(packed == stream);
+    if (!adds_) {
+      Buffer unpacked = memory;
+      layout.unpack(random_.bytes(layout.size()), support::address(unpacked.data(), -layout.low()));
+      unpack(type_, count_, stream, {unpacked, -layout.low()}, at_once);
+      ASSERT_TRUE(unpacked == expected);
+    }
+
     if (adds_) {
       options_.reduction = Reduction::sum;
     } else {
