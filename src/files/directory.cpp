@@ -57,6 +57,9 @@ int Directory::open_nameless(mode_t mode) const {
 }
 
 int Directory::link(const File& nameless, const std::string& name) const {
+  // Linux allows this short way to any user from 6.10.
+  if (linkat(nameless.descriptor(), "", descriptor_, name.c_str(), AT_EMPTY_PATH) == 0) return 0;
+  if (errno != ENOENT && errno != EPERM && errno != EINTR) return -1;
   const std::string from = descriptor_link(nameless.descriptor());
   return despite_signals(
       [&] { return linkat(AT_FDCWD, from.c_str(), descriptor_, name.c_str(), AT_SYMLINK_FOLLOW); });

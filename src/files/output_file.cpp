@@ -77,10 +77,12 @@ OutputFile::OutputFile(std::shared_ptr<const Directory> directory, const std::st
 File OutputFile::open(FileName name, Sharing sharing) {
   const std::string& path = name.path;
   struct stat status{};
-  const bool exists = despite_signals([&] { return stat(path.c_str(), &status); }) == 0;
+  bool exists = despite_signals([&] { return lstat(path.c_str(), &status); }) == 0;
+  const bool linked = exists && S_ISLNK(status.st_mode);
+  if (linked) exists = despite_signals([&] { return stat(path.c_str(), &status); }) == 0;
   if (!exists && (errno != ENOENT || path.empty())) name.fail_to("open");
 
-  const fs::path target = follow_links(path);
+  const fs::path target = linked ? follow_links(path) : fs::path(path);
   const bool inherited = exists && !S_ISDIR(status.st_mode) && names_descriptor(target);
   if (inherited || (exists && !S_ISREG(status.st_mode))) {
     if (sharing == Sharing::shared) {

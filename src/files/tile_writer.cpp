@@ -12,6 +12,9 @@ namespace {
 /// has little to wait for. That takes a third off a transposed save on ext4.
 constexpr std::int64_t min_writeback_bytes = std::int64_t{1} << 20;
 constexpr std::int64_t max_writeback_bytes = std::int64_t{4} << 20;
+/// A call of pwrite on ext4 costs about as much as copying a piece of this size.
+constexpr std::size_t max_gathered_piece_bytes = std::size_t{32} << 10;
+constexpr std::size_t max_gathered_bytes = std::size_t{128} << 10;
 
 /// Zeroes what is no part of any value, since it may hold anything.
 void clear_spare_bits(const ViewWrite& job, std::int64_t offset, std::span<std::byte> run) {
@@ -94,6 +97,7 @@ void TileWriter::place_tile(const ViewWrite& job, const FileTile& tile) {
   if (patches) {
     if (!has_size_) file_->resize(settings_.size_bytes);
     has_size_ = true;
+    flush();
     tile.runs.for_each(tile.buffer, [&](std::int64_t offset, std::span<std::byte> run) {
       file_->read_at(offset, run);
     });
@@ -114,16 +118,29 @@ void TileWriter::put(std::int64_t offset, std::span<const std::byte> bytes) {
     if (!bytes.empty()) sink_(bytes);
     return;
   }
-  file_->write_at(offset, bytes);
+  const bool gathers =
+      !settings_.shared && offset == fresh_end_ && bytes.size() < max_gathered_piece_bytes;
+  if (!gathers || gathered_.size() >= max_gathered_bytes) flush();
+  if (gathers) {
+    gathered_.insert(gathered_.end(), bytes.begin(), bytes.end());
+  } else {
+    file_->write_at(offset, bytes);
+  }
   if (offset != fresh_end_) fresh_begin_ = offset;
   fresh_end_ = offset + std::ssize(bytes);
 }
 
+void TileWriter::flush() {
+  if (gathered_.empty()) return;
+  file_->write_at(fresh_end_ - std::ssize(gathered_), gathered_);
+  gathered_.clear();
+}
+
 void TileWriter::write_back() {
-  const std::int64_t bytes = fresh_end_ - fresh_begin_;
+  const std::int64_t bytes = fresh_end_ - std::ssize(gathered_) - fresh_begin_;
   if (!settings_.writes_back || bytes < min_writeback_bytes) return;
   sync_file_range(file_->descriptor(), fresh_begin_, bytes, SYNC_FILE_RANGE_WRITE);
-  fresh_begin_ = fresh_end_;
+  fresh_begin_ += bytes;
 }
 
 }  // namespace stridepack::detail

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "files/descr.hpp"
 #include "files/file.hpp"
@@ -43,6 +44,8 @@ class TileWriter {
 
   void write(std::int64_t offset, std::span<const std::byte> bytes);
   void write(const ViewWrite& job);
+  /// Writes what has been held back. No write may be under way.
+  void flush();
 
  private:
   class Turn;
@@ -59,6 +62,7 @@ class TileWriter {
   Settings settings_;
   std::mutex writing_;  ///< The system would make the writers of one file take turns anyway.
   bool has_size_ = settings_.shared;
+  std::vector<std::byte> gathered_;  ///< Short writes in a row, which end at `fresh_end_`.
   /// The latest bytes that were written in a row, and that the disk has not started on.
   std::int64_t fresh_begin_ = 0;
   std::int64_t fresh_end_ = 0;

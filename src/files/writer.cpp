@@ -258,6 +258,7 @@ void Writer::publish(Files& files, Coverage written) const {
   for (std::size_t i = 0; i < written.size(); ++i) {
     require_whole(plan_.tensors[i], std::move(written[i]));
   }
+  for (TileWriter& writer : files.writers) writer.flush();
   if (files.folder) return files.folder->commit(plan_, files.files, options_.durable);
   Polling::now();
   using enum OutputFile::Durability;

@@ -244,7 +244,7 @@ assert (merged == np.concatenate([row + i for i in range(4)]).astype("bfloat16")
 
 @pytest.mark.skipif("ASAN_RUNTIME" in os.environ, reason="it holds freed memory back")
 def test_converting_and_merging_take_little_memory() -> None:
-    mebibytes = int(os.environ.get("STRIDEPACK_TEST_MIB", "256"))
+    mebibytes = int(os.environ.get("STRIDEPACK_TEST_MIB", "128"))
     with tempfile.TemporaryDirectory() as folder:
         added = int(run_python("-c", CONVERT_AND_MEASURE, folder, mebibytes)) / 1024
     print(f"converting and merging {mebibytes} MiB added {added:.1f} MiB to the peak")

@@ -16,6 +16,8 @@ FileFormat: TypeAlias = Literal["safetensors", "npy"]
 Order: TypeAlias = Literal["C", "F"]
 Progress: TypeAlias = Callable[[int, int], object]
 _Result = TypeVar("_Result")
+_BY_SUFFIX: dict[bytes, FileFormat] = {f".{name}".encode(): name for name in get_args(FileFormat)}
+_PATHS = (str, bytes, os.PathLike)
 
 
 class Writable(Protocol):
@@ -75,10 +77,9 @@ def _sink(file: Any) -> tuple[Callable[[bytes], object], bool]:
 
 
 def _format_of(path: bytes) -> FileFormat:
-    for format in get_args(FileFormat):
-        if path.lower().endswith(f".{format}".encode()):
-            return format  # type: ignore[no-any-return]
-    suffixes = " or ".join(f".{format}" for format in get_args(FileFormat))
+    if format := _BY_SUFFIX.get(path[path.rfind(b".") :].lower()):
+        return format
+    suffixes = b" or ".join(_BY_SUFFIX).decode()
     raise InvalidValueError(
         f"{shown(os.fsdecode(path))} must end in {suffixes}; or else give format=, or "
         "max_shard_bytes= for a folder of shards"
@@ -101,25 +102,25 @@ class Output:
     ) -> None:
         self._stream: object = None
         self._where: bytes | Callable[[bytes], object]
-        if isinstance(target, str | bytes | os.PathLike):
+        if isinstance(target, _PATHS):
             self._where, borrows = os.fsencode(target), False
             if format is None and max_shard_bytes is None:
                 format = _format_of(self._where)
         else:
             self._where, borrows = _sink(target)
             self._stream = target
+        named = isinstance(tensors, Mapping)
         if format is None:
-            named = isinstance(tensors, Mapping) or max_shard_bytes is not None
-            format = "safetensors" if named else "npy"
-        elif format not in get_args(FileFormat):
+            format = "safetensors" if named or max_shard_bytes is not None else "npy"
+        elif format not in _BY_SUFFIX.values():
             raise InvalidValueError(f"format is {shown(format)}, not one of {get_args(FileFormat)}")
         self.format = format
 
-        if not isinstance(metadata, Mapping | None):
+        if metadata is not None and not isinstance(metadata, Mapping):
             raise InvalidTypeError(f"metadata is a mapping of str to str, unlike {shown(metadata)}")
-        if format == "npy" and isinstance(tensors, Mapping):
+        if format == "npy" and named:
             raise InvalidTypeError("a .npy file holds one array; save a mapping as .safetensors")
-        if format != "npy" and not isinstance(tensors, Mapping):
+        if format != "npy" and not named:
             raise InvalidTypeError(
                 f"{format} holds a mapping of names to tensors, not {type(tensors).__name__}"
             )
