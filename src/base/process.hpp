@@ -6,7 +6,8 @@
 
 namespace stridepack::detail {
 
-/// It is 0 until the library's statics have been made.
+/// It is 0 until the library's statics have been made. It is the parent's in a child that runs no
+/// fork handlers, which may then call nothing that allocates anyway.
 inline pid_t known_process_id = [] {
   return pthread_atfork(nullptr, nullptr, [] { known_process_id = getpid(); }) == 0 ? getpid() : 0;
 }();

@@ -16,7 +16,7 @@ inline constexpr int jobs_per_trial = 61;
 /// lost.
 class Lead {
  public:
-  [[nodiscard]] bool is_firsts() const { return lead_.load(std::memory_order_relaxed) >= 0; }
+  [[nodiscard]] bool first_leads() const { return lead_.load(std::memory_order_relaxed) >= 0; }
   void count(bool first_won) {
     const int lead = lead_.load(std::memory_order_relaxed) + (first_won ? 1 : -1);
     lead_.store(std::clamp(lead, -max_lead, max_lead - 1), std::memory_order_relaxed);
@@ -42,7 +42,7 @@ class BounceTrials {
     constexpr auto relaxed = std::memory_order_relaxed;
     const int turn = turn_.load(relaxed);
     turn_.store(turn + 1 == jobs_per_trial ? 0 : turn + 1, relaxed);
-    if (turn < jobs_per_trial - 2) return move(lead_.is_firsts());
+    if (turn < jobs_per_trial - 2) return move(lead_.first_leads());
 
     const bool bounces = turn == jobs_per_trial - 2;
     const auto start = std::chrono::steady_clock::now();

@@ -20,6 +20,9 @@ using std::int64_t;
 /// place.
 constexpr int64_t min_only_bytes = 4 << 10;
 
+/// The network moves blocks of this mean length faster in place than by way of a buffer.
+constexpr int64_t min_lent_block_bytes = 16 << 10;
+
 /// A sender that gets no answer may run ahead by this many bytes and steps, as eager sends let it.
 constexpr int64_t max_eager_bytes = 256 << 10;
 constexpr int64_t max_eager_steps = 1024;
@@ -64,7 +67,7 @@ bool repays_message(const Mover& piece, const Pair& pair, const Pairs& all, bool
   const bool only = all.sent.size() == 1 && all.received.size() == 1;
   return answered && bytes >= (only ? min_only_bytes : min_lone_bytes) &&
          pair.longer_block_bytes >=
-             (all.near ? min_lone_block_bytes : std::min(bytes, min_lone_bytes));
+             (all.near ? min_lone_block_bytes : std::min(bytes, min_lent_block_bytes));
 }
 
 /// Short pieces share messages, in their order. Forwards, long ones follow, each by itself.

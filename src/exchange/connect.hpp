@@ -11,9 +11,9 @@
 
 namespace stridepack::exchange {
 
-/// A piece of this length repays a message of its own if it can then be moved in place: by the
-/// network, if its blocks are as long at one end, or from a shared array, if they have the second
-/// length. Set by rows of 64 bytes to 8 KiB under Open MPI on a Zen 5.
+/// A piece of this length, with blocks of this mean length at one end, repays a message of its own
+/// within a machine, since it can then be read in place. Set by rows of 64 bytes to 8 KiB on a
+/// Zen 5.
 inline constexpr std::int64_t min_lone_bytes = 16 << 10;
 inline constexpr std::int64_t min_lone_block_bytes = 128;
 

@@ -408,7 +408,10 @@ TEST(FinalizeAmongCallbacks, KeepsOneOrderThoughOneRankBeganSooner) {
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   if (rank == 0) static_cast<void>(mpi::Exchange({}, {}, MPI_COMM_SELF));
-  const auto meet = [](MPI_Comm, int, void*, void*) { return MPI_Barrier(MPI_COMM_WORLD); };
+  const auto meet = [](MPI_Comm, int, void*, void*) {
+    static_cast<void>(mpi::Exchange({}, {}, MPI_COMM_WORLD));
+    return MPI_Barrier(MPI_COMM_WORLD);
+  };
   int key = MPI_KEYVAL_INVALID;
   MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, meet, &key, nullptr);
   MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);

@@ -15,7 +15,7 @@ class InPlaceTrials {
  public:
   [[nodiscard]] bool in_place() const {
     const bool tries_other = turn_ > usual_turn && turn_ <= other_turn;
-    return ring_.is_firsts() == tries_other;
+    return ring_.first_leads() == tries_other;
   }
 
   /// Call at the start of a step, if the last one had the choice.
@@ -28,7 +28,7 @@ class InPlaceTrials {
     if (turn_ == usual_turn + 1) usual_cycle_ = cycle;
     if (turn_ != other_turn + 1) return;
     if (std::max(cycle, usual_cycle_) > max_ratio * std::min(cycle, usual_cycle_)) return;
-    ring_.count((usual_cycle_ < cycle) == ring_.is_firsts());
+    ring_.count((usual_cycle_ < cycle) == ring_.first_leads());
   }
 
  private:

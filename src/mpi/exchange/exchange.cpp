@@ -30,7 +30,7 @@ Exchange::Exchange(const std::vector<Face>& sends, const std::vector<Face>& rece
   std::unique_ptr<exchange::Network> network = network_of(comm);
   exchange::Plan plan;
   agree(*network, [&] { plan = {pieces_of(sends), pieces_of(receives)}; });
-  state_ = std::make_unique<State>(std::move(network), plan);
+  state_ = std::make_unique<State>(comm, std::move(network), plan);
 }
 Exchange::Exchange(Exchange&& other) noexcept = default;
 Exchange& Exchange::operator=(Exchange&& other) noexcept = default;

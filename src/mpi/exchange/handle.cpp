@@ -1,7 +1,7 @@
 #include "mpi/exchange/handle.hpp"
 
+#include <algorithm>
 #include <mutex>
-#include <optional>
 #include <utility>
 
 #include "exchange/backoff.hpp"
@@ -9,11 +9,12 @@
 
 namespace stridepack::mpi {
 
-/// Each executor has an attribute of `MPI_COMM_SELF`, so that `MPI_Finalize` waits for it in the
-/// order of creation. That is the same on all ranks, also among the program's own callbacks.
 struct ExchangeHandle::Entry {
-  std::optional<exchange::Executor> executor;
-  int key = MPI_KEYVAL_INVALID;
+  Entry(std::unique_ptr<exchange::Network> network, const exchange::Plan& plan)
+      : executor(std::move(network), plan) {}
+
+  exchange::Executor executor;
+  const MPI_Group* group = nullptr;  ///< Null if it has no other ranks to wait for.
 };
 
 namespace {
@@ -21,6 +22,9 @@ namespace {
 using Entry = ExchangeHandle::Entry;
 using Entries = std::list<Entry>;
 
+/// A group's first exchange sets an attribute of `MPI_COMM_SELF`, whose callback waits for the
+/// group's exchanges. That is collective, so `MPI_Finalize` comes to it in one order on all ranks,
+/// also among the program's own callbacks. Deleting it sooner is not safe beside those or threads.
 class Executors {
  public:
   /// It is never destroyed, since static objects of the program may use it as they are.
@@ -29,29 +33,21 @@ class Executors {
     return *instance;
   }
 
-  Entries::iterator add(std::unique_ptr<exchange::Network> network, const exchange::Plan& plan) {
-    Entries added(1);
-    const auto entry = added.begin();
-    entry->executor.emplace(std::move(network), plan);
-    STRIDEPACK_CALL(Comm_create_keyval, MPI_COMM_NULL_COPY_FN, on_delete, &entry->key, nullptr);
-    STRIDEPACK_CALL(Comm_set_attr, MPI_COMM_SELF, entry->key, &*entry);
-    Entries spent;
-    {
-      const std::scoped_lock lock(mutex_);
-      in_use_.splice(in_use_.end(), added);
-      free_settled();
-      spent.swap(spent_);
-    }
-    // Not in `retire`, which may be called while `MPI_Finalize` goes through the attributes.
-    for (Entry& each : spent) {
-      MPI_Comm_delete_attr(MPI_COMM_SELF, each.key);
-      MPI_Comm_free_keyval(&each.key);
-    }
+  Entries::iterator add(MPI_Comm comm, std::unique_ptr<exchange::Network> network,
+                        const exchange::Plan& plan) {
+    const bool alone = network->size() == 1;
+    Entries added;
+    const auto entry = added.emplace(added.end(), std::move(network), plan);
+    const std::scoped_lock lock(mutex_);
+    const MPI_Group* const group = alone || finalizing_ ? nullptr : &group_of(comm);
+    if (entry->executor.has_other_ranks()) entry->group = group;
+    in_use_.splice(in_use_.end(), added);
+    free_settled();
     return entry;
   }
 
   void retire(Entries::iterator entry) noexcept {
-    if (running()) entry->executor->leave();
+    if (running()) entry->executor.leave();
     const std::scoped_lock lock(mutex_);
     if (!running()) {
       in_use_.erase(entry);
@@ -62,58 +58,68 @@ class Executors {
   }
 
  private:
-  static int on_delete(MPI_Comm /*self*/, int /*key*/, void* entry, void* /*state*/) {
-    of_process().finalize(*static_cast<Entry*>(entry));
-    return MPI_SUCCESS;
+  const MPI_Group& group_of(MPI_Comm comm) {
+    std::list<MPI_Group> added(1);
+    STRIDEPACK_CALL(Comm_group, comm, &added.front());
+    for (const MPI_Group& known : groups_) {
+      int likeness = MPI_UNEQUAL;
+      MPI_Group_compare(known, added.front(), &likeness);
+      if (likeness == MPI_UNEQUAL) continue;
+      MPI_Group_free(&added.front());
+      return known;
+    }
+    const auto on_delete = [](MPI_Comm, int, void* group, void*) {
+      of_process().finalize(*static_cast<MPI_Group*>(group));
+      return MPI_SUCCESS;
+    };
+    groups_.splice(groups_.end(), added);
+    int key = MPI_KEYVAL_INVALID;
+    STRIDEPACK_CALL(Comm_create_keyval, MPI_COMM_NULL_COPY_FN, on_delete, &key, nullptr);
+    STRIDEPACK_CALL(Comm_set_attr, MPI_COMM_SELF, key, &groups_.back());
+    STRIDEPACK_CALL(Comm_free_keyval, &key);
+    return groups_.back();
   }
 
   /// A rank that has caught an exception may finalize while its neighbours wait in any exchange, so
   /// it leaves them all at once.
-  void finalize(Entry& entry) noexcept {
+  void finalize(MPI_Group& group) noexcept {
     const std::scoped_lock lock(mutex_);
-    if (!entry.executor) return;
-    const auto for_each_shared = [&](const auto& action) {
-      for (Entry& each : in_use_) {
-        if (each.executor->has_other_ranks()) action(*each.executor);
-      }
-    };
-    if (!std::exchange(finalizing_, true)) for_each_shared([](auto& each) { each.leave(); });
-    for (exchange::Backoff backoff;
-         entry.executor && entry.executor->has_other_ranks() && !entry.executor->settle();
-         backoff.pause()) {
+    finalizing_ = true;
+    exchange::Backoff backoff;
+    for (bool settled = false; !settled; backoff.pause()) {
       free_settled();
-      for_each_shared([](auto& each) { each.settle(); });
+      settled = std::ranges::count(leaving_, &group, &Entry::group) == 0;
+      for (Entry& entry : in_use_) {
+        if (entry.group == nullptr) continue;
+        entry.executor.leave();
+        settled = (entry.executor.settle() || entry.group != &group) && settled;
+      }
     }
-    free_settled();
+    MPI_Group_free(&group);
   }
 
   void free_settled() noexcept {
-    for (auto next = leaving_.begin(); next != leaving_.end();) {
-      const auto entry = next++;
-      if (!entry->executor->settle()) continue;
-      entry->executor.reset();
-      spent_.splice(spent_.end(), leaving_, entry);
-    }
+    leaving_.remove_if([](Entry& entry) { return entry.executor.settle(); });
   }
 
   std::mutex mutex_;
   Entries in_use_;
   Entries leaving_;
-  Entries spent_;  ///< Only their attributes are left.
+  std::list<MPI_Group> groups_;
   bool finalizing_ = false;
 };
 
 }  // namespace
 
-ExchangeHandle::ExchangeHandle(std::unique_ptr<exchange::Network> network,
+ExchangeHandle::ExchangeHandle(MPI_Comm comm, std::unique_ptr<exchange::Network> network,
                                const exchange::Plan& plan)
-    : entry_(Executors::of_process().add(std::move(network), plan)) {}
+    : entry_(Executors::of_process().add(comm, std::move(network), plan)) {}
 
 ExchangeHandle::~ExchangeHandle() { Executors::of_process().retire(entry_); }
 
 exchange::Executor* ExchangeHandle::operator->() const {
   require_running();
-  return &*entry_->executor;
+  return &entry_->executor;
 }
 
 }  // namespace stridepack::mpi

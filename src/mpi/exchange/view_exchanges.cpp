@@ -12,8 +12,8 @@ namespace stridepack::mpi {
 
 struct PlannedViews {
   template <class MakePlan>
-  PlannedViews(std::unique_ptr<exchange::Network> network, const MakePlan& make_plan)
-      : steps(make_plan(*network)), executor(std::move(network), steps.take_plan()) {}
+  PlannedViews(MPI_Comm comm, std::unique_ptr<exchange::Network> network, const MakePlan& make_plan)
+      : steps(make_plan(*network)), executor(comm, std::move(network), steps.take_plan()) {}
 
   exchange::ViewExchange steps;
   ExchangeHandle executor;
@@ -30,9 +30,10 @@ std::pair<exchange::ViewExchange&, exchange::Executor&> parts(
 }  // namespace
 
 Halo::Halo(MPI_Comm cartesian, const std::vector<Field>& fields, const HaloOptions& options)
-    : state_(std::make_unique<PlannedViews>(network_of(cartesian), [&](exchange::Network& network) {
-        return plan_halo(network, grid_of(cartesian), fields, options);
-      })) {}
+    : state_(std::make_unique<PlannedViews>(
+          cartesian, network_of(cartesian), [&](exchange::Network& network) {
+            return plan_halo(network, grid_of(cartesian), fields, options);
+          })) {}
 Halo::Halo(Halo&& other) noexcept = default;
 Halo& Halo::operator=(Halo&& other) noexcept = default;
 Halo::~Halo() = default;
@@ -69,9 +70,10 @@ void Halo::wait(const Views& views) {
 
 Redistribution::Redistribution(MPI_Comm comm, const View& from, const Shape& from_origin,
                                const View& to, const Shape& to_origin, Overflow overflow)
-    : state_(std::make_unique<PlannedViews>(network_of(comm), [&](exchange::Network& network) {
-        return plan_redistribution(network, from, from_origin, to, to_origin, overflow);
-      })) {}
+    : state_(
+          std::make_unique<PlannedViews>(comm, network_of(comm), [&](exchange::Network& network) {
+            return plan_redistribution(network, from, from_origin, to, to_origin, overflow);
+          })) {}
 Redistribution::Redistribution(Redistribution&& other) noexcept = default;
 Redistribution& Redistribution::operator=(Redistribution&& other) noexcept = default;
 Redistribution::~Redistribution() = default;
