@@ -17,8 +17,9 @@ namespace {
 constexpr std::int64_t deflated_chunk_bytes = std::int64_t{512} << 10;
 /// What does not shrink is stored, with 5 more bytes for each 64 KiB.
 constexpr std::int64_t chunk_room_bytes = deflated_chunk_bytes + 1024;
-constexpr int deflate_level = 2;
-constexpr int deflate_table_bytes = ISAL_DEF_LVL2_DEFAULT;
+/// At levels 1 and 2, the output of ISA-L 2.30 to 2.32 can depend on the address of its state.
+constexpr int deflate_level = 3;
+constexpr int deflate_table_bytes = ISAL_DEF_LVL3_DEFAULT;
 
 /// It ends on a byte, so another can follow. Returns its size.
 std::size_t deflate_chunk(std::span<const std::byte> from, bool last, std::byte* to,

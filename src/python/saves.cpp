@@ -11,6 +11,7 @@
 #include "python/files.hpp"
 #include "python/indexing.hpp"
 #include "python/messages/network.hpp"
+#include "stridepack/save_npz.hpp"
 #include "stridepack/tensor_writer.hpp"
 
 namespace stridepack::python {
@@ -99,6 +100,24 @@ void save_npy(const Output& output, nb::handle tensor, bool records, const Dtype
   });
 }
 
+/// Each entry ends with the `records` and `element` of `save_npy`.
+void save_arrays(
+    const Output& output,
+    const std::vector<std::tuple<std::string, nb::object, std::pair<bool, DtypeName>>>& entries,
+    const Metadata& metadata, bool compress, nb::handle overflow, nb::handle threads) {
+  const CopyOptions options = copy_options_of(overflow, threads, INT64_MAX);
+  std::vector<NamedArray> arrays;
+  arrays.reserve(entries.size());
+  for (const auto& [name, tensor, stored] : entries) {
+    const auto& [records, element] = stored;
+    arrays.push_back(records ? NamedArray{name, source_to_save(tensor), {}, element.value()}
+                             : NamedArray{name, source_to_save(tensor), dtype_named(element)});
+  }
+  const Compression compression = compress ? Compression::deflate : Compression::none;
+  writing(
+      [&](const Poll& poll) { save_npz(output, arrays, metadata, compression, options, poll); });
+}
+
 detail::SavePlan plan_of(
     const Output& output, bool npy,
     const std::vector<std::tuple<std::string, nb::object, std::string>>& entries,
@@ -148,6 +167,7 @@ void bind_saves(nb::module_& module) {
   nb::class_<Output>(module, "Output")
       .def("__init__", construct_output, any, nb::arg(), nb::arg(), any, nb::arg(), any);
   module.def("save_safetensors", save_safetensors, nb::arg(), nb::arg(), nb::arg(), any, any);
+  module.def("save_npz", save_arrays, nb::arg(), nb::arg(), nb::arg(), nb::arg(), any, any);
   module.def("save_npy", save_npy, nb::arg(), any, nb::arg(), any, any, any);
 
   const nb::class_<detail::SavePlan> plan(module, "SavePlan");

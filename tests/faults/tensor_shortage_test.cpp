@@ -151,7 +151,11 @@ class ShortageInFiles : public testing::Test {
   std::filesystem::path path = directory.path("a file with a long name");
   std::vector<std::byte> memory = Random(1).bytes(240);
   View matrix{memory, Layout(Dtype::int16, {10, 12})};
-  const std::array<std::function<void()>, 3> saves = {
+  const std::array<std::function<void()>, 4> saves = {
+      [&] {
+        save_npz(path, {{"a", matrix}, {"t", matrix.transpose()}}, {{"k", "v"}},
+                 Compression::deflate);
+      },
       [&] {
         save(path,
              {{"a name that is too long for a small string", matrix}, {"t", matrix.transpose()}},

@@ -28,7 +28,7 @@ cut_samples() {
   sed -n "/^\`\`\`cpp$/,/^\`\`\`$/{/^#include/d; s/^\`\`\`cpp$/${2:-}/; s/^\`\`\`$/${3:-}/; p}" \
     "$here/../../$1" >"$(basename "$1" .md).inc"
 }
-for page in README.md docs/{guide,tensors,files,saving,mpi,messages,exchange,gpu}.md; do cut_samples "$page"; done
+for page in README.md docs/{guide,tensors,files,saving,npz,mpi,messages,exchange,gpu}.md; do cut_samples "$page"; done
 for page in docs/{hooks,halos}.md; do cut_samples "$page" '{' '}'; done
 
 # run PACKAGE SOURCE

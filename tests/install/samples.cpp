@@ -23,6 +23,9 @@ bool guides() {
 #include "saving.inc"
   }
   {
+#include "npz.inc"
+  }
+  {
 #include "guide.inc"
     return unpacker.done();
   }

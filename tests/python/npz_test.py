@@ -14,7 +14,7 @@ import pytest
 
 import stridepack
 
-from support import Array, assert_same
+from support import ROOT, Array, assert_same
 
 METHODS = pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
 GRID = np.random.default_rng(1).integers(0, 1000, (1200, 1000), "i4")
@@ -62,16 +62,30 @@ def bytes_read() -> int:
     return int(Path("/proc/self/io").read_text().split()[1])
 
 
+def test_the_manual(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.chdir(tmp_path)
+    names: dict[str, Any] = {}
+    exec((ROOT / "docs" / "npz.md").read_text().split("```python\n")[1].split("```")[0], names)
+    assert_same(names["row"], np.eye(100)[7])
+
+
 @pytest.mark.parametrize("savez", [np.savez, np.savez_compressed])
 def test_numpy_s_archives_load(tmp_path: Path, savez: Callable[..., None]) -> None:
     path = tmp_path / "a.npz"
-    for arrays in (varied(), {}):
+    for arrays in (varied() | {"a\1": GRID[0]}, {}):
         savez(path, **arrays)
         loaded = stridepack.load(path)
         assert list(loaded) == sorted(arrays)
         for name, array in arrays.items():
             assert_same(loaded[name], array)
     assert stridepack.open(path).format == "npz"
+
+
+def test_zip64_loads(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 100)
+    np.savez_compressed(path := tmp_path / "a.npz", a=GRID[0], b=GRID[1])
+    assert b"PK\6\6" in path.read_bytes()
+    assert_same(stridepack.load(path)["b"], GRID[1])
 
 
 @METHODS
@@ -136,14 +150,14 @@ def test_a_wrong_crc_fails_every_whole_read(tmp_path: Path, method: int) -> None
         file = stridepack.open(path)
         for _ in range(2):
             with pytest.raises(stridepack.FormatError, match=r'"a".*CRC is wrong'):
-                read(file["a"])  # type: ignore[no-untyped-call]
+                read(file["a"])
         assert_same(file["good"].read(), GRID[0])
 
 
 def test_a_member_that_inflates_past_its_size_is_refused_there(tmp_path: Path) -> None:
     contents = npy(GRID[0])
     path = zipped(tmp_path / "a.npz", zipfile.ZIP_DEFLATED, {"a.npy": contents + GRID.tobytes()})
-    declare(path, size=len(contents), crc=zipfile.crc32(contents))  # type: ignore[attr-defined]
+    declare(path, size=len(contents), crc=zipfile.crc32(contents))
     before = bytes_read()
     with pytest.raises(stridepack.FormatError, match="inflates past its declared size"):
         stridepack.load(path)
@@ -177,8 +191,9 @@ def test_a_bad_member_is_refused_by_name(
     file = stridepack.open(path)
     assert list(file) == ["bad", "good"]
     assert_same(file["good"].read(), GRID[0])
-    with pytest.raises(stridepack.FormatError, match=f'"bad".*{words}'):
-        stridepack.load(path)
+    for mmap in (False, True):
+        with pytest.raises(stridepack.FormatError, match=f'"bad".*{words}'):
+            stridepack.load(path, mmap=mmap)
 
 
 @pytest.mark.filterwarnings("ignore:Duplicate name")
@@ -208,3 +223,67 @@ def test_an_archive_that_is_no_npz_is_named(tmp_path: Path) -> None:
     path.write_bytes(path.read_bytes()[:3000])
     with pytest.raises(stridepack.FormatError, match="truncated"):
         stridepack.open(path)
+
+
+@pytest.mark.parametrize("compress", [False, True])
+def test_numpy_loads_our_archives(tmp_path: Path, compress: bool) -> None:
+    path, metadata = tmp_path / "a.npz", {"note": "ä\n", "PK\5\6": ""}
+    long_rows = np.resize(GRID, (2, 1, 1_100_000))
+    for arrays in (varied() | {"turned": GRID.T[::-1], "rows": long_rows}, {}):
+        for order in "CF":
+            stridepack.save(path, arrays, metadata, compress=compress, order=order)
+            with zipfile.ZipFile(path) as archive, np.load(path) as loaded:
+                assert {member.compress_type for member in archive.infolist()} <= {8 * compress}
+                assert list(loaded) == sorted(arrays)
+                for name, array in arrays.items():
+                    assert_same(loaded[name], array)
+                    assert loaded[name].flags[order]
+            assert stridepack.open(path).metadata == metadata
+
+
+@pytest.mark.parametrize("compress", [False, True])
+def test_equal_arrays_give_equal_bytes_wherever_they_go(tmp_path: Path, compress: bool) -> None:
+    path, arrays = tmp_path / "a.npz", varied() | {"grid": GRID}
+    stridepack.save(path, arrays, compress=compress, threads=1)
+    expected = path.read_bytes()
+    turned = {name: np.array(array, order="F") for name, array in reversed(arrays.items())}
+    assert stridepack.dumps(turned, format="npz", compress=compress, threads=3) == expected
+    assert_same(stridepack.loads(expected)["grid"], GRID)
+    stridepack.save(path, stridepack.open(path), compress=compress)
+    assert path.read_bytes() == expected
+
+
+def test_one_dtype_spares_records_and_only_npz_is_compressed(tmp_path: Path) -> None:
+    stridepack.save(tmp_path / "a.npz", varied(), dtype="f32")
+    with np.load(tmp_path / "a.npz") as loaded:
+        assert_same(loaded["arr_0"], varied()["arr_0"].astype("f4"))
+        assert_same(loaded["text"], varied()["text"])
+    with pytest.raises(ValueError, match=r"only for \.npz"):
+        stridepack.save(tmp_path / "a.npy", GRID, compress=True)
+
+
+def test_a_refused_save_leaves_the_old_archive(tmp_path: Path) -> None:
+    path, wide = tmp_path / "a.npz", np.zeros((1500, 4000), "f4")
+    path.write_bytes(b"old")
+    wide[1400, 7] = 1e9
+    for words, arrays, keywords in [
+        (r'"w".*\[1400, 7\]', {"w": wide}, {"dtype": "f2"}),
+        ("control characters", {"a\0b": GRID}, {}),
+        ("limit is 65531", {"a" * 65532: GRID}, {}),
+        ("limit in .npz", {}, {"metadata": {"a": "b" * 65536}}),
+    ]:
+        with pytest.raises(stridepack.Error, match=words):
+            stridepack.save(path, arrays, **keywords)
+    assert [(each.name, each.read_bytes()) for each in tmp_path.iterdir()] == [("a.npz", b"old")]
+
+
+def test_an_array_that_changes_between_the_passes_of_a_stream_is_an_error() -> None:
+    array = GRID.copy()
+
+    class Meddler(io.BytesIO):
+        def write(self, data: Any) -> int:  # noqa: ANN401
+            array[-1] += 1
+            return super().write(data)
+
+    with pytest.raises(stridepack.Error, match="changed while"):
+        stridepack.save(Meddler(), {"a": array}, format="npz")

@@ -12,7 +12,7 @@ from . import _core
 from ._arguments import Path, shown
 from ._errors import InvalidTypeError, InvalidValueError
 
-FileFormat: TypeAlias = Literal["safetensors", "npy"]
+FileFormat: TypeAlias = Literal["safetensors", "npy", "npz"]
 Order: TypeAlias = Literal["C", "F"]
 Progress: TypeAlias = Callable[[int, int], object]
 _Result = TypeVar("_Result")
@@ -119,13 +119,15 @@ class Output:
         if metadata is not None and not isinstance(metadata, Mapping):
             raise InvalidTypeError(f"metadata is a mapping of str to str, unlike {shown(metadata)}")
         if format == "npy" and named:
-            raise InvalidTypeError("a .npy file holds one array; save a mapping as .safetensors")
+            raise InvalidTypeError(
+                "a .npy file holds one array; save a mapping as .safetensors or .npz"
+            )
         if format != "npy" and not named:
             raise InvalidTypeError(
                 f"{format} holds a mapping of names to tensors, not {type(tensors).__name__}"
             )
-        if format != "safetensors" and metadata:
-            raise InvalidValueError(f"a .{format} file holds no metadata")
+        if format == "npy" and metadata:
+            raise InvalidValueError("a .npy file holds no metadata")
         self.metadata = {
             text(key, "a key of the metadata"): text(value, f"metadata[{shown(key)}]")
             for key, value in (metadata or {}).items()

@@ -1,8 +1,8 @@
-"""Writing tensors to safetensors and .npy files."""
+"""Writing tensors to safetensors, .npy and .npz files."""
 
 import io
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 from . import _core
 from ._allocation import Tensor, keeps_records, result_format
@@ -10,6 +10,8 @@ from ._arguments import Overflow, shown
 from ._dtypes import DtypeLike, format_of
 from ._errors import InvalidValueError
 from ._output import FileFormat, Order, Output, Progress, Target, about_tensor, text
+
+_Element = TypeVar("_Element")
 
 
 def source_of(tensor: object) -> Tensor:
@@ -39,16 +41,25 @@ def _dtypes_by_name(sources: dict[str, Tensor], dtype: DtypeLike | None) -> Mapp
     return dict.fromkeys(_core.names_to_cast(held, format_of(dtype)), dtype)
 
 
+def _array_element(source: Tensor, dtype: DtypeLike | None) -> tuple[bool, str | None]:
+    """Whether NumPy's format gets records, and their `descr` or else any dtype to cast to."""
+    if source._record is not None and keeps_records(source, dtype):
+        return True, source._record.descr
+    return False, _cast_to(source, dtype)
+
+
 def _entries(
-    tensors: Mapping[Any, object], dtype: DtypeLike | None
-) -> list[tuple[str, Tensor, str | None]]:
+    tensors: Mapping[Any, object],
+    dtype: DtypeLike | None,
+    element_of: Callable[[Tensor, DtypeLike | None], _Element],
+) -> list[tuple[str, Tensor, _Element]]:
     sources = {
         text(name, "a tensor's name"): about_tensor(name, source_of, tensor)
         for name, tensor in tensors.items()
     }
     dtypes = _dtypes_by_name(sources, dtype)
     return [
-        (name, source, about_tensor(name, _cast_to, source, dtypes.get(name)))
+        (name, source, about_tensor(name, element_of, source, dtypes.get(name)))
         for name, source in sources.items()
     ]
 
@@ -63,14 +74,16 @@ def save(
     threads: int | None = None,
     format: FileFormat | None = None,
     order: Order = "C",
+    compress: bool = False,
     durable: bool = True,
     max_shard_bytes: int | None = None,
     progress: Progress | None = None,
 ) -> None:
-    """Writes a mapping of names to tensors as .safetensors, or one array as .npy, by the suffix.
+    """Writes a mapping of tensors as .safetensors or .npz, or one array as .npy, by the suffix.
 
     A tensor may be a `StoredTensor`, which is never loaded whole. `path` may be a binary file
-    object or a socket, and with `max_shard_bytes` it is a folder of shards.
+    object or a socket, and with `max_shard_bytes` it is a folder of shards. `compress` deflates
+    a .npz file.
 
     `dtype` casts the tensors. One float dtype for a whole mapping casts only its real floats, and
     is refused if any has 8 bits or fewer. A mapping of names to dtypes casts exactly those. A value
@@ -78,14 +91,17 @@ def save(
     atomically: after any error, or Ctrl-C, the old file is as it was.
     """
     output = Output(path, tensors, metadata, format, order, durable, max_shard_bytes, progress)
-    if isinstance(tensors, Mapping):
-        entries = _entries(tensors, dtype)
-        _core.save_safetensors(output.core, entries, output.metadata, overflow, threads)
-    else:
+    if compress and output.format != "npz":
+        raise InvalidValueError(f"compress is only for .npz, not .{output.format}")
+    if not isinstance(tensors, Mapping):
         source = source_of(tensors)
-        record = source._record if keeps_records(source, dtype) else None
-        element = _cast_to(source, dtype) if record is None else record.descr
-        _core.save_npy(output.core, source, record is not None, element, overflow, threads)
+        _core.save_npy(output.core, source, *_array_element(source, dtype), overflow, threads)
+    elif output.format == "npz":
+        arrays = _entries(tensors, dtype, _array_element)
+        _core.save_npz(output.core, arrays, output.metadata, bool(compress), overflow, threads)
+    else:
+        entries = _entries(tensors, dtype, _cast_to)
+        _core.save_safetensors(output.core, entries, output.metadata, overflow, threads)
     output.flush()
 
 
@@ -98,11 +114,12 @@ def dumps(
     threads: int | None = None,
     format: FileFormat | None = None,
     order: Order = "C",
+    compress: bool = False,
 ) -> bytes:
     """The file that `save` writes: by default safetensors for a mapping, and otherwise .npy."""
     file = io.BytesIO()
     save(
         file, tensors, metadata, dtype=dtype, overflow=overflow, threads=threads, format=format,
-        order=order,
+        order=order, compress=compress,
     )  # fmt: skip
     return file.getvalue()
