@@ -73,13 +73,15 @@ std::optional<DirectCopy> DirectCopy::between(const TypedBuffer& from, const Typ
       blocks_match && gap >= cache_line_bytes && !transposes(from) && !transposes(to);
   if (loops[0].count < 2 * cache_line_bytes && !scattered) return std::nullopt;
 
-  DirectCopy direct(std::move(loops), std::max(from.high - from.low, to.high - to.low));
+  DirectCopy direct(std::move(loops), std::max(from.high - from.low, to.high - to.low),
+                    from.size >= streaming_bytes());
   direct.from_offset_ = source.offset;
   direct.to_offset_ = destination.offset;
   return direct;
 }
 
-DirectCopy::DirectCopy(std::vector<Loop> loops, int64_t span_bytes) : loops_(std::move(loops)) {
+DirectCopy::DirectCopy(std::vector<Loop> loops, int64_t span_bytes, bool streams)
+    : loops_(std::move(loops)) {
   loops_.resize(std::max<std::size_t>(loops_.size(), 4));
   if (loops_[1].count == 2 && bind_sparse(span_bytes, true)) return;
   if (span_bytes >= prefetch_bytes && bind_sparse(span_bytes, false)) return;
@@ -89,7 +91,7 @@ DirectCopy::DirectCopy(std::vector<Loop> loops, int64_t span_bytes) : loops_(std
   grid_ = {arrange_grid()};
   const GridCopies copies = grid_copies(grid_);
   const bool far = copies.prefetching != nullptr && size_bytes > prefetch_bytes;
-  streams_ = far && size_bytes >= streaming_bytes();
+  streams_ = far && streams;
   copy_grid_ = streams_ ? copies.streaming : far ? copies.prefetching : copies.rows;
 }
 
@@ -118,6 +120,22 @@ bool DirectCopy::bind_sparse(int64_t span_bytes, bool twins) {
 void DirectCopy::operator()(std::uintptr_t from, std::uintptr_t to) const {
   copy(from + from_offset_, to + to_offset_, loops_.size() - 1);
   if (streams_) finish_streaming();
+}
+
+std::vector<DirectCopy> DirectCopy::shares(int most) const {
+  // The outermost loop that can be cut evenly, or else the longest.
+  std::size_t level = loops_.size() - 1;
+  for (std::size_t inner = level - 1; inner > 0 && loops_[level].count < 8 * most; --inner) {
+    if (loops_[inner].count > loops_[level].count) level = inner;
+  }
+  const auto [count, from_stride, to_stride] = loops_[level];
+  std::vector<DirectCopy> parts(std::min<int64_t>(most, count), *this);
+  for (int64_t first = 0, left = std::ssize(parts); DirectCopy & part : parts) {
+    part.from_offset_ += first * from_stride;
+    part.to_offset_ += first * to_stride;
+    first += part.loops_[level].count = (count - first) / left--;
+  }
+  return parts;
 }
 
 void DirectCopy::copy(std::uintptr_t from, std::uintptr_t to, std::size_t level) const {

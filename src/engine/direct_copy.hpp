@@ -20,7 +20,8 @@ class DirectCopy {
   };
 
   /// `loops` start with the one over the bytes of a block. Neither side spans over `span_bytes`.
-  DirectCopy(std::vector<Loop> loops, std::int64_t span_bytes);
+  /// With `streams`, long blocks are stored past the cache.
+  DirectCopy(std::vector<Loop> loops, std::int64_t span_bytes, bool streams);
 
   /// For two buffers of one size, which is not 0. Nothing unless both are nests of strides that cut
   /// the stream alike, and a pass of plain moves beats a pack and an unpack.
@@ -28,6 +29,9 @@ class DirectCopy {
 
   /// The two layouts, with their origins at these addresses, share no byte.
   void operator()(std::uintptr_t from, std::uintptr_t to) const;
+
+  /// At most so many copies of about equal size, which together do the same.
+  [[nodiscard]] std::vector<DirectCopy> shares(int most) const;
 
  private:
   /// Picks the two loops that a kernel runs.

@@ -7,6 +7,7 @@ kernel_sources = files(
   'copy/channels.cpp',
   'copy/flagged.cpp',
   'copy/flags.cpp',
+  'copy/indexed.cpp',
   'copy/indices.cpp',
   'copy/list.cpp',
   'copy/permute.cpp',

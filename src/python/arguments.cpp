@@ -55,7 +55,9 @@ std::string text_of(nb::handle object) {
 std::string type_name_of(nb::handle object) { return text_of(object.type().attr("__name__")); }
 
 int64_t integer_of(nb::handle number, const char* what) {
-  const nb::object exact = nb::steal(PyNumber_Index(number.ptr()));
+  const nb::object exact = PyLong_CheckExact(number.ptr())
+                               ? nb::borrow(number)
+                               : nb::steal(PyNumber_Index(number.ptr()));
   if (!exact.is_valid()) {
     if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) throw nb::python_error();
     PyErr_Clear();

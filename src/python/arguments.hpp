@@ -23,7 +23,7 @@ struct Package {
   // The package's functions of these names.
   nb::handle format_of;
   nb::handle exact_dtype;
-  nb::handle solid_bytes;
+  nb::handle data_spans;
   nb::handle view_of;
   /// From a communicator to its `Mailbox`.
   nb::handle mailbox_of;

@@ -107,10 +107,10 @@ bool Loan::take_array(BorrowedView& view) {
   if (const Format* const format = array.format()) {
     view.outline.format = *format;
   } else {
+    const NumpyDtype& element = NumpyDtype::of(array.dtype);
     record_ = nb::borrow(array.dtype);
-    record_bytes = nb::cast<int64_t>(called(package.solid_bytes, record_));
-    // Another thread may have run meanwhile.
-    if (record_bytes == 0 || !record_.is(array.dtype)) return false;
+    record_bytes = element.item_bytes;
+    if (record_bytes == 0 || element.has_objects()) return false;
   }
   view.origin = array.data;
   view.read_only = array.read_only();

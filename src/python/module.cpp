@@ -54,11 +54,14 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 
 void connect_package(nb::object errors, nb::type_object ndarray, const nb::capsule& numpy_api,
                      nb::object formats, nb::object format_of, nb::object exact_dtype,
-                     nb::object solid_bytes, nb::object view_of, nb::object mailbox_of) {
-  package = {errors.release(),      ndarray.release(),   static_cast<void**>(numpy_api.data()),
-             formats.release(),     format_of.release(), exact_dtype.release(),
-             solid_bytes.release(), view_of.release(),   mailbox_of.release()};
+                     nb::object data_spans, nb::object view_of, nb::object mailbox_of) {
+  package = {errors.release(),     ndarray.release(),   static_cast<void**>(numpy_api.data()),
+             formats.release(),    format_of.release(), exact_dtype.release(),
+             data_spans.release(), view_of.release(),   mailbox_of.release()};
   if (!knows_numpy()) throw nb::import_error("stridepack needs the binary interface of NumPy 2");
+  for (int number = 0; number < NumpyDtype::number_limit; ++number) {
+    plain_formats[number] = format_in(package.formats, numpy_dtype(number));
+  }
 }
 
 }  // namespace

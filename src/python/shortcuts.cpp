@@ -2,14 +2,13 @@
 // passes what it does not serve, or what the core refuses, to the package's function of its name.
 #include <algorithm>
 #include <array>
-#include <climits>
 #include <cstring>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "python/arguments.hpp"
 #include "python/borrowing.hpp"
+#include "python/numpy.hpp"
 #include "tensor/shapes.hpp"
 
 namespace stridepack::python {
@@ -25,21 +24,59 @@ using Given = std::array<nb::handle, max_parameters>;
 
 bool is_none(nb::handle argument) { return !argument.is_valid() || argument.is_none(); }
 
+/// No Python code runs between finding a copy and making it, since that might make one of its own.
+detail::KeptCopy& kept_copy(const CopyRequest& request) {
+  static thread_local detail::KeptCopies kept;
+  return kept.find(request);
+}
+
+/// `threads` is 0 for the default.
+bool make_copy(const CopyRequest& request, int threads) {
+  detail::KeptCopy& kept = kept_copy(request);
+  if (threads == 0) threads = default_threads(kept.size_bytes());
+  return without_gil(kept.elements(), [&] { return kept.run(request, threads); });
+}
+
+/// Copies only the bytes of structures that hold data. A `fresh` destination gets zeros in its
+/// gaps.
+bool copy_fields(const CopyRequest& whole, nb::handle record, bool fresh, int threads) {
+  const auto spans = nb::borrow<nb::tuple>(package.data_spans(record));
+  const auto bound = [&](std::size_t span, int end) {
+    return nb::cast<int64_t>(nb::borrow<nb::tuple>(spans[span])[end]);
+  };
+  if (spans.size() == 1 && bound(0, 1) - bound(0, 0) == NumpyDtype::of(record).item_bytes) {
+    return make_copy(whole, threads);
+  }
+  const detail::KeptCopy& kept = kept_copy(whole);
+  if (spans.size() == 0 || kept.may_overlap(whole)) return false;
+  if (fresh) std::fill_n(whole.to.origin, kept.elements(), std::byte{0});
+  for (std::size_t span = 0; span < spans.size(); ++span) {
+    CopyRequest part = whole;
+    for (detail::BorrowedView* side : {&part.from, &part.to}) {
+      side->origin += bound(span, 0);
+      side->outline.axes[side->outline.rank - 1].length = bound(span, 1) - bound(span, 0);
+    }
+    if (!make_copy(part, threads)) return false;
+  }
+  return true;
+}
+
 struct ShortCall {
   /// Returns whether it has made the copy, once all of the loans have been taken.
-  bool run(const Given& given) {
+  bool run(const Given& given, bool fresh = false) {
     const nb::handle overflow = given[max_parameters - 2];
-    const nb::handle threads = given.back();
-    if (from.record().is_valid() != to.record().is_valid()) return false;
-    if (!from.record().is(to.record()) && from.record().not_equal(to.record())) return false;
     if (overflow.is_valid()) request.overflow = overflow_of(overflow);
-    const int most = is_none(threads) ? INT_MAX : clamped_int_of(threads, "threads");
-    detail::require_positive(most, "threads");
-    // From here on no Python code runs, which might make a copy of its own.
-    static thread_local detail::KeptCopies kept_copies;
-    const detail::KeptCopy& kept = kept_copies.find(request);
-    const int workers = is_none(threads) ? default_threads(kept.size_bytes()) : most;
-    return without_gil(kept.elements(), [&] { return kept.run(request, workers); });
+    int threads = 0;
+    if (!is_none(given.back())) {
+      threads = clamped_int_of(given.back(), "threads");
+      if (threads <= 0) return false;
+    }
+    const nb::object& record = from.record();
+    if (record.is_valid() != to.record().is_valid()) return false;
+    if (!record.is(to.record()) && record.not_equal(to.record())) return false;
+    if (!record.is_valid() || !NumpyDtype::of(record).has_fields())
+      return make_copy(request, threads);
+    return copy_fields(request, record, fresh, threads);
   }
 
   /// The destination comes last, since PyTorch counts that as a write.
@@ -68,7 +105,7 @@ nb::object short_contiguous(const Given& given) {
   ShortCall call;
   const nb::handle dtype = given[1].is_valid() ? given[1] : nb::handle(Py_None);
   const bool done = call.from.take(given[0], false, call.request.from) &&
-                    call.to.take_new(call.from, dtype, call.request.to) && call.run(given);
+                    call.to.take_new(call.from, dtype, call.request.to) && call.run(given, true);
   return done ? call.to.tensor() : nb::object();
 }
 

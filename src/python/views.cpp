@@ -21,11 +21,10 @@ View view_of_memory(const Memory& memory, bool read_only, Layout layout,
 Array array_of_numpy(nb::handle array, nb::object record) {
   const NumpyArray& described = NumpyArray::of(array);
   const Format* const format = described.format();
-  const auto record_bytes = format ? 0 : nb::cast<std::int64_t>(array.attr("itemsize"));
   Shape shape(described.shape, described.shape + described.rank);
   Shape strides(described.strides_bytes, described.strides_bytes + described.rank);
   if (format == nullptr) {
-    shape.push_back(record_bytes);
+    shape.push_back(NumpyDtype::of(described.dtype).item_bytes);
     strides.push_back(1);
   }
   Layout layout =
@@ -34,6 +33,17 @@ Array array_of_numpy(nb::handle array, nb::object record) {
   const Memory memory(reached, -layout.low_byte());
   return {view_of_memory(memory, described.read_only(), std::move(layout)),
           format ? nb::object() : std::move(record), nb::borrow(array)};
+}
+
+/// A `bytearray` refuses to be resized while the result holds it.
+Array array_of_bytes(nb::handle bytes) {
+  nb::object held = nb::steal(PyMemoryView_FromObject(bytes.ptr()));
+  if (!held.is_valid()) throw nb::python_error();
+  const Py_buffer& buffer = *PyMemoryView_GET_BUFFER(held.ptr());
+  const std::span memory(static_cast<std::byte*>(buffer.buf), buffer.len);
+  return {view_of_memory(memory, buffer.readonly != 0, Layout(Dtype::uint8, {buffer.len})),
+          {},
+          std::move(held)};
 }
 
 /// The strides and the offset count elements.
@@ -88,6 +98,9 @@ void construct_view(Array* self, nb::handle source, nb::handle dtype, nb::handle
 Array array_of(nb::handle source) {
   if (source.type().is(package.ndarray) && NumpyArray::of(source).format() != nullptr) {
     return array_of_numpy(source, {});
+  }
+  if (PyBytes_CheckExact(source.ptr()) || PyByteArray_CheckExact(source.ptr())) {
+    return array_of_bytes(source);
   }
   if (nb::isinstance<Array>(source)) return nb::cast<const Array&>(source);
   const nb::object view = package.view_of(source);

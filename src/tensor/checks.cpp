@@ -36,8 +36,7 @@ void require_same_shape(const Shape& shape, const Shape& destination, std::strin
 
 void require_disjoint(const Layout& layout) {
   if (layout.elements() == 0) return;
-  const int64_t span_bytes = layout.high_byte() - layout.low_byte();
-  if (layout.size_bytes() <= span_bytes) {
+  if (layout.size_bytes() <= span_bytes(layout)) {
     const Overlap overlap = StrideSearch().within(elements_of(layout, 0, 1));
     if (overlap.ruled_out()) return;
     if (overlap.verdict == Overlap::Verdict::undecided) {

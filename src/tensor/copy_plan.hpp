@@ -6,10 +6,11 @@
 #include <variant>
 
 #include "base/scratch.hpp"
-#include "engine/direct_copy.hpp"
 #include "kernels/copy/strided.hpp"
 #include "stridepack/layout.hpp"
 #include "tensor/copy_spec.hpp"
+#include "tensor/direct_pass.hpp"
+#include "tensor/listed_pass.hpp"
 #include "tensor/strided_program.hpp"
 #include "tensor/tile_plan.hpp"
 
@@ -27,6 +28,9 @@ class CopyPlan {
   /// `CastError`.
   void run(const CopyOperands& operands, Scratch& scratch, int threads = 1) const;
 
+  /// For sides that may share bytes. Returns false, having done nothing, unless it is one block.
+  [[nodiscard]] bool shift(const CopyOperands& operands) const;
+
   /// One line.
   [[nodiscard]] std::string describe() const;
 
@@ -42,16 +46,12 @@ class CopyPlan {
     StridedProgram program;
     Direction direction;
   };
-  /// Blocks go straight from one side to the other, on one thread.
-  struct OnePass {
-    DirectCopy copy;
-    std::int64_t block_bytes;
-  };
 
   /// For two sides of one format in whole bytes. Returns false if they need tiles.
-  bool plan_bytes(const Axes& axes, int leading_side, std::int64_t span_bytes, bool large);
+  bool plan_bytes(const Layout& from, const Layout& to, const Axes& axes, int leading_side,
+                  bool large);
 
-  std::variant<Nothing, OneBlock, OneProgram, OnePass, TilePlan> method_;
+  std::variant<Nothing, OneBlock, OneProgram, DirectPass, ListedPass, TilePlan> method_;
   // Of the first elements, unless the copy is tiled.
   std::int64_t from_offset_bytes_ = 0;
   std::int64_t to_offset_bytes_ = 0;

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
+#include <cstring>
+#include <tuple>
 #include <utility>
 
 #include "base/arithmetic.hpp"
@@ -16,6 +19,10 @@ namespace {
 
 using std::int64_t;
 using std::uint64_t;
+
+/// A larger copy can afford to look for an order that needs no buffer.
+constexpr int64_t max_detour_bytes = 128 << 10;
+constexpr int64_t max_kept_index_bytes = 64 << 10;
 
 uint64_t mixed(uint64_t hash, const Outline& outline) {
   hash = std::rotl(hash, 7) + static_cast<uint64_t>(outline.format.dtype);
@@ -101,31 +108,61 @@ bool KeptCopy::serves(const CopyRequest& request) const {
          own.indices.count == request.indices.count && own.overflow == request.overflow && aligned;
 }
 
-bool KeptCopy::run(const CopyRequest& request, int threads) const {
-  const BorrowedView& to = request.to;
-  const Placed written(to.origin, to_);
-  const auto may_read = [&](const BorrowedView& view, const Layout& layout) {
-    const Placed read(view.origin, layout);
-    return layout.high_byte() <= view.room_bytes &&
-           !(bounds_meet(read, written) && may_share(read, written));
+bool KeptCopy::may_overlap(const CopyRequest& request) const {
+  const Placed written(request.to.origin, to_);
+  const auto shares = [&](const Placed& read) {
+    return bounds_meet(read, written) && may_share(read, written);
   };
-  if (to.read_only || to_.high_byte() > to.room_bytes || !may_read(request.from, from_) ||
-      (mask_ && !may_read(request.mask, *mask_))) {
+  const auto* const listed = static_cast<const std::byte*>(request.indices.data);
+  return shares({request.from.origin, from_}) || (mask_ && shares({request.mask.origin, *mask_})) ||
+         (indexed_.side >= 0 && written.meets(listed, listed + request.indices.size_bytes()));
+}
+
+bool KeptCopy::run(const CopyRequest& request, int threads) {
+  const auto& [from, to, mask] = std::tie(request.from, request.to, request.mask);
+  if (to.read_only || to_.high_byte() > to.room_bytes || from_.high_byte() > from.room_bytes ||
+      (mask_ && mask_->high_byte() > mask.room_bytes)) {
     return false;
   }
-  if (indexed_.side >= 0) {
-    const auto* const listed = static_cast<const std::byte*>(request.indices.data);
-    if (written.meets(listed, listed + request.indices.size_bytes())) return false;
-    const Layout& whole = indexed_.side == source_side ? from_ : to_;
-    check_indices(request.indices, indexed_, whole.shape()[indexed_.axis]);
-  }
+  const CopyOperands operands{from.origin, to.origin, mask.origin, request.indices};
+  if (may_overlap(request)) return !mask_ && indexed_.side < 0 && run_overlapping(operands);
+  if (indexed_.side >= 0) check_indices_once(request.indices);
   Scratch scratch;
-  plan_.run({request.from.origin, to.origin, request.mask.origin, request.indices}, scratch,
-            threads);
+  plan_.run(operands, scratch, threads);
   return true;
 }
 
-const KeptCopy& KeptCopies::find(const CopyRequest& request) {
+bool KeptCopy::run_overlapping(const CopyOperands& operands) {
+  if (plan_.shift(operands)) return true;
+  if (size_bytes_ > max_detour_bytes || to_.format().storage_bits() < 8) return false;
+  if (detour_ == nullptr) {
+    const Shape& strides = to_.strides_bits();
+    const bool turned = to_.rank() > 1 && std::abs(strides.front()) < std::abs(strides.back());
+    const Layout held(to_.format(), to_.shape(), turned ? Order::fortran : Order::c);
+    detour_ = std::make_unique<Detour>(Detour{{from_, held, {request_.overflow}}, {held, to_}});
+  }
+  Scratch buffer;
+  Scratch scratch;
+  std::byte* const held = buffer.get(to_.size_bytes());
+  detour_->there.run({operands.from, held}, scratch);
+  detour_->back.run({held, operands.to}, scratch);
+  return true;
+}
+
+/// Looking for a repeated index takes longer than a scatter of numbers, and a list is often used
+/// again.
+void KeptCopy::check_indices_once(const Indices& indices) {
+  const bool scatters = indexed_.side == destination_side;
+  const auto* const bytes = static_cast<const std::byte*>(indices.data);
+  const int64_t size = indices.size_bytes();
+  const bool keeps = scatters && size != 0 && size <= max_kept_index_bytes;
+  if (keeps && std::ssize(distinct_) == size && std::memcmp(distinct_.data(), bytes, size) == 0)
+    return;
+  check_indices(indices, indexed_, (scatters ? to_ : from_).shape()[indexed_.axis]);
+  if (keeps) distinct_.assign(bytes, bytes + size);
+}
+
+KeptCopy& KeptCopies::find(const CopyRequest& request) {
   uint64_t hash = mixed(mixed(request.indexed.side, request.from.outline), request.to.outline);
   if (request.masked) hash = mixed(hash, request.mask.outline);
   auto& [first, second] = sets_[(hash ^ hash >> 32) * 0x9e3779b97f4a7c15 >> (64 - set_bits)];

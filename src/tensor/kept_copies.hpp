@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "stridepack/view.hpp"
 #include "tensor/copy_plan.hpp"
@@ -69,12 +70,24 @@ class KeptCopy {
   /// No fewer than either side moves.
   [[nodiscard]] std::int64_t size_bytes() const { return size_bytes_; }
 
-  /// Makes the remaining checks of a request that it serves, and the copy. Returns false, having
-  /// done nothing, if the destination is read-only, a view leaves its memory, or what is read may
-  /// be written. Throws for an index or a value, as those calls do.
-  [[nodiscard]] bool run(const CopyRequest& request, int threads) const;
+  // These take a request that it serves.
+
+  /// False only if the destination shares no byte with what is read.
+  [[nodiscard]] bool may_overlap(const CopyRequest& request) const;
+  /// Makes the remaining checks, and the copy. Returns false, having done nothing, if the
+  /// destination is read-only, a view leaves its memory, or an overlap needs more than a small
+  /// buffer. Throws for an index or a value as those calls do, with what is read unchanged.
+  [[nodiscard]] bool run(const CopyRequest& request, int threads);
 
  private:
+  /// To a buffer in the destination's format, and from there.
+  struct Detour {
+    CopyPlan there;
+    CopyPlan back;
+  };
+
+  [[nodiscard]] bool run_overlapping(const CopyOperands& operands);
+  void check_indices_once(const Indices& indices);
   [[nodiscard]] CopySpec checked_spec();
 
   CopyRequest request_;
@@ -84,19 +97,22 @@ class KeptCopy {
   Indexed indexed_;
   std::int64_t size_bytes_ = 0;
   CopyPlan plan_;
+  std::unique_ptr<const Detour> detour_;
+  /// The bytes of a short list of indices that a scatter has accepted.
+  std::vector<std::byte> distinct_;
 };
 
 /// The latest 128 or so. It serves one thread, and one choice of instruction set.
 class KeptCopies {
  public:
   /// The result is valid until the next call.
-  const KeptCopy& find(const CopyRequest& request);
+  KeptCopy& find(const CopyRequest& request);
 
  private:
   static constexpr int set_bits = 6;
 
   /// In each pair, the first was used last.
-  std::array<std::array<std::unique_ptr<const KeptCopy>, 2>, 1 << set_bits> sets_;
+  std::array<std::array<std::unique_ptr<KeptCopy>, 2>, 1 << set_bits> sets_;
 };
 
 }  // namespace stridepack::detail

@@ -18,6 +18,10 @@ inline std::string shape_text(const Shape& shape) {
   return fmt::format("[{}]", fmt::join(shape, ", "));
 }
 
+inline std::int64_t span_bytes(const Layout& layout) {
+  return layout.high_byte() - layout.low_byte();
+}
+
 inline void require_rank_in_limit(std::int64_t rank) {
   if (rank > max_rank)
     fail(ErrorCode::limit, "a rank of {} is over the limit of {}", rank, max_rank);

@@ -20,6 +20,8 @@ constexpr int64_t max_tile_run_elements = 256;
 /// With a mask, three orders may differ, and each element has an entry in two tables.
 constexpr int64_t masked_run_elements = 32;
 constexpr int64_t masked_element_bytes = 8;
+/// Rows that are written where they lie seldom need those tables.
+constexpr int64_t flagged_element_bytes = 2;
 /// Rows this long are read and written where they lie.
 constexpr int64_t min_direct_row_bytes = 256;
 /// Tiles of such rows stop in no buffer, so they can be long enough for their set-up not to count.
@@ -41,7 +43,9 @@ Tiling cache_tiling(const Axes& axes, const FormatCast& cast, bool in_place) {
   int64_t element_bytes = std::max(cast.from_bytes(), cast.to_bytes());
   if (axes.has_mask()) {
     line_elements.fill(masked_run_elements);
-    element_bytes = masked_element_bytes;
+    if (axes.axes.back().strides_bits[mask_side] == 0) line_elements[mask_side] = 1;
+    element_bytes =
+        has_direct_rows(axes, destination_side) ? flagged_element_bytes : masked_element_bytes;
   }
   const bool direct = !in_place && !axes.has_mask() && has_direct_rows(axes, source_side) &&
                       has_direct_rows(axes, destination_side);
@@ -111,7 +115,6 @@ TilePlan::TilePlan(const Axes& sorted, const FormatCast& conversion, const CopyS
   const int64_t read_bytes = elements * axes.element_bits[source_side] / 8;
   const int64_t written_bytes = elements * axes.element_bits[destination_side] / 8;
   larger_side_bytes = std::max(read_bytes, written_bytes);
-  prefetches = read_bytes + written_bytes >= prefetch_bytes;
   if (tiling.count() > 1) align_to_lines(tiling, axes, spec.line_offset_bytes);
   sides.resize(tiling.kinds());
   for (int kind = 0; kind < tiling.kinds(); ++kind) {
@@ -124,6 +127,14 @@ TilePlan::TilePlan(const Axes& sorted, const FormatCast& conversion, const CopyS
       buffered_elements = std::max(buffered_elements, volume(lengths));
     }
   }
+  const SidePlan& read = sides[0][source_side];
+  // Within the cache, the hardware keeps up with rows of a page.
+  const bool short_rows = read.row_elements * cast.from_bytes() < 4096;
+  prefetches = read_bytes + written_bytes >= prefetch_bytes && (large || short_rows);
+  one_row =
+      buffered_elements == 0 && tiling.count() == 1 && axes.rank() == 1 && spec.indexed.side < 0;
+  repeats_one = std::ranges::all_of(
+      axes.axes, [](const Axis& axis) { return axis.strides_bits[source_side] == 0; });
 }
 
 std::string TilePlan::describe() const {

@@ -44,7 +44,9 @@ struct TilePlan {
   std::int64_t larger_side_bytes = 0;
   bool in_place;
   bool prefetches = false;
-  RunCopy stream;  ///< Null unless stores may bypass the cache.
+  bool one_row = false;      ///< One call of the cast does it all.
+  bool repeats_one = false;  ///< The source is a single element.
+  RunCopy stream;            ///< Null unless stores may bypass the cache.
 };
 
 }  // namespace stridepack::detail

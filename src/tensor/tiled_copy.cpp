@@ -164,18 +164,22 @@ class TileCopy {
   /// The destination is direct. Returns false, having written nothing, if the cast refuses an
   /// element, which may be one that is left out.
   bool copy_flagged(const std::byte* flags) const {
-    if (!from_.plan().direct) from_.move_tile(loaded());
+    const bool repeats = plan_.repeats_one;
+    if (repeats) from_.move_elements(from_.offsets(0), loaded());
+    if (!repeats && !from_.plan().direct) from_.move_tile(loaded());
     auto [from, to] = common_rows();
     const int64_t length = to.bytes / to_bytes_;
     const int64_t rows = elements_ / length;
+    if (repeats) from = {loaded(), nullptr, 0};
     if (!plan_.cast.keeps_bits()) {
-      const Rows cast{converted(), nullptr, to.bytes};
-      for (int64_t row = 0; row < rows; ++row) {
-        if (plan_.cast(cast[row], from[row], length) != length) return false;
+      const Rows cast{converted(), nullptr, repeats ? 0 : to.bytes};
+      const int64_t count = repeats ? 1 : length;
+      for (int64_t row = 0; row < (repeats ? 1 : rows); ++row) {
+        if (plan_.cast(cast[row], from[row], count) != count) return false;
       }
       from = cast;
     }
-    const FlaggedCopy copy_row = flagged_copy(to_bytes_);
+    const FlaggedCopy copy_row = flagged_copy(to_bytes_, repeats);
     for (int64_t row = 0; row < rows; ++row) {
       copy_row(to[row], from[row], flags + row * length, length);
     }
@@ -237,6 +241,15 @@ struct StreamingFence {
 }  // namespace
 
 void copy_tiles(const TilePlan& plan, const CopyOperands& operands, Scratch& scratch, int threads) {
+  if (plan.one_row) {
+    const PerSide& offsets = plan.axes.offsets_bits;
+    const int64_t count = plan.axes.axes[0].length;
+    // If a value is refused, the tile below finds its index.
+    if (plan.cast(displaced(operands.to, offsets[destination_side] / 8),
+                  displaced(operands.from, offsets[source_side] / 8), count) == count) {
+      return;
+    }
+  }
   const Workspace places(plan);
   const auto copy_range = [&](std::byte* space, int64_t first, int64_t last) {
     const StreamingFence fence{plan.stream != nullptr};
@@ -244,7 +257,7 @@ void copy_tiles(const TilePlan& plan, const CopyOperands& operands, Scratch& scr
       TileCopy(plan, operands, places, space, number).copy();
     }
   };
-  const int workers = useful_threads(threads, plan.larger_side_bytes);
+  const int workers = threads == 1 ? 1 : useful_threads(threads, plan.larger_side_bytes);
   alignas(cache_line_bytes) std::array<std::byte, stack_workspace_bytes> small;
   const int64_t bytes = workers * places.bytes;
   std::byte* const space = bytes <= std::ssize(small) ? small.data() : scratch.get(bytes);

@@ -13,7 +13,7 @@ HWY_BEFORE_NAMESPACE();
 namespace stridepack::detail::HWY_NAMESPACE {
 namespace {
 
-template <int64_t width>
+template <int64_t width, bool repeats>
 void copy_flagged(std::byte* to, const std::byte* from, const std::byte* flags, int64_t count) {
   int64_t done = 0;
 #if HWY_TARGET == HWY_AVX3_DL
@@ -23,10 +23,15 @@ void copy_flagged(std::byte* to, const std::byte* from, const std::byte* flags, 
     const hn::ScalableTag<Lane> d;
     const hn::Rebind<std::uint8_t, decltype(d)> d8;
     constexpr int64_t step = hn::MaxLanes(d);
+    Lane first = 0;
+    std::memcpy(&first, from, width);
     for (; done + step <= count; done += step) {
       const auto set = hn::Ne(hn::LoadU(d8, lanes(flags + done)), hn::Zero(d8));
-      hn::BlendedStore(hn::LoadU(d, reinterpret_cast<const Lane*>(from + done * width)),
-                       hn::Mask512<Lane>{set.raw}, d, reinterpret_cast<Lane*>(to + done * width));
+      const auto values = repeats
+                              ? hn::Set(d, first)
+                              : hn::LoadU(d, reinterpret_cast<const Lane*>(from + done * width));
+      hn::BlendedStore(values, hn::Mask512<Lane>{set.raw}, d,
+                       reinterpret_cast<Lane*>(to + done * width));
     }
   }
 #endif
@@ -37,13 +42,15 @@ void copy_flagged(std::byte* to, const std::byte* from, const std::byte* flags, 
   for (; done < count; ++done) {
     const std::uintptr_t set = -static_cast<std::uintptr_t>(flags[done] != std::byte{0});
     const std::uintptr_t distance = reinterpret_cast<std::uintptr_t>(to + done * width) - unused;
-    copy_fixed<width>(reinterpret_cast<std::byte*>(unused + (distance & set)), from + done * width);
+    copy_fixed<width>(reinterpret_cast<std::byte*>(unused + (distance & set)),
+                      repeats ? from : from + done * width);
   }
 }
 
-FlaggedCopy choose_flagged_copy(int64_t element_bytes) {
-  return with_power_of_two<1, 16>(element_bytes,
-                                  []<int64_t width>() { return &copy_flagged<width>; });
+FlaggedCopy choose_flagged_copy(int64_t element_bytes, bool repeats) {
+  return with_power_of_two<1, 16>(element_bytes, [repeats]<int64_t width>() {
+    return repeats ? copy_flagged<width, true> : copy_flagged<width, false>;
+  });
 }
 
 }  // namespace
@@ -55,8 +62,8 @@ namespace stridepack::detail {
 
 HWY_EXPORT(choose_flagged_copy);
 
-FlaggedCopy flagged_copy(std::int64_t element_bytes) {
-  return STRIDEPACK_DISPATCH(choose_flagged_copy)(element_bytes);
+FlaggedCopy flagged_copy(std::int64_t element_bytes, bool repeats) {
+  return STRIDEPACK_DISPATCH(choose_flagged_copy)(element_bytes, repeats);
 }
 
 }  // namespace stridepack::detail

@@ -11,7 +11,7 @@ namespace stridepack::detail {
 using FlaggedCopy = void (*)(std::byte* to, const std::byte* from, const std::byte* flags,
                              std::int64_t count);
 
-/// For elements of 1, 2, 4, 8 or 16 bytes.
-FlaggedCopy flagged_copy(std::int64_t element_bytes);
+/// For elements of 1, 2, 4, 8 or 16 bytes. If it `repeats`, the source is one element.
+FlaggedCopy flagged_copy(std::int64_t element_bytes, bool repeats);
 
 }  // namespace stridepack::detail

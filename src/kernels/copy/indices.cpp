@@ -1,8 +1,6 @@
 // These loops are left to the compiler, which vectorises them for each instruction set.
 #include "kernels/copy/indices.hpp"
 
-#include <algorithm>
-
 #define STRIDEPACK_WITH_AVX512
 #include "kernels/target.hpp"
 
@@ -38,11 +36,7 @@ bool check_index_list(const Indices& indices, int64_t length) {
 template <class Index>
 HWY_INLINE void scale_indices(const Index* indices, int64_t count, int64_t length, int64_t start,
                               int64_t step, int64_t* HWY_RESTRICT offsets) {
-  for (int64_t i = 0; i < count; ++i) {
-    const int64_t index = indices[i];
-    const uint64_t position = std::min<uint64_t>(index + (length & index >> 63), length - 1);
-    offsets[i] = start + static_cast<int64_t>(position) * step;
-  }
+  for (int64_t i = 0; i < count; ++i) offsets[i] = start + position_of(indices[i], length) * step;
 }
 
 void scale_index_list(const Indices& indices, int64_t length, int64_t start, int64_t step,

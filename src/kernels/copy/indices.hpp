@@ -24,8 +24,15 @@ struct Indices {
 /// False if an index lies outside the axis, and perhaps also if that is longer than 2^62.
 bool surely_inside(const Indices& indices, std::int64_t length);
 
-/// Writes `start + position * step` for each index. `length` is positive. An index outside the axis
-/// is taken as its last, so a list that changes after it was checked still reaches no other memory.
+/// `length` is positive. An index outside the axis is taken as its last, so a list that changes
+/// after it was checked still reaches no other memory.
+[[gnu::always_inline]] inline std::int64_t position_of(std::int64_t index, std::int64_t length) {
+  const auto position = static_cast<std::uint64_t>(index + (length & index >> 63));
+  const auto last = static_cast<std::uint64_t>(length - 1);
+  return static_cast<std::int64_t>(position < last ? position : last);
+}
+
+/// Writes `start + position * step` for each index.
 void find_offsets(const Indices& indices, std::int64_t length, std::int64_t start,
                   std::int64_t step, std::int64_t* offsets);
 

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/pieces.hpp"
 #include "kernels/target.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -87,6 +88,36 @@ void copy_far(std::byte* to, const std::byte* from, const Grid& grid, int64_t ro
   }
 }
 
+/// From this length on, the C library's `memset` uses the string instruction.
+constexpr int64_t string_fill_bytes = 16 << 10;
+
+/// The vectors between the two ends of a row are aligned, if its blocks are.
+template <int64_t width>
+void fill_rows(std::byte* to, const std::byte* from, const Grid& grid, int64_t rows,
+               int64_t columns) {
+  using Block = hwy::UnsignedFromSize<width>;
+  const hn::CappedTag<Block, 32 / width> d;
+  constexpr int64_t step = hn::MaxLanes(d) * width;
+  const int64_t bytes = columns * width;
+  if (bytes < step) return copy_rows<ExactWidth<width>, Dense::to>(to, from, grid, rows, columns);
+  for (int64_t row = 0; row < rows; ++row) {
+    std::byte* const out = to + row * grid.to_pitch;
+    Block block = 0;
+    std::memcpy(&block, from + row * grid.from_pitch, width);
+    if (bytes >= string_fill_bytes && (width == 1 || block == 0)) {
+      std::memset(out, static_cast<std::uint8_t>(block), bytes);
+      continue;
+    }
+    const auto store = [&, blocks = hn::Set(d, block)](int64_t at)
+                           HWY_ATTR { hn::StoreU(blocks, d, reinterpret_cast<Block*>(out + at)); };
+    store(0);
+    int64_t at = (1 + bytes_to_boundary(out + 1, step)) / width * width;
+    for (; at + 2 * step < bytes; at += 2 * step) store(at), store(at + step);
+    if (at + step < bytes) store(at);
+    store(bytes - step);
+  }
+}
+
 void copy_run(std::byte* to, const std::byte* from, int64_t bytes) {
   AnyWidth::copy(to, from, bytes);
 }
@@ -98,6 +129,11 @@ void stream_run(std::byte* to, const std::byte* from, int64_t bytes) {
 RunCopy choose_run_copy(bool stream) { return stream ? stream_run : copy_run; }
 
 GridCopies choose_grid_copies(const Grid& grid) {
+  if (is_fill(grid)) {
+    const GridCopy fill = with_power_of_two<1, 8>(
+        grid.block_bytes, []<int64_t width>() { return &fill_rows<width>; });
+    return {fill, fill};
+  }
   GridCopies copies = with_width(grid.block_bytes, [&]<class Width>(Width) -> GridCopies {
     if constexpr (requires { Width::bytes; }) {
       if (grid.to_stride == Width::bytes) return copies_for<Width, Dense::to>;
@@ -138,11 +174,19 @@ bool has_fast_strings() {
 #endif
 }
 
+void copy_string(std::byte* to, const std::byte* from, std::int64_t bytes) {
+  // For a longer one, glibc would go back to vectors.
+  constexpr std::int64_t max_string_bytes = 256 << 10;
+  for (const auto [done, piece] : Pieces(0, bytes, max_string_bytes)) {
+    std::memcpy(to + done, from + done, piece);
+  }
+}
+
 void copy_strings(std::byte* to, const std::byte* from, const Grid& grid, std::int64_t rows,
                   std::int64_t columns) {
   for (std::int64_t row = 0; row < rows; ++row) {
     for (std::int64_t column = 0; column < columns; ++column) {
-      std::memcpy(to + (row * grid.to_pitch + column * grid.to_stride),
+      copy_string(to + (row * grid.to_pitch + column * grid.to_stride),
                   from + (row * grid.from_pitch + column * grid.from_stride), grid.block_bytes);
     }
   }
@@ -153,12 +197,15 @@ void copy_strings(std::byte* to, const std::byte* from, const Grid& grid, std::i
 void finish_streaming() { hwy::FlushStream(); }
 
 RunCopy run_copy() { return STRIDEPACK_DISPATCH(choose_run_copy)(false); }
+RunCopy string_run_copy(std::int64_t bytes) {
+  return bytes >= string_bytes && has_fast_strings() ? copy_string : nullptr;
+}
 RunCopy streaming_run_copy() { return STRIDEPACK_DISPATCH(choose_run_copy)(true); }
 
 GridCopies grid_copies(const Grid& grid) {
   GridCopies copies = STRIDEPACK_DISPATCH(choose_grid_copies)(grid);
-  if (grid.block_bytes >= string_bytes && has_fast_strings()) {
-    copies.rows = copies.one_row = copy_strings;
+  if (string_run_copy(grid.block_bytes) != nullptr) {
+    copies.rows = copies.one_row = copies.prefetching = copy_strings;
   }
   return copies;
 }

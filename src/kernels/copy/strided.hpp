@@ -15,6 +15,11 @@ struct Grid {
   std::int64_t from_pitch = 0;
 };
 
+/// Whether each row repeats one number of the source, without gaps.
+inline bool is_fill(const Grid& grid) {
+  return grid.from_stride == 0 && grid.to_stride == grid.block_bytes && 8 % grid.block_bytes == 0;
+}
+
 /// Copies row by row and block by block, touching no other byte.
 using GridCopy = void (*)(std::byte* to, const std::byte* from, const Grid& grid, std::int64_t rows,
                           std::int64_t columns);
@@ -33,6 +38,8 @@ GridCopies grid_copies(const Grid& grid);
 using RunCopy = void (*)(std::byte* to, const std::byte* from, std::int64_t bytes);
 
 RunCopy run_copy();
+/// By the string instruction. Null unless that is the faster for runs of this length.
+RunCopy string_run_copy(std::int64_t bytes);
 /// Stores past the cache.
 RunCopy streaming_run_copy();
 

@@ -33,7 +33,7 @@ _core.connect(
     _dtypes.FORMATS,
     _dtypes.format_of,
     _dtypes.exact_dtype,
-    _records.solid_bytes,
+    _records.data_spans,
     _foreign_arrays.view_of,
     _messages.mailbox_of,
 )

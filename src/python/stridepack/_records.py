@@ -26,7 +26,7 @@ class Record(NamedTuple):
     @property
     def spans(self) -> Spans:
         """The gaps between them may be another array's fields."""
-        return _data_spans(self.dtype)
+        return data_spans(self.dtype)
 
     @property
     def has_gaps(self) -> bool:
@@ -52,7 +52,7 @@ class Record(NamedTuple):
 
 
 @functools.lru_cache(maxsize=64)
-def _data_spans(record: Dtype) -> Spans:
+def data_spans(record: Dtype) -> Spans:
     if record.subdtype is not None:
         item = record.base
         if not Record(item).has_gaps:
@@ -63,18 +63,12 @@ def _data_spans(record: Dtype) -> Spans:
     else:
         return ((0, record.itemsize),)
     spans: list[tuple[int, int]] = []
-    for start, stop in sorted((at + a, at + b) for part, at in parts for a, b in _data_spans(part)):
+    for start, stop in sorted((at + a, at + b) for part, at in parts for a, b in data_spans(part)):
         if spans and start <= spans[-1][1]:
             spans[-1] = (spans[-1][0], max(stop, spans[-1][1]))
         else:
             spans.append((start, stop))
     return tuple(spans)
-
-
-@functools.lru_cache(maxsize=64)
-def solid_bytes(dtype: Dtype) -> int:
-    """The size of an element that is copied whole, and 0 for one with gaps or objects."""
-    return 0 if dtype.hasobject or Record(dtype).has_gaps else dtype.itemsize
 
 
 def _scalar_runs(dtype: Dtype, offset: int) -> Iterator[tuple[str, bool, int, int]]:
