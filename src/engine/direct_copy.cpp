@@ -98,7 +98,8 @@ DirectCopy::DirectCopy(std::vector<Loop> loops, int64_t span_bytes, bool streams
 Grid DirectCopy::arrange_grid() {
   Loop& columns = loops_[1];
   Loop& rows = loops_[2];
-  if (columns.count < std::min(rows.count, min_inner_count) && rows.count <= max_revisited_lines) {
+  if (loops_[0].count < 2 * cache_line_bytes &&
+      columns.count < std::min(rows.count, min_inner_count) && rows.count <= max_revisited_lines) {
     std::swap(columns, rows);
   }
   return {loops_[0].count, columns.to_stride, columns.from_stride, rows.to_stride,

@@ -114,10 +114,8 @@ bool Loan::take_array(BorrowedView& view) {
   }
   view.origin = array.data;
   view.read_only = array.read_only();
-  for (int axis = 0; axis < array.rank; ++axis) {
-    if (!view.outline.add_axis(array.shape[axis], array.strides_bytes[axis])) return false;
-  }
-  return record_bytes == 0 || view.outline.add_axis(record_bytes, 1);
+  return view.outline.set_axes(array.rank, array.shape, array.strides_bytes) &&
+         (record_bytes == 0 || view.outline.add_axis(record_bytes, 1));
 }
 
 bool Loan::take_from_torch(bool writes, BorrowedView& view) {
@@ -134,9 +132,7 @@ bool Loan::take_from_torch(bool writes, BorrowedView& view) {
   view.origin = static_cast<std::byte*>(described.data) + described.byte_offset;
   view.outline.format = *format;
   view.outline.stride_bits = described.dtype.bits;
-  for (int axis = 0; axis < described.ndim; ++axis) {
-    if (!view.outline.add_axis(described.shape[axis], described.strides[axis])) return false;
-  }
+  if (!view.outline.set_axes(described.ndim, described.shape, described.strides)) return false;
 
   // DLPack says nothing of these.
   storage_ = called(known.untyped_storage, tensor_);

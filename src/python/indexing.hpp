@@ -65,7 +65,9 @@ Tensor<Core> indexed(const Tensor<Core>& tensor, nb::handle index) {
       if (PySlice_Unpack(item.ptr(), &*range.start, &*range.stop, &range.step) != 0) {
         throw nb::python_error();
       }
-      part = part.slice(axis++, range);
+      const bool whole = range.start == 0 && range.stop >= part.shape()[axis] && range.step == 1;
+      if (!whole) part = part.slice(axis, range);
+      ++axis;
       ++old_axis;
     } else {
       part = part.select(axis,

@@ -18,7 +18,10 @@ nanobind_root = run_command(
   check: true,
 ).stdout().strip()
 nanobind_headers = declare_dependency(
-  compile_args: ['-isystem' + nanobind_root / 'include'],
+  compile_args: ['-isystem' + nanobind_root / 'include'] + (
+    # The module then tells Python that it needs no GIL.
+    '@0@'.format(python.get_variable('Py_GIL_DISABLED', 0)) == '1' ? ['-DNB_FREE_THREADED'] : []
+  ),
   dependencies: python_dep,
 )
 nanobind = static_library(

@@ -47,7 +47,7 @@ bool copy_fields(const CopyRequest& whole, nb::handle record, bool fresh, int th
   if (spans.size() == 1 && bound(0, 1) - bound(0, 0) == NumpyDtype::of(record).item_bytes) {
     return make_copy(whole, threads);
   }
-  const detail::KeptCopy& kept = kept_copy(whole);
+  detail::KeptCopy& kept = kept_copy(whole);
   if (spans.size() == 0 || kept.may_overlap(whole)) return false;
   if (fresh) std::fill_n(whole.to.origin, kept.elements(), std::byte{0});
   for (std::size_t span = 0; span < spans.size(); ++span) {

@@ -65,6 +65,12 @@ Axes::Axes(const Shape& shape, std::initializer_list<const Layout*> layouts, int
   if (axes.empty()) axes.push_back({1, element_bits});
 }
 
+std::int64_t Axes::elements() const {
+  std::int64_t count = 1;
+  for (const Axis& axis : axes) count *= axis.length;
+  return count;
+}
+
 bool Axes::dense(int side) const {
   std::int64_t stride = element_bits[side];
   for (int axis = rank() - 1; axis >= 0; stride *= axes[axis--].length) {

@@ -37,6 +37,7 @@ class Axes {
        Indexed indexed = {});
 
   [[nodiscard]] int rank() const { return axes.size(); }
+  [[nodiscard]] std::int64_t elements() const;
   [[nodiscard]] bool has_mask() const { return element_bits[mask_side] != 0; }
   /// Or -1, if that side has no indices.
   [[nodiscard]] int indexed_axis(int side) const {

@@ -58,7 +58,7 @@ CopyPlan::CopyPlan(const Layout& from, const Layout& to, const CopySpec& spec) {
     from_offset_bytes_ = axes.offsets_bits[source_side] / 8;
     to_offset_bytes_ = axes.offsets_bits[destination_side] / 8;
     if (moves_bytes) {
-      if (plan_bytes(from, to, axes, leading_side, large)) return;
+      if (plan_bytes(from, to, axes, leading_side, large, spec.reused)) return;
     } else if (const auto pass = ListedPass::of(axes, spec.indexed.side, large)) {
       method_ = *pass;
       return;
@@ -69,7 +69,7 @@ CopyPlan::CopyPlan(const Layout& from, const Layout& to, const CopySpec& spec) {
 }
 
 bool CopyPlan::plan_bytes(const Layout& from, const Layout& to, const Axes& axes, int leading_side,
-                          bool large) {
+                          bool large, bool reused) {
   const bool packs = leading_side == destination_side;
   const bool dense = axes.dense(leading_side);
   const BlockLoops other(axes, packs ? source_side : destination_side);
@@ -82,7 +82,7 @@ bool CopyPlan::plan_bytes(const Layout& from, const Layout& to, const Axes& axes
   }
   DirectLoops nest(axes);
   if (!nest.beat_programs()) {
-    if (dense && other.repays_program()) {
+    if (dense && other.repays_program(reused)) {
       const Direction direction = packs ? Direction::pack : Direction::unpack;
       method_ = OneProgram{{other, direction, large}, direction};
       return true;

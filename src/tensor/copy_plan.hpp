@@ -49,7 +49,7 @@ class CopyPlan {
 
   /// For two sides of one format in whole bytes. Returns false if they need tiles.
   bool plan_bytes(const Layout& from, const Layout& to, const Axes& axes, int leading_side,
-                  bool large);
+                  bool large, bool reused);
 
   std::variant<Nothing, OneBlock, OneProgram, DirectPass, ListedPass, TilePlan> method_;
   // Of the first elements, unless the copy is tiled.

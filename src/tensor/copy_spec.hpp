@@ -21,6 +21,8 @@ struct CopySpec {
   /// How far into a cache line the destination's origin is likely to lie. A plan is right for any
   /// origin, but large tiles are faster if their edges fall on lines.
   std::int64_t line_offset_bytes = 0;
+  /// It will be run many times, so planning may take longer.
+  bool reused = false;
 };
 
 /// The origin of each layout, and the indices, which lie inside the indexed axis.

@@ -15,6 +15,9 @@ namespace stridepack::detail {
 
 using std::int64_t;
 
+/// The lines of fewer blocks fit the second-level cache, however far apart they lie.
+constexpr int64_t min_prefetched_blocks = 4096;
+
 DirectLoops::DirectLoops(const Axes& axes) {
   loops.reserve(axes.rank() + 3);
   loops.push_back({axes.element_bits[source_side] / 8, 1, 1});
@@ -63,7 +66,8 @@ bool streams_blocks(int64_t block_bytes, int64_t source_bytes, bool large) {
 DirectPass::DirectPass(DirectLoops nest, const Layout& from, const Layout& to, bool large)
     : block_bytes_(nest.loops[0].count),
       size_bytes_(nest.blocks * block_bytes_),
-      copy_(std::move(nest.loops), std::max(span_bytes(from), span_bytes(to)),
+      copy_(std::move(nest.loops),
+            nest.blocks < min_prefetched_blocks ? 0 : std::max(span_bytes(from), span_bytes(to)),
             streams_blocks(block_bytes_, std::min(size_bytes_, span_bytes(from)), large)) {}
 
 void DirectPass::run(const std::byte* from, std::byte* to, int threads) const {

@@ -9,6 +9,7 @@
 #include "base/fail.hpp"
 #include "base/pieces.hpp"
 #include "kernels/copy/flags.hpp"
+#include "kernels/copy/indexed.hpp"
 #include "tensor/shapes.hpp"
 
 namespace stridepack::detail {
@@ -30,10 +31,9 @@ void for_positions(const Indices& indices, int64_t length, const Visit& visit) {
 /// Marks a byte for each position. Since none is read back, no mark waits for another.
 bool marks_are_distinct(const Indices& indices, int64_t length) {
   std::vector<std::byte> marks(length);
-  for_positions(indices, length, [marked = marks.data()](auto positions) {
-#pragma GCC unroll 4
-    for (const int64_t position : positions) marked[position] = std::byte{1};
-  });
+  std::byte mark{1};
+  const IndexedGrid grid{.block_bytes = 1, .length = length, .listed_stride = 1};
+  indexed_move(Direction::unpack, 1)(marks.data(), &mark, grid, indices, 1);
   return count_flags(marks) == indices.count;
 }
 
@@ -71,11 +71,7 @@ std::vector<int64_t> suspect_positions(const Indices& indices, int64_t length) {
 }
 
 void require_distinct(const Indices& indices, int64_t length) {
-  int64_t ascending = 0;
-  for (int64_t last = -1; ascending < indices.count && indices[ascending] > last;) {
-    last = indices[ascending++];
-  }
-  if (ascending == indices.count) return;
+  if (indices.count < 2 || (indices[0] >= 0 && ascend(indices))) return;
   // The marks may take twice the memory of the table of suspects.
   constexpr int64_t max_marks_per_index = 64;
   if (length / max_marks_per_index <= indices.count && marks_are_distinct(indices, length)) return;

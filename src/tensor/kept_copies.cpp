@@ -22,6 +22,8 @@ using std::uint64_t;
 
 /// A larger copy can afford to look for an order that needs no buffer.
 constexpr int64_t max_detour_bytes = 128 << 10;
+/// By then, the runs have taken about as long as a better plan will.
+constexpr int64_t runs_until_reused = 8;
 constexpr int64_t max_kept_index_bytes = 64 << 10;
 
 uint64_t mixed(uint64_t hash, const Outline& outline) {
@@ -62,22 +64,12 @@ bool BorrowedView::borrow(const View& view) {
   outline.stride_bits = 1;
   origin = byte_at(view, layout.offset_bits() >> 3);
   read_only = view.read_only();
-  for (int axis = 0; axis < view.rank(); ++axis) {
-    if (!outline.add_axis(layout.shape()[axis], layout.strides_bits()[axis])) return false;
-  }
-  return layout.offset_bits() % 8 == 0;
+  return layout.offset_bits() % 8 == 0 &&
+         outline.set_axes(view.rank(), layout.shape().data(), layout.strides_bits().data());
 }
 
 KeptCopy::KeptCopy(const CopyRequest& request)
-    : request_(request),
-      from_(request.from.outline.layout()),
-      to_(request.to.outline.layout()),
-      plan_(from_, to_, checked_spec()) {
-  const int64_t moved = (indexed_.side == destination_side ? from_ : to_).elements();
-  size_bytes_ = moved / 8 * std::max(from_.format().storage_bits(), to_.format().storage_bits());
-}
-
-CopySpec KeptCopy::checked_spec() {
+    : request_(request), from_(request.from.outline.layout()), to_(request.to.outline.layout()) {
   if (request_.indexed.side >= 0) {
     indexed_ = check_indexed_shapes(from_, to_, request_.indexed, request_.indices.count);
   } else {
@@ -89,10 +81,19 @@ CopySpec KeptCopy::checked_spec() {
   }
   require_disjoint(to_);
   require_cast(from_.dtype(), to_.dtype());
-  return {.overflow = request_.overflow,
-          .mask = mask_ ? &*mask_ : nullptr,
-          .indexed = indexed_,
-          .line_offset_bytes = -bytes_to_boundary(request_.to.origin, cache_line_bytes)};
+  const int64_t moved = (indexed_.side == destination_side ? from_ : to_).elements();
+  size_bytes_ = moved / 8 * std::max(from_.format().storage_bits(), to_.format().storage_bits());
+  make_plan(false);
+}
+
+void KeptCopy::make_plan(bool reused) {
+  plan_.emplace(
+      from_, to_,
+      CopySpec{.overflow = request_.overflow,
+               .mask = mask_ ? &*mask_ : nullptr,
+               .indexed = indexed_,
+               .line_offset_bytes = -bytes_to_boundary(request_.to.origin, cache_line_bytes),
+               .reused = reused});
 }
 
 bool KeptCopy::serves(const CopyRequest& request) const {
@@ -108,14 +109,20 @@ bool KeptCopy::serves(const CopyRequest& request) const {
          own.indices.count == request.indices.count && own.overflow == request.overflow && aligned;
 }
 
-bool KeptCopy::may_overlap(const CopyRequest& request) const {
+bool KeptCopy::may_overlap(const CopyRequest& request) {
   const Placed written(request.to.origin, to_);
-  const auto shares = [&](const Placed& read) {
-    return bounds_meet(read, written) && may_share(read, written);
-  };
   const auto* const listed = static_cast<const std::byte*>(request.indices.data);
-  return shares({request.from.origin, from_}) || (mask_ && shares({request.mask.origin, *mask_})) ||
-         (indexed_.side >= 0 && written.meets(listed, listed + request.indices.size_bytes()));
+  if ((mask_ && may_share({request.mask.origin, *mask_}, written)) ||
+      (indexed_.side >= 0 && written.meets(listed, listed + request.indices.size_bytes()))) {
+    return true;
+  }
+  const Placed read(request.from.origin, from_);
+  if (!bounds_meet(read, written)) return false;
+  const std::uintptr_t distance = read.origin - written.origin;
+  if (apart_[0] == distance || apart_[1] == distance) return false;
+  if (may_share(read, written)) return true;
+  apart_ = {distance, apart_[0]};
+  return false;
 }
 
 bool KeptCopy::run(const CopyRequest& request, int threads) {
@@ -125,15 +132,17 @@ bool KeptCopy::run(const CopyRequest& request, int threads) {
     return false;
   }
   const CopyOperands operands{from.origin, to.origin, mask.origin, request.indices};
+  // Planning again may have run out of memory.
+  if (++runs_ == runs_until_reused || !plan_) make_plan(true);
+  if (bounds_meet({from.origin, from_}, {to.origin, to_}) && plan_->shift(operands)) return true;
   if (may_overlap(request)) return !mask_ && indexed_.side < 0 && run_overlapping(operands);
   if (indexed_.side >= 0) check_indices_once(request.indices);
   Scratch scratch;
-  plan_.run(operands, scratch, threads);
+  plan_->run(operands, scratch, threads);
   return true;
 }
 
 bool KeptCopy::run_overlapping(const CopyOperands& operands) {
-  if (plan_.shift(operands)) return true;
   if (size_bytes_ > max_detour_bytes || to_.format().storage_bits() < 8) return false;
   if (detour_ == nullptr) {
     const Shape& strides = to_.strides_bits();

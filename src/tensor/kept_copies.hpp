@@ -22,7 +22,14 @@ struct Outline {
     std::int64_t stride;
   };
 
-  /// Returns false, having done nothing, if there is no room.
+  // Both return false, having done nothing, if there is no room.
+  template <class Integer>
+  [[nodiscard]] bool set_axes(int count, const Integer* lengths, const Integer* strides) {
+    if (count > max_axes) return false;
+    for (int i = 0; i < count; ++i) axes[i] = {lengths[i], strides[i]};
+    rank = count;
+    return true;
+  }
   [[nodiscard]] bool add_axis(std::int64_t length, std::int64_t stride) {
     if (rank == max_axes) return false;
     axes[rank++] = {length, stride};
@@ -33,7 +40,7 @@ struct Outline {
 
   Format format;
   std::uint8_t stride_bits = 8;  ///< The unit of the strides.
-  std::uint8_t rank = 0;
+  int rank = 0;
   std::array<Axis, max_axes> axes;
 };
 
@@ -67,13 +74,13 @@ class KeptCopy {
   [[nodiscard]] bool serves(const CopyRequest& request) const;
   /// Those of the larger side.
   [[nodiscard]] std::int64_t elements() const { return std::max(from_.elements(), to_.elements()); }
-  /// No fewer than either side moves.
+  /// About as many as the wider side moves.
   [[nodiscard]] std::int64_t size_bytes() const { return size_bytes_; }
 
   // These take a request that it serves.
 
   /// False only if the destination shares no byte with what is read.
-  [[nodiscard]] bool may_overlap(const CopyRequest& request) const;
+  [[nodiscard]] bool may_overlap(const CopyRequest& request);
   /// Makes the remaining checks, and the copy. Returns false, having done nothing, if the
   /// destination is read-only, a view leaves its memory, or an overlap needs more than a small
   /// buffer. Throws for an index or a value as those calls do, with what is read unchanged.
@@ -88,7 +95,7 @@ class KeptCopy {
 
   [[nodiscard]] bool run_overlapping(const CopyOperands& operands);
   void check_indices_once(const Indices& indices);
-  [[nodiscard]] CopySpec checked_spec();
+  void make_plan(bool reused);
 
   CopyRequest request_;
   Layout from_;
@@ -96,7 +103,10 @@ class KeptCopy {
   std::optional<Layout> mask_;
   Indexed indexed_;
   std::int64_t size_bytes_ = 0;
-  CopyPlan plan_;
+  std::optional<CopyPlan> plan_;
+  std::int64_t runs_ = 0;
+  /// The last distances from the destination to the source at which the two shared no byte.
+  std::array<std::optional<std::uintptr_t>, 2> apart_;
   std::unique_ptr<const Detour> detour_;
   /// The bytes of a short list of indices that a scatter has accepted.
   std::vector<std::byte> distinct_;

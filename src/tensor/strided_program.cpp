@@ -57,9 +57,9 @@ BlockLoops::BlockLoops(const Axes& axes, int side, const Lengths* lengths, int f
   }
 }
 
-bool BlockLoops::repays_program() const {
+bool BlockLoops::repays_program(bool reused) const {
   // On a Zen 5, binding a loop takes as long as 400 entries of a table, and a kernel's call as 16.
-  constexpr int64_t min_blocks_per_loop = 400;
+  const int64_t min_blocks_per_loop = reused ? 48 : 400;
   constexpr int64_t min_blocks_per_call = 16;
   const bool few = blocks < min_blocks_per_loop * loops.size();
   if (loops.empty() || (few && blocks * block_bytes <= cached_piece_bytes)) return false;

@@ -24,7 +24,7 @@ struct BlockLoops {
 
   /// Whether a program moves it faster than a table of its blocks. It does unless those are too few
   /// to repay binding kernels, or the innermost loops too short for a kernel.
-  [[nodiscard]] bool repays_program() const;
+  [[nodiscard]] bool repays_program(bool reused) const;
 
   std::int64_t block_bytes;
   std::int64_t blocks = 1;

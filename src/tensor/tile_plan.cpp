@@ -27,12 +27,26 @@ constexpr int64_t min_direct_row_bytes = 256;
 /// Tiles of such rows stop in no buffer, so they can be long enough for their set-up not to count.
 constexpr int64_t direct_tile_bytes = int64_t{256} << 10;
 
+/// Set by casting every second of 8 million doubles on a Zen 5.
+constexpr int64_t piece_elements = 256;
+
 bool has_direct_rows(const Axes& axes, int side) {
   const Axis& row = axes.axes.back();
   const int64_t element_bits = axes.element_bits[side];
   return element_bits >= 8 && row.strides_bits[side] == element_bits &&
          row.length * element_bits >= 8 * min_direct_row_bytes &&
          axes.indexed_axis(side) != axes.rank() - 1;
+}
+
+int64_t stride_to_prefetch(const Axes& axes, const CopySpec& spec) {
+  const auto& [length, strides] = axes.axes.back();
+  const int64_t stride_bits = strides[source_side];
+  const bool suits =
+      !axes.has_mask() && spec.indexed.side < 0 && length >= 2 * piece_elements &&
+      has_direct_rows(axes, destination_side) && axes.element_bits[source_side] >= 8 &&
+      stride_bits > axes.element_bits[source_side] && stride_bits <= 4 * cache_line_bytes;
+  const bool far = suits && axes.elements() >= streaming_bytes() / (stride_bits / 8);
+  return far ? stride_bits / 8 : 0;
 }
 
 Tiling cache_tiling(const Axes& axes, const FormatCast& cast, bool in_place) {
@@ -68,7 +82,8 @@ void align_to_lines(Tiling& tiling, const Axes& axes, int64_t line_offset_bytes)
   }
 }
 
-void plan_side(SidePlan& result, const TilePlan& plan, int side, const Lengths& lengths) {
+void plan_side(SidePlan& result, const TilePlan& plan, int side, const Lengths& lengths,
+               bool reused) {
   const Axes& axes = plan.axes;
   const int64_t element_bits = axes.element_bits[side];
   result.outer_axes = axes.rank();
@@ -85,7 +100,8 @@ void plan_side(SidePlan& result, const TilePlan& plan, int side, const Lengths& 
   const int64_t row_bytes = result.row_elements * element_bits / 8;
   if (result.outer_axes == 0 || row_bytes >= min_direct_row_bytes) {
     result.direct = writes || (side == source_side && !plan.in_place);
-  } else if (const BlockLoops nest(axes, side, &lengths, first_inner_axis); nest.repays_program()) {
+  } else if (const BlockLoops nest(axes, side, &lengths, first_inner_axis);
+             nest.repays_program(reused || plan.tiling.count() >= 8)) {
     result.program.emplace(nest, direction, writes && plan.stream != nullptr);
   }
   if (!result.direct && !result.program) result.move_rows = list_move(direction, true, row_bytes);
@@ -106,12 +122,15 @@ TilePlan::TilePlan(const Axes& sorted, const FormatCast& conversion, const CopyS
                    bool large)
     : axes(sorted),
       cast(conversion),
-      tiling(cache_tiling(axes, cast, spec.in_place)),
+      prefetched_stride_bytes(stride_to_prefetch(axes, spec)),
+      tiling(prefetched_stride_bytes != 0
+                 ? Tiling(axes, {},
+                          [](const Lengths& lengths) { return volume(lengths) <= piece_elements; })
+                 : cache_tiling(axes, cast, spec.in_place)),
       in_place(spec.in_place),
       // Lines that have just been read are not streamed.
       stream(large && !in_place ? streaming_run_copy() : nullptr) {
-  int64_t elements = 1;
-  for (const Axis& axis : axes.axes) elements *= axis.length;
+  const int64_t elements = axes.elements();
   const int64_t read_bytes = elements * axes.element_bits[source_side] / 8;
   const int64_t written_bytes = elements * axes.element_bits[destination_side] / 8;
   larger_side_bytes = std::max(read_bytes, written_bytes);
@@ -119,7 +138,8 @@ TilePlan::TilePlan(const Axes& sorted, const FormatCast& conversion, const CopyS
   sides.resize(tiling.kinds());
   for (int kind = 0; kind < tiling.kinds(); ++kind) {
     const Lengths lengths = tiling.lengths_of(kind);
-    for (int side = 0; side < max_sides; ++side) plan_side(sides[kind][side], *this, side, lengths);
+    for (int side = 0; side < max_sides; ++side)
+      plan_side(sides[kind][side], *this, side, lengths, spec.reused);
     const auto& [from, to, mask] = sides[kind];
     const int64_t row = axes.has_mask() ? 1 : std::min(from.row_elements, to.row_elements);
     table_entries = std::max(table_entries, volume(lengths) / row);

@@ -37,6 +37,9 @@ struct TilePlan {
 
   Axes axes;
   FormatCast cast;
+  /// Unless it is 0, tiles are short pieces of a long row with this stride in the source, and each
+  /// prefetches a later one. The hardware would pause during every cast.
+  std::int64_t prefetched_stride_bytes;
   Tiling tiling;
   std::vector<std::array<SidePlan, max_sides>> sides;  ///< By `Tile::kind`.
   std::int64_t table_entries = 1;                      ///< The most offsets that a side needs.

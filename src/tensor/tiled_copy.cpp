@@ -103,6 +103,9 @@ class TileCopy {
       const auto& [direct, other] = read.direct ? std::tie(from_, to_) : std::tie(to_, from_);
       if (direct.plan().outer_axes == 0) return other.move_tile(direct.at(direct.offsets(0)[0]));
     }
+    if (const int64_t stride = plan_.prefetched_stride_bytes; stride != 0) {
+      prefetch_run(from_.at(from_.offsets(0)[0]), 2 * prefetch_ahead_bytes, elements_ * stride);
+    }
     if (!read.direct) from_.move_tile(loaded());
     if (plan_.cast.keeps_bits() && !read.direct && !written.direct) return to_.move_tile(loaded());
     const auto [source, destination] = common_rows();

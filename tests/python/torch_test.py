@@ -159,6 +159,21 @@ def test_a_storage_that_has_gone_is_not_touched() -> None:
             use()
 
 
+def test_a_copy_that_comes_again_sees_what_has_changed() -> None:
+    dst, src = torch.zeros(4), torch.arange(8.0)[4:]
+    for version in range(1, 4):
+        stridepack.copy(dst, src)
+        assert (dst._version, dst.tolist()) == (version, [4, 5, 6, 7])
+    stridepack.copy(dst, torch._neg_view(src))
+    assert dst.tolist() == [-4, -5, -6, -7]
+    with pytest.raises(ValueError, match="no_grad"):
+        stridepack.copy(dst.clone().requires_grad_(), src)
+    src.untyped_storage().resize_(31)
+    for sides in [(dst, src), (src, dst)]:
+        with pytest.raises(stridepack.BoundsError):
+            stridepack.copy(*sides)
+
+
 def test_a_tensor_that_holds_its_own_view_or_packer_is_collected() -> None:
     tensor = torch.zeros(4)
     tensor.held = (

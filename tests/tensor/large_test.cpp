@@ -2,6 +2,8 @@
 #include <gtest/gtest.h>
 
 #include <numeric>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "stridepack/stridepack.hpp"
@@ -108,6 +110,33 @@ TEST(ViewCopy, LargeTransposesOfWideBlocksAndOfManyAxes) {
     };
     EXPECT_EQ(count_wrong(back, value_at), 0);
   }
+}
+
+TEST(ViewCopy, FillsRowsOfEachLengthAndAlignment) {
+  const std::string usual = instruction_set();
+  Random random(0);
+  for (const std::string& set : instruction_sets()) {
+    use_instruction_set(set);
+    for (int trial = 0; trial < 200; ++trial) {
+      const Dtype dtype = random.pick({Dtype::uint8, Dtype::int16, Dtype::int32, Dtype::int64});
+      const int64_t width = bits(dtype) / 8;
+      const int64_t length = trial % 20 == 0 ? 17'000 : random.between(1, 200 / width);
+      const int64_t start = random.between(0, 63);
+      const int64_t pitch = length * width + 3;
+      std::vector<std::byte> values(2 * width);
+      random.fill(std::span(values).first(width));
+      std::vector<std::byte> memory(start + 2 * pitch, std::byte{0x5a});
+      std::vector<std::byte> expected = memory;
+      for (int64_t i = 0; i < length * width; ++i) {
+        expected[start + i] = values[i % width];
+        expected[start + pitch + i] = std::byte{0};
+      }
+      copy(View(values, Layout(dtype, {2, 1})).broadcast({2, length}),
+           View(memory, Layout::in_bytes(dtype, {2, length}, {pitch, width}, start)));
+      EXPECT_TRUE(memory == expected) << set << ", trial " << trial;
+    }
+  }
+  use_instruction_set(usual);
 }
 
 TEST(ViewCopy, ReachesPastFourGibibytes) {

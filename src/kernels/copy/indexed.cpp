@@ -65,13 +65,9 @@ HWY_INLINE void move_by(std::byte* listed, std::byte* other, const IndexedGrid& 
 template <class Width, Direction direction>
 void move_indexed(std::byte* listed, std::byte* other, const IndexedGrid& grid,
                   const Indices& indices, int64_t rows) {
-  if (indices.wide) {
-    move_by<Width, direction>(listed, other, grid, static_cast<const int64_t*>(indices.data),
-                              indices.count, rows);
-  } else {
-    move_by<Width, direction>(listed, other, grid, static_cast<const std::int32_t*>(indices.data),
-                              indices.count, rows);
-  }
+  indices.visit([&](const auto* list) HWY_ATTR {
+    move_by<Width, direction>(listed, other, grid, list, indices.count, rows);
+  });
 }
 
 /// One copy of the branches by size serves the widths that are rare.
@@ -87,6 +83,7 @@ IndexedMove indexed_move_of(int64_t bytes) {
       bytes, []<int64_t width>() { return &move_indexed<ExactWidth<width>, direction>; });
   if (exact != nullptr) return exact;
   if (bytes > 8 && bytes < 16) return move_indexed<WidthBetween<8>, direction>;
+  if (bytes > 64) return move_indexed<LongWidth, direction>;
   return move_indexed<OtherWidth, direction>;
 }
 

@@ -1,6 +1,10 @@
 // These loops are left to the compiler, which vectorises them for each instruction set.
 #include "kernels/copy/indices.hpp"
 
+#include <algorithm>
+
+#include "base/pieces.hpp"
+
 #define STRIDEPACK_WITH_AVX512
 #include "kernels/target.hpp"
 
@@ -16,38 +20,35 @@ namespace {
 using std::int64_t;
 using std::uint64_t;
 
-template <class Index>
-HWY_INLINE bool all_inside(const Index* indices, int64_t count, uint64_t length) {
-  uint64_t signs = 0;
-#pragma GCC unroll 4
-  for (int64_t i = 0; i < count; ++i) {
-    const auto index = static_cast<uint64_t>(int64_t{indices[i]});
-    signs |= (index + length) | (length - 1 - index);
-  }
-  return signs >> 63 == 0;
-}
-
 bool check_index_list(const Indices& indices, int64_t length) {
-  return indices.wide
-             ? all_inside(static_cast<const int64_t*>(indices.data), indices.count, length)
-             : all_inside(static_cast<const std::int32_t*>(indices.data), indices.count, length);
+  return indices.visit([&](const auto* list) HWY_ATTR {
+    uint64_t signs = 0;
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < indices.count; ++i) {
+      const auto index = static_cast<uint64_t>(int64_t{list[i]});
+      signs |= (index + length) | (length - 1 - index);
+    }
+    return signs >> 63 == 0;
+  });
 }
 
-template <class Index>
-HWY_INLINE void scale_indices(const Index* indices, int64_t count, int64_t length, int64_t start,
-                              int64_t step, int64_t* HWY_RESTRICT offsets) {
-  for (int64_t i = 0; i < count; ++i) offsets[i] = start + position_of(indices[i], length) * step;
+bool check_index_order(const Indices& indices) {
+  return indices.visit([&]<class Index>(const Index* list) HWY_ATTR {
+    for (const auto [first, count] : Pieces(0, std::max<int64_t>(indices.count - 1, 0), 256)) {
+      Index falls = 0;
+      for (int64_t i = first; i < first + count; ++i)
+        falls |= static_cast<Index>(list[i] >= list[i + 1]);
+      if (falls != 0) return false;
+    }
+    return true;
+  });
 }
 
 void scale_index_list(const Indices& indices, int64_t length, int64_t start, int64_t step,
                       int64_t* offsets) {
-  if (indices.wide) {
-    scale_indices(static_cast<const int64_t*>(indices.data), indices.count, length, start, step,
-                  offsets);
-  } else {
-    scale_indices(static_cast<const std::int32_t*>(indices.data), indices.count, length, start,
-                  step, offsets);
-  }
+  indices.visit([=, count = indices.count](const auto* list) HWY_ATTR {
+    for (int64_t i = 0; i < count; ++i) offsets[i] = start + position_of(list[i], length) * step;
+  });
 }
 
 }  // namespace
@@ -58,7 +59,10 @@ HWY_AFTER_NAMESPACE();
 namespace stridepack::detail {
 
 HWY_EXPORT(check_index_list);
+HWY_EXPORT(check_index_order);
 HWY_EXPORT(scale_index_list);
+
+bool ascend(const Indices& indices) { return STRIDEPACK_DISPATCH(check_index_order)(indices); }
 
 bool surely_inside(const Indices& indices, std::int64_t length) {
   return STRIDEPACK_DISPATCH(check_index_list)(indices, length);

@@ -11,9 +11,14 @@ struct Indices {
   std::int64_t count = 0;
   bool wide = true;  ///< Of 64 bits, or else of 32.
 
+  /// Returns `use(list)`, for a pointer to their type.
+  template <class Use>
+  [[gnu::always_inline]] auto visit(const Use& use) const {
+    if (wide) return use(static_cast<const std::int64_t*>(data));
+    return use(static_cast<const std::int32_t*>(data));
+  }
   [[nodiscard]] std::int64_t operator[](std::int64_t i) const {
-    return wide ? static_cast<const std::int64_t*>(data)[i]
-                : static_cast<const std::int32_t*>(data)[i];
+    return visit([i](const auto* list) -> std::int64_t { return list[i]; });
   }
   [[nodiscard]] std::int64_t size_bytes() const { return count * (wide ? 8 : 4); }
   [[nodiscard]] Indices part(std::int64_t first, std::int64_t length) const {
@@ -23,6 +28,9 @@ struct Indices {
 
 /// False if an index lies outside the axis, and perhaps also if that is longer than 2^62.
 bool surely_inside(const Indices& indices, std::int64_t length);
+
+/// Whether each is greater than the one before.
+bool ascend(const Indices& indices);
 
 /// `length` is positive. An index outside the axis is taken as its last, so a list that changes
 /// after it was checked still reaches no other memory.

@@ -142,7 +142,8 @@ GridCopies choose_grid_copies(const Grid& grid) {
     return copies_for<Width, Dense::neither>;
   });
   if (grid.block_bytes >= 2 * cache_line_bytes) {
-    copies.prefetching = copy_far<false>;
+    // A block that is repeated stays in the cache.
+    copies.prefetching = grid.from_stride == 0 ? copies.rows : copy_far<false>;
     copies.streaming = copy_far<true>;
   }
   return copies;

@@ -1,5 +1,7 @@
 // Halos and redistributions, which the core plans and runs.
+#include <atomic>
 #include <functional>
+#include <memory>
 #include <utility>
 
 #include "exchange/backoff.hpp"
@@ -94,15 +96,18 @@ class Exchanger {
   }
 
   void run(nb::handle to, nb::handle from) {
+    const Claim claim = claimed();
     step(to, from, [&](const Views& in, const Views& out) { steps_.run(*executor_, in, out); });
     held_.clear();
   }
 
   void start(nb::handle to, nb::handle from) {
+    const Claim claim = claimed();
     step(to, from, [&](const Views& in, const Views& out) { steps_.start(*executor_, in, out); });
   }
 
   void start_accumulation(nb::handle arrays, nb::handle reduction) {
+    const Claim claim = claimed();
     step(arrays, nb::none(), [&, chosen = reduction_of(reduction)](const Views& in, const Views&) {
       steps_.start_accumulation(*executor_, in, chosen);
     });
@@ -110,9 +115,10 @@ class Exchanger {
 
   /// Returns whether the step is over.
   bool finish(bool blocks) {
+    const Claim claim = claimed();
     for (const Array& array : held_.empty() ? destinations_ : held_) array.use(true);
     bool over = true;
-    alone(true, [&] {
+    until_signal([&] {
       if (blocks) return steps_.wait(*executor_);
       over = steps_.test(*executor_);
     });
@@ -122,33 +128,40 @@ class Exchanger {
 
   /// Leaves, and returns whether the neighbours have left too. Until then it must not be destroyed.
   bool end() {
+    const Claim claim = try_claim();
+    return claim && leave();
+  }
+
+ private:
+  /// While it lasts, no other call may use the exchanger, even on the same thread.
+  using Claim = std::unique_ptr<std::atomic_flag, void (*)(std::atomic_flag*)>;
+
+  /// Null if another call has one.
+  Claim try_claim() {
+    return {busy_.test_and_set() ? nullptr : &busy_, [](std::atomic_flag* busy) { busy->clear(); }};
+  }
+
+  Claim claimed() {
+    if (Claim claim = try_claim()) return claim;
+    detail::fail(ErrorCode::invalid_argument, "the exchange is in use by another call");
+  }
+
+  bool leave() {
     bool settled = false;
-    if (busy_) return false;
-    alone(false, [&] {
+    over_network(false, [&] {
       executor_->leave();
       settled = executor_->settle();
     });
     return settled;
   }
 
- private:
   template <class Job>
-  void alone(bool interruptible, const Job& job) {
-    if (std::exchange(busy_, true)) {
-      detail::fail(ErrorCode::invalid_argument, "the exchange is in use by another call");
-    }
-    try {
-      over_network(interruptible, std::cref(job));
-    } catch (const nb::python_error&) {
-      busy_ = false;
-      // The executor has left, but could not yet take the messages that its neighbours wait with.
-      if (interruptible) end();
-      throw;
-    } catch (...) {
-      busy_ = false;
-      throw;
-    }
-    busy_ = false;
+  void until_signal(const Job& job) try {
+    over_network(true, std::cref(job));
+  } catch (const nb::python_error&) {
+    // The executor has left, but could not yet take the messages that its neighbours wait with.
+    leave();
+    throw;
   }
 
   template <class Step>
@@ -156,7 +169,7 @@ class Exchanger {
     StepSide written(to, destinations_, true);
     const StepSide read(from, sources_, false);
     try {
-      alone(true, [&] { take((sources_.empty() ? written : read).views(), written.views()); });
+      until_signal([&] { take((sources_.empty() ? written : read).views(), written.views()); });
     } catch (const nb::python_error&) {
       lent_.push_back(read.given);
       lent_.push_back(std::move(written.given));
@@ -171,7 +184,7 @@ class Exchanger {
   std::vector<ArrayList> lent_;  ///< What MPI may still use after an interrupted step.
   exchange::ViewExchange steps_;
   std::unique_ptr<exchange::Executor> executor_;
-  bool busy_ = false;
+  std::atomic_flag busy_;
 };
 
 /// `agree(step)` calls `step`, and raises on all ranks if that does on any.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
@@ -67,7 +68,7 @@ class Method {
   nb::object call(PyObject* const* arguments, std::size_t count);
 
   const char* name_;
-  PyObject* interned_ = nullptr;
+  std::atomic<PyObject*> interned_ = nullptr;
 };
 
 namespace mpi4py {

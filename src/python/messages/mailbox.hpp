@@ -1,6 +1,7 @@
 // What this process keeps for the messages of one communicator.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 
@@ -38,7 +39,7 @@ class Mailbox {
   nb::object comm_;
   int peers_;
   int max_tag_;
-  bool closed_ = false;
+  std::atomic<bool> closed_ = false;
   Pipes outgoing_;
   Pipes incoming_;
   int open_pipes_ = 0;  ///< Among the outgoing.

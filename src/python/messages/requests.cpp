@@ -1,4 +1,5 @@
 // Sends and receives as Python calls them.
+#include <atomic>
 #include <utility>
 
 #include "python/messages/progress.hpp"
@@ -10,17 +11,23 @@ namespace {
 /// That of the last call is kept, since mpi4py takes a tenth of a short message's time to find it.
 nb::object mailbox_of(nb::handle comm) {
   static auto& last = *new std::pair<nb::object, nb::object>;
-  if (comm.is(last.first) && !nb::inst_ptr<Mailbox>(last.second)->closed()) return last.second;
+  static nb::ft_mutex mutex;
+  {
+    const nb::ft_lock_guard lock(mutex);
+    if (comm.is(last.first) && !nb::inst_ptr<Mailbox>(last.second)->closed()) return last.second;
+  }
   nb::object mailbox = package.mailbox_of(comm);
   std::pair found(nb::borrow(comm), mailbox);
+  const nb::ft_lock_guard lock(mutex);
   last.swap(found);
   return mailbox;
 }
 
 /// Whether a thread advances what nobody waits for.
 bool is_served() {
-  static bool served = false;
-  return served = served || is_true(host.module.attr("start_serving")());
+  static std::atomic<bool> served = false;
+  if (!served && is_true(host.module.attr("start_serving")())) served = true;
+  return served;
 }
 
 Array source_of(nb::handle array) {
