@@ -88,7 +88,8 @@ class NpyFeed {
     }
     save_.done_bytes += place.size_bytes();
     for (const int axis : fastest_first_) {
-      if ((starts_[axis] += box_[axis]) < layout_.shape()[axis]) break;
+      starts_[axis] += box_[axis];
+      if (starts_[axis] < layout_.shape()[axis]) break;
       starts_[axis] = 0;
     }
   }
@@ -191,6 +192,7 @@ void save_npz(const Output& output, const std::vector<NamedArray>& arrays, const
     write_zip(contents, [&](std::int64_t offset, std::span<const std::byte> bytes) {
       writer.write(offset, bytes);
     });
+    writer.flush();
   }
   using enum OutputFile::Durability;
   if (file) file->commit(output.options.durable ? synced : none);

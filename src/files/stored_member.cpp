@@ -32,7 +32,8 @@ class StoredMember final : public MemberSource {
       offset += std::ssize(piece);
       rest = rest.subspan(piece.size());
     }
-    if ((served_bytes_ += std::ssize(buffer)) >= size()) check();
+    served_bytes_ += std::ssize(buffer);
+    if (served_bytes_ >= size()) check();
   }
 
  private:
