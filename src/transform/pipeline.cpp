@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstring>
 #include <functional>
+#include <utility>
 #include <vector>
 
 #include "base/fail.hpp"
@@ -99,7 +100,9 @@ Pipeline::Route Pipeline::route_of(int64_t bytes) const {
   if (bytes < streaming_bytes() || !looks_at_bytes(options_)) return Route::cached;
   const bool only_sums = only_shows_bytes() && !options_.checksum_hook;
   if (only_sums && piece_bytes_ > cached_piece_bytes) return Route::whole;
-  if (direction_ == Direction::pack) return Route::streamed;
+  if (direction_ == Direction::pack) {
+    return only_sums && single_block(buffer_) != nullptr ? Route::block : Route::streamed;
+  }
   return only_shows_bytes() ? Route::prefetched : Route::cached;
 }
 
@@ -167,6 +170,7 @@ void Pipeline::require_intact() const {
 
 void Pipeline::move_on_one_thread(Worker& worker, std::byte* packed, int64_t begin,
                                   int64_t end) const {
+  if (worker.route == Route::block) return pack_block(worker, packed, begin, end);
   if (worker.route == Route::streamed) return pack_past_cache(worker, packed, begin, end);
   while (begin < end) {
     const int64_t bytes = move_next(worker, packed, begin, end) - begin;
@@ -178,6 +182,20 @@ void Pipeline::move_on_one_thread(Worker& worker, std::byte* packed, int64_t beg
     begin += bytes;
   }
   finish_pieces(buffer_, buffer_.size);
+}
+
+void Pipeline::pack_block(Worker& worker, std::byte* packed, int64_t begin, int64_t end) const {
+  const std::byte* const block = single_block(buffer_) + begin;
+  const RunCopy stream = streaming_run_copy();
+  // The pieces end on the fragment's cache lines.
+  int64_t piece = streamed_piece_bytes + bytes_to_boundary(packed, cache_line_bytes);
+  for (int64_t at = 0; at < end - begin; at += std::exchange(piece, streamed_piece_bytes)) {
+    piece = std::min(piece, end - begin - at);
+    prefetch_after(buffer_, begin + at, piece);
+    stream(packed + at, block + at, piece);
+    digest(worker, block + at, piece);
+  }
+  finish_streaming();
 }
 
 void Pipeline::pack_past_cache(Worker& worker, std::byte* packed, int64_t begin,

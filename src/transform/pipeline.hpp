@@ -79,6 +79,7 @@ class Pipeline {
   enum class Route : std::uint8_t {
     cached,
     streamed,    ///< Each piece is packed in a buffer, and stored past the cache.
+    block,       ///< Memory that is one block needs no such buffer.
     prefetched,  ///< Each piece that is unpacked fetches a later one.
     whole,       ///< A transpose loses more by pieces than its checksum gains.
   };
@@ -101,6 +102,7 @@ class Pipeline {
                        std::int64_t begin, std::int64_t end) const;
   void move_on_one_thread(Worker& worker, std::byte* packed, std::int64_t begin,
                           std::int64_t end) const;
+  void pack_block(Worker& worker, std::byte* packed, std::int64_t begin, std::int64_t end) const;
   void pack_past_cache(Worker& worker, std::byte* packed, std::int64_t begin,
                        std::int64_t end) const;
   void digest(Worker& worker, const std::byte* packed, std::int64_t bytes) const;

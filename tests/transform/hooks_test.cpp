@@ -67,10 +67,10 @@ TEST(Checksums, JoinAHundredThousandSingleBytes) {
 TEST(Checksums, CoverMessagesBeyondTheCache) {
   constexpr int64_t rows = 1601;
   constexpr int64_t columns = 2003;
-  constexpr int64_t pitch = columns + 5;
   const Buffer stream = Random(5).bytes(8 * rows * columns);
   const std::uint32_t expected = crc32c(stream);
-  for (const bool transposed : {false, true}) {
+  for (const auto& [pitch, transposed] :
+       {std::pair(columns, false), {columns + 5, false}, {columns + 5, true}}) {
     const Datatype type = transposed ? hvector(columns, 1, 8, vector(rows, 1, pitch, float64))
                                      : vector(rows, columns, pitch, float64);
     Buffer memory(8 * rows * pitch);
@@ -89,7 +89,7 @@ TEST(Checksums, CoverMessagesBeyondTheCache) {
         packer.pack(std::span(packed).subspan(first, bytes));
         unpacker.unpack(std::span(stream).subspan(first, bytes));
       }
-      EXPECT_TRUE(packed == stream && unpacked == memory) << transposed << ' ' << threads;
+      EXPECT_TRUE(packed == stream && unpacked == memory) << pitch << ' ' << transposed;
       EXPECT_EQ(packer.checksum(), expected);
       EXPECT_EQ(unpacker.checksum(), expected);
     }
