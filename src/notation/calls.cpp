@@ -100,15 +100,23 @@ void Parser::read_argument(Call& call) {
     lexer_.take();
     lexer_.take();
   }
-  // In C, the address of a variable is a list of one.
   const bool addressed = parameters[slot].is_list() && lexer_.take_if('&');
-  Value value = read_value(parameters[slot].kind);
-  if (addressed && value.get<SharedList>() == nullptr) {
-    auto list = std::make_shared<List>();
-    append(*list, value);
-    value.data = std::move(list);
+  place_argument(call, slot, addressed ? read_address() : read_value(parameters[slot].kind));
+}
+
+/// In C, the address of a variable is a list of one, and that of a first item is its whole list.
+[[gnu::noinline]] Parser::Value Parser::read_address() {
+  const Target target = read_target();
+  const Value* known = find_name(target.name.text);
+  if (known == nullptr) refuse_unknown(target.name);
+  if (target.index.value_or(0) != 0) {
+    lexer_.refuse(target.name.text, "a list is read only from its start: write that part out");
   }
-  place_argument(call, slot, value);
+  Value value{target.name.text, known->data};
+  if (target.index || value.get<SharedList>() != nullptr) return value;
+  auto list = std::make_shared<List>();
+  append(*list, value);
+  return {value.at, std::move(list)};
 }
 
 [[gnu::noinline]] void Parser::place_argument(Call& call, std::size_t slot, const Value& value) {

@@ -149,8 +149,13 @@ void Lexer::scan() {
     return set_next(Token::Kind::number, leading(rest_, in_number));
   }
   if (is_word(first)) {
-    const std::size_t prefix = qualifier_length(rest_);
-    return set_next(Token::Kind::name, prefix + leading(rest_.substr(prefix), is_word));
+    std::size_t length = qualifier_length(rest_);
+    length += leading(rest_.substr(length), is_word);
+    // C's `halo->north` is one name.
+    while (rest_.substr(length).starts_with("->")) {
+      length += 2 + leading(rest_.substr(length + 2), is_word);
+    }
+    return set_next(Token::Kind::name, length);
   }
   if (first != ',' && !rest_.starts_with("(/*") && !rest_.starts_with("(//")) {
     for (const auto& [text, symbol] : long_symbols) {

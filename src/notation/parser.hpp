@@ -88,6 +88,7 @@ class Parser {
   Value read_call(const Token& name, const Datatype* receiver);
   Value read_constructor(const Token& name, const Usage& usage, const Datatype* receiver);
   void read_argument(Call& call);
+  Value read_address();
   void place_argument(Call& call, std::size_t slot, const Value& value);
   Value finish_constructor(const Token& name, Call& call);
   Value read_function(const Token& name);

@@ -131,9 +131,10 @@ bool Parser::read_declaration() {
     // Several words may also be only the name of a type, right or wrong.
     const auto only_type = [&] {
       const Token after = lexer_.peek(1);
-      return after.kind == Token::Kind::end || (!after.is_one_of("=,[") && spells_type());
+      if (after.kind == Token::Kind::end) return true;
+      return !type_name.empty() && !after.is_one_of("=,[") && spells_type().has_value();
     };
-    if (!specified || (!type_name.empty() && located(lexer_.peek().text, only_type))) {
+    if (!specified || located(lexer_.peek().text, only_type)) {
       lexer_ = start;
       return false;
     }
@@ -159,7 +160,11 @@ void Parser::read_declarator(const std::optional<Datatype>& declared, bool as_in
     if (!lexer_.peek().is(']')) length = integer_of(read_value());
     expect(']');
   }
-  if (!lexer_.peek().starts_line && lexer_.peek().is('(')) skip_past(')');
+  if (!lexer_.peek().starts_line && lexer_.peek().is('(')) {
+    skip_past(')');
+    if (lexer_.peek().is('{'))
+      lexer_.refuse(name.text, "functions are not read: paste only the body");
+  }
 
   Value value{name.text, {}};
   if (lexer_.take_if('=') || lexer_.peek().is('{')) value = read_value();

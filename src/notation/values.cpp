@@ -123,7 +123,7 @@ void Parser::require_fit(const Value& value, const Datatype& type) const {
   const auto dtype =
       type.constructor() == Constructor::predefined ? dtype_of(type.basic()) : std::nullopt;
   const bool is_signed = dtype && facts(*dtype).kind == NumberKind::signed_integer;
-  if (!is_signed && !(dtype && facts(*dtype).kind == NumberKind::unsigned_integer)) {
+  if (!dtype || (!is_signed && facts(*dtype).kind != NumberKind::unsigned_integer)) {
     lexer_.refuse(value.at, "only integer types can hold a number");
   }
   const std::int64_t high = *number >> std::min(63, bits(*dtype) - (is_signed ? 1 : 0));

@@ -56,7 +56,7 @@ constexpr auto type_synonyms = std::to_array<Synonym>({
     // Fortran
     {"integer", "int32"}, {"logical", "int32"}, {"character", "char"}, {"real", "float32"},
     {"double_precision", "float64"}, {"real4", "float32"}, {"real8", "float64"},
-    {"real32", "float32"}, {"real64", "float64"},
+    {"real32", "float32"}, {"real64", "float64"}, {"integer4", "int32"}, {"integer8", "int64"},
     // NumPy, and its codes that no one reads as bits
     {"ubyte", "uint8"}, {"ushort", "uint16"}, {"intc", "int32"}, {"uintc", "uint32"},
     {"int_", "int64"}, {"intp", "int64"}, {"uintp", "uint64"}, {"ulong", "unsigned_long"},
@@ -140,6 +140,12 @@ const Synonym* find_qualifier(std::string_view text) {
   const auto* const found = std::ranges::find_if(
       qualifiers, [&](const Synonym& qualifier) { return start.starts_with(qualifier.first); });
   return found == qualifiers.end() ? nullptr : found;
+}
+
+std::string digits_of(std::string_view word) {
+  std::string digits(word);
+  std::erase_if(digits, [](char c) { return c < '0' || c > '9'; });
+  return digits;
 }
 
 /// In lower case, and in the order of the meanings.
@@ -255,11 +261,13 @@ std::string advice(std::string_view word, bool called, std::vector<std::string_v
   for (const auto& [synonym, constant] : constant_synonyms) known.push_back(synonym);
   known.insert(known.end(), {"double", "unsigned", "integer"});
 
-  // MPI's numbers count bytes, so a name that is near one of them may be of another size.
+  // A name with another number is of another size, and so is one whose number counts bits.
   std::string_view bare = word;
-  if (drop_prefix(bare, "mpi_") && find_predefined(bare)) return meant(bare);
+  if (drop_prefix(bare, "mpi_") && find_predefined(bare)) {
+    return meant(bare) + (digits_of(bare).empty() ? "" : " Its number counts bits");
+  }
   const auto near = closest(word, known);
-  if (!near) return "";
+  if (!near || digits_of(*near) != digits_of(word)) return "";
   const auto* const in_mpi = std::ranges::find(mpi, *near);
   return meant(in_mpi == mpi.end() ? *near : mpi_names::meanings[in_mpi - mpi.begin()].name);
 }

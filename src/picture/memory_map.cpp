@@ -90,8 +90,8 @@ MemoryMap lay_grid(const Datatype& type, std::int64_t count, const Program& prog
 
   // The items' bounds show a tile's place in its array, unless the tile would be lost there.
   const Int128 last_lb = type.lb() + Int128{count - 1} * type.extent();
-  Int128 low = std::min<Int128>({data.low, type.lb(), last_lb});
-  Int128 high = std::max<Int128>({data.high, type.ub(), last_lb + type.extent()});
+  Int128 low = std::min(Int128{std::min(data.low, type.lb())}, last_lb);
+  Int128 high = std::max(Int128{std::max(data.high, type.ub())}, last_lb + type.extent());
   if (high - low > Int128{handy_cells} * std::max<Int128>(length(data), handy_cells * unit)) {
     low = data.low;
     high = data.high;

@@ -185,7 +185,7 @@ class Drawing {
       fill(colour_of(shade), partly_used[shade], pale);
     }
     fill(overlap_colour, overlaps, R"( stroke="#fff" stroke-width=".5")");
-    if (numbered) body_ += "<g font-size=\"10\" text-anchor=\"middle\">" + numbers + "</g>\n";
+    if (numbered) body_ += R"(<g font-size="10" text-anchor="middle">)" + numbers + "</g>\n";
     y_ += map_.rows * cell_height_;
     draw_key(numbered, any_part, !overlaps.empty());
   }

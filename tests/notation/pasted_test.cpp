@@ -79,6 +79,7 @@ TEST(Pasted, NamesOfTypes) {
       {"complex16", "write complex128"}, {"real(8)", "real*8"}, {"real*3", "unknown type"},
       {"float8_e4m3fn", "only tensors hold"}, {"tf32", "write float32"},
       {"MPI_DOUBEL", "did you mean 'MPI_DOUBLE'?"}, {"MPI_FLOAT64", "did you mean 'float64'?"},
+      {"MPI_COMPLEX64", "'complex64'? Its number counts bits"},
       {"flaot64", "did you mean 'float64'?"}, {"MPI_UB", "resized(lb, extent, T)"},
       {"unsigned float", "unknown type"}, {"signed double", "unknown type"},
       {"double[3]", "contiguous(count, T)"}, {"'float64'", "no quotes"},
@@ -136,6 +137,8 @@ TEST(Pasted, C) {
       {"int N = 4, n = 1; long t = 8; vector(N, n, t, double)", column},
       {"#define N 4\nn = 1\nvector(N, n, 8, double)", column},
       {"#define T MPI_INT\nMPI_Type_dup(MPI_CHAR, &t); T", "int32"},
+      {"int d[] = {0, 4}; indexed_block(1, &d[0], int)", "indexed_block(1, [0, 4], int32)"},
+      {"MPI_Type_vector(4, 1, 8, MPI_DOUBLE, &halo->west); MPI_Type_commit(&halo->west);", column},
       {"auto t = sp::vector(4, 1, static_cast<int>(8), sp::float64);", column},
       {"std::vector<int> n{3, 1}; const std::array<long, 2> at = {0, 24};\n"
        "MPI_Type_create_struct(n.size(), n.data(), at.data(), {MPI_DOUBLE, MPI_INT}, &t);", record},
@@ -169,6 +172,8 @@ TEST(Pasted, C) {
       {"double n = 7; contiguous(n / 2 * 2, int)", "only integer types"},
       {"#define N 1\n#define N 2\ncontiguous(N, int)", "two different '#define's"},
       {"#ifdef BIG\nint n = 9;\n#else\nint n = 2;\n#endif\ncontiguous(n, int)", "keep one branch"},
+      {"int d[] = {0, 4}; indexed_block(1, &d[1], int)", "only from its start"},
+      {"int main() { return 0; }", "paste only the body"},
       {"int32 /* note", "no '*/'"},
       {"int n = 4;", "expected a type"},
   });
