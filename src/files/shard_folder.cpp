@@ -82,7 +82,7 @@ ShardNames::ShardNames(const std::filesystem::path& path) : folder(path) {
     if (!utf8::is_valid(stem)) {
       fail(ErrorCode::invalid_argument, "the index's name {} is not valid UTF-8", excerpt(last));
     }
-  } else if (last.ends_with(".safetensors")) {
+  } else if (std::error_code none; last.ends_with(".safetensors") && !is_directory(path, none)) {
     fail(ErrorCode::invalid_argument, "shards go into a folder, but {} is the name of a file",
          excerpt(last));
   }
@@ -213,7 +213,7 @@ ShardFolder::ShardFolder(const std::filesystem::path& path)
   made_ = mkdir(name_.path.c_str(), ACCESSPERMS) == 0;
   const int cause = errno;
   directory_ = std::make_shared<Directory>(names_.folder);
-  if (!directory_->is_open()) {
+  if (!directory_->is_open() || path.empty()) {
     if (!made_ && cause != EEXIST) errno = cause;
     name_.fail_to("create");
   }

@@ -91,9 +91,12 @@ void stage_boxes(const StoredTensor& source, const Layout& to, bool in_order, in
 
   const int most_workers = plain && !forwards ? std::min(threads, max_staged_boxes) : 1;
   const auto workers = static_cast<int>(std::min<int64_t>(count, most_workers));
-  // A tile's buffer for each further thread would break the bound on memory.
-  const int each = workers > 1 ? 1 : threads;
+  // Each further thread takes a buffer for its tiles.
+  const int each = workers > 1 ? 1 : std::min(threads, 2);
+  // What another thread allocates stays in its own heap, of no use to the next call.
+  const int64_t room = Layout(format, box).size_bytes();
   std::array<Scratch, max_staged_boxes> buffers;
+  for (int thread = 0; thread < workers; ++thread) buffers[thread].get(room);
   for_each_piece(workers, count, [&](int64_t number, int64_t thread) {
     Shape starts(shape.size());
     Shape lengths = box;
@@ -104,7 +107,7 @@ void stage_boxes(const StoredTensor& source, const Layout& to, bool in_order, in
       lengths[axis] = std::min(box[axis], shape[axis] - starts[axis]);
     }
     Layout layout = in_axis_order(format, lengths, read_order);
-    const std::span buffer(buffers[thread].get(layout.size_bytes()), layout.size_bytes());
+    const std::span buffer(buffers[thread].get(room), layout.size_bytes());
     const View staged(buffer, std::move(layout));
     source.region(starts, lengths)
         .read_into(staged, {.threads = each}, thread == 0 ? poll : Poll());

@@ -20,7 +20,7 @@ if get_option('b_sanitize') == 'thread'
     'threaded_test',
     '../transform/numbers.cpp', '../transform/stream_cast_test.cpp',
     '../convertor/scale_test.cpp',
-    '../files/streaming_test.cpp',
+    '../files/streaming_test.cpp', '../files/writing_test.cpp',
     '../kernels/families.cpp', '../kernels/kernels_test.cpp',
     '../transform/combinations_test.cpp', '../transform/trial.cpp',
     '../tensor/copy_test.cpp', '../tensor/large_test.cpp', '../tensor/model.cpp',

@@ -156,6 +156,7 @@ class HostNetwork final : public exchange::Network {
   [[nodiscard]] int size() const override { return comm_.peers(); }
 
   std::vector<std::string> all_gather(const std::string& own) override {
+    require_running();
     std::vector<int64_t> lengths(size(), std::ssize(own));
     MPI_Request request = MPI_REQUEST_NULL;
     STRIDEPACK_CALL(Iallgather, MPI_IN_PLACE, 0, MPI_INT64_T, lengths.data(), 1, MPI_INT64_T,
