@@ -34,13 +34,16 @@ std::vector<std::string> notation_seeds() {
       "hindexed([1, 2, 1], [0, 5000000000, -70], int64)",
       "region(40, 1, 33, 40, float32)",
       "vector(300, 1, 3, uint8)",
-      "#define N (6+2) // n\nconst int s[] = {N, N}, b[2] = {2}; MPI_Datatype t[2]; b[1] = N / 3;\n"
-      "MPI_Type_create_subarray(2, s, b, (int[]){1, 0}, MPI_ORDER_C, MPI_2INT, &t[0]); /* t */\n"
-      "MPI_Type_create_resized(t[0], 0, (long)4L * sizeof(long double), &u); MPI_Type_free(&u);",
-      "integer, parameter :: n = 2**3, d(2) = (/ 1, 4 /)\n"
-      "call MPI_Type_create_indexed_block(2, n, & ! n\n d, real*8, t, ierr)",
-      "import numpy\nt = MPI.INT.Create_vector(3, 1, stride=1 << 2)\nt.Commit()\n"
-      "MPI.Datatype.Create_struct((1, 2), [0, t.extent], [t, np.float32])",
+      R"(#define N (6+2) // n
+         const int s[] = {N, N}, b[2] = {2}; MPI_Datatype t[2]; b[1] = N / 3; /* t */
+         MPI_Type_create_subarray(2, s, b, (int[]){1, 0}, MPI_ORDER_C, MPI_2INT, &t[0]);
+         MPI_Type_create_resized(t[0], 0, (long)4L * sizeof(long double), &u);)",
+      R"(integer, parameter :: n = 2**3, d(2) = (/ 1, 4 /)
+         call MPI_Type_create_indexed_block(2, n, & ! n
+           d, real*8, t, ierr))",
+      R"(import numpy
+         t = MPI.INT.Create_vector(3, 1, stride=1 << 2).Commit()
+         MPI.Datatype.Create_struct((1, 2), [0, t.extent], [t, np.float32]))",
       "std::vector<int> v{1, 3}; sp::indexed(v.data(), v, std::complex<float>)",
   };
   support::Random random(1);

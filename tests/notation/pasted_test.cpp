@@ -286,7 +286,8 @@ TEST(Pasted, ShortTextCannotAskForMuch) {
   std::string doubling = "#define A0 1\n";
   for (int i = 1; i < 60; ++i) {
     const std::string before = "A" + std::to_string(i - 1);
-    doubling += "#define A" + std::to_string(i) + " " + before + "*" + before + "\n";
+    doubling.append("#define A").append(std::to_string(i)).append(times(2, " +" + before));
+    doubling += '\n';
   }
   const std::string list = "d = [" + times(10'000, "1, 2, ") + "];";
   expect_errors(ErrorCode::limit, {{doubling + "contiguous(A59, int)", "expand past"},
