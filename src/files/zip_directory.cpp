@@ -84,7 +84,7 @@ std::int64_t data_offset(const ZipHandle& zip, const ZipInput& input, std::int64
 }
 
 /// Members that share bytes would let a small archive hold any amount.
-void require_apart(const std::vector<ZipMember>& members) {
+void require_members_apart(const std::vector<ZipMember>& members) {
   std::vector<std::pair<std::int64_t, const ZipMember*>> starts;
   for (const ZipMember& member : members) {
     if (member.held_bytes != 0) starts.emplace_back(member.offset_bytes, &member);
@@ -126,7 +126,7 @@ ZipDirectory list_zip(const ByteSource& archive) {
     member.held_bytes = static_cast<std::int64_t>(status.comp_size);
     members.push_back(std::move(member));
   }
-  require_apart(members);
+  require_members_apart(members);
   int comment_bytes = 0;
   const char* const comment = zip_get_archive_comment(zip.get(), &comment_bytes, ZIP_FL_ENC_RAW);
   zip.check(comment != nullptr);

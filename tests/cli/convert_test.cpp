@@ -113,6 +113,7 @@ TEST_F(Convert, MistakesChangeNothing) {
 TEST_F(Convert, MemoryDoesNotGrowWithTheFile) {
   write_big(10);
   const std::string script = R"(
+      export ASAN_OPTIONS=$ASAN_OPTIONS:quarantine_size_mb=0
       stridepack convert big.npy big.npz --compress --threads 2 &&
       exec stridepack convert big.npz again.npz --compress --dtype bf16 --threads 2)";
   const long least_kib = run(script).peak_memory_kib;

@@ -233,7 +233,7 @@ TEST(Redistribution, CastsAsACopyDoes) {
       const Layout wanted(static_cast<Dtype>(pair % dtype_count), {4, 6}, Order::fortran);
       std::vector<std::byte> source = random.bytes(had.size_bytes());
       // Ones fit everything, and are the only true values.
-      if (had.dtype() == Dtype::bool_ || (had.dtype() <= Dtype::complex128 && random.one_in(2))) {
+      if (had.dtype() == Dtype::bool_ || random.one_in(2)) {
         const std::array one = {1};
         copy(View::of(one, {1}).broadcast({4, 6}), {source, had});
       }
