@@ -26,9 +26,9 @@ constexpr int64_t max_examined_blocks = int64_t{1} << 30;
 constexpr int64_t max_byte_set_cost = int64_t{1} << 27;
 
 /// A prefix at some offset, as its strided parts or as its blocks.
-class Placed {
+class PlacedPrefix {
  public:
-  Placed(Prefix prefix, int64_t offset)
+  PlacedPrefix(Prefix prefix, int64_t offset)
       : program_(prefix.program.view()),
         root_(*program_.root),
         first_byte_(offset + root_.displacement_bytes),
@@ -137,7 +137,7 @@ Overlap between_any(std::span<const StridedBlocks> some, std::span<const Strided
   return {};
 }
 
-Overlap overlap_by_strides(const Placed& layout) {
+Overlap overlap_by_strides(const PlacedPrefix& layout) {
   const std::vector<StridedBlocks> parts = layout.strided_parts();
   if (parts.empty()) return {Verdict::undecided};
   StrideSearch search = search_instead_of(layout.blocks());
@@ -149,7 +149,7 @@ Overlap overlap_by_strides(const Placed& layout) {
   return overlap;
 }
 
-Overlap shared_by_strides(const Placed& source, const Placed& destination) {
+Overlap shared_by_strides(const PlacedPrefix& source, const PlacedPrefix& destination) {
   const std::vector<StridedBlocks> read = source.strided_parts();
   const std::vector<StridedBlocks> written = destination.strided_parts();
   if (read.empty() || written.empty()) return {Verdict::undecided};
@@ -164,7 +164,7 @@ Overlap found_at(std::optional<int64_t> offset) {
 }  // namespace
 
 Overlap find_overlap(Prefix layout) {
-  Placed placed(layout, 0);
+  PlacedPrefix placed(layout, 0);
   placed.drop_distant_trips();
   if (placed.nests()) return {};
   const Overlap overlap = overlap_by_strides(placed);
@@ -174,8 +174,8 @@ Overlap find_overlap(Prefix layout) {
 }
 
 Overlap find_shared(Prefix source, int64_t source_offset, Prefix destination) {
-  const Placed read(source, source_offset);
-  const Placed written(destination, 0);
+  const PlacedPrefix read(source, source_offset);
+  const PlacedPrefix written(destination, 0);
   const Overlap overlap = shared_by_strides(read, written);
   if (overlap.verdict != Verdict::undecided || !read.can_be_walked()) return overlap;
   std::optional<ByteSet> bytes = written.byte_set();
