@@ -102,7 +102,7 @@ FileNames ShardNames::shards(std::size_t count, const std::string& tag) const {
 bool ShardNames::is_shard(const std::string& name) const {
   // In these, # stands for a digit and * for a hexadecimal one.
   const auto is_like = [&](std::string_view pattern) {
-    const auto suits = [](unsigned char given, char wanted) {
+    const auto suits = [](unsigned char given, unsigned char wanted) {
       if (wanted == '#') return std::isdigit(given) != 0;
       return wanted == '*' ? std::isxdigit(given) != 0 : given == wanted;
     };

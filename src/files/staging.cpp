@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <span>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -33,8 +34,9 @@ AxisOrder fastest_first(const Layout& layout) {
   for (int axis = layout.rank() - 1; axis >= 0; --axis) {
     if (layout.shape()[axis] > 1) order.push_back(axis);
   }
-  std::ranges::stable_sort(order, {}, [&](int axis) {
-    return std::pair(layout.strides_bits()[axis] == 0, std::abs(layout.strides_bits()[axis]));
+  std::ranges::sort(order, {}, [&](int axis) {
+    return std::tuple(layout.strides_bits()[axis] == 0, std::abs(layout.strides_bits()[axis]),
+                      -axis);
   });
   return order;
 }

@@ -114,7 +114,6 @@ TEST_F(Writing, EachElementKeepsTheLastValueThatWasWritten) {
         random.pick({Dtype::uint8, Dtype::int32, Dtype::float4_e2m1fn, Dtype::float6_e2m3fn});
     Shape shape(random.between(0, 2));
     for (std::int64_t& length : shape) length = random.magnitude(7);
-    // In the second, the last element that a step takes shares a byte with the next row's first.
     shape.push_back(random.pick({random.magnitude(50), std::int64_t{8401}}));
     shape.insert(shape.begin(), 4);
     const Layout whole(dtype, shape);
@@ -140,6 +139,19 @@ TEST_F(Writing, EachElementKeepsTheLastValueThatWasWritten) {
   }
 }
 
+TEST_F(Writing, TheEndOfARowMayShareAByteWithTheNextRow) {
+  const Layout whole(Dtype::float4_e2m1fn, {2, 8401});
+  std::string expected(whole.size_bytes(), 0);
+  const std::string ones(whole.size_bytes(), '\x11');
+  const Slice ends{.step = 8400};
+  TensorWriter out = create(quick("f"), {{"w", whole.dtype(), whole.shape()}});
+  out["w"].write(View(expected, whole));
+  out["w"].slice(1, ends).write(View(ones, whole).slice(1, ends));
+  out.commit();
+  move_elements(ones, whole.slice(1, ends), expected, whole.slice(1, ends));
+  EXPECT_TRUE(stored("f") == expected);
+}
+
 TEST_F(Writing, ThreadsMayShareBytes) {
   const Layout whole(Dtype::float6_e3m2fn, {40, 1000});
   const std::string values = noise(random, whole.size_bytes());
@@ -149,7 +161,9 @@ TEST_F(Writing, ThreadsMayShareBytes) {
   for (int first = 0; first < 4; ++first) {
     threads.emplace_back([&, first] {
       for (int row = 0; row < 40; ++row) {
-        const auto part = [&](auto all) { return all.select(0, row).slice(0, {first, {}, 4}); };
+        const auto part = [&](const auto& all) {
+          return all.select(0, row).slice(0, {first, {}, 4});
+        };
         part(out["w"]).write(part(View(values, whole)));
       }
     });
