@@ -28,7 +28,7 @@ struct Torch {
 };
 constinit std::atomic<const Torch*> torch = nullptr;
 
-void connect_torch(nb::handle module, nb::capsule exchange, nb::object formats,
+void connect_torch(nb::handle module, const nb::capsule& exchange, nb::object formats,
                    nb::object allow_write, nb::object empty_like) {
   const auto* api = static_cast<const DLPackExchangeAPI*>(exchange.data("dlpack_exchange_api"));
   if (api->header.version.major != DLPACK_MAJOR_VERSION ||

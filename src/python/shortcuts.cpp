@@ -22,6 +22,8 @@ constexpr int max_parameters = 6;
 /// were left out are null.
 using Given = std::array<nb::handle, max_parameters>;
 
+using Names = nb::typed<nb::tuple, nb::str, nb::ellipsis>;
+
 bool is_none(nb::handle argument) { return !argument.is_valid() || argument.is_none(); }
 
 /// No Python code runs between finding a copy and making it, since that might make one of its own.
@@ -48,7 +50,7 @@ bool copy_fields(const CopyRequest& whole, nb::handle record, bool fresh, int th
     return make_copy(whole, threads);
   }
   detail::KeptCopy& kept = kept_copy(whole);
-  if (spans.size() == 0 || kept.may_overlap(whole)) return false;
+  if (spans.empty() || kept.may_overlap(whole)) return false;
   if (fresh) std::fill_n(whole.to.origin, kept.elements(), std::byte{0});
   for (std::size_t span = 0; span < spans.size(); ++span) {
     CopyRequest part = whole;
@@ -151,7 +153,7 @@ template <nb::object (*serve)(const Given&), int required, int positional>
 class Shortcut {
  public:
   /// `doc` starts with the signature, as Python's built-in functions have it.
-  static nb::object make(nb::handle general, const nb::tuple& parameters, const std::string& doc) {
+  static nb::object make(nb::handle general, const Names& parameters, const std::string& doc) {
     general_ = general.inc_ref();
     const int count = static_cast<int>(parameters.size());
     for (int i = 0; i < count; ++i) {
@@ -159,7 +161,7 @@ class Shortcut {
     }
     // These last as long as the process.
     const char* const name = strdup(text_of(general.attr("__name__")).c_str());
-    const auto function = reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call));
+    const auto function = reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call));
     definition_ = {name, function, METH_FASTCALL | METH_KEYWORDS, strdup(doc.c_str())};
     return nb::steal(PyCFunction_New(&definition_, nullptr));
   }

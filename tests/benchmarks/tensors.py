@@ -28,7 +28,7 @@ TURN_NS = 2e6
 PLAIN, OURS = "plain copy", "stridepack"
 PEERS = ("NumPy", "PyTorch")
 
-F32, F64, U8 = np.float32, np.float64, np.uint8
+F16, F32, F64, U8 = np.float16, np.float32, np.float64, np.uint8
 BF16, E4M3 = ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn
 RANDOM = np.random.default_rng(0)
 
@@ -60,14 +60,26 @@ def copying(name: str, source: Array, to: DTypeLike | None = None) -> Case:
 
 
 def copying_into(name: str, source: Array, output: Array) -> Case:
+    def assign() -> None:
+        output[...] = source
+
     calls: dict[str, Call] = {
-        "NumPy": lambda: np.copyto(output, source, casting="unsafe"),
+        "NumPy": assign,
         OURS: lambda: stridepack.copy(output, source, threads=1),
     }
     if min(source.strides) >= 0:
         to, origin = tensor(output), tensor(source)
         calls["PyTorch"] = lambda: to.copy_(origin)
     return Case(name, output, source.nbytes, calls)
+
+
+def copying_tensors(name: str, source: Array, output: Array) -> Case:
+    to, origin = tensor(output), tensor(source)
+    calls: dict[str, Call] = {
+        "PyTorch": lambda: to.copy_(origin),
+        OURS: lambda: stridepack.copy(to, origin, threads=1),
+    }
+    return Case(f"{name}, of tensors", output, source.nbytes, calls)
 
 
 def gathering(name: str, source: Array, axis: int, count: int) -> Case:
@@ -81,6 +93,22 @@ def gathering(name: str, source: Array, axis: int, count: int) -> Case:
         OURS: lambda: stridepack.gather(output, source, indices, axis=axis, threads=1),
     }
     return Case(name, output, output.nbytes, calls)
+
+
+def scattering(name: str, source: Array, length: int) -> Case:
+    indices = RANDOM.permutation(length)[: len(source)]
+    output = np.zeros((length, *source.shape[1:]), source.dtype)
+    to, origin, listed = tensor(output), tensor(source), tensor(indices)
+
+    def assign() -> None:
+        output[indices] = source
+
+    calls: dict[str, Call] = {
+        "NumPy": assign,
+        "PyTorch": lambda: to.index_copy_(0, listed, origin),
+        OURS: lambda: stridepack.scatter(output, source, indices, threads=1),
+    }
+    return Case(name, output, source.nbytes, calls)
 
 
 def masking(name: str, source: Array, mask: Array) -> Case:
@@ -115,12 +143,12 @@ def varied() -> Iterator[Case]:
     yield copying("transpose 3001×1777 f64", filled(F64, 3001, 1777).T)
     yield copying("transpose 300×500 f32", filled(F32, 300, 500).T)
     yield copying("transpose 11008×1365, bf16→f32", filled(BF16, 11008, 1365).T, F32)
-    yield copying("heads to batch f16", filled(np.float16, 8, 1000, 12, 64).transpose(0, 2, 1, 3))
+    yield copying("heads to batch f16", filled(F16, 8, 1000, 12, 64).transpose(0, 2, 1, 3))
     yield copying("reverse 5 axes f32", filled(F32, 20, 21, 22, 23, 24).T)
     yield copying("HWC→CHW, u8→f32", filled(U8, 1080, 1920, 3).transpose(2, 0, 1), F32)
     yield copying("column shard, f32→bf16", filled(F32, 5120, 5120)[:, 640:1280], BF16)
     yield copying("f64→f32", filled(F64, 3000, 1000), F32)
-    yield copying("f32→f16 in the cache", filled(F32, 100, 300), np.float16)
+    yield copying("f32→f16 in the cache", filled(F32, 100, 300), F16)
     yield copying("i64→i32", filled(np.int64, 2000, 1000), np.int32)
     yield copying("broadcast row f32", np.broadcast_to(filled(F32, 777), (5000, 777)))
     window = np.zeros((3000, 3000), F32)[100:2100, 50:2050]
@@ -129,9 +157,30 @@ def varied() -> Iterator[Case]:
     yield gathering("gather rows f32", filled(F32, 30522, 384), 0, 8192)
     yield gathering("gather columns f32", filled(F32, 2000, 2000), 1, 700)
     yield gathering("gather elements f64", filled(F64, 1_000_000), 0, 1_000_000)
+    yield scattering("scatter rows f32", filled(F32, 8192, 384), 30522)
+    yield scattering("scatter elements f64", filled(F64, 1_000_000), 1_000_000)
     yield masking("random mask f32", filled(F32, 2000, 2000), filled(F32, 2000, 2000) < 100)
     yield masking("triangle mask f32", filled(F32, 2000, 2000), np.tri(2000, dtype=bool))
     yield copying("transpose 8×8 f32", filled(F32, 8, 8).T)
+
+
+def small() -> Iterator[Case]:
+    grid = np.zeros((130, 130))
+    copies: list[tuple[str, Array, Array]] = [
+        ("transpose 8×8 f32", filled(F32, 8, 8).T, np.zeros((8, 8), F32)),
+        ("a token into a KV cache f16", filled(F16, 32, 128), np.zeros((32, 512, 128), F16)[:, 7]),
+        ("a halo column f64", filled(F64, 130), grid[:, 0]),
+        ("64 bytes", filled(F32, 16), np.zeros(16, F32)),
+    ]
+    for name, source, output in copies:
+        yield copying_into(name, source, output)
+        yield copying_tensors(name, source, output)
+    yield copying("16 numbers, f64→f32", filled(F64, 16), F32)
+    yield gathering("gather 16 elements f64", filled(F64, 1000), 0, 16)
+    yield scattering("scatter 16 elements f64", filled(F64, 16), 1000)
+
+
+SETS = (standard, varied, small)
 
 
 def verify(case: Case) -> None:
@@ -169,7 +218,7 @@ def table(title: str, cases: Iterator[Case], pattern: str) -> str:
         verify(case)
         times = race(case)
         speed_ups.append(min(times[peer] for peer in PEERS if peer in times) / times[OURS])
-        cells = (duration(times[name]) if name in times else "refused" for name in columns)
+        cells = (duration(times[name]) if name in times else "none" for name in columns)
         rows.append([case.name, *cells, figure(speed_ups[-1])])
     total = ["**geometric mean**", *("" for _ in columns), mean(speed_ups)]
     return format_table([title, *columns, "speed-up"], [*rows, total]) if rows else ""
@@ -185,7 +234,7 @@ def main() -> None:
 
     torch.set_num_threads(1)
     warnings.filterwarnings("ignore", "The given NumPy array is not writable")
-    tables = [table(cases.__name__, cases(), arguments.filter) for cases in (standard, varied)]
+    tables = [table(cases.__name__, cases(), arguments.filter) for cases in SETS]
     if not any(tables):
         raise SystemExit(f"no case matches '{arguments.filter}'")
     versions = (f"{module.__name__} {module.__version__}" for module in (np, ml_dtypes, torch))

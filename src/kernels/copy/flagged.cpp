@@ -20,6 +20,7 @@ void copy_flagged(std::byte* to, const std::byte* from, const std::byte* flags, 
   // Elsewhere, Highway's masked store may write back what it leaves out.
   if constexpr (width <= 8) {
     using Lane = hwy::UnsignedFromSize<width>;
+    using Mask = hn::Mask512<Lane>;
     const hn::ScalableTag<Lane> d;
     const hn::Rebind<std::uint8_t, decltype(d)> d8;
     constexpr int64_t step = hn::MaxLanes(d);
@@ -30,7 +31,7 @@ void copy_flagged(std::byte* to, const std::byte* from, const std::byte* flags, 
       const auto values = repeats
                               ? hn::Set(d, first)
                               : hn::LoadU(d, reinterpret_cast<const Lane*>(from + done * width));
-      hn::BlendedStore(values, hn::Mask512<Lane>{set.raw}, d,
+      hn::BlendedStore(values, Mask{static_cast<decltype(Mask::raw)>(set.raw)}, d,
                        reinterpret_cast<Lane*>(to + done * width));
     }
   }
