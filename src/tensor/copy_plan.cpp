@@ -18,12 +18,11 @@ namespace {
 using std::int64_t;
 
 /// What a source repeats takes room only once.
-bool leaves_cache(const Layout& from, const Layout& to, int64_t elements) {
-  const auto touched_bytes = [&](const Layout& side) {
+int64_t touched_bytes(const Layout& from, const Layout& to, int64_t elements) {
+  const auto bytes_of = [&](const Layout& side) {
     return std::min(elements / 8 * side.format().storage_bits(), span_bytes(side));
   };
-  // That is the whole of the cache, since both sides count.
-  return touched_bytes(from) + touched_bytes(to) >= streaming_bytes() / 3 * 4;
+  return bytes_of(from) + bytes_of(to);
 }
 
 /// The side in whose order the copy goes. If bytes are only moved, that is a side which can be the
@@ -52,7 +51,7 @@ CopyPlan::CopyPlan(const Layout& from, const Layout& to, const CopySpec& spec) {
   const bool moves_bytes = same_format && spec.indexed.side < 0;
   const int leading_side = choose_leading_side(from, to, spec, moves_bytes);
   Axes axes(whole.shape(), {&from, &to, spec.mask}, leading_side, spec.indexed);
-  const bool large = leaves_cache(from, to, whole.elements());
+  const bool large = touched_bytes(from, to, whole.elements()) >= streaming_bytes();
 
   if (same_format && axes.widen_to_bytes()) {
     from_offset_bytes_ = axes.offsets_bits[source_side] / 8;
@@ -73,6 +72,10 @@ bool CopyPlan::plan_bytes(const Layout& from, const Layout& to, const Axes& axes
   const bool packs = leading_side == destination_side;
   const bool dense = axes.dense(leading_side);
   const BlockLoops other(axes, packs ? source_side : destination_side);
+  // On a Zen 5, whole lines gain from streaming only once the two sides fill all of the cache.
+  if (other.block_bytes >= cache_line_bytes) {
+    large = touched_bytes(from, to, to.elements()) >= streaming_bytes() / 3 * 4;
+  }
   if (dense && other.loops.empty()) {
     const int64_t bytes = other.block_bytes;
     const bool streams = streams_blocks(bytes, bytes, large);
