@@ -4,6 +4,7 @@
 #include "base/fail.hpp"
 #include "fortran/arguments.hpp"
 #include "stridepack/view_copy.hpp"
+#include "tensor/kept_copies.hpp"
 
 namespace stridepack::fortran {
 namespace {
@@ -37,12 +38,52 @@ struct Packing {
   std::optional<Dtype> dtype;
 };
 
+/// Nothing if it has gaps, or no elements.
+std::optional<std::int64_t> contiguous_elements(Array array) {
+  std::int64_t elements = 1;
+  for (const CFI_dim_t& dim : std::span(&array->dim[0], array->rank)) {
+    if (dim.extent <= 0 || dim.sm != elements * static_cast<std::int64_t>(array->elem_len))
+      return {};
+    elements *= dim.extent;
+  }
+  return array->base_addr != nullptr ? std::optional(elements) : std::nullopt;
+}
+
+/// The usual call, between arrays of one type of number, which needs no views. If it returns false,
+/// nothing was done.
+bool copy_numbers(Array array, Array packed, bool packs) {
+  const std::optional<Dtype> dtype = dtype_of(array);
+  const auto packed_elements = contiguous_elements(packed);
+  if (!dtype || !same_type(array, packed) || array->base_addr == nullptr || !packed_elements ||
+      array->rank > detail::Outline::max_axes) {
+    return false;
+  }
+  detail::CopyRequest request;
+  detail::BorrowedView& section = packs ? request.from : request.to;
+  detail::BorrowedView& stream = packs ? request.to : request.from;
+  section.origin = static_cast<std::byte*>(array->base_addr);
+  stream.origin = static_cast<std::byte*>(packed->base_addr);
+  section.outline.format = stream.outline.format = *dtype;
+  section.outline.rank = stream.outline.rank = array->rank;
+  std::int64_t elements = 1;
+  for (int axis = 0; axis < array->rank; ++axis) {
+    const CFI_dim_t& dim = array->dim[axis];
+    const int place = array->rank - 1 - axis;
+    section.outline.axes[place] = {dim.extent, dim.sm};
+    stream.outline.axes[place] = {dim.extent,
+                                  elements * static_cast<std::int64_t>(array->elem_len)};
+    if (dim.extent <= 0 || (elements *= dim.extent) > *packed_elements) return false;
+  }
+  return copy_by_kept_plan(request, 1);
+}
+
 }  // namespace
 
 extern "C" {
 
 STRIDEPACK_API void stridepack_f_pack(Array array, Array packed, int* stat, Array errmsg) {
   guarded(stat, errmsg, [&] {
+    if (copy_numbers(array, packed, true)) return;
     const Packing packing(array, packed);
     pack(packing.section, packing.bytes, packing.dtype);
   });
@@ -50,6 +91,7 @@ STRIDEPACK_API void stridepack_f_pack(Array array, Array packed, int* stat, Arra
 
 STRIDEPACK_API void stridepack_f_unpack(Array packed, Array array, int* stat, Array errmsg) {
   guarded(stat, errmsg, [&] {
+    if (copy_numbers(array, packed, false)) return;
     const Packing packing(array, packed);
     unpack(packing.bytes, packing.section, packing.dtype);
   });

@@ -26,17 +26,13 @@ using Names = nb::typed<nb::tuple, nb::str, nb::ellipsis>;
 
 bool is_none(nb::handle argument) { return !argument.is_valid() || argument.is_none(); }
 
-/// No Python code runs between finding a copy and making it, since that might make one of its own.
-detail::KeptCopy& kept_copy(const CopyRequest& request) {
-  static thread_local detail::KeptCopies kept;
-  return kept.find(request);
-}
-
-/// `threads` is 0 for the default.
+/// `threads` is 0 for the default. No Python code runs between finding a copy and making it, since
+/// that might make one of its own.
 bool make_copy(const CopyRequest& request, int threads) {
-  detail::KeptCopy& kept = kept_copy(request);
-  if (threads == 0) threads = default_threads(kept.size_bytes());
-  return without_gil(kept.elements(), [&] { return kept.run(request, threads); });
+  detail::KeptCopy* const kept = kept_copy(request);
+  if (kept == nullptr) return false;
+  if (threads == 0) threads = default_threads(kept->size_bytes());
+  return without_gil(kept->elements(), [&] { return kept->run(request, threads); });
 }
 
 /// Copies only the bytes of structures that hold data. A `fresh` destination gets zeros in its
@@ -49,9 +45,9 @@ bool copy_fields(const CopyRequest& whole, nb::handle record, bool fresh, int th
   if (spans.size() == 1 && bound(0, 1) - bound(0, 0) == NumpyDtype::of(record).item_bytes) {
     return make_copy(whole, threads);
   }
-  detail::KeptCopy& kept = kept_copy(whole);
-  if (spans.empty() || kept.may_overlap(whole)) return false;
-  if (fresh) std::fill_n(whole.to.origin, kept.elements(), std::byte{0});
+  detail::KeptCopy* const kept = kept_copy(whole);
+  if (kept == nullptr || spans.empty() || kept->may_overlap(whole)) return false;
+  if (fresh) std::fill_n(whole.to.origin, kept->elements(), std::byte{0});
   for (std::size_t span = 0; span < spans.size(); ++span) {
     CopyRequest part = whole;
     for (detail::BorrowedView* side : {&part.from, &part.to}) {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/arithmetic.hpp"
+#include "kernels/target.hpp"
 #include "tensor/checks.hpp"
 #include "tensor/index_checks.hpp"
 #include "tensor/overlapping.hpp"
@@ -171,14 +172,35 @@ void KeptCopy::check_indices_once(const Indices& indices) {
   if (keeps) distinct_.assign(bytes, bytes + size);
 }
 
-KeptCopy& KeptCopies::find(const CopyRequest& request) {
+KeptCopy* kept_copy(const CopyRequest& request) {
+  constexpr int set_bits = 6;
+  // Static objects are destroyed after those of the main thread, and may still copy.
+  static constinit thread_local bool gone = false;
+  struct Kept {
+    ~Kept() { gone = true; }
+
+    int64_t target = chosen_target();
+    /// In each pair, the first was used last.
+    std::array<std::array<std::unique_ptr<KeptCopy>, 2>, 1 << set_bits> sets;
+  };
+  if (gone) return nullptr;
+  static thread_local Kept kept;
+  if (const int64_t target = chosen_target(); std::exchange(kept.target, target) != target) {
+    kept.sets = {};
+  }
+
   uint64_t hash = mixed(mixed(request.indexed.side, request.from.outline), request.to.outline);
   if (request.masked) hash = mixed(hash, request.mask.outline);
-  auto& [first, second] = sets_[(hash ^ hash >> 32) * 0x9e3779b97f4a7c15 >> (64 - set_bits)];
-  if (first != nullptr && first->serves(request)) return *first;
+  auto& [first, second] = kept.sets[(hash ^ hash >> 32) * 0x9e3779b97f4a7c15 >> (64 - set_bits)];
+  if (first != nullptr && first->serves(request)) return first.get();
   if (second == nullptr || !second->serves(request)) second = std::make_unique<KeptCopy>(request);
   std::swap(first, second);
-  return *first;
+  return first.get();
+}
+
+bool copy_by_kept_plan(const CopyRequest& request, int threads) {
+  KeptCopy* const kept = kept_copy(request);
+  return kept != nullptr && kept->run(request, threads);
 }
 
 }  // namespace stridepack::detail

@@ -112,17 +112,11 @@ class KeptCopy {
   std::vector<std::byte> distinct_;
 };
 
-/// The latest 128 or so. It serves one thread, and one choice of instruction set.
-class KeptCopies {
- public:
-  /// The result is valid until the next call.
-  KeptCopy& find(const CopyRequest& request);
+/// From the thread's latest 128 or so, or made anew. It is valid until the thread's next copy. Null
+/// once the thread has begun to end.
+KeptCopy* kept_copy(const CopyRequest& request);
 
- private:
-  static constexpr int set_bits = 6;
-
-  /// In each pair, the first was used last.
-  std::array<std::array<std::unique_ptr<KeptCopy>, 2>, 1 << set_bits> sets_;
-};
+/// Both steps. If it returns false, nothing was done.
+STRIDEPACK_API bool copy_by_kept_plan(const CopyRequest& request, int threads);
 
 }  // namespace stridepack::detail

@@ -8,6 +8,7 @@
 #include "tensor/checks.hpp"
 #include "tensor/copy_plan.hpp"
 #include "tensor/index_checks.hpp"
+#include "tensor/kept_copies.hpp"
 #include "tensor/overlapping.hpp"
 #include "tensor/shapes.hpp"
 
@@ -31,6 +32,15 @@ void plan_and_run(const View& from, const View& to, const CopyOptions& options, 
   operands.to = to.origin();
   Scratch scratch;
   CopyPlan(from.layout(), to.layout(), spec).run(operands, scratch, options.threads);
+}
+
+/// Leaves it to the general way to name what is wrong with the sides or the options themselves.
+bool copy_if_usual(const View& from, const View& to, const CopyOptions& options) {
+  CopyRequest request;
+  request.overflow = options.overflow.value_or(Overflow::saturate);
+  return options.threads > 0 && from.device() == Device() && to.device() == Device() &&
+         !to.read_only() && request.from.borrow(from) && request.to.borrow(to) &&
+         copy_by_kept_plan(request, options.threads);
 }
 
 void copy_indexed(const View& from, const View& to, Indexed indexed, const Integers& indices,
@@ -59,6 +69,7 @@ Layout stream_layout(const View& view, std::optional<Dtype> dtype, int64_t capac
 }  // namespace
 
 void copy(const View& from, const View& to, const CopyOptions& options) {
+  if (copy_if_usual(from, to, options)) return;
   require_same_shape(from.shape(), to.shape());
   check_copy(from, to, options);
   if (!may_share(from, to)) {

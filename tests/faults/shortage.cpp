@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <exception>
 #include <filesystem>
+#include <future>
 #include <iterator>
 
 namespace stridepack::support {
@@ -52,7 +53,8 @@ std::string fault_of(const std::function<std::string()>& scenario, const std::st
   const int64_t descriptors = open_descriptors();
   const int64_t blocks = live_blocks;
   try {
-    const std::string result = scenario();
+    // The plans of copies that a thread keeps end with it.
+    const std::string result = std::async(std::launch::async, scenario).get();
     if (result != expected) return fmt::format("it gave {}, not {}", result, expected);
   } catch (const std::exception& error) {
     return fmt::format("it threw \"{}\"", error.what());
