@@ -70,6 +70,7 @@ class InputStream {
 /// Each tensor gets memory of its own, so that it is aligned and can be freed alone.
 void receive_tensors(InputStream& stream, Catalogue& catalogue) {
   std::vector<CatalogueEntry*> in_order;
+  in_order.reserve(catalogue.entries.size());
   for (CatalogueEntry& entry : catalogue.entries) in_order.push_back(&entry);
   std::ranges::sort(in_order, {}, &CatalogueEntry::offset_bytes);
   for (CatalogueEntry* entry : in_order) {

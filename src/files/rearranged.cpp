@@ -38,7 +38,7 @@ class OrderedSource final : public RearrangedSource {
 
   void read_at(int64_t offset, std::span<std::byte> buffer) const override {
     // A group is the fewest elements that fill whole bytes.
-    const int64_t group_bytes = std::lcm(format_.storage_bits(), 8) / 8;
+    const int64_t group_bytes = std::max(std::lcm(format_.storage_bits(), 8) / 8, 1);
     while (!buffer.empty()) {
       const int64_t skipped = offset % group_bytes;
       int64_t done = skipped == 0 ? std::ssize(buffer) / group_bytes * group_bytes : 0;

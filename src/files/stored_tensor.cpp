@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <numeric>
 #include <optional>
+#include <tuple>
 #include <utility>
 
 #include "base/arithmetic.hpp"
@@ -49,9 +50,9 @@ std::optional<Layout> reshaped_layout(const Layout& old, const Shape& shape) {
 std::vector<int> axes_by_stride(const Layout& layout) {
   std::vector<int> axes(layout.rank());
   std::iota(axes.begin(), axes.end(), 0);
-  std::ranges::stable_sort(axes, {}, [&](int axis) {
+  std::ranges::sort(axes, {}, [&](int axis) {
     const int64_t stride = layout.shape()[axis] == 1 ? 0 : layout.strides_bits()[axis];
-    return std::pair(stride != 0, -std::abs(stride));
+    return std::tuple(stride != 0, -std::abs(stride), axis);
   });
   return axes;
 }

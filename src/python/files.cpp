@@ -68,7 +68,7 @@ nb::typed<nb::list, nb::any> read_for_numpy(const TensorFile& file, nb::handle t
   return arrays;
 }
 
-Stored reshaped(const Stored& tensor, nb::args lengths) {
+Stored reshaped(const Stored& tensor, const nb::args& lengths) {
   Shape shape = integers_of(lengths.size() == 1 ? lengths[0] : nb::handle(lengths), "a length");
   if (tensor.has_records()) {
     // An error should count the elements that the user sees.

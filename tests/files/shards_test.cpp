@@ -125,7 +125,7 @@ TEST_F(OpeningShards, WhatIsWrongIsNamed) {
       {R"({"weight_map":{},"weight_map":{}})", "weight_map twice"},
       {R"({"model_type":"gpt2"})", "configuration"},
       {"\xFF\xFE{\0\0\xD8"s, "UTF-16"}};
-  for (const auto& [text, cause] : cases) EXPECT_REFUSED(open(text), format, cause);
+  for (const auto& each : cases) EXPECT_REFUSED(open(each.first), format, each.second);
   EXPECT_REFUSED(open(index(R"("a":"gone")")), io, "its shard \"gone\" is missing");
   EXPECT_REFUSED(open("{\"x\":" + repeated("[", 128)), limit, "nests");
   fs::resize_file(path("given"), 100'000'001);
