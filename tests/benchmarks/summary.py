@@ -51,6 +51,7 @@ COMPARISONS = [
     Comparison("Python's messages and exchanges", "mpi4py or mpi4py-fft", "python-mpi"),
     Comparison("Checked streams", "pack, send, unpack", "stream"),
     Comparison("Tensor copies from Python", "NumPy or PyTorch", "tensors"),
+    Comparison("Files from Python", "safetensors or NumPy", "checkpoints"),
     Comparison("external32", "Open MPI", "external32"),
     Comparison("Direct copy", "pack, then unpack", "copy"),
     Comparison("CRC-32C while moving", "a pass of its own", "checksum"),
