@@ -55,7 +55,7 @@ bool copy_numbers(Array array, Array packed, bool packs) {
   const std::optional<Dtype> dtype = dtype_of(array);
   const auto packed_elements = contiguous_elements(packed);
   if (!dtype || !same_type(array, packed) || array->base_addr == nullptr || !packed_elements ||
-      array->rank > detail::Outline::max_axes) {
+      array->rank > detail::BareLayout::max_axes) {
     return false;
   }
   detail::CopyRequest request;
@@ -63,14 +63,14 @@ bool copy_numbers(Array array, Array packed, bool packs) {
   detail::BorrowedView& stream = packs ? request.to : request.from;
   section.origin = static_cast<std::byte*>(array->base_addr);
   stream.origin = static_cast<std::byte*>(packed->base_addr);
-  section.outline.format = stream.outline.format = *dtype;
-  section.outline.rank = stream.outline.rank = array->rank;
+  section.bare.format = stream.bare.format = *dtype;
+  section.bare.rank = stream.bare.rank = array->rank;
   std::int64_t elements = 1;
   for (int axis = 0; axis < array->rank; ++axis) {
     const CFI_dim_t& dim = array->dim[axis];
     const int place = array->rank - 1 - axis;
-    section.outline.axes[place] = {dim.extent, dim.sm};
-    stream.outline.axes[place] = {dim.extent,
+    section.bare.axes[place] = {dim.extent, dim.sm};
+    stream.bare.axes[place] = {dim.extent,
                                   elements * static_cast<std::int64_t>(array->elem_len)};
     if (dim.extent <= 0 || (elements *= dim.extent) > *packed_elements) return false;
   }

@@ -105,7 +105,7 @@ bool Loan::take_array(BorrowedView& view) {
   const NumpyArray& array = NumpyArray::of(tensor_);
   int64_t record_bytes = 0;
   if (const Format* const format = array.format()) {
-    view.outline.format = *format;
+    view.bare.format = *format;
   } else {
     const NumpyDtype& element = NumpyDtype::of(array.dtype);
     record_ = nb::borrow(array.dtype);
@@ -114,8 +114,8 @@ bool Loan::take_array(BorrowedView& view) {
   }
   view.origin = array.data;
   view.read_only = array.read_only();
-  return view.outline.set_axes(array.rank, array.shape, array.strides_bytes) &&
-         (record_bytes == 0 || view.outline.add_axis(record_bytes, 1));
+  return view.bare.set_axes(array.rank, array.shape, array.strides_bytes) &&
+         (record_bytes == 0 || view.bare.add_axis(record_bytes, 1));
 }
 
 bool Loan::take_from_torch(bool writes, BorrowedView& view) {
@@ -130,9 +130,9 @@ bool Loan::take_from_torch(bool writes, BorrowedView& view) {
   }
   if (described.device.device_type != kDLCPU || described.data == nullptr) return false;
   view.origin = static_cast<std::byte*>(described.data) + described.byte_offset;
-  view.outline.format = *format;
-  view.outline.stride_bits = described.dtype.bits;
-  if (!view.outline.set_axes(described.ndim, described.shape, described.strides)) return false;
+  view.bare.format = *format;
+  view.bare.stride_bits = described.dtype.bits;
+  if (!view.bare.set_axes(described.ndim, described.shape, described.strides)) return false;
 
   // DLPack says nothing of these.
   storage_ = called(known.untyped_storage, tensor_);

@@ -52,7 +52,7 @@ bool copy_fields(const CopyRequest& whole, nb::handle record, bool fresh, int th
     CopyRequest part = whole;
     for (detail::BorrowedView* side : {&part.from, &part.to}) {
       side->origin += bound(span, 0);
-      side->outline.axes[side->outline.rank - 1].length = bound(span, 1) - bound(span, 0);
+      side->bare.axes[side->bare.rank - 1].length = bound(span, 1) - bound(span, 0);
     }
     if (!make_copy(part, threads)) return false;
   }
@@ -109,12 +109,12 @@ nb::object short_contiguous(const Given& given) {
 
 /// Only a row of aligned integers of 32 or 64 bits, without gaps.
 std::optional<detail::Indices> indices_in(const detail::BorrowedView& view) {
-  const detail::Outline& outline = view.outline;
-  const bool wide = outline.format == Dtype::int64;
+  const detail::BareLayout& bare = view.bare;
+  const bool wide = bare.format == Dtype::int64;
   const int64_t width = wide ? 8 : 4;
-  if (outline.rank != 1 || !(wide || outline.format == Dtype::int32)) return std::nullopt;
-  const auto [count, stride] = outline.axes[0];
-  if (stride != 8 * width / outline.stride_bits || count > view.room_bytes / width ||
+  if (bare.rank != 1 || !(wide || bare.format == Dtype::int32)) return std::nullopt;
+  const auto [count, stride] = bare.axes[0];
+  if (stride != 8 * width / bare.stride_bits || count > view.room_bytes / width ||
       detail::bytes_to_boundary(view.origin, width) != 0) {
     return std::nullopt;
   }
@@ -126,7 +126,7 @@ nb::object short_indexed(const Given& given) {
   ShortCall call;
   CopyRequest& request = call.request;
   if (!call.from.take(given[1], false, request.from)) return {};
-  const int rank = request.from.outline.rank - (call.from.record().is_valid() ? 1 : 0);
+  const int rank = request.from.bare.rank - (call.from.record().is_valid() ? 1 : 0);
   const int axis = given[3].is_valid() ? clamped_int_of(given[3], "an axis") : 0;
   request.indexed = {indexed_side, detail::resolve_axis(axis, rank)};
 

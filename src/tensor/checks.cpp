@@ -36,7 +36,7 @@ void require_same_shape(const Shape& shape, const Shape& destination, std::strin
 
 void require_disjoint(const Layout& layout) {
   if (layout.elements() == 0) return;
-  if (layout.size_bytes() <= span_bytes(layout)) {
+  if (layout.size_bytes() <= spanned_bytes(layout)) {
     const Overlap overlap = StrideSearch().within(elements_of(layout, 0, 1));
     if (overlap.ruled_out()) return;
     if (overlap.verdict == Overlap::Verdict::undecided) {

@@ -20,7 +20,7 @@ using std::int64_t;
 /// What a source repeats takes room only once.
 int64_t touched_bytes(const Layout& from, const Layout& to, int64_t elements) {
   const auto bytes_of = [&](const Layout& side) {
-    return std::min(elements / 8 * side.format().storage_bits(), span_bytes(side));
+    return std::min(elements / 8 * side.format().storage_bits(), spanned_bytes(side));
   };
   return bytes_of(from) + bytes_of(to);
 }
@@ -31,13 +31,13 @@ int64_t touched_bytes(const Layout& from, const Layout& to, int64_t elements) {
 /// faster to reorder, or it repeats them.
 int choose_leading_side(const Layout& from, const Layout& to, const CopySpec& spec,
                         bool moves_bytes) {
-  if (moves_bytes && span_bytes(to) == to.size_bytes()) return destination_side;
+  if (moves_bytes && spanned_bytes(to) == to.size_bytes()) return destination_side;
   const int from_bits = from.format().storage_bits();
   const int to_bits = to.format().storage_bits();
   if (to_bits < 8) return destination_side;
   if (from_bits < 8) return source_side;
   if (spec.indexed.side >= 0) return spec.indexed.side;
-  if (span_bytes(from) < from.size_bytes()) return destination_side;
+  if (spanned_bytes(from) < from.size_bytes()) return destination_side;
   return from_bits >= to_bits ? source_side : destination_side;
 }
 

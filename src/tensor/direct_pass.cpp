@@ -58,17 +58,17 @@ bool DirectLoops::beat_tiles(bool large) const {
 }
 
 bool streams_blocks(int64_t block_bytes, int64_t source_bytes, bool large) {
-  // On a Zen 5, the string instruction is the faster up to 32 MiB, and the slower at 128 MiB.
-  return large &&
-         (string_run_copy(block_bytes) == nullptr || source_bytes >= 2 * streaming_bytes());
+  // On a Zen 5, the string instruction is the faster for as long as the cache holds the source.
+  return large && (string_run_copy(block_bytes) == nullptr || source_bytes >= streaming_bytes());
 }
 
 DirectPass::DirectPass(DirectLoops nest, const Layout& from, const Layout& to, bool large)
     : block_bytes_(nest.loops[0].count),
       size_bytes_(nest.blocks * block_bytes_),
       copy_(std::move(nest.loops),
-            nest.blocks < min_prefetched_blocks ? 0 : std::max(span_bytes(from), span_bytes(to)),
-            streams_blocks(block_bytes_, std::min(size_bytes_, span_bytes(from)), large)) {}
+            nest.blocks < min_prefetched_blocks ? 0
+                                                : std::max(spanned_bytes(from), spanned_bytes(to)),
+            streams_blocks(block_bytes_, std::min(size_bytes_, spanned_bytes(from)), large)) {}
 
 void DirectPass::run(const std::byte* from, std::byte* to, int threads) const {
   const auto source = reinterpret_cast<std::uintptr_t>(from);

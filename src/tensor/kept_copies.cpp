@@ -27,10 +27,10 @@ constexpr int64_t max_detour_bytes = 128 << 10;
 constexpr int64_t runs_until_reused = 8;
 constexpr int64_t max_kept_index_bytes = 64 << 10;
 
-uint64_t mixed(uint64_t hash, const Outline& outline) {
-  hash = std::rotl(hash, 7) + static_cast<uint64_t>(outline.format.dtype);
-  for (int axis = 0; axis < outline.rank; ++axis) {
-    const auto [length, stride] = outline.axes[axis];
+uint64_t mixed(uint64_t hash, const BareLayout& bare) {
+  hash = std::rotl(hash, 7) + static_cast<uint64_t>(bare.format.dtype);
+  for (int axis = 0; axis < bare.rank; ++axis) {
+    const auto [length, stride] = bare.axes[axis];
     hash = std::rotl(hash, 11) + (std::rotl(static_cast<uint64_t>(length), 29) ^ stride);
   }
   return hash;
@@ -38,7 +38,7 @@ uint64_t mixed(uint64_t hash, const Outline& outline) {
 
 }  // namespace
 
-Layout Outline::layout() const {
+Layout BareLayout::layout() const {
   Shape shape(rank);
   Shape strides(rank);
   for (int axis = 0; axis < rank; ++axis) {
@@ -48,7 +48,7 @@ Layout Outline::layout() const {
   return Layout::in_bits(format, std::move(shape), std::move(strides));
 }
 
-bool Outline::operator==(const Outline& other) const {
+bool BareLayout::operator==(const BareLayout& other) const {
   if (format != other.format || stride_bits != other.stride_bits || rank != other.rank)
     return false;
   int64_t differences = 0;
@@ -61,23 +61,23 @@ bool Outline::operator==(const Outline& other) const {
 
 bool BorrowedView::borrow(const View& view) {
   const Layout& layout = view.layout();
-  outline.format = layout.format();
-  outline.stride_bits = 1;
+  bare.format = layout.format();
+  bare.stride_bits = 1;
   origin = byte_at(view, layout.offset_bits() >> 3);
   read_only = view.read_only();
   return layout.offset_bits() % 8 == 0 &&
-         outline.set_axes(view.rank(), layout.shape().data(), layout.strides_bits().data());
+         bare.set_axes(view.rank(), layout.shape().data(), layout.strides_bits().data());
 }
 
 KeptCopy::KeptCopy(const CopyRequest& request)
-    : request_(request), from_(request.from.outline.layout()), to_(request.to.outline.layout()) {
+    : request_(request), from_(request.from.bare.layout()), to_(request.to.bare.layout()) {
   if (request_.indexed.side >= 0) {
     indexed_ = check_indexed_shapes(from_, to_, request_.indexed, request_.indices.count);
   } else {
     require_same_shape(from_.shape(), to_.shape());
   }
   if (request_.masked) {
-    mask_ = request_.mask.outline.layout().broadcast(to_.shape());
+    mask_ = request_.mask.bare.layout().broadcast(to_.shape());
     require_mask_dtype(mask_->dtype());
   }
   require_disjoint(to_);
@@ -103,9 +103,8 @@ bool KeptCopy::serves(const CopyRequest& request) const {
   const bool aligned =
       size_bytes_ < prefetch_bytes || bytes_to_boundary(own.to.origin, cache_line_bytes) ==
                                           bytes_to_boundary(request.to.origin, cache_line_bytes);
-  return own.from.outline == request.from.outline && own.to.outline == request.to.outline &&
-         own.masked == request.masked &&
-         (!own.masked || own.mask.outline == request.mask.outline) &&
+  return own.from.bare == request.from.bare && own.to.bare == request.to.bare &&
+         own.masked == request.masked && (!own.masked || own.mask.bare == request.mask.bare) &&
          own.indexed.side == request.indexed.side && own.indexed.axis == request.indexed.axis &&
          own.indices.count == request.indices.count && own.overflow == request.overflow && aligned;
 }
@@ -189,8 +188,8 @@ KeptCopy* kept_copy(const CopyRequest& request) {
     kept.sets = {};
   }
 
-  uint64_t hash = mixed(mixed(request.indexed.side, request.from.outline), request.to.outline);
-  if (request.masked) hash = mixed(hash, request.mask.outline);
+  uint64_t hash = mixed(mixed(request.indexed.side, request.from.bare), request.to.bare);
+  if (request.masked) hash = mixed(hash, request.mask.bare);
   auto& [first, second] = kept.sets[(hash ^ hash >> 32) * 0x9e3779b97f4a7c15 >> (64 - set_bits)];
   if (first != nullptr && first->serves(request)) return first.get();
   if (second == nullptr || !second->serves(request)) second = std::make_unique<KeptCopy>(request);

@@ -15,7 +15,7 @@
 namespace stridepack::detail {
 
 /// A layout of few axes from offset 0. It is not checked, and making one does not allocate.
-struct Outline {
+struct BareLayout {
   static constexpr int max_axes = 8;
   struct Axis {
     std::int64_t length;
@@ -36,7 +36,7 @@ struct Outline {
     return true;
   }
   [[nodiscard]] Layout layout() const;
-  bool operator==(const Outline& other) const;
+  bool operator==(const BareLayout& other) const;
 
   Format format;
   std::uint8_t stride_bits = 8;  ///< The unit of the strides.
@@ -49,7 +49,7 @@ struct BorrowedView {
   /// Returns false for a view that has too many axes, or starts inside a byte.
   [[nodiscard]] bool borrow(const View& view);
 
-  Outline outline;
+  BareLayout bare;
   std::byte* origin = nullptr;
   std::int64_t room_bytes = INT64_MAX;  ///< How much memory there is from the origin on.
   bool read_only = false;
@@ -65,7 +65,7 @@ struct CopyRequest {
   Overflow overflow = Overflow::saturate;
 };
 
-/// Has passed the checks that depend only on the outlines of a request.
+/// Has passed the checks that depend only on the layouts of a request.
 class KeptCopy {
  public:
   /// Throws as `copy`, `copy_where`, `gather` or `scatter` does.

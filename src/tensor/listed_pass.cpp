@@ -36,7 +36,14 @@ std::optional<ListedPass> ListedPass::of(const Axes& axes, int listed_side, bool
     pass.rows_ = axes.axes[0].length;
     grid.listed_pitch = axes.axes[0].strides_bits[listed_side] / 8;
     grid.other_pitch = axes.axes[0].strides_bits[other_side] / 8;
-    // So do they use whole cache lines where the sides differ in order.
+    // The hardware finds no order in the blocks of a row, though they touch most of its lines.
+    const int64_t row_bytes = grid.listed_stride * (grid.length - 1) + grid.block_bytes;
+    if (grid.listed_stride > 0 && grid.block_bytes < cache_line_bytes &&
+        row_bytes <= 4 * cached_piece_bytes && row_bytes / cache_line_bytes <= listed.length &&
+        pass.rows_ >= streaming_bytes() / 2 / row_bytes) {
+      grid.next_row_bytes = row_bytes;
+    }
+    // Tiles use whole cache lines where the sides differ in order.
     if (std::abs(grid.other_pitch) < std::abs(grid.other_stride)) return std::nullopt;
   }
   pass.direction_ = listed_side == source_side ? Direction::pack : Direction::unpack;

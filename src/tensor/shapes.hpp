@@ -18,7 +18,7 @@ inline std::string shape_text(const Shape& shape) {
   return fmt::format("[{}]", fmt::join(shape, ", "));
 }
 
-inline std::int64_t span_bytes(const Layout& layout) {
+inline std::int64_t spanned_bytes(const Layout& layout) {
   return layout.high_byte() - layout.low_byte();
 }
 

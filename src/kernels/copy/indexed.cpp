@@ -22,7 +22,7 @@ constexpr int64_t band_rows = 64;
 template <class Width, Direction direction, class Index>
 HWY_INLINE void move_by(std::byte* listed, std::byte* other, const IndexedGrid& grid,
                         const Index* indices, int64_t count, int64_t rows) {
-  const auto [bytes, length, listed_stride, other_stride, listed_pitch, other_pitch, prefetches] =
+  const auto [bytes, length, listed_stride, other_stride, listed_pitch, other_pitch, prefetches, next_row_bytes] =
       grid;
   const auto offset = [length = length, stride = listed_stride](int64_t index) {
     // The branch costs less than the arithmetic, since negative indices are rare.
@@ -52,6 +52,9 @@ HWY_INLINE void move_by(std::byte* listed, std::byte* other, const IndexedGrid& 
   for (int64_t row = 0; row < rows; ++row) {
     std::byte* const start = listed + row * listed_pitch;
     std::byte* const first = other + row * other_pitch;
+    for (int64_t at = 0; row + 1 < rows && at < next_row_bytes; at += cache_line_bytes) {
+      __builtin_prefetch(start + (listed_pitch + at), 0, 2);
+    }
     int64_t i = 0;
     for (const int64_t end = prefetches ? count - indices_ahead : 0; i < end; ++i) {
       __builtin_prefetch(start + offset(indices[i + indices_ahead]));

@@ -19,6 +19,8 @@ struct IndexedGrid {
   std::int64_t listed_pitch = 0;
   std::int64_t other_pitch = 0;
   bool prefetches = false;  ///< The listed side lies beyond the cache.
+  /// Unless it is 0, each row prefetches so many bytes of the next on the listed side.
+  std::int64_t next_row_bytes = 0;
 };
 
 /// It touches no byte outside the blocks. An index outside the row is taken as by `position_of`.
