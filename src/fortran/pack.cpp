@@ -70,8 +70,7 @@ bool copy_numbers(Array array, Array packed, bool packs) {
     const CFI_dim_t& dim = array->dim[axis];
     const int place = array->rank - 1 - axis;
     section.bare.axes[place] = {dim.extent, dim.sm};
-    stream.bare.axes[place] = {dim.extent,
-                                  elements * static_cast<std::int64_t>(array->elem_len)};
+    stream.bare.axes[place] = {dim.extent, elements * static_cast<std::int64_t>(array->elem_len)};
     if (dim.extent <= 0 || (elements *= dim.extent) > *packed_elements) return false;
   }
   return copy_by_kept_plan(request, 1);

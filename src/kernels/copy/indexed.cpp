@@ -22,8 +22,8 @@ constexpr int64_t band_rows = 64;
 template <class Width, Direction direction, class Index>
 HWY_INLINE void move_by(std::byte* listed, std::byte* other, const IndexedGrid& grid,
                         const Index* indices, int64_t count, int64_t rows) {
-  const auto [bytes, length, listed_stride, other_stride, listed_pitch, other_pitch, prefetches, next_row_bytes] =
-      grid;
+  const auto [bytes, length, listed_stride, other_stride, listed_pitch, other_pitch, prefetches,
+              next_row_bytes] = grid;
   const auto offset = [length = length, stride = listed_stride](int64_t index) {
     // The branch costs less than the arithmetic, since negative indices are rare.
     if (static_cast<std::uint64_t>(index) >= static_cast<std::uint64_t>(length)) [[unlikely]] {
