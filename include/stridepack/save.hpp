@@ -74,7 +74,7 @@ using Sink = std::function<void(std::span<const std::byte>)>;
 /// Where a save goes.
 struct STRIDEPACK_API Output {
   template <std::convertible_to<std::filesystem::path> Path>
-  Output(const Path& to, OutputOptions how = {}) : path(to), options(std::move(how)) {}
+  Output(Path to, OutputOptions how = {}) : path(std::move(to)), options(std::move(how)) {}
   template <std::invocable<std::span<const std::byte>> Function>
   Output(Function to, OutputOptions how = {}) : sink(std::move(to)), options(std::move(how)) {}
   /// The stream must outlive the save. If it fails, that is an `IoError`.

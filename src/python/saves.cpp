@@ -72,7 +72,7 @@ void construct_output(Output* self, nb::handle target, bool borrows, bool durabl
 
 Source source_to_save(nb::handle tensor) {
   if (nb::isinstance<Stored>(tensor)) return nb::cast<const Stored&>(tensor).core;
-  const Array& array = nb::cast<const Array&>(tensor);
+  const auto& array = nb::cast<const Array&>(tensor);
   array.use(false);
   return array.core;
 }
