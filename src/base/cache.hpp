@@ -13,6 +13,14 @@ inline std::int64_t bytes_to_boundary(const std::byte* at, std::uintptr_t alignm
   return static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(at) % alignment);
 }
 
+/// The lines of a range, which may lie anywhere. GCC 12 would drop a call that is not inlined.
+[[gnu::always_inline]] inline void prefetch_lines(const std::byte* first, std::int64_t bytes) {
+  const auto address = reinterpret_cast<std::uintptr_t>(first);
+  for (std::int64_t at = 0; at < bytes; at += cache_line_bytes) {
+    __builtin_prefetch(reinterpret_cast<const void*>(address + at));
+  }
+}
+
 /// A piece of the stream stays in the cache between two stages. Transposes need longer pieces, to
 /// use each cache line that they touch.
 inline constexpr std::int64_t cached_piece_bytes = std::int64_t{16} << 10;

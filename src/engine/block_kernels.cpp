@@ -71,8 +71,7 @@ class GridKernel final : public Kernel {
       for (int64_t unit = at + ahead; unit < std::min(at + ahead + units, count); ++unit) {
         for (int64_t block = 0; block < blocks; ++block) {
           const std::byte* const coming = memory + unit * stride_bytes_ + block * grid_.from_stride;
-          for (int64_t i = 0; i < grid_.block_bytes; i += cache_line_bytes)
-            __builtin_prefetch(coming + i);
+          prefetch_lines(coming, grid_.block_bytes);
           __builtin_prefetch(coming + grid_.block_bytes - 1);
         }
       }

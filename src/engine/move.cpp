@@ -80,9 +80,7 @@ void prefetch_after(const TypedBuffer& buffer, int64_t begin, int64_t bytes) {
   };
   const std::byte* const coming =
       memory_at(buffer, buffer.low + in_memory(begin)) + 2 * prefetch_ahead_bytes;
-  for (int64_t at = 0, end = in_memory(bytes); at <= end; at += cache_line_bytes) {
-    __builtin_prefetch(coming + at);
-  }
+  prefetch_lines(coming, in_memory(bytes) + 1);
 }
 
 bool within_bounds(const TypedBuffer& buffer, const Descriptor& d, int64_t offset, int64_t first,

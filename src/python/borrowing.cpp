@@ -70,13 +70,13 @@ bool is_hashable(nb::handle dtype) {
 
 }  // namespace
 
-bool Loan::take(nb::handle tensor, bool writes, BorrowedView& view) {
+bool Loan::take(nb::handle tensor, BorrowedView& view) {
   tensor_ = nb::borrow(tensor);
   if (tensor.type().is(package.ndarray)) return take_array(view);
-  if (is_torch_tensor(tensor)) return take_from_torch(writes, view);
+  if (is_torch_tensor(tensor)) return take_from_torch(view);
   const Array* array = nullptr;
   if (!nb::try_cast(tensor, array, false) || array == nullptr || array->has_records()) return false;
-  array->use(writes);
+  array->use(false);
   return view.borrow(array->core);
 }
 
@@ -84,7 +84,7 @@ bool Loan::take_new(const Loan& model, nb::handle dtype, BorrowedView& view) {
   if (!dtype.is_none() && (model.record_.is_valid() || !is_hashable(dtype))) return false;
   if (is_torch_tensor(model.tensor_)) {
     tensor_ = torch.load()->empty_like(model.tensor_, dtype);
-    if (!is_torch_tensor(tensor_) || !take_from_torch(false, view)) return false;
+    if (!is_torch_tensor(tensor_) || !take_from_torch(view)) return false;
     detail::prefer_huge_pages({view.origin, static_cast<std::size_t>(view.room_bytes)});
     return true;
   }
@@ -94,11 +94,19 @@ bool Loan::take_new(const Loan& model, nb::handle dtype, BorrowedView& view) {
   if (!dtype.is_none()) {
     element = called(package.exact_dtype, dtype);
   } else if (const Format* const format = array.format(); format != nullptr && format->swapped) {
-    element = element.attr("newbyteorder")();
+    element = element.attr("newbyteorder")("=");
   }
   if (element.is_none()) return false;
   tensor_ = empty_array(array.rank, array.shape, element);
   return take_array(view);
+}
+
+void Loan::allow_write() const {
+  if (is_torch_tensor(tensor_)) {
+    called(torch.load()->allow_write, tensor_);
+  } else {
+    nb::cast<const Array&>(tensor_).use(true);
+  }
 }
 
 bool Loan::take_array(BorrowedView& view) {
@@ -118,7 +126,7 @@ bool Loan::take_array(BorrowedView& view) {
          (record_bytes == 0 || view.bare.add_axis(record_bytes, 1));
 }
 
-bool Loan::take_from_torch(bool writes, BorrowedView& view) {
+bool Loan::take_from_torch(BorrowedView& view) {
   const Torch& known = *torch;
   const nb::object dtype = nb::getattr(tensor_, known.dtype_name);
   const Format* const format = format_in(known.formats, dtype);
@@ -144,7 +152,6 @@ bool Loan::take_from_torch(bool writes, BorrowedView& view) {
       (described.dtype.code == kDLComplex && called(known.is_conj, tensor_).is(Py_True))) {
     return false;
   }
-  if (writes) called(known.allow_write, tensor_);
   return true;
 }
 

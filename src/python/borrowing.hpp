@@ -11,10 +11,14 @@ class Loan {
  public:
   /// Fills `view`. Returns false for all but NumPy's arrays, PyTorch's dense tensors and `View`s,
   /// and for the unusual among those. `array_of` takes or refuses the rest.
-  [[nodiscard]] bool take(nb::handle tensor, bool writes, detail::BorrowedView& view);
+  [[nodiscard]] bool take(nb::handle tensor, detail::BorrowedView& view);
   /// The same for a new tensor like that of another loan, in C order and of `dtype` unless that is
   /// None. It is then `tensor()`.
   [[nodiscard]] bool take_new(const Loan& model, nb::handle dtype, detail::BorrowedView& view);
+
+  /// Whether `allow_write` must come before a write. That may throw, and PyTorch counts it as one.
+  [[nodiscard]] bool is_guarded() const { return !tensor_.type().is(package.ndarray); }
+  void allow_write() const;
 
   [[nodiscard]] const nb::object& tensor() const { return tensor_; }
   /// NumPy's dtype, if elements are only bytes to the core. The view has one more axis then.
@@ -22,7 +26,7 @@ class Loan {
 
  private:
   bool take_array(detail::BorrowedView& view);
-  bool take_from_torch(bool writes, detail::BorrowedView& view);
+  bool take_from_torch(detail::BorrowedView& view);
 
   nb::object tensor_;
   nb::object record_;

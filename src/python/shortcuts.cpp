@@ -72,13 +72,16 @@ struct ShortCall {
     const nb::object& record = from.record();
     if (record.is_valid() != to.record().is_valid()) return false;
     if (!record.is(to.record()) && record.not_equal(to.record())) return false;
+    if (!fresh && to.is_guarded()) {
+      kept_copy(request);  // What it refuses must not count as a write.
+      to.allow_write();
+    }
     if (!record.is_valid() || !NumpyDtype::of(record).has_fields())
       return make_copy(request, threads);
     return copy_fields(request, record, fresh, threads);
   }
 
-  /// The destination comes last, since PyTorch counts that as a write.
-  bool run_into(const Given& given) { return to.take(given[0], true, request.to) && run(given); }
+  bool run_into(const Given& given) { return to.take(given[0], request.to) && run(given); }
 
   CopyRequest request;
   Loan from;
@@ -91,10 +94,9 @@ nb::object short_copy(const Given& given) {
   ShortCall call;
   Loan mask;
   CopyRequest& request = call.request;
-  if (!call.from.take(given[1], false, request.from)) return {};
+  if (!call.from.take(given[1], request.from)) return {};
   request.masked = !is_none(given[2]);
-  if (request.masked &&
-      (call.from.record().is_valid() || !mask.take(given[2], false, request.mask)))
+  if (request.masked && (call.from.record().is_valid() || !mask.take(given[2], request.mask)))
     return {};
   return call.run_into(given) ? nb::none() : nb::object();
 }
@@ -102,7 +104,7 @@ nb::object short_copy(const Given& given) {
 nb::object short_contiguous(const Given& given) {
   ShortCall call;
   const nb::handle dtype = given[1].is_valid() ? given[1] : nb::handle(Py_None);
-  const bool done = call.from.take(given[0], false, call.request.from) &&
+  const bool done = call.from.take(given[0], call.request.from) &&
                     call.to.take_new(call.from, dtype, call.request.to) && call.run(given, true);
   return done ? call.to.tensor() : nb::object();
 }
@@ -125,7 +127,7 @@ template <int indexed_side>
 nb::object short_indexed(const Given& given) {
   ShortCall call;
   CopyRequest& request = call.request;
-  if (!call.from.take(given[1], false, request.from)) return {};
+  if (!call.from.take(given[1], request.from)) return {};
   const int rank = request.from.bare.rank - (call.from.record().is_valid() ? 1 : 0);
   const int axis = given[3].is_valid() ? clamped_int_of(given[3], "an axis") : 0;
   request.indexed = {indexed_side, detail::resolve_axis(axis, rank)};
@@ -137,7 +139,7 @@ nb::object short_indexed(const Given& given) {
     request.indices = {list.data(), std::ssize(list)};
   } else {
     detail::BorrowedView view;
-    const auto indices = array.take(given[2], false, view) ? indices_in(view) : std::nullopt;
+    const auto indices = array.take(given[2], view) ? indices_in(view) : std::nullopt;
     if (!indices) return {};
     request.indices = *indices;
   }

@@ -64,9 +64,7 @@ struct Rows {
 /// The run may lie past the memory. In line, since GCC 12 drops a call that only prefetches.
 [[gnu::always_inline]] inline void prefetch_run(const std::byte* base, int64_t offset,
                                                 int64_t bytes) {
-  for (int64_t at = offset; at <= offset + bytes; at += cache_line_bytes) {
-    __builtin_prefetch(displaced(base, at));
-  }
+  prefetch_lines(displaced(base, offset), bytes + 1);
 }
 
 /// One tile on its way from the source, through the cast, to the destination. A side that is not

@@ -25,11 +25,6 @@ namespace {
 constexpr int64_t min_prefetched_block_bytes = 256;
 constexpr int64_t stream_ahead_bytes = 4 * prefetch_ahead_bytes;
 
-/// In line, since GCC 12 drops a call that only prefetches.
-[[gnu::always_inline]] inline void prefetch_lines(const std::byte* first, int64_t bytes) {
-  for (int64_t at = 0; at < bytes; at += cache_line_bytes) __builtin_prefetch(first + at);
-}
-
 std::uint64_t bits_below(int64_t bit) { return (std::uint64_t{1} << bit) - 1; }
 
 }  // namespace

@@ -52,6 +52,7 @@ COMPARISONS = [
     Comparison("Checked streams", "pack, send, unpack", "stream"),
     Comparison("Tensor copies from Python", "NumPy or PyTorch", "tensors"),
     Comparison("Files from Python", "safetensors or NumPy", "checkpoints"),
+    Comparison("Everyday copies, not tuned to", "NumPy or PyTorch", "everyday"),
     Comparison("external32", "Open MPI", "external32"),
     Comparison("Direct copy", "pack, then unpack", "copy"),
     Comparison("CRC-32C while moving", "a pass of its own", "checksum"),

@@ -115,6 +115,10 @@ def test_a_mask_of_bits_may_lie_in_the_records_that_it_selects() -> None:
     assert memory.tolist() == [2, 0, 2, 0, 0, 0]
 
 
+def test_a_new_array_has_the_native_dtype() -> None:
+    assert memoryview(stridepack.contiguous(np.arange(3, dtype=">f4"))).tolist() == [0, 1, 2]
+
+
 def test_refusals_write_nothing() -> None:
     dst, src = np.zeros((2, 3)), np.ones((2, 3))
     frozen = dst.view()

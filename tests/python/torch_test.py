@@ -126,6 +126,14 @@ def test_every_write_counts_as_a_version_and_no_read_does(tmp_path: Path) -> Non
         assert tensor._version > before
 
 
+def test_a_refused_copy_does_not_count_as_a_version() -> None:
+    x = torch.ones(3)
+    for destination in (x, x, stridepack.View(x)):
+        with pytest.raises(ValueError, match="shape"):
+            stridepack.copy(destination, torch.ones(4))
+    assert x._version == 0
+
+
 def test_other_kinds_of_tensor_are_refused_by_name() -> None:
     dense = torch.ones(2, 2)
     with warnings.catch_warnings(action="ignore"):
