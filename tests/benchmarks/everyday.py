@@ -263,8 +263,8 @@ def verify(case: Case, arrays: dict[str, Array], calls: dict[str, Call]) -> int:
     return eval(case.written, {**arrays, "out": out}).nbytes
 
 
-def measure(case: Case) -> tuple[float, list[str]]:
-    """The speed-up, and the row of the table."""
+def measure(case: Case) -> tuple[float, float, list[str]]:
+    """The speed-ups over the best peer and over the library of the arrays, and the row."""
     arrays = {name: make(recipe) for name, recipe in case.arrays.items()}
     calls = contestants(case, arrays)
     written = verify(case, arrays, calls)
@@ -273,7 +273,8 @@ def measure(case: Case) -> tuple[float, list[str]]:
     peer = min((name for name in PEERS if name in times), key=times.__getitem__)
     speed_up = times[peer] / times[OURS]
     cells = [size(written), duration(times[OURS]), f"{duration(times[peer])} ({peer})"]
-    return speed_up, [label(case), *cells, figure(speed_up)]
+    over_home = times[case.home] / times[OURS]
+    return speed_up, over_home, [label(case), *cells, figure(speed_up), figure(over_home)]
 
 
 def label(case: Case) -> str:
@@ -292,10 +293,13 @@ def main() -> None:
         raise SystemExit(f"no case matches '{arguments.filter}'")
 
     torch.set_num_threads(1)
-    speed_ups, rows = zip(*map(measure, cases), strict=True)
-    totals = {"**geometric mean**": mean(speed_ups), "**lowest**": figure(min(speed_ups))}
-    header = ["case", "size", OURS, "best peer", "speed-up"]
-    table = format_table(header, [*rows, *([name, "", "", "", x] for name, x in totals.items())])
+    *columns, rows = zip(*map(measure, cases), strict=True)
+    totals = [
+        ["**geometric mean**", "", "", "", *map(mean, columns)],
+        ["**lowest**", "", "", "", *(figure(min(column)) for column in columns)],
+    ]
+    header = ["case", "size", OURS, "best peer", "speed-up", "own library"]
+    table = format_table(header, [*rows, *totals])
     versions = (f"{module.__name__} {module.__version__}" for module in (np, torch))
     text = f"{table}\n\nMeasured on {processor()}, {', '.join(versions)}, one run."
     print(text)
