@@ -28,6 +28,11 @@ class Source {
  public:
   Source(View view) noexcept : tensor_(std::move(view)) {}
   Source(StoredTensor stored) noexcept : tensor_(std::move(stored)) {}
+  /// As a `View` is made.
+  template <class Bytes>
+    requires std::constructible_from<View, Bytes, Layout>
+  Source(Bytes&& memory, Layout layout)
+      : Source(View(std::forward<Bytes>(memory), std::move(layout))) {}
 
   // One of these two is null.
   [[nodiscard]] const View* view() const noexcept { return std::get_if<View>(&tensor_); }
@@ -40,6 +45,8 @@ class Source {
   }
   [[nodiscard]] Dtype dtype() const noexcept { return layout().dtype(); }
   [[nodiscard]] const Shape& shape() const noexcept { return layout().shape(); }
+  [[nodiscard]] int rank() const noexcept { return layout().rank(); }
+  [[nodiscard]] std::int64_t elements() const noexcept { return layout().elements(); }
 
  private:
   std::variant<View, StoredTensor> tensor_;

@@ -18,13 +18,15 @@ struct NamedArray {
   std::optional<Dtype> dtype = std::nullopt;
   /// Unless it is empty, the view holds records, as for `save_records`, and takes no dtype.
   std::string descr = {};
+  /// Of its elements in the file, if not the output's.
+  std::optional<Order> order = std::nullopt;
 };
 
 enum class Compression : std::uint8_t { none, deflate };
 
 /// Writes .npz, as the other saves do their formats. A stream takes two passes over the arrays.
-/// Throws `invalid_argument` for a name that is given twice, is not UTF-8 or has a control
-/// character, and `limit` if a name or the metadata has over 64 KiB.
+/// Throws `invalid_argument` for a name that is given twice, is another's with ".npy", is not UTF-8
+/// or has a control character, and `limit` if a name or the metadata has over 64 KiB.
 STRIDEPACK_API void save_npz(const Output& output, const std::vector<NamedArray>& arrays,
                              const Metadata& metadata = {},
                              Compression compression = Compression::none,

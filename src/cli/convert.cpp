@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <system_error>
@@ -11,11 +12,14 @@
 #include <vector>
 
 #include "base/fail.hpp"
-#include "base/spelling.hpp"
 #include "commands.hpp"
 #include "file.hpp"
 #include "files/cast_choice.hpp"
+#include "files/checkpoint.hpp"
 #include "files/messages.hpp"
+#include "files/path_meaning.hpp"
+#include "files/set_files.hpp"
+#include "files/shard_folder.hpp"
 #include "progress.hpp"
 #include "signals.hpp"
 #include "stridepack/save_npz.hpp"
@@ -24,35 +28,77 @@
 namespace stridepack::cli {
 namespace {
 
+namespace fs = std::filesystem;
 using detail::fail;
 
 /// As in huggingface_hub.
 constexpr std::int64_t default_shard_bytes = 5'000'000'000;
 
 struct Target {
+  fs::path path;
   FileFormat format = FileFormat::safetensors;
   std::optional<std::int64_t> max_shard_bytes = std::nullopt;
 };
 
+bool same_file(const fs::path& one, const fs::path& other) {
+  std::error_code missing;
+  return equivalent(one, other, missing);
+}
+
+/// What the files of a checkpoint start with, if `in` is its folder or its index.
+std::optional<std::string> stem_of(const fs::path& in) {
+  std::error_code missing;
+  if (!is_directory(in, missing)) return detail::meaning_of(in).stem;
+  const fs::path first = detail::open_checkpoint(in).path;
+  if (first.extension() == ".safetensors") return first.stem();
+  return detail::meaning_of(first).stem;
+}
+
 Target target_of(const ConvertArguments& arguments) {
-  const std::string path = detail::lower_case(arguments.out);
-  if (arguments.compress && !path.ends_with(".npz")) {
+  const detail::PathMeaning out = detail::meaning_of(arguments.out);
+  if (arguments.compress && out.format != FileFormat::npz) {
     fail(ErrorCode::invalid_argument, "--compress is only for a .npz file");
   }
-  for (const FileFormat format : {FileFormat::safetensors, FileFormat::npy, FileFormat::npz}) {
-    if (!path.ends_with(fmt::format(".{}", name(format)))) continue;
-    if (!arguments.max_shard_bytes) return {format};
+  if (out.format && !arguments.max_shard_bytes) return {arguments.out, *out.format};
+  if (out.format && !out.folder) {
     fail(ErrorCode::invalid_argument, "with --max-shard-size, OUT is a folder, not a .{} file",
-         name(format));
+         name(*out.format));
   }
-  std::error_code ignored;
-  if (!arguments.max_shard_bytes && !path.ends_with('/') && !path.ends_with(".index.json") &&
-      !std::filesystem::is_directory(arguments.out, ignored)) {
+  if (!out.folder || (!out.only_shards && !arguments.max_shard_bytes)) {
     fail(ErrorCode::invalid_argument,
-         "{} must end in .safetensors, .npy or .npz, or in / for a folder of shards",
-         FileName::of(arguments.out).text);
+         "{} must end in .safetensors, .npy or .npz, or for shards in / or {}",
+         FileName::of(arguments.out).text, detail::index_suffix);
   }
-  return {.max_shard_bytes = arguments.max_shard_bytes.value_or(default_shard_bytes)};
+  const std::optional stem = out.stem ? std::nullopt : stem_of(arguments.in);
+  return {.path = stem ? *out.folder / (*stem + std::string(detail::index_suffix))
+                       : fs::path(arguments.out),
+          .max_shard_bytes = arguments.max_shard_bytes.value_or(default_shard_bytes)};
+}
+
+/// Refuses to replace the input by less than it holds.
+void require_nothing_lost(const fs::path& in, const Target& target) {
+  if (std::error_code missing; !is_regular_file(in, missing) && !is_directory(in, missing)) return;
+  const auto refuse = [&](std::string_view lost) {
+    fail(ErrorCode::invalid_argument, "converting {} in place would lose {}; give another OUT",
+         FileName::of(in).text, lost);
+  };
+  const detail::Catalogue input = detail::open_checkpoint(in);
+  bool in_place = same_file(input.path, target.path);
+  if (target.max_shard_bytes) {
+    const detail::ShardNames names(target.path);
+    const fs::path index = names.folder / names.index();
+    if (detail::is_one_of_shards(input.path, detail::index_at(index), names.folder)) {
+      refuse("the other shards of its set");
+    }
+    in_place = same_file(input.path, index) || same_file(input.path, names.folder / names.single());
+    if (!in_place && same_file(in, target.path)) refuse("the names of its files");
+  } else if (std::ranges::any_of(input.shards, std::bind_front(same_file, target.path))) {
+    if (input.shards.size() > 1) refuse("the set that OUT is a shard of");
+    in_place = true;
+  }
+  if (!in_place) return;
+  if (!input.left_out.empty()) refuse(input.left_out);
+  if (target.format == FileFormat::npy && !input.metadata.empty()) refuse("its metadata");
 }
 
 /// Applies each `--dtype`: those with a pattern in turn, and a plain one to the other tensors.
@@ -92,7 +138,11 @@ std::vector<NamedArray> arrays_of(const TensorFile& file, const ConvertArguments
                                   FileFormat format) {
   std::vector<NamedArray> arrays;
   for (const std::string& name : file.names()) {
-    arrays.push_back({name, file[name], {}, file.holds_records(name) ? file.descr(name) : ""});
+    arrays.push_back({name,
+                      file[name],
+                      {},
+                      file.holds_records(name) ? file.descr(name) : "",
+                      file.fortran_order(name) ? Order::fortran : Order::c});
   }
   choose_dtypes(arguments.dtypes, arrays);
   for (const NamedArray& array : arrays) {
@@ -114,6 +164,7 @@ void run_convert(const ConvertArguments& arguments) {
   const Target target = target_of(arguments);
   const TensorFile file(arguments.in);
   const std::vector<NamedArray> arrays = arrays_of(file, arguments, target.format);
+  require_nothing_lost(arguments.in, target);
 
   const DeferredSignals signals;
   std::optional<Progress> progress;
@@ -121,7 +172,7 @@ void run_convert(const ConvertArguments& arguments) {
     if (!progress && total_bytes != 0) progress.emplace("converting", total_bytes);
     if (progress) progress->update(done_bytes);
   };
-  const Output output(arguments.out, {.max_shard_bytes = target.max_shard_bytes, .progress = show});
+  Output output(target.path, {.max_shard_bytes = target.max_shard_bytes, .progress = show});
   const CopyOptions options{arguments.overflow,
                             static_cast<int>(std::min<std::int64_t>(arguments.threads, INT32_MAX))};
   const Poll poll = DeferredSignals::poll;
@@ -131,6 +182,7 @@ void run_convert(const ConvertArguments& arguments) {
     save_npz(output, arrays, file.metadata(), compression, options, poll);
   } else if (target.format == FileFormat::npy) {
     const NamedArray& array = arrays.front();
+    output.options.order = array.order.value_or(Order::c);
     array.descr.empty() ? save(output, array.view, array.dtype, options, poll)
                         : save_records(output, array.view, array.descr, options, poll);
     progress.reset();

@@ -45,6 +45,7 @@ Catalogue read_catalogue(const std::shared_ptr<const ByteSource>& source) {
   }
   if (end_byte < file_bytes) {
     require_plain_line_end(source->text_at(catalogue.entries[0].offset_bytes - 1, 2));
+    catalogue.left_out = fmt::format("the {} bytes after its first array", file_bytes - end_byte);
   }
   catalogue.name = source->name();
   for (CatalogueEntry& entry : catalogue.entries) entry.source = source;

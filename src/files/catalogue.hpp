@@ -43,6 +43,9 @@ struct Catalogue {
   std::int64_t end_byte = 0;  ///< Of the data, if it is of one header.
   std::string name;           ///< Of the whole, for messages.
   std::vector<std::filesystem::path> shards;
+  std::filesystem::path path;  ///< Of the file or the index, if it has one.
+  /// In words, something that a save of its tensors and metadata would not bring back, if any.
+  std::string left_out;
 };
 
 /// How much of a file's start tells its kind and the size of its header.

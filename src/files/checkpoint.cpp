@@ -17,6 +17,7 @@
 #include "files/messages.hpp"
 #include "files/other_formats.hpp"
 #include "files/polling.hpp"
+#include "files/set_files.hpp"
 #include "files/shard_index.hpp"
 
 namespace stridepack::detail {
@@ -75,9 +76,7 @@ struct FolderListing {
       const std::string name = at->path().filename();
       // macOS leaves "._" twins on other systems' disks.
       if (name.starts_with('.')) continue;
-      // diffusers has "x.safetensors.index.fp16.json", and had "x.safetensors.fp16.index.json".
-      if (name.find(".safetensors.") != std::string::npos && name.ends_with(".json") &&
-          name.find(".index.") != std::string::npos) {
+      if (is_named_as_index(name)) {
         indexes.insert(name);
       } else if (name.ends_with(".safetensors")) {
         (is_named_as_shard(name) ? shards : others).insert(name);
@@ -137,7 +136,10 @@ Catalogue open_shards(const fs::path& index_path, const ShardIndex& index, Sight
       if (whole.metadata.try_emplace(key, value).first->second != value) disputed.insert(key);
     }
   }
-  for (const std::string& key : disputed) whole.metadata.erase(key);
+  for (const std::string& key : disputed) {
+    whole.metadata.erase(key);
+    whole.left_out = fmt::format("the metadata {}, which differs between shards", excerpt(key));
+  }
   std::ranges::sort(tensors, {}, &decltype(tensors)::value_type::first);
   for (auto& [name, entry] : tensors) {
     whole.names.push_back(std::move(name));
@@ -159,14 +161,20 @@ Catalogue open_file_or_index(const fs::path& path, Sightings& seen) {
     if (!index) refuse_other_format(start, source->size());
     return open_shards(path, *index, seen);
   };
-  return with_subject([&] { return "cannot load " + source->name(); }, read);
+  Catalogue catalogue = with_subject([&] { return "cannot load " + source->name(); }, read);
+  catalogue.path = path;
+  return catalogue;
 }
 
 Catalogue open_folder(const fs::path& folder, Sightings& seen) {
-  // In the order in which transformers looks for them.
-  for (const char* usual : {"model.safetensors", "model.safetensors.index.json"}) {
-    if (seen.look_at(folder / usual) != 0) return open_file_or_index(folder / usual, seen);
+  // transformers prefers the single file, even where that is only a part of the set.
+  const fs::path single = folder / "model.safetensors";
+  const fs::path index = folder / "model.safetensors.index.json";
+  const bool has_index = seen.look_at(index) != 0;
+  if (seen.look_at(single) != 0 && !is_one_of_shards(single, index_at(index), folder)) {
+    return open_file_or_index(single, seen);
   }
+  if (has_index) return open_file_or_index(index, seen);
   const auto refuse = [&](const std::string& cause) {
     throw IoError(
         fmt::format("cannot load {}: it is a folder {}", FileName::of(folder).text, cause), EISDIR,

@@ -1,5 +1,6 @@
 core_sources += files(
   'attributes.cpp',
+  'boxes.cpp',
   'byte_source.cpp',
   'cast_choice.cpp',
   'catalogue.cpp',
@@ -24,6 +25,7 @@ core_sources += files(
   'npz_writer.cpp',
   'other_formats.cpp',
   'output_file.cpp',
+  'path_meaning.cpp',
   'polling.cpp',
   'read.cpp',
   'rearranged.cpp',
@@ -31,6 +33,7 @@ core_sources += files(
   'safetensors_writer.cpp',
   'save.cpp',
   'save_plan.cpp',
+  'set_files.cpp',
   'shard_folder.cpp',
   'shard_index.cpp',
   'staging.cpp',

@@ -108,6 +108,11 @@ Catalogue read_npz(const std::shared_ptr<const ByteSource>& archive) {
   catalogue.format = FileFormat::npz;
   catalogue.name = archive->name();
   catalogue.metadata = metadata_in(comment);
+  if (catalogue.metadata.empty() && !comment.empty()) catalogue.left_out = "its comment";
+  if (by_name.size() < members.size()) catalogue.left_out = "a member that has a later one's name";
+  if (const auto odd = std::ranges::find_if_not(members, has_npy_suffix); odd != members.end()) {
+    catalogue.left_out = fmt::format("its member {}, which is no .npy file", excerpt(odd->name));
+  }
   NpzReader reader(archive);
   for (const auto& [name, member] : by_name) {
     Polling::if_due();

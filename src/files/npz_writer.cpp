@@ -2,20 +2,22 @@
 #include <utf8.h>
 
 #include <algorithm>
+#include <functional>
 #include <memory>
-#include <numeric>
+#include <optional>
 #include <utility>
 
 #include "base/fail.hpp"
+#include "files/boxes.hpp"
 #include "files/npz.hpp"
 #include "files/output_file.hpp"
 #include "files/polling.hpp"
 #include "files/safetensors.hpp"
+#include "files/staging.hpp"
 #include "files/tile_writer.hpp"
 #include "files/writer.hpp"
 #include "files/zip_writer.hpp"
 #include "stridepack/save_npz.hpp"
-#include "tensor/cast_error.hpp"
 
 namespace stridepack {
 namespace detail {
@@ -42,24 +44,22 @@ class NpyFeed {
       : array_(*member.array),
         save_(save),
         layout_(member.plan.tensors.front().layout),
-        starts_(layout_.rank()),
-        box_(layout_.shape()),
-        fastest_first_(layout_.rank()),
+        source_(array_.view),
         writer_(std::make_shared<Writer>(member.plan, sink_into(save.buffer), Poll())) {
-    std::iota(fastest_first_.begin(), fastest_first_.end(), 0);
-    std::ranges::stable_sort(fastest_first_, {}, [&](int i) { return layout_.strides_bits()[i]; });
-    std::int64_t room = 8 * npz_box_bytes / layout_.format().storage_bits();
-    for (const int axis : fastest_first_) {
-      box_[axis] = std::clamp<std::int64_t>(box_[axis], 1, room);
-      room /= box_[axis];
-    }
+    if (layout_.elements() == 0) return;
+    boxes_.emplace(layout_, layout_, 8 * npz_box_bytes / layout_.format().storage_bits());
+    if (source_.stored() != nullptr) source_ = in_order_of(*source_.stored(), layout_);
   }
 
   /// The first box comes with the header.
   std::span<const std::byte> operator()() {
-    if (std::exchange(started_, true)) save_.buffer.clear();
+    const std::int64_t number = calls_++;
+    if (number != 0) save_.buffer.clear();
     Polling::if_due();
-    if (layout_.elements() != 0) about_tensor(array_.name, [&] { write_box(); });
+    const auto write = std::bind_front(&NpyFeed::write_box, this);
+    about_tensor(array_.name, [&] {
+      if (boxes_) boxes_->visit(number, write);
+    });
     return save_.buffer;
   }
 
@@ -71,37 +71,21 @@ class NpyFeed {
     };
   }
 
-  void write_box() {
-    Shape lengths = box_;
-    for (const int axis : fastest_first_) {
-      lengths[axis] = std::min(box_[axis], layout_.shape()[axis] - starts_[axis]);
-    }
-    const Source& whole = array_.view;
-    const Source part = whole.view() != nullptr ? Source(whole.view()->region(starts_, lengths))
-                                                : whole.stored()->region(starts_, lengths);
-    const Layout place = layout_.region(starts_, lengths);
-    try {
-      writer_->write(0, place, part, save_.options, save_.poll);
-    } catch (const CastError& error) {
-      std::ranges::transform(starts_, error.index, starts_.begin(), std::plus());
-      throw CastError(error.value, starts_, error.dtype);
-    }
+  void write_box(const Shape& starts, const Shape& lengths) {
+    const Source part = source_.view() != nullptr ? Source(source_.view()->region(starts, lengths))
+                                                  : source_.stored()->region(starts, lengths);
+    const Layout place = layout_.region(starts, lengths);
+    writer_->write(0, place, part, save_.options, save_.poll);
     save_.done_bytes += place.size_bytes();
-    for (const int axis : fastest_first_) {
-      starts_[axis] += box_[axis];
-      if (starts_[axis] < layout_.shape()[axis]) break;
-      starts_[axis] = 0;
-    }
   }
 
   const NamedArray& array_;
   NpzSave& save_;
   const Layout& layout_;
-  Shape starts_;
-  Shape box_;  ///< Its elements follow each other in the file.
-  std::vector<int> fastest_first_;
+  Source source_;
+  std::optional<Boxes> boxes_;  ///< Unless it is empty.
   std::shared_ptr<Writer> writer_;
-  bool started_ = false;
+  std::int64_t calls_ = 0;
 };
 
 void check_member_name(const std::string& name) {
@@ -114,9 +98,9 @@ void check_member_name(const std::string& name) {
   }
 }
 
-SavePlan plan_member(const NamedArray& array, const OutputOptions& output,
-                     const CopyOptions& options) {
+SavePlan plan_member(const NamedArray& array, Order order, const CopyOptions& options) {
   check_member_name(array.name);
+  const OutputOptions output{.order = array.order.value_or(order)};
   if (array.dtype && !array.descr.empty())
     fail(ErrorCode::invalid_argument, "records have no cast");
   const Dtype dtype = array.dtype.value_or(array.view.dtype());
@@ -133,12 +117,18 @@ std::vector<PlannedMember> plan_members(const std::vector<NamedArray>& arrays,
   members.reserve(arrays.size());
   for (const NamedArray& array : arrays) {
     about_tensor(array.name,
-                 [&] { members.push_back({&array, plan_member(array, output, options)}); });
+                 [&] { members.push_back({&array, plan_member(array, output.order, options)}); });
   }
   const auto name_of = [](const PlannedMember& member) -> auto& { return member.array->name; };
   std::ranges::sort(members, {}, name_of);
   if (const auto twin = std::ranges::adjacent_find(members, {}, name_of); twin != members.end()) {
     fail(ErrorCode::invalid_argument, "the name {} is given twice", excerpt(name_of(*twin)));
+  }
+  for (const NamedArray& array : arrays) {
+    const std::string member = array.name + std::string(npy_suffix);
+    if (!std::ranges::binary_search(members, member, {}, name_of)) continue;
+    fail(ErrorCode::invalid_argument, "NumPy would give the array {} for the name {} too",
+         excerpt(array.name), excerpt(member));
   }
   return members;
 }

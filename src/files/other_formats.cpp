@@ -46,13 +46,13 @@ bool looks_like_text(std::string_view start) {
 }  // namespace
 
 void refuse_other_format(std::string_view start, std::int64_t file_bytes) {
-  constexpr std::string_view neither = "it is neither safetensors nor .npy";
+  constexpr std::string_view unknown = "it is not safetensors, .npy or .npz";
   if (file_bytes == 0) fail(ErrorCode::format, "it is empty");
   for (const auto& [magic, description] : binary_formats) {
-    if (start.starts_with(magic)) fail(ErrorCode::format, "{}, but {}", neither, description);
+    if (start.starts_with(magic)) fail(ErrorCode::format, "{}, but {}", unknown, description);
   }
   if (file_bytes <= 8) {
-    fail(ErrorCode::format, "{}, or is truncated: it has only {} of a header's bytes", neither,
+    fail(ErrorCode::format, "{}, or is truncated: it has only {} of a header's bytes", unknown,
          file_bytes);
   }
   if (looks_like_text(start)) {
@@ -63,18 +63,19 @@ void refuse_other_format(std::string_view start, std::int64_t file_bytes) {
     start.remove_prefix(std::min(start.find_first_not_of(" \t\r\n"), start.size()));
     const auto* const kind = std::ranges::find_if(
         text_formats, [&](const OtherFormat& each) { return start.starts_with(each.start); });
-    fail(ErrorCode::format, "{}, but {} (it starts with {})", neither, kind->description,
+    fail(ErrorCode::format, "{}, but {} (it starts with {})", unknown, kind->description,
          excerpt(start.substr(0, shown_bytes)));
   }
   if (start.find_first_not_of('\0') == std::string_view::npos) {
-    fail(ErrorCode::format, "{}: it starts with zeros, as an unfinished download may", neither);
+    fail(ErrorCode::format, "{}: it starts with zeros, as an unfinished download may", unknown);
   }
   // Its length was too large for it to be recognised sooner.
   if (const std::string_view json = start.substr(json_length_bytes, 2);
       json == "{\"" || json == "{}") {
     safetensors_header_size(start, file_bytes);
   }
-  fail(ErrorCode::format, "{}: it starts with neither a JSON header nor NumPy's mark", neither);
+  fail(ErrorCode::format, "{}: it starts with no JSON header, nor the mark of NumPy or zip",
+       unknown);
 }
 
 }  // namespace stridepack::detail

@@ -2,17 +2,40 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <cstdlib>
+#include <mutex>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "base/arithmetic.hpp"
+#include "base/scratch.hpp"
+#include "files/boxes.hpp"
 #include "files/range_reader.hpp"
 #include "files/read.hpp"
+#include "files/tile_writer.hpp"
 
 namespace stridepack::detail {
 namespace {
 
 using std::int64_t;
+
+/// A read costs about as much as so many more bytes.
+constexpr int64_t read_call_bytes = max_read_gap_bytes + 1;
+/// The box in which elements are sorted. A tensor that fits in one is as quickly read again.
+constexpr int64_t sorted_box_bytes = int64_t{8} << 20;
+
+/// What one read of it all costs, in the file's own order.
+double pass_cost_bytes(const Layout& stored) {
+  const AxisOrder order = fastest_first(stored);
+  const int64_t length = order.empty() ? 1 : stored.shape()[order[0]];
+  const int64_t step_bits = order.empty() ? 0 : std::abs(stored.strides_bits()[order[0]]);
+  const double each = (static_cast<double>(std::min(step_bits, 8 * read_call_bytes)) / 8) +
+                      (double{read_call_bytes} / static_cast<double>(length));
+  return std::min(each * static_cast<double>(stored.elements()),
+                  static_cast<double>(stored.high_byte() - stored.low_byte()));
+}
 
 class RearrangedSource : public ByteSource {
  public:
@@ -29,14 +52,38 @@ class RearrangedSource : public ByteSource {
   std::shared_ptr<const ByteSource> base_;
 };
 
-class OrderedSource final : public RearrangedSource {
+/// Adds up what the reads of another cost.
+class MeteredSource final : public RearrangedSource {
  public:
-  OrderedSource(std::shared_ptr<const ByteSource> base, Layout stored, Format format)
-      : RearrangedSource(std::move(base), Layout(format, stored.shape()).size_bytes()),
-        stored_(std::move(stored)),
-        format_(format) {}
+  explicit MeteredSource(const std::shared_ptr<const ByteSource>& base)
+      : RearrangedSource(base, base->size()) {}
 
   void read_at(int64_t offset, std::span<std::byte> buffer) const override {
+    cost_bytes_ += read_call_bytes + std::ssize(buffer);
+    base().read_at(offset, buffer);
+  }
+  [[nodiscard]] int64_t cost_bytes() const { return cost_bytes_; }
+
+ private:
+  mutable std::atomic<int64_t> cost_bytes_ = 0;
+};
+
+/// Each range of a transposed tensor may take a pass over its file. Once that has wasted as much as
+/// sorting all the elements into a temporary file takes, they are.
+class OrderedSource final : public RearrangedSource {
+ public:
+  OrderedSource(const std::shared_ptr<const ByteSource>& base, Layout stored, Format format)
+      : RearrangedSource(base, Layout(format, stored.shape()).size_bytes()),
+        metered_(base),
+        stored_(std::move(stored)),
+        format_(format),
+        pass_bytes_(pass_cost_bytes(stored_)),
+        may_sort_(size() > sorted_box_bytes &&
+                  !std::ranges::is_sorted(fastest_first(stored_), std::greater())) {}
+
+  void read_at(int64_t offset, std::span<std::byte> buffer) const override {
+    if (const File* const file = sorted_file()) return file->read_at(offset, buffer);
+    given_bytes_ += std::ssize(buffer);
     // A group is the fewest elements that fill whole bytes.
     const int64_t group_bytes = std::max(std::lcm(format_.storage_bits(), 8) / 8, 1);
     while (!buffer.empty()) {
@@ -56,6 +103,37 @@ class OrderedSource final : public RearrangedSource {
   }
 
  private:
+  /// Null until it is worth making.
+  const File* sorted_file() const {
+    if (!may_sort_) return nullptr;
+    const std::lock_guard lock(sorting_);
+    const auto whole = static_cast<double>(size());
+    const double wasted = static_cast<double>(metered_.cost_bytes()) -
+                          (pass_bytes_ * static_cast<double>(given_bytes_) / whole);
+    if (!sorted_ && wasted > pass_bytes_ + (2 * whole)) sorted_ = sort();
+    return sorted_ ? &*sorted_ : nullptr;
+  }
+
+  File sort() const {
+    File file = File::temporary("the transposed elements of " + name());
+    TileWriter writer(file, {.size_bytes = size()});
+    const Layout to(format_, stored_.shape());
+    const Boxes boxes(stored_, sequential() ? stored_ : to,
+                      8 * sorted_box_bytes / format_.storage_bits());
+    Scratch buffer;
+    std::atomic<int64_t> done_bits = 0;
+    for (int64_t number = 0; number < boxes.count(); ++number) {
+      boxes.visit(number, [&](const Shape& starts, const Shape& lengths) {
+        const Layout layout = in_axis_order(format_, lengths, fastest_first(stored_));
+        const View box(std::span(buffer.get(layout.size_bytes()), layout.size_bytes()), layout);
+        read_unchecked(base(), stored_.region(starts, lengths), box);
+        writer.write({to.region(starts, lengths), box, {}, {}, 0, done_bits});
+      });
+    }
+    writer.flush();
+    return file;
+  }
+
   /// A range of elements is a few boxes, each the largest that starts where the last one ended.
   void read_groups(int64_t offset, std::span<std::byte> buffer) const {
     const int width = format_.storage_bits();
@@ -77,13 +155,19 @@ class OrderedSource final : public RearrangedSource {
         strides[axis] = count;
         count *= lengths[axis];
       }
-      read_unchecked(base(), stored_.region(starts, lengths),
+      read_unchecked(metered_, stored_.region(starts, lengths),
                      {buffer, Layout::in_elements(format_, lengths, strides, at - first)});
     }
   }
 
+  MeteredSource metered_;
   Layout stored_;
   Format format_;
+  double pass_bytes_;
+  bool may_sort_;
+  mutable std::atomic<int64_t> given_bytes_ = 0;
+  mutable std::mutex sorting_;
+  mutable std::optional<File> sorted_;
 };
 
 class ListedSource final : public RearrangedSource {
@@ -130,9 +214,9 @@ class ListedSource final : public RearrangedSource {
 
 }  // namespace
 
-std::shared_ptr<const ByteSource> ordered_elements(std::shared_ptr<const ByteSource> source,
+std::shared_ptr<const ByteSource> ordered_elements(const std::shared_ptr<const ByteSource>& source,
                                                    Layout stored, Format format) {
-  return std::make_shared<OrderedSource>(std::move(source), std::move(stored), format);
+  return std::make_shared<OrderedSource>(source, std::move(stored), format);
 }
 
 std::shared_ptr<const ByteSource> listed_rows(std::shared_ptr<const ByteSource> source,

@@ -11,7 +11,7 @@ namespace stridepack::detail {
 
 /// The elements of `stored`, which is not empty, in C order without gaps. `format` is theirs, but
 /// may be padded or not.
-std::shared_ptr<const ByteSource> ordered_elements(std::shared_ptr<const ByteSource> source,
+std::shared_ptr<const ByteSource> ordered_elements(const std::shared_ptr<const ByteSource>& source,
                                                    Layout stored, Format format);
 
 /// Blocks of rows of bytes, without gaps.

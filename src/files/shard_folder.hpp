@@ -18,9 +18,11 @@ struct ShardNames {
   /// `path` is the folder, or the index in it.
   explicit ShardNames(const std::filesystem::path& path);
 
-  /// The whole of a set that needs no shards. Where it exists, the index is not looked at.
+  /// The whole of a set that needs no shards.
   [[nodiscard]] std::string single() const { return stem + ".safetensors"; }
   [[nodiscard]] std::string index() const { return single() + ".index.json"; }
+  /// Is there while the set is being replaced.
+  [[nodiscard]] std::string mark() const { return ".stridepack-" + stem; }
   /// A `tag` keeps them apart from those of any other set.
   [[nodiscard]] std::vector<std::string> shards(std::size_t count,
                                                 const std::string& tag = {}) const;
@@ -28,7 +30,7 @@ struct ShardNames {
   [[nodiscard]] bool is_shard(const std::string& name) const;
 
   std::filesystem::path folder;
-  std::string stem = "model";
+  std::string stem;
 };
 
 /// At every moment, the folder holds the old set or the new. Symbolic links among its files are
@@ -51,8 +53,8 @@ class ShardFolder {
   ShardNames names_;
   FileName name_;
   std::shared_ptr<const Directory> directory_;
-  bool made_ = false;
-  std::string predecessor_;  ///< The old file whose attributes the new ones take, or "".
+  std::filesystem::path made_;  ///< Absolute, if the folder is new and holds no set yet.
+  std::string predecessor_;     ///< The old file whose attributes the new ones take, or "".
 };
 
 }  // namespace stridepack::detail

@@ -110,6 +110,30 @@ TEST_F(Convert, MistakesChangeNothing) {
   expect_refused("ulimit -f 1; " + command + "out.npz", "too large");
 }
 
+TEST_F(Convert, InPlaceNothingIsLost) {
+  const View matrix = View::of(weights_, {10, 20});
+  save({path("f.npy"), {.order = Order::fortran}}, matrix);
+  save_npz(path("f.npz"), {{"c", matrix}, {"f", matrix, {}, {}, Order::fortran}});
+  const auto before = files();
+  output("stridepack convert f.npy f.npy; stridepack convert f.npz f.npz");
+  EXPECT_TRUE(files() == before);
+  EXPECT_TRUE(TensorFile(path("f.npz")).fortran_order("f"));
+
+  output("cat f.npy f.npy > two.npy; LC_ALL=C sed s/c.npy/c.txt/g f.npz > notes.npz");
+  expect_refused("stridepack convert two.npy ./two.npy", "after its first array");
+  expect_refused("stridepack convert notes.npz notes.npz", "\"c.txt\"");
+  expect_refused("stridepack convert f.npz o.index.json", "must end in");
+
+  output(R"(
+      stridepack convert in.safetensors unet/diffusion.safetensors.index.json --max-shard-size 1kB
+      stridepack convert unet unet)");
+  EXPECT_EQ(output("ls -A unet"), "diffusion.safetensors\n");
+  output("stridepack convert unet unet --max-shard-size 1kB");
+  const std::string shard = " unet/diffusion-00001-of-00002.safetensors ";
+  EXPECT_TRUE(contains(run("stridepack convert unet" + shard).err, "a shard of"));
+  EXPECT_TRUE(contains(run("stridepack convert" + shard + "unet/*.json").err, "other shards"));
+}
+
 TEST_F(Convert, MemoryDoesNotGrowWithTheFile) {
   write_big(10);
   const std::string script = R"(

@@ -83,7 +83,7 @@ class Crashing : public TensorFiles {
   void save_set(const Contents& contents, int shards, const std::string& target = "") const {
     std::vector<NamedTensor> tensors;
     for (const auto& [name, bytes] : contents) {
-      tensors.push_back({name, View(bytes, Layout(Dtype::uint8, {100}))});
+      tensors.push_back({name, {bytes, Layout(Dtype::uint8, {100})}});
     }
     save({path(target), {.max_shard_bytes = 600 / shards}}, tensors);
   }
@@ -224,12 +224,76 @@ TEST_F(Crashing, OnlyTheOldSetIsRemoved) {
 
   save_set(contents, 2, "unet/part.safetensors.index.json");
   EXPECT_TRUE(fs::exists(path("unet/part-00002-of-00002.safetensors")));
-  EXPECT_REFUSED(save_set(contents, 2, "m.safetensors"), invalid_argument, "into a folder");
+  for (const char* name : {"m.safetensors", "m.NPZ", "m.npy", "m.index.json"}) {
+    EXPECT_REFUSED(save_set(contents, 2, name), invalid_argument, "into a folder");
+  }
   EXPECT_REFUSED(save_set(contents, 2, "config.json"), io, "Not a directory");
   EXPECT_REFUSED(save_set(contents, 2, "no/such"), io, "No such file");
   EXPECT_REFUSED(save({"", {.max_shard_bytes = 1}}, {}), io, "No such file");
   create({path("new"), {.max_shard_bytes = 1}}, {{"w", Dtype::int8, {1}}}).discard();
   EXPECT_FALSE(fs::exists(path("new")));
+}
+
+TEST_F(Crashing, TheSingleFileMayBeOneOfTheShards) {
+  const Contents old = new_contents();
+  const Contents fresh = new_contents();
+  const auto restore = [&] {
+    save_set(old, 2);
+    auto index = nlohmann::json::parse(read("model.safetensors.index.json"));
+    fs::rename(path("model-00001-of-00002.safetensors"), path("model.safetensors"));
+    fs::rename(path("model-00002-of-00002.safetensors"), path("model_mtp.safetensors"));
+    for (const auto& [name, bytes] : old) {
+      index["weight_map"][name] = name < "d" ? "model.safetensors" : "model_mtp.safetensors";
+    }
+    write("model.safetensors.index.json", index.dump());
+  };
+  for (const int shards : {1, 2}) {
+    bool through = false;
+    for (int calls = 0; !through; ++calls) {
+      restore();
+      through = survives(calls, [&] { save_set(fresh, shards); });
+      const Contents found = contents_of(TensorFile(path("")));
+      ASSERT_TRUE(found == fresh || (found == old && !through)) << shards << ' ' << calls;
+    }
+    EXPECT_FALSE(fs::exists(path("model_mtp.safetensors")));
+    EXPECT_TRUE(loaded() == fresh);
+  }
+}
+
+TEST_F(Crashing, ASetThatTheSingleFileHidesIsKept) {
+  save_set(new_contents(), 2);
+  save(path("model.safetensors"), {});
+  const Contents before = files();
+  for (const int shards : {1, 2, 3}) {
+    EXPECT_REFUSED(save_set(new_contents(), shards), invalid_argument, "two checkpoints");
+    EXPECT_TRUE(files() == before);
+  }
+}
+
+TEST_F(Crashing, WhatAnotherIndexNamesIsKept) {
+  const Contents ema = new_contents();
+  save_set(ema, 2);
+  fs::copy(path("model.safetensors.index.json"), path("ema.safetensors.index.json"));
+  for (const int shards : {3, 1}) {
+    const Contents before = files();
+    EXPECT_REFUSED(save_set(new_contents(), 2), invalid_argument, "is a shard of \"ema");
+    EXPECT_TRUE(files() == before);
+    save_set(new_contents(), shards);
+    EXPECT_TRUE(contents_of(TensorFile(path("ema.safetensors.index.json"))) == ema);
+  }
+  write("ema.safetensors.index.json", R"({"weight_map": {"a": "model.safetensors"}})");
+  EXPECT_REFUSED(save_set(ema, 3), invalid_argument, "is a shard of \"ema");
+}
+
+TEST_F(Crashing, ADiscardRemovesOnlyTheFolderThatItMade) {
+  const fs::path original = fs::current_path();
+  fs::create_directories(path("elsewhere/new"));
+  fs::current_path(path(""));
+  TensorWriter out = create({"new", {.max_shard_bytes = 1}}, {{"w", Dtype::int8, {1}}});
+  fs::current_path("elsewhere");
+  out.discard();
+  fs::current_path(original);
+  EXPECT_TRUE(fs::exists(path("elsewhere/new")) && !fs::exists(path("new")));
 }
 
 TEST_F(Crashing, ACacheOfLinksIsReshardedOntoItself) {

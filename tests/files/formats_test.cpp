@@ -419,7 +419,7 @@ TEST_F(ForeignFiles, AreNamed) {
       {"GGUF\3\0\0\0 \1\0\0"s, "GGUF"},
       {"\x1F\x8B\x08\0\0\0\0\0\0\3"s, "gzip"},
       {std::string(4096, 0), "zeros"},
-      {std::string(4096, 1), "neither safetensors nor .npy"}};
+      {std::string(4096, 1), "not safetensors, .npy or .npz"}};
   for (const auto& [contents, cause] : cases) EXPECT_REFUSED(open(contents), format, cause);
   ASSERT_EQ(mkfifo(path("pipe").c_str(), 0600), 0);
   EXPECT_REFUSED(TensorFile(path("pipe")), format, "pipe");

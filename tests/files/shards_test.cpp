@@ -115,7 +115,7 @@ TEST_F(OpeningShards, WhatIsWrongIsNamed) {
       {index(R"("a":"ab","a":"cut")"), R"(tensor "a" in both "ab" and "cut")"},
       {index(R"("a":"cut")"), "cut': it is truncated"},
       {index(R"("array":"array")"), "it is not safetensors"},
-      {index(R"("a":"given")"), "neither safetensors nor"},
+      {index(R"("a":"given")"), "not safetensors, .npy"},
       {index(R"("a":"")"), "no file's name"},
       {index(R"("a":"ab\u0000")"), "no file's name"},
       {index(R"("a":["ab"])"), "for tensor \"a\" is not a string"},

@@ -1,0 +1,29 @@
+// What the path of a save says about what is to be written there.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "stridepack/api.h"
+#include "stridepack/stored_tensor.hpp"
+
+namespace stridepack::detail {
+
+inline constexpr std::string_view index_suffix = ".safetensors.index.json";
+
+struct PathMeaning {
+  /// By its suffix, in either case.
+  std::optional<FileFormat> format;
+  /// Whether it can only mean shards: it is a folder, ends in a slash or names an index.
+  bool only_shards = false;
+  /// Where shards would go. There is none if it is named as a file of another kind.
+  std::optional<std::filesystem::path> folder;
+  /// What the files of the shards start with, if it names their index.
+  std::optional<std::string> stem;
+};
+
+STRIDEPACK_API PathMeaning meaning_of(const std::filesystem::path& path);
+
+}  // namespace stridepack::detail
