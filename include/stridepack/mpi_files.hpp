@@ -13,7 +13,7 @@ namespace stridepack::mpi {
 // As `stridepack::create`, and collective over an intracommunicator. The ranks give the same
 // arguments, and each writes its own parts. They then all commit, discard or destroy the writer.
 // Unless all commit, and each element was written by exactly one of them,
-// there is no new file, and every `commit` throws.
+// there is no new file, and every `commit` throws. Only a commit waits for the other ranks.
 
 [[nodiscard]] STRIDEPACK_API TensorWriter create(MPI_Comm comm, const Output& output,
                                                  const std::vector<DeclaredTensor>& tensors,

@@ -116,18 +116,28 @@ std::shared_ptr<JointWriter> JointWriter::make(std::unique_ptr<Network> network,
     writer->join(output, std::move(names));
   });
   writer->network_ = std::move(network);
+  writer->ballot_.emplace(*writer->network_);
   return writer;
 }
 
 void JointWriter::commit(const Poll& poll) {
-  if (!network_) return Writer::commit(poll);
-  const std::unique_ptr<Network> network = std::move(network_);
-  const bool first = network->rank() == 0;
   // Until all ranks have come, others may be writing to them.
   std::shared_ptr<Files> files = take_files();
+  if (!files) return Writer::commit(poll);
+  const std::lock_guard lock(talking_);
+  const std::optional<int> gone = ballot_->vote();
+  // The files are gone before any rank goes on.
+  if (gone) files.reset();
+  ballot_->announce();
+  if (gone) fail(ErrorCode::invalid_argument, "on rank {}: the file was discarded", *gone);
+  publish_together(std::move(files), poll);
+}
+
+void JointWriter::publish_together(std::shared_ptr<Files> files, const Poll& poll) {
+  const bool first = network_->rank() == 0;
   Coverage written;
   std::map<int, std::string> letters;
-  together(*network, [&] {
+  together(*network_, [&] {
     written = take_written(files.get());
     const detail::Polling polling(with_progress(poll));
     if (first) return;
@@ -140,8 +150,8 @@ void JointWriter::commit(const Poll& poll) {
       }
     }
   });
-  letters = network->all_to_all(letters);
-  together(*network, [&] {
+  letters = network_->all_to_all(letters);
+  together(*network_, [&] {
     // After a failure, the files are gone before any rank goes on.
     const std::shared_ptr<Files> last = std::move(files);
     if (!first) return;
@@ -159,14 +169,18 @@ void JointWriter::commit(const Poll& poll) {
   });
 }
 
-void JointWriter::discard() noexcept {
-  const std::shared_ptr<Files> files = take_files();
-  if (const std::unique_ptr<Network> network = std::move(network_); network && files) {
-    try {
-      network->all_gather(failure_letter(ErrorCode::invalid_argument, "the file was discarded"));
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): nobody else can be told
-    }
-  }
+void JointWriter::discard() noexcept try {
+  if (!take_files()) return;
+  const std::lock_guard lock(talking_);
+  ballot_->withdraw();
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): nobody else can be told
+}
+
+bool JointWriter::settle() noexcept try {
+  const std::unique_lock lock(talking_, std::try_to_lock);
+  return lock && ballot_->settled();
+} catch (const std::exception&) {
+  return true;  // Nothing more will come through a network that has failed.
 }
 
 }  // namespace stridepack::exchange

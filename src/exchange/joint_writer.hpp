@@ -3,7 +3,10 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
+#include <optional>
 
+#include "exchange/ballot.hpp"
 #include "exchange/network.hpp"
 #include "files/writer.hpp"
 #include "stridepack/api.h"
@@ -11,8 +14,8 @@
 namespace stridepack::exchange {
 
 /// Rank 0 creates and publishes the files, and each rank writes to them itself. Making one is
-/// collective, and so is the first `commit` or `discard`. Whatever fails on a rank, that rank
-/// throws it, and the others throw the failure of the lowest.
+/// collective, and then each rank calls `commit` or `discard`. Whatever fails on a rank, that rank
+/// throws it, and the others throw the failure of the lowest. It must last until it has settled.
 class STRIDEPACK_API JointWriter : public detail::Writer {
  public:
   static std::shared_ptr<JointWriter> make(std::unique_ptr<Network> network,
@@ -20,13 +23,19 @@ class STRIDEPACK_API JointWriter : public detail::Writer {
                                            const Output& output, const Poll& poll);
 
   void commit(const Poll& poll) override;
-  /// Makes the other ranks' `commit` throw.
+  /// Makes the other ranks' `commit` throw, and waits for none of them.
   void discard() noexcept override;
+  /// After `commit` or `discard`: whether the other ranks are done with it.
+  bool settle() noexcept;
 
  private:
   using Writer::Writer;
 
-  std::unique_ptr<Network> network_;  ///< Null once it is committed or discarded.
+  void publish_together(std::shared_ptr<Files> files, const Poll& poll);
+
+  std::mutex talking_;  ///< Guards the rest.
+  std::unique_ptr<Network> network_;
+  std::optional<Ballot> ballot_;
 };
 
 }  // namespace stridepack::exchange

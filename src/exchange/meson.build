@@ -1,4 +1,5 @@
 core_sources += files(
+  'ballot.cpp',
   'agreement.cpp',
   'connect.cpp',
   'executor.cpp',

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <deque>
 #include <numeric>
 #include <optional>
@@ -47,6 +48,18 @@ struct Writer::Files {
     TileWriter writer(file, {.writes_back = durable, .shared = true});
     work(writer);
     file.close();
+  }
+
+  /// Whether the exception in hand says that the process which made the files has removed them.
+  [[nodiscard]] bool removed_by_owner() const {
+    try {
+      throw;
+    } catch (const IoError& error) {
+      return files.empty() && !names.empty() && error.path() == shown.path &&
+             (error.error_number() == ENOENT || error.error_number() == ESTALE);
+    } catch (...) {
+      return false;
+    }
   }
 
   [[nodiscard]] bool in_order() const { return !writers.empty() && writers.front().in_order(); }
@@ -192,10 +205,13 @@ void Writer::write(std::size_t tensor, const Layout& part, const Source& source,
       add_part(written_[tensor], std::move(located));
       --writes_;
     } catch (...) {
-      // It may have written over a part that was whole.
+      const bool removed = files->removed_by_owner();
       const std::lock_guard lock(changing_);
-      failed_ = true;
       --writes_;
+      // Only the commit learns why, and all ranks must come to that.
+      if (removed) return void(removed_ = std::current_exception());
+      // It may have written over a part that was whole.
+      failed_ = true;
       throw;
     }
   });
@@ -227,6 +243,7 @@ Writer::Coverage Writer::take_written(const Files* taken) {
   const std::lock_guard lock(changing_);
   require_open(taken);
   if (failed_) fail(ErrorCode::invalid_argument, "cannot commit the file: a write has failed");
+  if (removed_) std::rethrow_exception(removed_);
   if (writes_ != 0) fail(ErrorCode::invalid_argument, "cannot commit the file during a write");
   return std::move(written_);
 }

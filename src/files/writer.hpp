@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -83,7 +84,8 @@ class STRIDEPACK_API Writer {
   Coverage written_;
   int writes_ = 0;  ///< That are under way.
   bool failed_ = false;
-  std::int64_t next_bit_ = 0;  ///< Of a stream.
+  std::exception_ptr removed_;  ///< From a write that found another process's file gone.
+  std::int64_t next_bit_ = 0;   ///< Of a stream.
 };
 
 }  // namespace stridepack::detail

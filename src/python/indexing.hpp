@@ -2,9 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstdint>
 #include <functional>
 #include <numeric>
+#include <string_view>
 #include <vector>
 
 #include "python/tensor.hpp"
@@ -13,16 +15,15 @@
 namespace stridepack::python {
 
 /// One integer of an index. NumPy reads a bool or an array as a list, even if it has only one.
-inline std::int64_t position_of(nb::handle item) {
+inline std::int64_t position_of(nb::handle item, std::string_view advice) {
   const auto is_list = [&] {
     return PyBool_Check(item.ptr()) ||
            nb::getattr(item, "ndim", nb::int_(0)).not_equal(nb::int_(0)) ||
            text_of(nb::getattr(item, "dtype", nb::none())).ends_with("bool");
   };
   if (!PyLong_CheckExact(item.ptr()) && (PyIndex_Check(item.ptr()) == 0 || is_list())) {
-    refuse_type(
-        "an index is an integer, a slice, ... or None, not {}; stridepack.gather takes a list",
-        type_name_of(item));
+    refuse_type("an index is an integer, a slice, ... or None, not {}{}", type_name_of(item),
+                advice);
   }
   try {
     return integer_of(item, "an index");
@@ -51,6 +52,7 @@ Tensor<Core> indexed(const Tensor<Core>& tensor, nb::handle index) {
                  detail::shape_text(tensor.shape()));
   }
 
+  const auto* const advice = std::same_as<Core, View> ? "; stridepack.gather takes a list" : "";
   Core part = tensor.core;
   int axis = 0;
   int old_axis = 0;
@@ -70,8 +72,8 @@ Tensor<Core> indexed(const Tensor<Core>& tensor, nb::handle index) {
       ++axis;
       ++old_axis;
     } else {
-      part = part.select(axis,
-                         detail::resolve_index(position_of(item), old_axis++, part.shape()[axis]));
+      part = part.select(
+          axis, detail::resolve_index(position_of(item, advice), old_axis++, part.shape()[axis]));
     }
   }
   return tensor.with(std::move(part));

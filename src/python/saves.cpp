@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "exchange/joint_writer.hpp"
+#include "files/path_meaning.hpp"
 #include "python/files.hpp"
 #include "python/indexing.hpp"
 #include "python/messages/network.hpp"
@@ -147,6 +148,17 @@ class OpenWriter {
   OpenWriter& operator=(const OpenWriter&) = delete;
   ~OpenWriter() { core_->take_files(); }
 
+  /// Discards the file if it is open. Returns whether the other ranks are done with it.
+  bool end() {
+    auto* const joint = dynamic_cast<exchange::JointWriter*>(core_.get());
+    bool settled = true;
+    writing([&](const Poll&) {
+      writer.discard();
+      settled = joint == nullptr || joint->settle();
+    });
+    return settled;
+  }
+
   TensorWriter writer{nullptr};
 
  private:
@@ -166,6 +178,10 @@ void bind_saves(nb::module_& module) {
   const auto& any = anything;
   nb::class_<Output>(module, "Output")
       .def("__init__", construct_output, any, nb::arg(), nb::arg(), any, nb::arg(), any);
+  module.def("format_of_path", [](const nb::bytes& path) -> std::optional<std::string> {
+    const std::optional format = detail::meaning_of(path_of(path)).format;
+    return format ? std::optional(std::string(name(*format))) : std::nullopt;
+  });
   module.def("save_safetensors", save_safetensors, nb::arg(), nb::arg(), nb::arg(), any, any);
   module.def("save_npz", save_arrays, nb::arg(), nb::arg(), nb::arg(), nb::arg(), any, any);
   module.def("save_npy", save_npy, nb::arg(), any, nb::arg(), any, any, any);
@@ -178,8 +194,7 @@ void bind_saves(nb::module_& module) {
       .def_prop_ro("names", [](const OpenWriter& self) { return self.writer.names(); })
       .def("commit",
            [](OpenWriter& self) { writing([&](const Poll& poll) { self.writer.commit(poll); }); })
-      .def("discard",
-           [](OpenWriter& self) { writing([&](const Poll&) { self.writer.discard(); }); });
+      .def("end", &OpenWriter::end);
   bind_tensor<OutputTensor>(module, "OutputTensor")
       .def("__init__",
            [](OutputPart* self, const OpenWriter& file, std::string_view name, nb::object owner) {

@@ -107,6 +107,21 @@ TEST_F(Files, DeclarationsMustAgree) {
   expect_old();
 }
 
+TEST_F(Files, ADiscardWaitsForNoOtherRank) {
+  for (const int failing : {0, size - 1}) {
+    TensorWriter out = start();
+    if (rank == failing) out = TensorWriter(nullptr);
+    MPI_Barrier(comm);
+    if (rank != failing) {
+      share(out["w"]).write(share(view));
+      EXPECT_REFUSED(out.commit(), invalid_argument, "was discarded");
+    }
+    expect_old();
+  }
+  start().discard();
+  expect_old();
+}
+
 TEST_F(Files, AFailureOfOneRankIsAnErrorOnAll) {
   struct Stop {};
   for (const int failing : {0, size - 1}) {

@@ -64,6 +64,21 @@ def case_an_exception_on_one_rank_is_an_error_on_all() -> None:
             assert_old(path)
 
 
+def case_an_exception_waits_for_no_other_rank() -> None:
+    with old_file() as path:
+        for failing in (0, ranks - 1):
+            with (
+                pytest.raises(KeyError if rank == failing else stridepack.InvalidValueError),
+                stridepack.create(path, {"w": (whole.shape, "f4")}, comm=world) as out,
+            ):
+                out["v" if rank == failing else "w"]
+                world.Barrier()
+                out["w"][own] = whole[own]
+            if rank == failing:
+                world.Barrier()
+            assert_old(path)
+
+
 def case_bad_arguments_of_one_rank_are_errors_on_all() -> None:
     with old_file() as path:
         for error, words, odd in [
@@ -75,7 +90,7 @@ def case_bad_arguments_of_one_rank_are_errors_on_all() -> None:
         with pytest.raises(FileNotFoundError, match="on rank 0" if rank else "no/m.npy"):
             stridepack.create(path.parent / "no/m.npy", (3, "f4"), comm=world)
         with pytest.raises(ValueError, match="not a stream"), path.open("rb") as file:
-            stridepack.create(file, (3, "f4"), comm=world)
+            stridepack.create(file, {"w": (3, "f4")}, comm=world)
         with (
             pytest.raises(stridepack.OverlapError, match="both ranks 0 and 1"),
             stridepack.create(path, {"w": (whole.shape, "f4")}, comm=world) as out,

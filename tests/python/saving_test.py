@@ -217,6 +217,59 @@ def test_progress_is_told_and_may_stop_the_save(path: Path) -> None:
     assert path.read_bytes() == old
 
 
+def test_the_name_of_a_target_gives_its_format(tmp_path: Path) -> None:
+    arrays = {"w": np.arange(5)}
+    with (tmp_path / "k.NPZ").open("wb") as file:
+        stridepack.save(file, arrays)
+    with np.load(tmp_path / "k.NPZ") as archive:
+        assert_same(archive["w"], arrays["w"])
+    with pytest.raises(ValueError, match="into a folder"):
+        stridepack.save(tmp_path / "f.npz", arrays, max_shard_bytes=100)
+    assert not (tmp_path / "f.npz").exists()
+
+
+def test_what_would_not_come_back_is_refused() -> None:
+    class Later:
+        async def write(self, data: bytes) -> None: ...
+
+    array = np.ones(2)
+    with pytest.raises(TypeError, match="asynchronous"):
+        stridepack.save(Later(), array)
+    ours, theirs = socket.socketpair(type=socket.SOCK_DGRAM)
+    with ours, theirs, pytest.raises(TypeError, match="SOCK_STREAM"):
+        stridepack.save(ours, array)
+    with pytest.raises(ValueError, match="NumPy would give"):
+        stridepack.dumps({"a": array, "a.npy": array}, format="npz")
+
+
+def test_a_whole_tensor_is_assigned(path: Path) -> None:
+    with stridepack.create(path, {"w": (3, "f4")}) as out:
+        with pytest.raises(TypeError, match=r"not list$"):
+            out["w"][[1, 2]]  # type: ignore[index]
+        out["w"] = np.arange(3)
+    assert_same(safetensors.numpy.load_file(path)["w"], np.arange(3, dtype="f4"))
+
+
+def test_a_transpose_in_order_takes_few_passes(rng: Rng, tmp_path: Path) -> None:
+    def bytes_read() -> int:
+        return int(Path("/proc/self/io").read_text().split()[1])
+
+    if not Path("/proc/self/io").exists():
+        pytest.skip("the system does not count reads")
+    array = rng.integers(1 << 16, size=(25_000, 1, 1001), dtype="u2")
+    np.save(tmp_path / "in.npy", array)
+    turned = stridepack.open(tmp_path / "in.npy")["array"].T
+    before = bytes_read()
+    stridepack.save(tmp_path / "a.npz", {"a": turned}, durable=False)
+    stridepack.save(tmp_path / "a.npy", turned.reshape(-1), durable=False)
+    data = stridepack.dumps(turned)
+    assert bytes_read() - before < 20 * array.nbytes
+    with np.load(tmp_path / "a.npz") as archive:
+        assert np.array_equal(archive["a"], array.T)
+    assert np.array_equal(np.load(tmp_path / "a.npy"), array.T.ravel())
+    assert np.array_equal(np.load(io.BytesIO(data)), array.T)
+
+
 CONVERT_AND_MEASURE = """
 import re, sys
 from pathlib import Path

@@ -2,18 +2,27 @@
 
 #include <algorithm>
 #include <mutex>
+#include <optional>
 #include <utility>
 
 #include "exchange/backoff.hpp"
+#include "exchange/joint_writer.hpp"
 #include "mpi/host.hpp"
 
 namespace stridepack::mpi {
 
 struct ExchangeHandle::Entry {
   Entry(std::unique_ptr<exchange::Network> network, const exchange::Plan& plan)
-      : executor(std::move(network), plan) {}
+      : executor(std::in_place, std::move(network), plan) {}
+  explicit Entry(std::shared_ptr<exchange::JointWriter> file) : writer(std::move(file)) {}
 
-  exchange::Executor executor;
+  void leave() { executor ? executor->leave() : writer->discard(); }
+  bool settle() { return executor ? executor->settle() : writer->settle(); }
+  [[nodiscard]] bool has_other_ranks() const { return !executor || executor->has_other_ranks(); }
+
+  // It has one of these two.
+  std::optional<exchange::Executor> executor;
+  std::shared_ptr<exchange::JointWriter> writer;
   const MPI_Group* group = nullptr;  ///< Null if it has no other ranks to wait for.
 };
 
@@ -33,21 +42,23 @@ class Executors {
     return *instance;
   }
 
-  Entries::iterator add(MPI_Comm comm, std::unique_ptr<exchange::Network> network,
-                        const exchange::Plan& plan) {
-    const bool alone = network->size() == 1;
+  template <class... Parts>
+  Entries::iterator add(MPI_Comm comm, Parts&&... parts) {
+    int ranks = 0;
+    STRIDEPACK_CALL(Comm_size, comm, &ranks);
+    const bool alone = ranks == 1;
     Entries added;
-    const auto entry = added.emplace(added.end(), std::move(network), plan);
+    const auto entry = added.emplace(added.end(), std::forward<Parts>(parts)...);
     const std::scoped_lock lock(mutex_);
     const MPI_Group* const group = alone || finalizing_ ? nullptr : &group_of(comm);
-    if (entry->executor.has_other_ranks()) entry->group = group;
+    if (entry->has_other_ranks()) entry->group = group;
     in_use_.splice(in_use_.end(), added);
     free_settled();
     return entry;
   }
 
   void retire(Entries::iterator entry) noexcept {
-    if (running()) entry->executor.leave();
+    if (running()) entry->leave();
     const std::scoped_lock lock(mutex_);
     if (!running()) {
       in_use_.erase(entry);
@@ -91,15 +102,15 @@ class Executors {
       settled = std::ranges::count(leaving_, &group, &Entry::group) == 0;
       for (Entry& entry : in_use_) {
         if (entry.group == nullptr) continue;
-        entry.executor.leave();
-        settled = (entry.executor.settle() || entry.group != &group) && settled;
+        entry.leave();
+        settled = (entry.settle() || entry.group != &group) && settled;
       }
     }
     MPI_Group_free(&group);
   }
 
   void free_settled() noexcept {
-    leaving_.remove_if([](Entry& entry) { return entry.executor.settle(); });
+    leaving_.remove_if([](Entry& entry) { return entry.settle(); });
   }
 
   std::mutex mutex_;
@@ -115,11 +126,14 @@ ExchangeHandle::ExchangeHandle(MPI_Comm comm, std::unique_ptr<exchange::Network>
                                const exchange::Plan& plan)
     : entry_(Executors::of_process().add(comm, std::move(network), plan)) {}
 
+ExchangeHandle::ExchangeHandle(MPI_Comm comm, std::shared_ptr<exchange::JointWriter> writer)
+    : entry_(Executors::of_process().add(comm, std::move(writer))) {}
+
 ExchangeHandle::~ExchangeHandle() { Executors::of_process().retire(entry_); }
 
 exchange::Executor* ExchangeHandle::operator->() const {
   require_running();
-  return &entry_->executor;
+  return &*entry_->executor;
 }
 
 }  // namespace stridepack::mpi

@@ -1,4 +1,4 @@
-// Keeps each executor past its owner, until the other ranks are done with it.
+// Keeps each executor and joint writer past its owner, until the other ranks are done with it.
 #pragma once
 
 #include <mpi.h>
@@ -7,6 +7,10 @@
 #include <memory>
 
 #include "exchange/executor.hpp"
+
+namespace stridepack::exchange {
+class JointWriter;
+}  // namespace stridepack::exchange
 
 namespace stridepack::mpi {
 
@@ -18,12 +22,13 @@ class ExchangeHandle {
   /// those that have settled.
   ExchangeHandle(MPI_Comm comm, std::unique_ptr<exchange::Network> network,
                  const exchange::Plan& plan);
+  ExchangeHandle(MPI_Comm comm, std::shared_ptr<exchange::JointWriter> writer);
   ExchangeHandle(const ExchangeHandle&) = delete;
   ExchangeHandle& operator=(const ExchangeHandle&) = delete;
   /// Leaves the exchange, and waits for no other rank.
   ~ExchangeHandle();
 
-  /// Throws `mpi` once MPI has been finalized.
+  /// Not for a writer. Throws `mpi` once MPI has been finalized.
   exchange::Executor* operator->() const;
 
  private:

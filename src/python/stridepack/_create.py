@@ -1,7 +1,7 @@
 """Writing a tensor file in parts."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Self, TypeAlias
 
 from . import _core
@@ -46,10 +46,10 @@ class TensorWriter(Mapping[str, OutputTensor]):
 
     _open = False
 
-    def __init__(self, output: Output, plan: _core.SavePlan, comm: "MPI.Comm | None") -> None:
+    def __init__(self, output: Output, file: _core.TensorWriter) -> None:
         self._output = output
-        self._comm = comm
-        self._file = _core.TensorWriter(plan, output.core, comm)
+        self._file = file
+        self._part: Callable[[], object] | None = None
         self._open = True
         self._names = dict.fromkeys(self._file.names)
 
@@ -58,25 +58,24 @@ class TensorWriter(Mapping[str, OutputTensor]):
         try:
             self._file.commit()
         finally:
-            self._end()
+            self.discard()
         self._output.flush()
 
     def discard(self) -> None:
-        """Does nothing if the file is committed or discarded."""
-        try:
-            self._file.discard()
-        finally:
-            self._end()
-
-    def _end(self) -> None:
-        if self._open and self._comm is not None:
-            self._comm.Free()
-        self._open = False
+        """Waits for no other rank, and does nothing if the file is committed or discarded."""
+        if self._open:
+            self._open = False
+            self._file.end()
+            if self._part:
+                self._part()
 
     def __getitem__(self, name: str) -> OutputTensor:
         if name not in self._names:
             raise KeyError(name if len(str(name)) <= 1000 else shown(name))
         return OutputTensor(self._file, name, self._output)
+
+    def __setitem__(self, name: str, source: object) -> None:
+        self[name].write(source)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
@@ -136,15 +135,20 @@ def create(
         plan = _core.plan_save(output.core, output.format == "npy", entries, output.metadata)
         prepared.append((output, plan))
 
+    def begin(own: "MPI.Comm | None") -> _core.TensorWriter:
+        output, plan = prepared[0]
+        return _core.TensorWriter(plan, output.core, own)
+
     if comm is None:
         prepare()
-        return TensorWriter(*prepared[0], None)
-    from ._group import agree, private_copy
+        return TensorWriter(prepared[0][0], begin(None))
+    from ._group import Group
 
-    own = private_copy(comm)
-    try:
-        agree(own, prepare)
-        return TensorWriter(*prepared[0], own)
-    except BaseException:
-        own.Free()
-        raise
+    def begin_together(group: Group[_core.TensorWriter]) -> _core.TensorWriter:
+        group.agree(prepare)
+        return begin(group.comm)
+
+    group = Group(comm, begin_together)
+    writer = TensorWriter(prepared[0][0], group.exchanger)
+    writer._part = group.tie_to(writer)
+    return writer

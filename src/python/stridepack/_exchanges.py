@@ -36,7 +36,9 @@ class Field:
 
 
 class _Exchange:
-    def __init__(self, comm: "MPI.Comm", make: Callable[["Group"], _core.Exchanger]) -> None:
+    def __init__(
+        self, comm: "MPI.Comm", make: Callable[["Group[_core.Exchanger]"], _core.Exchanger]
+    ) -> None:
         from ._group import Group
 
         group = Group(comm, make)
@@ -73,7 +75,7 @@ class Halo(_Exchange):
         given = fields if isinstance(fields, list | tuple) else [fields]
         listed = [each if isinstance(each, Field) else Field(each) for each in given]
 
-        def make(group: "Group") -> _core.Exchanger:
+        def make(group: "Group[_core.Exchanger]") -> _core.Exchanger:
             grid = group.dimensions()
             return _core.Exchanger(group.comm, group.agree, grid, listed, width, corners)
 
@@ -113,7 +115,7 @@ class Redistribution(_Exchange):
         *,
         overflow: Overflow = "saturate",
     ) -> None:
-        def make(group: "Group") -> _core.Exchanger:
+        def make(group: "Group[_core.Exchanger]") -> _core.Exchanger:
             blocks = dst, dst_origin, src, src_origin
             return _core.Exchanger(group.comm, group.agree, *blocks, overflow)
 

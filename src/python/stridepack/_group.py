@@ -7,6 +7,7 @@ import os
 import time
 import weakref
 from collections.abc import Callable
+from typing import Any, Generic, TypeVar
 
 from mpi4py import MPI
 
@@ -19,8 +20,10 @@ from ._mpi_types import at_finalize
 _PARTING_SECONDS = 1.0
 
 # The groups that have an exchanger, and those of them that nobody will use again.
-_groups: set["Group"] = set()
-_retired: list["Group"] = []
+_groups: set["Group[Any]"] = set()
+_retired: list["Group[Any]"] = []
+
+_Exchanger = TypeVar("_Exchanger", _core.Exchanger, _core.TensorWriter)
 
 
 def private_copy(given: object) -> MPI.Comm:
@@ -50,14 +53,14 @@ def agree(comm: MPI.Comm, step: Callable[[], None]) -> None:
             raise getattr(_errors, name)(f"on rank {rank}: {text}") from cause
 
 
-class Group:
+class Group(Generic[_Exchanger]):
     """A communicator of its own, which must last until no message of the exchanger is under way."""
 
-    exchanger: _core.Exchanger
+    exchanger: _Exchanger
 
-    def __init__(self, given: object, make: Callable[["Group"], _core.Exchanger]) -> None:
+    def __init__(self, given: object, make: Callable[["Group[Any]"], _Exchanger]) -> None:
         """Collective."""
-        self.comm = private_copy(given)
+        self.comm: MPI.Comm = private_copy(given)
         _end_with_mpi()
         try:
             self.exchanger = make(self)

@@ -2,11 +2,12 @@
 
 import errno
 import functools
+import inspect
 import io
 import os
-import sys
+import socket
 from collections.abc import Callable, Mapping
-from typing import Any, Literal, Protocol, TypeAlias, TypeVar, get_args
+from typing import Any, Literal, Protocol, TypeAlias, TypeVar, cast, get_args
 
 from . import _core
 from ._arguments import Path, shown
@@ -16,7 +17,7 @@ FileFormat: TypeAlias = Literal["safetensors", "npy", "npz"]
 Order: TypeAlias = Literal["C", "F"]
 Progress: TypeAlias = Callable[[int, int], object]
 _Result = TypeVar("_Result")
-_BY_SUFFIX: dict[bytes, FileFormat] = {f".{name}".encode(): name for name in get_args(FileFormat)}
+_FORMATS = get_args(FileFormat)
 _PATHS = (str, bytes, os.PathLike)
 
 
@@ -48,10 +49,18 @@ def about_tensor(name: object, work: Callable[..., _Result], *arguments: object)
         raise type(error)(f"tensor {shown(name)}: {error}") from None
 
 
+def _call_now(write: Callable[[bytes], object], data: bytes) -> object:
+    if inspect.isawaitable(result := write(data)):
+        if inspect.iscoroutine(result):
+            result.close()
+        raise InvalidTypeError("the file is asynchronous; await a write of what dumps returns")
+    return result
+
+
 def _write_all(file: Writable, data: bytes) -> None:
     rest: Any = data
     while rest:
-        count = file.write(rest)
+        count = _call_now(file.write, rest)
         if not isinstance(file, io.RawIOBase) and (type(count) is not int or count >= len(rest)):
             return
         if not isinstance(count, int) or count <= 0:
@@ -65,8 +74,10 @@ def _sink(file: Any) -> tuple[Callable[[bytes], object], bool]:
         type(file) is io.BufferedWriter and type(file.raw) is io.FileIO
     ):
         return file.write, True
+    if isinstance(file, socket.socket) and file.type != socket.SOCK_STREAM:
+        raise InvalidTypeError("the socket must be of type SOCK_STREAM")
     if hasattr(file, "sendall"):
-        return file.sendall, type(file) is getattr(sys.modules.get("socket"), "socket", None)
+        return functools.partial(_call_now, file.sendall), type(file) is socket.socket
     if isinstance(file, io.TextIOBase) or hasattr(file, "encoding"):
         raise InvalidTypeError("the file is in text mode; open it with 'wb', or pass its .buffer")
     if not hasattr(file, "write"):
@@ -76,14 +87,10 @@ def _sink(file: Any) -> tuple[Callable[[bytes], object], bool]:
     return functools.partial(_write_all, file), False
 
 
-def _format_of(path: bytes) -> FileFormat:
-    if format := _BY_SUFFIX.get(path[path.rfind(b".") :].lower()):
-        return format
-    suffixes = b" or ".join(_BY_SUFFIX).decode()
-    raise InvalidValueError(
-        f"{shown(os.fsdecode(path))} must end in {suffixes}; or else give format=, or "
-        "max_shard_bytes= for a folder of shards"
-    )
+def _format_of(path: object) -> FileFormat | None:
+    if not isinstance(path, _PATHS):
+        return None
+    return cast("FileFormat | None", _core.format_of_path(os.fsencode(path)))
 
 
 class Output:
@@ -104,16 +111,21 @@ class Output:
         self._where: bytes | Callable[[bytes], object]
         if isinstance(target, _PATHS):
             self._where, borrows = os.fsencode(target), False
-            if format is None and max_shard_bytes is None:
-                format = _format_of(self._where)
+            if format is None and max_shard_bytes is None and not (format := _format_of(target)):
+                raise InvalidValueError(
+                    f"{shown(os.fsdecode(target))} must end in .{' or .'.join(_FORMATS)}; or else "
+                    "give format=, or max_shard_bytes= for a folder of shards"
+                )
         else:
             self._where, borrows = _sink(target)
             self._stream = target
+            if format is None:
+                format = _format_of(getattr(target, "name", None))
         named = isinstance(tensors, Mapping)
         if format is None:
             format = "safetensors" if named or max_shard_bytes is not None else "npy"
-        elif format not in _BY_SUFFIX.values():
-            raise InvalidValueError(f"format is {shown(format)}, not one of {get_args(FileFormat)}")
+        elif format not in _FORMATS:
+            raise InvalidValueError(f"format is {shown(format)}, not one of {_FORMATS}")
         self.format = format
 
         if metadata is not None and not isinstance(metadata, Mapping):
