@@ -15,14 +15,19 @@ from_debian() {
     echo "This needs your system's equivalents of these Debian packages: $*"
     return
   fi
-  local package missing=() as_root=()
+  local package answer missing=() as_root=()
   for package; do
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
       missing+=("$package")
   done
   ((${#missing[@]})) || return 0
-  echo "Installing missing packages: ${missing[*]}"
   ((EUID == 0)) || as_root=(sudo)
+  if ((EUID != 0)) && [[ -z ${CI:-} ]]; then
+    printf 'This needs more packages:\n  sudo apt-get install --no-install-recommends %s\n' \
+      "${missing[*]}" >&2
+    read -rp 'Run that now? [y/N] ' answer && [[ $answer == [yY]* ]] || exit 1
+  fi
+  echo "Installing missing packages: ${missing[*]}"
   in_turn "${as_root[@]}" apt-get update
   in_turn "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y --no-install-recommends "${missing[@]}"
