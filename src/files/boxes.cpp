@@ -60,8 +60,12 @@ Layout in_axis_order(Format format, const Shape& shape, const AxisOrder& order) 
 Boxes::Boxes(const Layout& leader, const Layout& other, int64_t most_elements)
     : leader_(leader),
       order_(fastest_first(leader)),
-      box_(box_lengths(leader.shape(), order_, fastest_first(other), most_elements)) {
-  for (const int axis : order_) count_ *= divide_up(leader.shape()[axis], box_[axis]);
+      box_(box_lengths(leader.shape(), order_, fastest_first(other), most_elements)),
+      counts_(box_.size(), 1) {
+  for (const int axis : order_) {
+    counts_[axis] = divide_up(leader.shape()[axis], box_[axis]);
+    count_ *= counts_[axis];
+  }
 }
 
 void Boxes::visit(int64_t number,
@@ -70,7 +74,7 @@ void Boxes::visit(int64_t number,
   Shape starts(shape.size());
   Shape lengths = box_;
   for (const int axis : order_) {
-    const int64_t boxes = divide_up(shape[axis], box_[axis]);
+    const int64_t boxes = counts_[axis];
     const int64_t step = std::exchange(number, number / boxes) % boxes;
     starts[axis] = (leader_.strides_bits()[axis] < 0 ? boxes - 1 - step : step) * box_[axis];
     lengths[axis] = std::min(box_[axis], shape[axis] - starts[axis]);

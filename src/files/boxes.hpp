@@ -35,6 +35,7 @@ class Boxes {
   Layout leader_;
   AxisOrder order_;
   Shape box_;
+  Shape counts_;  ///< Along each axis.
   std::int64_t count_ = 1;
 };
 

@@ -86,7 +86,7 @@ class Executors {
     groups_.splice(groups_.end(), added);
     int key = MPI_KEYVAL_INVALID;
     STRIDEPACK_CALL(Comm_create_keyval, MPI_COMM_NULL_COPY_FN, on_delete, &key, nullptr);
-    STRIDEPACK_CALL(Comm_set_attr, MPI_COMM_SELF, key, &groups_.back());
+    STRIDEPACK_CALL(Comm_set_attr, MPI_COMM_SELF, key, static_cast<void*>(&groups_.back()));
     STRIDEPACK_CALL(Comm_free_keyval, &key);
     return groups_.back();
   }
