@@ -170,8 +170,8 @@ void OutputFile::place(const std::string& name) {
   };
   if (unfinished_.name.empty()) {
     // Closing a copy reports the errors that are still to come, while nothing has changed.
-    FileName name = file_.file_name();  // Nothing may throw before the descriptor is owned.
-    File(fcntl(file_.descriptor(), F_DUPFD_CLOEXEC, 0), O_WRONLY, std::move(name)).close();
+    FileName shown = file_.file_name();  // Nothing may throw before the descriptor is owned.
+    File(fcntl(file_.descriptor(), F_DUPFD_CLOEXEC, 0), O_WRONLY, std::move(shown)).close();
     if (!replaces() && directory.link(file_, name) == 0) return;
     // A link cannot replace a file, so this goes by way of a temporary name.
     require(directory.link(file_, choose_temporary()));

@@ -200,9 +200,11 @@ class ShardFolder::Switch {
   void begin() {
     if (old_.single_is_shard) rename_single();
     if (directory_.has(names_.mark())) return;
-    const File mark(directory_.open(names_.mark(), O_WRONLY | O_CREAT | O_EXCL, DEFFILEMODE),
-                    O_WRONLY, folder_.name_);
-    unused_.push_back(names_.mark());
+    const std::string& mark = unused_.emplace_back(names_.mark());
+    FileName shown = folder_.name_;
+    File(directory_.open(mark, O_WRONLY | O_CREAT | O_EXCL, DEFFILEMODE), O_WRONLY,
+         std::move(shown))
+        .close();
   }
 
   /// Makes the old set an ordinary one, which one step can replace.
