@@ -64,14 +64,15 @@ bool copy_numbers(Array array, Array packed, bool packs) {
   section.origin = static_cast<std::byte*>(array->base_addr);
   stream.origin = static_cast<std::byte*>(packed->base_addr);
   section.bare.format = stream.bare.format = *dtype;
-  section.bare.rank = stream.bare.rank = array->rank;
+  section.bare.rank = stream.bare.rank = static_cast<unsigned char>(array->rank);
   std::int64_t elements = 1;
   for (int axis = 0; axis < array->rank; ++axis) {
     const CFI_dim_t& dim = array->dim[axis];
     const int place = array->rank - 1 - axis;
     section.bare.axes[place] = {dim.extent, dim.sm};
     stream.bare.axes[place] = {dim.extent, elements * static_cast<std::int64_t>(array->elem_len)};
-    if (dim.extent <= 0 || (elements *= dim.extent) > *packed_elements) return false;
+    elements *= dim.extent;
+    if (dim.extent <= 0 || elements > *packed_elements) return false;
   }
   return copy_by_kept_plan(request, 1);
 }

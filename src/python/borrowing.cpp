@@ -148,11 +148,8 @@ bool Loan::take_from_torch(BorrowedView& view) {
       nb::cast<int64_t>(called(known.storage_offset, tensor_)) * (described.dtype.bits / 8);
   view.room_bytes = nb::cast<int64_t>(called(known.nbytes, storage_)) - offset_bytes;
   const bool has_memory = reinterpret_cast<std::intptr_t>(described.data) != offset_bytes;
-  if (!has_memory || called(known.is_neg, tensor_).is(Py_True) ||
-      (described.dtype.code == kDLComplex && called(known.is_conj, tensor_).is(Py_True))) {
-    return false;
-  }
-  return true;
+  return has_memory && !called(known.is_neg, tensor_).is(Py_True) &&
+         (described.dtype.code != kDLComplex || !called(known.is_conj, tensor_).is(Py_True));
 }
 
 void bind_borrowing(nb::module_& module) { module.def("connect_torch", connect_torch); }

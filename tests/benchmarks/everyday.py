@@ -227,7 +227,8 @@ def compiled(line: str, operands: dict[str, Any]) -> Call:
     """A function of that line alone, so that no contestant pays for a wrapper."""
     scope = {"np": np, "torch": torch, "stridepack": stridepack, **operands}
     exec(f"def call():\n    {line}\n    return out", scope)
-    return scope["call"]
+    call: Call = scope["call"]
+    return call
 
 
 def contestants(case: Case, arrays: dict[str, Array]) -> dict[str, Call]:
@@ -243,7 +244,7 @@ def contestants(case: Case, arrays: dict[str, Array]) -> dict[str, Call]:
 
 def as_array(result: object) -> Array:
     if isinstance(result, torch.Tensor) and result.dtype == torch.bfloat16:
-        return result.view(torch.int16).numpy().view(BF16)
+        return np.asarray(result.view(torch.int16).numpy().view(BF16))
     return np.asarray(result)
 
 
@@ -260,7 +261,7 @@ def verify(case: Case, arrays: dict[str, Array], calls: dict[str, Call]) -> int:
         expected = expected or found
         if found != expected:
             raise SystemExit(f"{case.name}: the results of {name} and {NP} differ")
-    return eval(case.written, {**arrays, "out": out}).nbytes
+    return int(eval(case.written, {**arrays, "out": out}).nbytes)
 
 
 def measure(case: Case) -> tuple[float, float, list[str]]:

@@ -264,7 +264,7 @@ TEST(OwnPieces, AreCopiedBetweenAnyTwoNestsOfStrides) {
     Random random(1);
     for (int trial = 0; trial < 120; ++trial) {
       // The first two are long enough to be prefetched.
-      int64_t block_bytes = random.pick<int64_t>({1, 4, 8, 8, 12, 23, 64, 128, 300});
+      auto block_bytes = random.pick<int64_t>({1, 4, 8, 8, 12, 23, 64, 128, 300});
       std::vector<int64_t> counts = {random.one_in(3) ? 2 : random.between(1, 12),
                                      random.pick({9, 9, 70}), random.between(1, 3),
                                      random.between(1, 2)};
