@@ -42,7 +42,8 @@ class Lane {
   }
 
   void take_turn() {
-    if (warms_up_) time_ns(contestant_, 1);
+    // The last cache takes several passes to give up another contestant's data.
+    if (warms_up_) time_ns(contestant_, std::min<std::int64_t>(calls_, 8));
     call_ns_.push_back(time_ns(contestant_, calls_) / double(calls_));
   }
 

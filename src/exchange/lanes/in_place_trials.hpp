@@ -13,6 +13,9 @@ namespace stridepack::exchange {
 /// So what is timed is the program's whole cycle, from the start of one step to that of the next.
 class InPlaceTrials {
  public:
+  /// The ring starts well in the lead, since it never loses by much.
+  InPlaceTrials() { ring_.count(true); }
+
   [[nodiscard]] bool in_place() const {
     const bool tries_other = turn_ > usual_turn && turn_ <= other_turn;
     return ring_.first_leads() == tries_other;
@@ -41,7 +44,7 @@ class InPlaceTrials {
   static constexpr int max_ratio = 4;
 
   int turn_ = 0;
-  detail::Lead ring_;  ///< It starts in the lead, since it never loses by much.
+  detail::Lead ring_;
   Clock::time_point start_;
   Clock::duration usual_cycle_{};
 };
