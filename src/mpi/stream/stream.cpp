@@ -178,7 +178,7 @@ class Channel::State {
       const Task::Condition has_room = [ring] { return ring->has_room(); };
       for (int64_t i = 0; i < window.fragments(); ++i) {
         co_await has_room;
-        ring->push(fill(ring->back()));
+        ring->push(window.fill_shared(ring->back(), fill));
       }
     } else {
       for (int64_t i = 0; i < window.fragments() + Window::slots; ++i) {
@@ -228,7 +228,7 @@ class Channel::State {
       const Task::Condition has_fragment = [ring] { return ring->front().has_value(); };
       for (int64_t i = 0; i < window.fragments(); ++i) {
         co_await has_fragment;
-        take(ring->front().value());
+        window.empty_shared(ring->front().value(), take);
         ring->pop();
       }
     } else {
