@@ -8,12 +8,6 @@
 #include <vector>
 
 namespace stridepack::detail {
-namespace {
-
-/// Starting a thread takes about as long as moving half of this.
-constexpr std::int64_t min_bytes_per_thread = std::int64_t{1} << 20;
-
-}  // namespace
 
 int usable_threads() {
   // Copies are bound by memory, which about this many cores saturate on one socket.
@@ -22,10 +16,6 @@ int usable_threads() {
   // It fails only where there are more processors than the set can hold.
   if (sched_getaffinity(0, sizeof(usable), &usable) != 0) return most;
   return std::min(CPU_COUNT(&usable), most);
-}
-
-int useful_threads(int threads, std::int64_t bytes) {
-  return static_cast<int>(std::clamp<std::int64_t>(bytes / min_bytes_per_thread, 1, threads));
 }
 
 void parallel_for(int threads, std::int64_t begin, std::int64_t end, std::int64_t grain,

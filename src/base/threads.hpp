@@ -1,6 +1,7 @@
 // Splitting a range of the stream among threads.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 
@@ -10,7 +11,11 @@ namespace stridepack::detail {
 int usable_threads();
 
 /// How many of `threads` a range of this length keeps busy. At least one.
-int useful_threads(int threads, std::int64_t bytes);
+inline int useful_threads(int threads, std::int64_t bytes) {
+  // Starting a thread takes about as long as moving half of this.
+  constexpr std::int64_t min_bytes_per_thread = std::int64_t{1} << 20;
+  return static_cast<int>(std::clamp<std::int64_t>(bytes / min_bytes_per_thread, 1, threads));
+}
 
 /// Calls `work(begin, end)` for each of up to `threads` ranges, cut at multiples of `grain` where
 /// that leaves them even. The calling thread takes the first, and any for which no thread can be

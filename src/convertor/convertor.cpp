@@ -60,12 +60,10 @@ template <Direction direction>
   return size;
 }
 
-/// Converting the memory before the branch would copy it, which takes a third of a short unpack.
-template <Direction direction, class Byte>
+template <Direction direction>
 [[gnu::always_inline]] inline int64_t move_at_once(const Datatype& type, int64_t count,
-                                                   const BasicMemory<Byte>& memory,
-                                                   std::byte* packed, int64_t capacity,
-                                                   const Options& options) {
+                                                   const ConstMemory& memory, std::byte* packed,
+                                                   int64_t capacity, const Options& options) {
   if (has_stages(options)) [[unlikely]] {
     return move_in_stages<direction>(type, count, memory, packed, capacity, options);
   }

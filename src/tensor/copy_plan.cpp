@@ -104,7 +104,7 @@ void CopyPlan::run(const CopyOperands& operands, Scratch& scratch, int threads) 
       block->copy(to + begin, from + begin, end - begin);
       if (block->streams) finish_streaming();
     };
-    const int workers = threads == 1 ? 1 : useful_threads(threads, block->bytes);
+    const int workers = useful_threads(threads, block->bytes);
     if (workers == 1) return copy_range(0, block->bytes);
     parallel_for(workers, 0, block->bytes, cache_line_bytes, copy_range);
   } else if (const auto* const move = std::get_if<OneProgram>(&method_)) {

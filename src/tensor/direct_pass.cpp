@@ -73,7 +73,7 @@ DirectPass::DirectPass(DirectLoops nest, const Layout& from, const Layout& to, b
 void DirectPass::run(const std::byte* from, std::byte* to, int threads) const {
   const auto source = reinterpret_cast<std::uintptr_t>(from);
   const auto destination = reinterpret_cast<std::uintptr_t>(to);
-  const int workers = threads == 1 ? 1 : useful_threads(threads, size_bytes_);
+  const int workers = useful_threads(threads, size_bytes_);
   if (workers == 1) return copy_(source, destination);
   // The shares are made first, so that nothing is written if memory runs out.
   const std::vector<DirectCopy> shares = copy_.shares(workers);

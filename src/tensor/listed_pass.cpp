@@ -55,8 +55,7 @@ void ListedPass::run(std::byte* from, std::byte* to, const Indices& indices, int
   const bool gathers = direction_ == Direction::pack;
   std::byte* const in_list = gathers ? from : to;
   std::byte* const in_order = gathers ? to : from;
-  const int workers =
-      threads == 1 ? 1 : useful_threads(threads, rows_ * indices.count * grid_.block_bytes);
+  const int workers = useful_threads(threads, rows_ * indices.count * grid_.block_bytes);
   if (workers == 1) return move_(in_list, in_order, grid_, indices, rows_);
   const bool by_rows = rows_ >= indices.count || rows_ >= 8 * workers;
   parallel_for(workers, 0, by_rows ? rows_ : indices.count, 1, [&](int64_t first, int64_t last) {

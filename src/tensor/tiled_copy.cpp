@@ -258,7 +258,7 @@ void copy_tiles(const TilePlan& plan, const CopyOperands& operands, Scratch& scr
       TileCopy(plan, operands, places, space, number).copy();
     }
   };
-  const int workers = threads == 1 ? 1 : useful_threads(threads, plan.larger_side_bytes);
+  const int workers = useful_threads(threads, plan.larger_side_bytes);
   alignas(cache_line_bytes) std::array<std::byte, stack_workspace_bytes> small;
   const int64_t bytes = workers * places.bytes;
   std::byte* const space = bytes <= std::ssize(small) ? small.data() : scratch.get(bytes);
