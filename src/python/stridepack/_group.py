@@ -26,7 +26,7 @@ _retired: list["Group[Any]"] = []
 _Exchanger = TypeVar("_Exchanger", _core.Exchanger, _core.TensorWriter)
 
 
-def private_copy(given: object) -> MPI.Comm:
+def _private_copy(given: object) -> MPI.Comm:
     """Collective."""
     comm = require_communicator(given)
     if comm.is_inter:
@@ -38,21 +38,6 @@ def private_copy(given: object) -> MPI.Comm:
     return comm.Dup()
 
 
-def agree(comm: MPI.Comm, step: Callable[[], None]) -> None:
-    """Collective. If `step` raises on any rank, all raise the error of the lowest."""
-    cause = None
-    try:
-        step()
-    except Exception as error:
-        cause = error
-    kind = type(cause) if isinstance(cause, Error) else InvalidValueError
-    own = f"{kind.__name__} {cause}".encode(errors="backslashreplace") if cause else b""
-    for rank, failure in enumerate(all_gather(comm, own)):
-        if failure:
-            name, text = failure.decode().split(" ", 1)
-            raise getattr(_errors, name)(f"on rank {rank}: {text}") from cause
-
-
 class Group(Generic[_Exchanger]):
     """A communicator of its own, which must last until no message of the exchanger is under way."""
 
@@ -60,7 +45,7 @@ class Group(Generic[_Exchanger]):
 
     def __init__(self, given: object, make: Callable[["Group[Any]"], _Exchanger]) -> None:
         """Collective."""
-        self.comm: MPI.Comm = private_copy(given)
+        self.comm: MPI.Comm = _private_copy(given)
         _end_with_mpi()
         try:
             self.exchanger = make(self)
@@ -71,7 +56,18 @@ class Group(Generic[_Exchanger]):
         _free_settled()
 
     def agree(self, step: Callable[[], None]) -> None:
-        agree(self.comm, step)
+        """Collective. If `step` raises on any rank, all raise the error of the lowest."""
+        cause = None
+        try:
+            step()
+        except Exception as error:
+            cause = error
+        kind = type(cause) if isinstance(cause, Error) else InvalidValueError
+        own = f"{kind.__name__} {cause}".encode(errors="backslashreplace") if cause else b""
+        for rank, failure in enumerate(all_gather(self.comm, own)):
+            if failure:
+                name, text = failure.decode().split(" ", 1)
+                raise getattr(_errors, name)(f"on rank {rank}: {text}") from cause
 
     def dimensions(self) -> list[tuple[int, bool]]:
         if not isinstance(self.comm, MPI.Cartcomm):

@@ -1,6 +1,6 @@
 """Reading all the tensors of a file."""
 
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from ._allocation import Framework, empty_result, require_framework, result_dtyp
 from ._arguments import shown
 from ._errors import FormatError, InvalidValueError
 from ._input_streams import Source, opened
+from ._output import FILE_FORMATS, FileFormat
 from ._tensor_file import records_of
 
 
@@ -81,7 +82,7 @@ def loads(
     data: object,
     framework: Framework = "numpy",
     *,
-    format: Literal["safetensors", "npy", "npz"] | None = None,
+    format: FileFormat | None = None,
     keep_order: bool = False,
     threads: int | None = None,
 ) -> Any:
@@ -90,7 +91,7 @@ def loads(
     The format is told from the contents, and must be `format` if that is given.
     """
     require_framework(framework)
-    if format not in (None, "safetensors", "npy", "npz"):
+    if format not in (None, *FILE_FORMATS):
         raise InvalidValueError(
             f"format is {shown(format)}, but must be 'safetensors', 'npy' or 'npz'"
         )

@@ -17,7 +17,7 @@ FileFormat: TypeAlias = Literal["safetensors", "npy", "npz"]
 Order: TypeAlias = Literal["C", "F"]
 Progress: TypeAlias = Callable[[int, int], object]
 _Result = TypeVar("_Result")
-_FORMATS = get_args(FileFormat)
+FILE_FORMATS = get_args(FileFormat)
 _PATHS = (str, bytes, os.PathLike)
 
 
@@ -113,8 +113,8 @@ class Output:
             self._where, borrows = os.fsencode(target), False
             if format is None and max_shard_bytes is None and not (format := _format_of(target)):
                 raise InvalidValueError(
-                    f"{shown(os.fsdecode(target))} must end in .{' or .'.join(_FORMATS)}; or else "
-                    "give format=, or max_shard_bytes= for a folder of shards"
+                    f"{shown(os.fsdecode(target))} must end in .{' or .'.join(FILE_FORMATS)}; or "
+                    "else give format=, or max_shard_bytes= for a folder of shards"
                 )
         else:
             self._where, borrows = _sink(target)
@@ -124,8 +124,8 @@ class Output:
         named = isinstance(tensors, Mapping)
         if format is None:
             format = "safetensors" if named or max_shard_bytes is not None else "npy"
-        elif format not in _FORMATS:
-            raise InvalidValueError(f"format is {shown(format)}, not one of {_FORMATS}")
+        elif format not in FILE_FORMATS:
+            raise InvalidValueError(f"format is {shown(format)}, not one of {FILE_FORMATS}")
         self.format = format
 
         if metadata is not None and not isinstance(metadata, Mapping):
