@@ -35,8 +35,9 @@ void plan_and_run(const View& from, const View& to, const CopyOptions& options, 
 }
 
 /// Leaves it to the general way to name what is wrong with the sides or the options themselves.
-bool copy_if_usual(const View& from, const View& to, const CopyOptions& options) {
-  CopyRequest request;
+/// `request` has the mask or the indices, if any.
+bool copy_if_usual(const View& from, const View& to, const CopyOptions& options,
+                   CopyRequest& request) {
   request.overflow = options.overflow.value_or(Overflow::saturate);
   return options.threads > 0 && from.device() == Device() && to.device() == Device() &&
          !to.read_only() && request.from.borrow(from) && request.to.borrow(to) &&
@@ -46,9 +47,13 @@ bool copy_if_usual(const View& from, const View& to, const CopyOptions& options)
 void copy_indexed(const View& from, const View& to, Indexed indexed, const Integers& indices,
                   const CopyOptions& options) {
   indexed = check_indexed_shapes(from.layout(), to.layout(), indexed, indices.size());
-  const bool gathers = indexed.side == source_side;
   const std::vector<int64_t> positions = indices.to_vector();
-  const CopyOperands operands{.indices = {positions.data(), indices.size()}};
+  CopyRequest request;
+  request.indexed = indexed;
+  request.indices = {positions.data(), indices.size()};
+  if (copy_if_usual(from, to, options, request)) return;
+  const bool gathers = indexed.side == source_side;
+  const CopyOperands operands{.indices = request.indices};
   check_indices(operands.indices, indexed, (gathers ? from : to).shape()[indexed.axis]);
   check_copy(from, to, options);
   const CopySpec spec{.indexed = indexed};
@@ -69,7 +74,7 @@ Layout stream_layout(const View& view, std::optional<Dtype> dtype, int64_t capac
 }  // namespace
 
 void copy(const View& from, const View& to, const CopyOptions& options) {
-  if (copy_if_usual(from, to, options)) return;
+  if (CopyRequest request; copy_if_usual(from, to, options, request)) return;
   require_same_shape(from.shape(), to.shape());
   check_copy(from, to, options);
   if (!may_share(from, to)) {
@@ -96,6 +101,9 @@ void copy_where(const View& from, const View& mask, const View& to, const CopyOp
   require_same_shape(mask.shape(), to.shape(), "the mask");
   require_host(mask, "the mask");
   require_mask_dtype(mask.dtype());
+  CopyRequest request;
+  request.masked = true;
+  if (request.mask.borrow(mask) && copy_if_usual(from, to, options, request)) return;
   check_copy(from, to, options);
   const auto safe = [&](const View& view, std::optional<View>& held) -> const View& {
     return may_share(view, to) && !coincide(view, to) ? held.emplace(snapshot(view, options))
