@@ -1,7 +1,6 @@
 #include "convertor/containers.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <limits>
 #include <numeric>
 #include <set>
@@ -62,8 +61,7 @@ Wanted wanted_in_stream(Basic basic, const Options& options) {
   Wanted wanted = options.cast ? wanted_as(options.cast->stream)
                   : external   ? wanted_in_external32(basic)
                                : wanted_as(basic);
-  wanted.swapped = wanted.scalar_bytes > 1 && (external ? std::endian::native != std::endian::big
-                                                        : options.encoding == Encoding::swapped);
+  wanted.swapped = wanted.scalar_bytes > 1 && swaps_scalars(options.encoding);
   return wanted;
 }
 

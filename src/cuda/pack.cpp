@@ -35,11 +35,10 @@ int64_t move_on_device(Direction direction, const Datatype& type, int64_t count,
   if (plan == nullptr) return 0;
   if (memory.checked()) require_inside(all.data, memory);
   if (direction == Direction::unpack) plan->require_disjoint(all.size);
-  const TypedBuffer typed{
-      .origin = reinterpret_cast<Address>(memory.data()) + memory.origin_bytes(),
-      .low = all.data.low,
-      .high = all.data.high,
-      .checked = memory.checked()};
+  const TypedBuffer typed{.origin = origin_of(memory),
+                          .low = all.data.low,
+                          .high = all.data.high,
+                          .checked = memory.checked()};
   const int64_t bytes = position ? std::min(capacity, all.size - begin) : all.size;
   require_room(typed, packed, capacity, bytes);
   if (bytes == 0) return 0;

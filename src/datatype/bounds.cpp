@@ -28,6 +28,12 @@ Summary shifted(const Summary& summary, std::int64_t bytes) {
   return spread(summary, 1, {bytes, bytes});
 }
 
+Summary repeated(Summary summary, std::int64_t count, std::int64_t stride_bytes) {
+  if (count == 0 || is_empty(summary)) return {};
+  const std::int64_t last = checked_multiply(count - 1, stride_bytes);
+  return spread(summary, count, hull({0, 0}, {last, last}));
+}
+
 void append(Summary& whole, const Summary& part) {
   if (whole.size == 0) {
     whole.data = part.data;
@@ -102,12 +108,6 @@ Summary summarise(const Blocks& blocks) {
 }
 
 }  // namespace
-
-Summary repeated(Summary summary, std::int64_t count, std::int64_t stride_bytes) {
-  if (count == 0 || is_empty(summary)) return {};
-  const std::int64_t last = checked_multiply(count - 1, stride_bytes);
-  return spread(summary, count, hull({0, 0}, {last, last}));
-}
 
 void set_bounds(Node& node, const std::optional<Interval>& markers) {
   Summary& summary = node.summary;

@@ -12,7 +12,4 @@ namespace stridepack::detail {
 /// those of its children. Throws `overflow` unless every bound and their differences fit.
 void set_bounds(Node& node, const std::optional<Interval>& markers);
 
-/// The summary of `count` copies, `stride_bytes` apart. Throws `overflow`.
-Summary repeated(Summary summary, std::int64_t count, std::int64_t stride_bytes);
-
 }  // namespace stridepack::detail

@@ -7,7 +7,7 @@
 #include <mutex>
 
 #include "compiler/overlap.hpp"
-#include "engine/plan.hpp"
+#include "engine/prepare.hpp"
 
 namespace stridepack::detail {
 namespace {
@@ -60,10 +60,6 @@ class Comparisons {
   mutable std::mutex mutex_;
   mutable std::array<Answered, 8> last_;
 };
-
-std::uintptr_t origin_of(const ConstMemory& memory) {
-  return reinterpret_cast<std::uintptr_t>(memory.data()) + memory.origin_bytes();
-}
 
 }  // namespace
 

@@ -10,6 +10,10 @@
 
 namespace stridepack::detail {
 
+inline std::uintptr_t origin_of(const ConstMemory& memory) {
+  return reinterpret_cast<std::uintptr_t>(memory.data()) + memory.origin_bytes();
+}
+
 inline void require_inside(Interval data, const ConstMemory& memory) {
   std::int64_t low = 0;
   std::int64_t high = 0;
@@ -32,7 +36,7 @@ template <Direction direction>
   if (memory.checked()) require_inside(data, memory);
   const Plan& plan = Plan::of(type, count);
   return {.program = direction == Direction::pack ? &plan.for_pack() : &plan.for_unpack(size),
-          .origin = reinterpret_cast<std::uintptr_t>(memory.data()) + memory.origin_bytes(),
+          .origin = origin_of(memory),
           .size = size,
           .low = data.low,
           .high = data.high,

@@ -158,9 +158,8 @@ class TileKernel final : public Kernel {
       if (next != nullptr) hints.next_from = matrix_of(from_lowest(*next)).from;
       const Rectangle lowest = from_lowest(all);
       const Matrix matrix = matrix_of(lowest);
-      const bool large = all.trips * all.blocks * elem_.unit_bytes >= streamed_bytes_;
-      if ((channels_ != nullptr && channels_(matrix, large)) ||
-          tiles_(matrix, elem_.unit_bytes, hints) || move_as_pixels(lowest)) {
+      if ((channels_ != nullptr && channels_(matrix)) || tiles_(matrix, elem_.unit_bytes, hints) ||
+          move_as_pixels(lowest)) {
         return;
       }
     }
@@ -213,7 +212,7 @@ class TileKernel final : public Kernel {
           to_and_from(direction_, buffer.data(), all.packed + block * elem_.unit_bytes);
       (direction_ == Direction::pack ? matrix.from_pitch : matrix.to_pitch) = pixel_bytes;
       if (direction_ == Direction::pack) copy_pixels(to, from, grid, 1, blocks);
-      [[maybe_unused]] const bool moved = channels_(matrix, false);
+      [[maybe_unused]] const bool moved = channels_(matrix);
       assert(moved);
       if (direction_ == Direction::unpack) copy_pixels(to, from, grid, 1, blocks);
     }

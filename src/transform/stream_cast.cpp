@@ -1,7 +1,5 @@
 #include "transform/stream_cast.hpp"
 
-#include <bit>
-
 #include "base/fail.hpp"
 #include "datatype/dtypes.hpp"
 #include "datatype/node.hpp"
@@ -39,10 +37,7 @@ Dtype dtype_in_memory(const Datatype& type, const Options& options) {
 FormatCast cast_of_stream(Direction direction, const Datatype& type, const Options& options) {
   const Format memory = dtype_in_memory(type, options);
   Format stream = options.cast->stream;
-  stream.swapped =
-      stream_element_bytes(*options.cast) > 1 &&
-      (options.encoding == Encoding::swapped ||
-       (options.encoding == Encoding::external32 && std::endian::native == std::endian::little));
+  stream.swapped = stream_element_bytes(*options.cast) > 1 && swaps_scalars(options.encoding);
   auto [to, from] = to_and_from(direction, memory, stream);
   // Any byte but zero becomes 1, which a copy would not do.
   if (from == Dtype::bool_ && to == Dtype::bool_) to = Dtype::uint8;

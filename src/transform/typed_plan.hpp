@@ -1,6 +1,7 @@
 // Which elements the packed stream holds, and where each lies in every encoding.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <vector>
 
@@ -30,6 +31,12 @@ using Scale = std::int64_t StreamOffset::*;
 inline Scale scale_of(Encoding encoding) {
   return encoding == Encoding::external32 ? &StreamOffset::external_bytes
                                           : &StreamOffset::native_bytes;
+}
+
+/// Whether its scalars have the other byte order than memory's.
+inline bool swaps_scalars(Encoding encoding) {
+  return encoding == Encoding::swapped ||
+         (encoding == Encoding::external32 && std::endian::native == std::endian::little);
 }
 
 StreamOffset length_of(Basic basic);

@@ -201,7 +201,7 @@ void move_channels(std::byte* to, const std::byte* from, int64_t plane_pitch, in
 }
 
 template <int64_t width, int64_t channels = 2>
-bool transpose(const Matrix& matrix, [[maybe_unused]] bool may_stream) {
+bool transpose(const Matrix& matrix) {
   if constexpr (channels > max_channels) {
     return false;
   } else {
@@ -214,7 +214,7 @@ bool transpose(const Matrix& matrix, [[maybe_unused]] bool may_stream) {
       move_channels<width, channels, Into::pixels>(to, from, from_pitch, columns * width);
       return true;
     }
-    return transpose<width, channels + 1>(matrix, may_stream);
+    return transpose<width, channels + 1>(matrix);
   }
 }
 

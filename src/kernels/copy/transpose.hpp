@@ -28,7 +28,7 @@ struct CacheHints {
 // Each touches only the elements, some of them twice. It returns false, having done nothing, for a
 // matrix that it does not serve.
 using TileTranspose = bool (*)(const Matrix& matrix, std::int64_t element_bytes, CacheHints hints);
-using ChannelTranspose = bool (*)(const Matrix& matrix, bool may_stream);
+using ChannelTranspose = bool (*)(const Matrix& matrix);
 
 /// These need no shuffles, and gain from tiles only beyond the cache. Still wider ones are read
 /// well as they are.
