@@ -1,5 +1,5 @@
-// Where the host, an MPI library, moves a type otherwise than its typemap says. docs/mpi.md has an
-// example of each.
+// Where the host, an MPI library, moves a type otherwise than its typemap says.
+// docs/mpi-differences.md has an example of each.
 #pragma once
 
 #include <climits>

@@ -1,5 +1,5 @@
 // The first MPI message of a tensor: an envelope, a description, and perhaps the elements.
-// docs/python-mpi.md has the format.
+// docs/wire-formats.md has the format.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-"""Times .npz files beside NumPy, and prints the table of docs/npz.md. The files go in TMPDIR."""
+"""Times .npz files beside NumPy, and prints the table of docs/benchmarks/npz.md."""
 
 import statistics
 import tempfile

@@ -28,8 +28,11 @@ cut_samples() {
   sed -n "/^\`\`\`cpp$/,/^\`\`\`$/{/^#include/d; s/^\`\`\`cpp$/${2:-}/; s/^\`\`\`$/${3:-}/; p}" \
     "$here/../../$1" >"$(basename "$1" .md).inc"
 }
-for page in README.md docs/{guide,tensors,files,saving,npz,mpi,messages,exchange,gpu}.md; do cut_samples "$page"; done
-for page in docs/{hooks,halos}.md; do cut_samples "$page" '{' '}'; done
+for page in README.md docs/{datatypes,packing,tensors,reading,saving,file-formats,gpu}.md \
+  docs/{mpi-datatypes,messages,checked-streams,exchange}.md; do cut_samples "$page"; done
+for page in docs/{casts,checksums,encodings,reductions,segments,halos,redistributions}.md; do
+  cut_samples "$page" '{' '}'
+done
 
 # run PACKAGE SOURCE
 run() {
@@ -38,7 +41,7 @@ run() {
 }
 run stridepack "$here/samples.cpp"
 if [[ $LIBRARY_FILES == *mpi* ]]; then
-  $CXX -std=c++20 -I . -fsyntax-only "$here/mpi_samples.cpp" $(pkg-config --cflags stridepack-mpi)
+  ASAN_OPTIONS=detect_leaks=0 run stridepack-mpi "$here/mpi_samples.cpp"  # The MPI library leaks.
 fi
 if [[ $LIBRARY_FILES == *cuda* ]]; then
   printf '#include "%s"\n' stridepack/{cuda,stridepack}.hpp gpu.inc >gpu.cpp
@@ -46,8 +49,47 @@ if [[ $LIBRARY_FILES == *cuda* ]]; then
   run stridepack-cuda gpu.cpp
 fi
 
-if [[ -n $COMMAND ]]; then
-  printf abcdefghi >matrix
-  "$root$COMMAND" pack 'vector(3, 1, 3, char)' matrix column
-  test "$(cat column)" = adg
+[[ -n $COMMAND ]] || exit 0
+printf abcdefghi >matrix
+"$root$COMMAND" pack 'vector(3, 1, 3, char)' matrix column
+test "$(cat column)" = adg
+
+# The tools that the pages name are those of this build.
+export PATH=$root${COMMAND%/*}:$PATH LD_LIBRARY_PATH=$libraries
+mpicc() { $CC "$@" $(pkg-config --cflags --libs stridepack-mpi); }
+mpicxx() { $CXX "$@"; }
+mpirun() { "$MPIRUN" "$@"; }
+python() { "$PYTHON" "$@"; }
+
+# Times vary. So do the report's names for layouts and kernels, with the host and the processor.
+portable() { sed -E "s/[0-9.]+ us/... us/g; s/served by .*//; s/(rank 0: )\w+\(.*/\1/" "$1"; }
+
+# follow PAGE: does as its reader would. It saves each sample that starts with a file's name, and
+# runs each command of a console block, which must print the lines shown below it. A command may
+# fail only where an error is shown.
+follow() {
+  rm -f step-*
+  awk '/^```/ { language = substr($0, 4); first = 1; file = ""; next }
+       first && /^(\/\/|#) [a-z_]+\.[a-z]+$/ { file = $2 }
+       { first = 0 }
+       language == "console" && sub(/^\$ /, "") {
+         step = "step-" (100 + ++steps); file = step ".shown"; print >(step ".sh"); printf "" >file; next
+       }
+       file { print >file }' "$here/../../$1"
+  for step in step-*.sh; do
+    (set +x && . "./$step") >printed 2>&1 || grep -q '^stridepack: cannot' "${step%sh}shown" ||
+      { cat "$step" printed && false; }
+    cat printed
+    test -z "$(portable "${step%sh}shown" | grep -vxFf <(portable printed))"
+  done
+}
+[[ -z $MPIRUN ]] || follow docs/speed-up-mpi.md
+[[ -z $MPIRUN ]] || follow docs/replace-halo-code.md
+[[ -z $PYTHON ]] || follow docs/convert-checkpoint.md
+if [[ -n $MPIRUN && -n $PYTHON ]]; then
+  # The README's examples use the files of those pages.
+  follow README.md
+  sed -n '/^```python$/,/^```$/{/^```/!p}' "$here/../../README.md" | python
+  stridepack explain shards | grep -E 'embed.weight +bfloat16 +\[1000, 256\]'
+  stridepack explain half.safetensors | grep -E 'w +bfloat16 +\[128, 1000\]'
 fi

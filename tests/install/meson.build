@@ -21,6 +21,9 @@ if have_cuda
   installed_targets += libstridepack_cuda
   installed_libraries += 'libstridepack-cuda.so'
 endif
+if python.found()
+  installed_targets += python_package
+endif
 if cli_enabled
   installed_targets += stridepack_command
   installed_command = get_option('prefix') / get_option('bindir') / 'stridepack'
@@ -42,6 +45,10 @@ test(
     'LIBRARY_DIRECTORY': get_option('prefix') / get_option('libdir'),
     'LIBRARY_FILES': ' '.join(installed_libraries),
     'COMMAND': installed_command,
+    # The manual's commands know nothing of sanitizers.
+    'MPIRUN': have_mpi and mpirun.found() and sanitizers == [] ? mpirun.full_path() : '',
+    'PYTHON': python.found() and sanitizers == [] ? python.full_path() : '',
+    'PYTHONPATH': meson.project_build_root() / 'src' / 'python',
   },
   depends: installed_targets,
   timeout: 300,

@@ -1,4 +1,5 @@
-// What the samples of the MPI pages take for granted. They are compiled, but need ranks to run.
+// What the samples of the MPI pages take for granted. Only the README's runs, since the others
+// need more ranks: their functions are inline, so that they are compiled and never linked.
 #include <stridepack/mpi.hpp>
 #include <stridepack/stridepack.hpp>
 
@@ -17,15 +18,16 @@ extern Particles particles;
 extern std::vector<int> indices;
 std::size_t remove_particles(Particles& from, const std::vector<int>& leaving);
 
-void types(MPI_Comm comm, MPI_Datatype handle) {
-#include "mpi.inc"
+inline void types(MPI_Comm comm, MPI_Datatype handle) {
+#include "mpi-datatypes.inc"
 }
 
-void messages(MPI_Comm comm) {
+inline void messages(MPI_Comm comm) {
+#include "checked-streams.inc"
 #include "messages.inc"
 }
 
-void exchanges(MPI_Comm comm) {
+inline void exchanges(MPI_Comm comm) {
 #include "exchange.inc"
 }
 
@@ -34,6 +36,25 @@ extern std::vector<float> whole;
 extern std::int64_t n, nx, ny, nz, first;
 extern const sp::View current, following, density, pressure, velocity, surface, east_wind, block;
 
-void halos(MPI_Comm comm, MPI_Comm cart) {
+inline void halos(MPI_Comm comm, MPI_Comm cart) {
 #include "halos.inc"
+#include "redistributions.inc"
+}
+
+/// On one periodic rank, the first ghost stands for the last cell.
+static bool readme(MPI_Comm cart) {
+#include "README.inc"
+  u[(64 * 66 + 64) * 66 + 64] = 7;
+  halo.exchange();
+  return u[0] == 7;
+}
+
+int main() {
+  MPI_Init(nullptr, nullptr);
+  const std::array ones = {1, 1, 1};
+  MPI_Comm cart = MPI_COMM_NULL;
+  MPI_Cart_create(MPI_COMM_SELF, 3, ones.data(), ones.data(), 0, &cart);
+  const bool right = readme(cart);
+  MPI_Finalize();
+  return right ? 0 : 1;
 }

@@ -8,31 +8,31 @@
 #include <sstream>
 #include <stridepack/stridepack.hpp>
 
+namespace sp = stridepack;
+
 namespace {
 
-/// The guides go on from the README's example.
-bool guides() {
-#include "README.inc"
+bool tensors() {
   {
-#include "tensors.inc"
-  }
-  {
-#include "files.inc"
+#include "reading.inc"
   }
   {
 #include "saving.inc"
   }
   {
-#include "npz.inc"
+#include "file-formats.inc"
   }
-  {
-#include "guide.inc"
-    return unpacker.done();
-  }
+#include "tensors.inc"
+  return imported.shape() == shard.transpose().shape();
 }
 
-bool hooks() {
-  namespace sp = stridepack;
+bool packing() {
+#include "datatypes.inc"
+#include "packing.inc"
+  return unpacker.done();
+}
+
+bool options() {
   const sp::Datatype type = sp::vector(4, 1, 2, sp::float32);
   const std::int64_t count = 3;
   std::vector<float> memory(21, 1.5F);
@@ -50,14 +50,15 @@ bool hooks() {
   const void* const device_pointer = memory.data();
   static constexpr auto device_copy = [](auto... arguments) { std::memcpy(arguments...); };
   const int socket = open("segments", O_WRONLY | O_CREAT, 0600);
-  std::vector<float> grid(8);
-  const sp::Datatype east_face = sp::indexed_block(1, {2, 6}, sp::float32);
-  const sp::Datatype west_ghosts = sp::indexed_block(1, {0, 4}, sp::float32);
-#include "hooks.inc"
+#include "casts.inc"
+#include "checksums.inc"
+#include "encodings.inc"
+#include "reductions.inc"
+#include "segments.inc"
   // A sample added each element to itself.
   return hash.bytes == packed.size() && memory[0] == 3;
 }
 
 }  // namespace
 
-int main() { return guides() && hooks() ? 0 : 1; }
+int main() { return tensors() && packing() && options() ? 0 : 1; }

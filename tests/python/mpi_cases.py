@@ -4,7 +4,6 @@ import functools
 import gc
 import io
 import itertools
-import re
 import sys
 import tempfile
 import weakref
@@ -18,7 +17,7 @@ from mpi4py import MPI
 import stridepack
 from stridepack import _mpi_types, irecv, mpi, recv, send, sendrecv
 
-from support import DTYPES, ROOT, SCALE, Array, assert_same, random_shape, random_view, twin
+from support import DTYPES, SCALE, Array, assert_same, random_shape, random_view, run_samples, twin
 
 comm = MPI.COMM_WORLD
 rank, peer = comm.rank, 1 - comm.rank
@@ -56,11 +55,8 @@ def case_random_views_arrive_in_logical_order() -> None:
 
 
 def case_the_manual_runs() -> None:
-    for page in ("python-mpi.md", "python-buffers.md"):
-        text = (ROOT / "docs" / page).read_text()
-        blocks = re.findall(r"^```python\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
-        assert blocks
-        exec("".join(blocks), {})
+    run_samples("python-mpi")
+    run_samples("mpi4py-buffers")
 
 
 def case_counts_above_int_max_are_split() -> None:

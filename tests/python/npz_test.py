@@ -14,7 +14,7 @@ import pytest
 
 import stridepack
 
-from support import ROOT, Array, assert_same
+from support import Array, assert_same
 
 METHODS = pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
 GRID = np.random.default_rng(1).integers(0, 1000, (1200, 1000), "i4")
@@ -60,13 +60,6 @@ def declare(path: Path, **fields: int) -> None:
 
 def bytes_read() -> int:
     return int(Path("/proc/self/io").read_text().split()[1])
-
-
-def test_the_manual(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.chdir(tmp_path)
-    names: dict[str, Any] = {}
-    exec((ROOT / "docs" / "npz.md").read_text().split("```python\n")[1].split("```")[0], names)
-    assert_same(names["row"], np.eye(100)[7])
 
 
 @pytest.mark.parametrize("savez", [np.savez, np.savez_compressed])

@@ -1,4 +1,4 @@
-"""The package as a whole: its imports, its signatures, its manual and its example."""
+"""The package as a whole: its imports, its signatures and its example."""
 
 import os
 from pathlib import Path
@@ -10,7 +10,7 @@ import safetensors.numpy
 
 import stridepack
 
-from support import ROOT, Rng, assert_same, run_python, samples
+from support import ROOT, Rng, assert_same, run_python
 
 EXAMPLE = ROOT / "examples" / "shard_checkpoint.py"
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -36,18 +36,6 @@ def test_the_extension_s_methods_take_the_keywords_of_their_stubs() -> None:
     packer = stridepack.Packer(datatype=datatype, memory=b"ab", count=2)
     packer.seek(position=1)
     assert packer.pack(fragment=1) == b"b"
-
-
-def test_the_samples_of_the_manual(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.chdir(tmp_path)
-    exec(samples(), {})
-
-
-def test_the_sample_of_the_readme(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    exec((ROOT / "README.md").read_text().split("```python\n")[1].split("```")[0], names)
-    assert_same(names["shard"], np.ones((1024, 768), np.float16))
 
 
 def test_the_example_cuts_columns(rng: Rng, tmp_path: Path) -> None:

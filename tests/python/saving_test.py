@@ -19,7 +19,6 @@ import stridepack
 
 from support import (
     DTYPES,
-    ROOT,
     SCALE,
     Rng,
     assert_same,
@@ -33,14 +32,6 @@ from support import (
 @pytest.fixture
 def path(tmp_path: Path) -> Path:
     return tmp_path / "m.safetensors"
-
-
-def test_the_manual(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.chdir(tmp_path)
-    text = (ROOT / "docs" / "saving.md").read_text()
-    samples = re.findall(r"^```python\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
-    exec("".join(code for code in samples if "comm" not in code), {})
-    assert (tmp_path / "model" / "model.safetensors.index.json").exists()
 
 
 def test_parts_of_a_file_are_saved_over_it(rng: Rng, path: Path) -> None:

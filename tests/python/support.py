@@ -113,10 +113,10 @@ def run_python(*arguments: object) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def samples(library: str | None = None) -> str:
-    """The Python of the manual, as one program: what needs `library`, or else what needs none."""
-    text = (ROOT / "docs" / "python.md").read_text()
-    first, *rest = re.findall(r"^```python\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
-    needs = ["torch" if "torch" in code else None for code in rest]
-    assert library in needs
-    return first + "".join(code for code, need in zip(rest, needs, strict=True) if need == library)
+def run_samples(page: str, without: str = "$^") -> None:
+    """Runs a page's Python as one program, but for the samples that match `without`."""
+    text = (ROOT / "docs" / f"{page}.md").read_text("utf-8")
+    samples = re.findall(r"^```python\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
+    program = "".join(code for code in samples if not re.search(without, code))
+    assert "assert " in program
+    exec(program, {})

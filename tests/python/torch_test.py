@@ -11,7 +11,7 @@ import pytest
 
 import stridepack
 
-from support import SCALE, Rng, random_shape, samples
+from support import SCALE, Rng, random_shape, run_samples
 
 torch = pytest.importorskip("torch")
 safetensors_torch = pytest.importorskip("safetensors.torch")
@@ -227,7 +227,7 @@ def test_a_model_with_tied_weights_is_saved_and_loaded_in_place(tmp_path: Path) 
 
 def test_the_samples_of_the_manual(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.chdir(tmp_path)
-    exec(samples("torch"), {})
+    run_samples("python")
 
 
 def test_a_tensor_must_agree_with_a_layout_whose_values_count() -> None:

@@ -1,4 +1,4 @@
-// The records by which the two ends of a checked stream talk. docs/messages.md gives their format.
+// The records by which the ends of a checked stream talk. docs/wire-formats.md describes them.
 #pragma once
 
 #include <cstddef>

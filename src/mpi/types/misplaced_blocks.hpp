@@ -1,5 +1,5 @@
 // Types that a host moves otherwise than their typemap says, although it reports the right size
-// and true bounds. docs/mpi.md has an example of each.
+// and true bounds. docs/mpi-differences.md has an example of each.
 #pragma once
 
 #include "mpi/host.hpp"
