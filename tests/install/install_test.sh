@@ -58,11 +58,13 @@ test "$(cat column)" = adg
 export PATH=$root${COMMAND%/*}:$PATH LD_LIBRARY_PATH=$libraries
 mpicc() { $CC "$@" $(pkg-config --cflags --libs stridepack-mpi); }
 mpicxx() { $CXX "$@"; }
-mpirun() { "$MPIRUN" "$@"; }
+mpirun() { OMPI_MCA_mpi_yield_when_idle=1 "$MPIRUN" "$@"; }
 python() { "$PYTHON" "$@"; }
 
-# Times vary. So do the report's names for layouts and kernels, with the host and the processor.
-portable() { sed -E "s/[0-9.]+ us/... us/g; s/served by .*//; s/(rank 0: )\w+\(.*/\1/" "$1"; }
+# Times vary, and so do the report's names for layouts and kernels. The pages show Open MPI's report.
+varying='s/[0-9.]+ us/... us/g; s/served by .*//; s/(rank 0: )\w+\(.*/\1/'
+[[ -z $MPIRUN || $("$MPIRUN" --version) != HYDRA* ]] || varying+='; /rank 0: /d'
+portable() { sed -E "$varying" "$1"; }
 
 # follow PAGE: does as its reader would. It saves each sample that starts with a file's name, and
 # runs each command of a console block, which must print the lines shown below it. A command may
