@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Races each cast between contiguous arrays against NumPy's or PyTorch's, on one thread."""
 
-import argparse
 import re
 import time
 from collections.abc import Mapping
@@ -10,10 +9,11 @@ from typing import Any
 
 import numpy as np
 import torch
+from command import run_group, versions
 
 import stridepack
 
-from document import format_table, processor, write_page
+from document import format_table
 from tables import figure, mean, size
 from tensors import BF16, OURS, RANDOM, Call, tensor
 
@@ -101,25 +101,8 @@ def table(title: str, pattern: str) -> str:
     return format_table([title, "mean", "under 0.9", "lowest"], rows) if rows else ""
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="./dev bench casts", description=__doc__)
-    parser.add_argument("filter", nargs="?", default="", help="sought in set/size/from→to")
-    parser.add_argument("--write", action="store_true", help="put the tables in the page too")
-    arguments = parser.parse_args()
-    if arguments.write and arguments.filter:
-        parser.error("--write needs whole tables, so it takes no filter")
-
-    torch.set_num_threads(1)
-    tables = [table(title, arguments.filter) for title in SETS]
-    if not any(tables):
-        raise SystemExit(f"no cast matches '{arguments.filter}'")
-    versions = (f"{module.__name__} {module.__version__}" for module in (np, torch))
-    conditions = f"Measured on {processor()}, {', '.join(versions)}, one run."
-    text = "\n\n".join(filter(None, [*tables, conditions]))
-    print(text)
-    if arguments.write:
-        write_page("casts", text)
-
-
 if __name__ == "__main__":
-    main()
+    torch.set_num_threads(1)
+    run_group(
+        "casts", lambda pattern: (table(title, pattern) for title in SETS), versions(np, torch)
+    )

@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Races the Python package's files against safetensors and NumPy, with everyone's defaults."""
 
-import argparse
 import io
 import os
 import pickle
@@ -20,11 +19,12 @@ import safetensors
 import safetensors.numpy
 import safetensors.torch
 import torch
+from command import run_group, versions
 from huggingface_hub import hf_hub_download
 
 import stridepack
 
-from document import format_table, processor, write_page
+from document import format_table
 from tables import duration, figure, mean
 
 Call = Callable[[], Any]
@@ -220,31 +220,14 @@ def table(title: str, cases: Iterator[Case], pattern: str) -> str:
     return format_table([title, "peer", "stridepack", "speed-up"], [*rows, total]) if rows else ""
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="./dev bench checkpoints", description=__doc__)
-    parser.add_argument("filter", nargs="?", default="", help="sought in set/case")
-    parser.add_argument("--write", action="store_true", help="put the tables in the page too")
-    arguments = parser.parse_args()
-    if arguments.write and arguments.filter:
-        parser.error("--write needs whole tables, so it takes no filter")
-
+def tables(pattern: str) -> list[str]:
     model = Path(hf_hub_download("distilbert/distilgpt2", "model.safetensors"))
     with tempfile.TemporaryDirectory() as scratch:
-        tables = [
-            table(cases.__name__, cases(model, Path(scratch)), arguments.filter)
+        return [
+            table(cases.__name__, cases(model, Path(scratch)), pattern)
             for cases in (standard, varied)
         ]
-    if not any(tables):
-        raise SystemExit(f"no case matches '{arguments.filter}'")
-    versions = (f"{module.__name__} {module.__version__}" for module in (np, safetensors, torch))
-    conditions = (
-        f"Measured on {processor()} with {os.cpu_count()} cores, {', '.join(versions)}, one run."
-    )
-    text = "\n\n".join(filter(None, [*tables, conditions]))
-    print(text)
-    if arguments.write:
-        write_page("checkpoints", text)
 
 
 if __name__ == "__main__":
-    main()
+    run_group("checkpoints", tables, versions(np, safetensors, torch))

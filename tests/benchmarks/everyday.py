@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Races the Python package against NumPy and PyTorch in 64 everyday copies, on one thread."""
 
-import argparse
 import math
 import re
 from collections.abc import Callable
@@ -10,11 +9,12 @@ from typing import Any
 
 import numpy as np
 import torch
+from command import run_group, versions
 
 import stridepack
 
 from casts import fastest
-from document import format_table, processor, write_page
+from document import format_table
 from tables import duration, figure, mean, size
 from tensors import BF16, F32, F64, OURS, PEERS, RANDOM, U8, Array, Call, filled, race, tensor
 from tensors import Case as Race
@@ -282,31 +282,19 @@ def label(case: Case) -> str:
     return f"{case.name} (tensor)" if case.home == PT else case.name
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="./dev bench everyday", description=__doc__)
-    parser.add_argument("filter", nargs="?", default="", help="sought in the case's name")
-    parser.add_argument("--write", action="store_true", help="put the table in the page too")
-    arguments = parser.parse_args()
-    if arguments.write and arguments.filter:
-        parser.error("--write needs the whole table, so it takes no filter")
-    cases = [case for case in CASES if re.search(arguments.filter, label(case))]
+def tables(pattern: str) -> list[str]:
+    cases = [case for case in CASES if re.search(pattern, label(case))]
     if not cases:
-        raise SystemExit(f"no case matches '{arguments.filter}'")
-
-    torch.set_num_threads(1)
+        return []
     *columns, rows = zip(*map(measure, cases), strict=True)
     totals = [
         ["**geometric mean**", "", "", "", *map(mean, columns)],
         ["**lowest**", "", "", "", *(figure(min(column)) for column in columns)],
     ]
     header = ["case", "size", OURS, "best peer", "speed-up", "own library"]
-    table = format_table(header, [*rows, *totals])
-    versions = (f"{module.__name__} {module.__version__}" for module in (np, torch))
-    text = f"{table}\n\nMeasured on {processor()}, {', '.join(versions)}, one run."
-    print(text)
-    if arguments.write:
-        write_page("everyday", text)
+    return [format_table(header, [*rows, *totals])]
 
 
 if __name__ == "__main__":
-    main()
+    torch.set_num_threads(1)
+    run_group("everyday", tables, versions(np, torch))

@@ -1,5 +1,6 @@
-"""Times .npz files beside NumPy, and prints the table of docs/benchmarks/npz.md."""
+"""Times .npz files beside NumPy."""
 
+import re
 import statistics
 import tempfile
 import time
@@ -8,8 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from command import run_group, versions
 
 import stridepack
+
+from document import format_table
 
 
 def workloads() -> dict[str, dict[str, Any]]:
@@ -55,8 +59,16 @@ def cells(arrays: dict[str, Any], compress: bool, folder: Path) -> list[str]:
     return [" / ".join(saves), " / ".join(loads), *size]
 
 
-if __name__ == "__main__":
+def tables(pattern: str) -> list[str]:
+    header = ["arrays", "save", "load", "save deflated", "load deflated", "deflated size"]
     with tempfile.TemporaryDirectory() as folder:
-        for title, arrays in workloads().items():
-            row = [title, *cells(arrays, False, Path(folder)), *cells(arrays, True, Path(folder))]
-            print(f"| {' | '.join(row)} |")
+        rows = [
+            [title, *cells(arrays, False, Path(folder)), *cells(arrays, True, Path(folder))]
+            for title, arrays in workloads().items()
+            if re.search(pattern, title)
+        ]
+    return [format_table(header, rows)] if rows else []
+
+
+if __name__ == "__main__":
+    run_group("npz", tables, versions(np))

@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Races the Python package's messages, halos and redistributions against mpi4py, on two ranks."""
 
-import argparse
 import os
 import re
 import time
@@ -14,13 +13,14 @@ from typing import Any
 
 import mpi4py
 import numpy as np
+from command import run_group, versions
 from mpi4py import MPI
 from mpi4py.util.dtlib import from_numpy_dtype
 from numpy.typing import DTypeLike, NDArray
 
 import stridepack
 
-from document import format_table, processor, write_page
+from document import format_table
 from tables import duration, figure, mean, scaled
 
 Array = NDArray[Any]
@@ -276,32 +276,15 @@ def table(make_cases: Callable[[], Cases], pattern: str) -> str:
     return format_table(header, [*rows, total]) if rows else ""
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="./dev bench python-mpi", description=__doc__)
-    parser.add_argument("filter", nargs="?", default="", help="sought in set/case")
-    parser.add_argument("--write", action="store_true", help="put the tables in the page too")
-    arguments = parser.parse_args()
-    if arguments.write and arguments.filter:
-        parser.error("--write needs whole tables, so it takes no filter")
-    if comm.size != 2:
-        parser.error("it runs on two ranks")
-
-    tables = [
-        table(cases, arguments.filter) for cases in (standard, varied, halos, redistributions)
-    ]
-    if not any(tables):
-        raise SystemExit(f"no case matches '{arguments.filter}'")
-    vendor, version = MPI.get_vendor()
-    conditions = (
-        f"Measured on {processor()}, {vendor} {'.'.join(map(str, version))}, "
-        f"mpi4py {mpi4py.__version__}, NumPy {np.__version__}, one run."
-    )
-    text = "\n\n".join(filter(None, [*tables, conditions]))
-    if comm.rank == 0:
-        print(text)
-        if arguments.write:
-            write_page("python-mpi", text)
-
-
 if __name__ == "__main__":
-    main()
+    if comm.size != 2:
+        raise SystemExit("it runs on two ranks")
+    vendor, release = MPI.get_vendor()
+    run_group(
+        "python-mpi",
+        lambda pattern: (
+            table(each, pattern) for each in (standard, varied, halos, redistributions)
+        ),
+        f"{vendor} {'.'.join(map(str, release))}, {versions(mpi4py, np)}",
+        reports=comm.rank == 0,
+    )

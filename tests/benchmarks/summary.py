@@ -51,6 +51,7 @@ COMPARISONS = [
     Comparison("Python's messages and exchanges", "mpi4py or mpi4py-fft", "python-mpi"),
     Comparison("Checked streams", "pack, send, unpack", "stream"),
     Comparison("Tensor copies from Python", "NumPy or PyTorch", "tensors"),
+    Comparison("Converting checkpoints", "PyTorch with safetensors", "conversions"),
     Comparison("Files from Python", "safetensors or NumPy", "checkpoints"),
     Comparison("Everyday copies, not tuned to", "NumPy or PyTorch", "everyday"),
     Comparison("external32", "Open MPI", "external32"),

@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Races the Python package against NumPy and PyTorch, on one thread, into existing outputs."""
 
-import argparse
 import re
 import time
 import warnings
@@ -13,11 +12,12 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 import torch
+from command import run_group, versions
 from numpy.typing import DTypeLike, NDArray
 
 import stridepack
 
-from document import format_table, processor, write_page
+from document import format_table
 from tables import duration, figure, mean
 
 Array = NDArray[Any]
@@ -224,26 +224,11 @@ def table(title: str, cases: Iterator[Case], pattern: str) -> str:
     return format_table([title, *columns, "speed-up"], [*rows, total]) if rows else ""
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="./dev bench tensors", description=__doc__)
-    parser.add_argument("filter", nargs="?", default="", help="sought in set/case")
-    parser.add_argument("--write", action="store_true", help="put the tables in the page too")
-    arguments = parser.parse_args()
-    if arguments.write and arguments.filter:
-        parser.error("--write needs whole tables, so it takes no filter")
-
+if __name__ == "__main__":
     torch.set_num_threads(1)
     warnings.filterwarnings("ignore", "The given NumPy array is not writable")
-    tables = [table(cases.__name__, cases(), arguments.filter) for cases in SETS]
-    if not any(tables):
-        raise SystemExit(f"no case matches '{arguments.filter}'")
-    versions = (f"{module.__name__} {module.__version__}" for module in (np, ml_dtypes, torch))
-    conditions = f"Measured on {processor()}, {', '.join(versions)}, one run."
-    text = "\n\n".join(filter(None, [*tables, conditions]))
-    print(text)
-    if arguments.write:
-        write_page("tensors", text)
-
-
-if __name__ == "__main__":
-    main()
+    run_group(
+        "tensors",
+        lambda pattern: (table(cases.__name__, cases(), pattern) for cases in SETS),
+        versions(np, ml_dtypes, torch),
+    )
