@@ -18,11 +18,11 @@
 #include "files/checkpoint.hpp"
 #include "files/messages.hpp"
 #include "files/path_meaning.hpp"
+#include "files/save_as.hpp"
 #include "files/set_files.hpp"
 #include "files/shard_folder.hpp"
 #include "progress.hpp"
 #include "signals.hpp"
-#include "stridepack/save_npz.hpp"
 #include "stridepack/tensor_file.hpp"
 
 namespace stridepack::cli {
@@ -172,27 +172,15 @@ void run_convert(const ConvertArguments& arguments) {
     if (!progress && total_bytes != 0) progress.emplace("converting", total_bytes);
     if (progress) progress->update(done_bytes);
   };
-  Output output(target.path, {.max_shard_bytes = target.max_shard_bytes, .progress = show});
+  const Output output(target.path, {.max_shard_bytes = target.max_shard_bytes, .progress = show});
   const CopyOptions options{arguments.overflow,
                             static_cast<int>(std::min<std::int64_t>(arguments.threads, INT32_MAX))};
-  const Poll poll = DeferredSignals::poll;
-
-  if (target.format == FileFormat::npz) {
-    const Compression compression = arguments.compress ? Compression::deflate : Compression::none;
-    save_npz(output, arrays, file.metadata(), compression, options, poll);
-  } else if (target.format == FileFormat::npy) {
-    const NamedArray& array = arrays.front();
-    output.options.order = array.order.value_or(Order::c);
-    array.descr.empty() ? save(output, array.view, array.dtype, options, poll)
-                        : save_records(output, array.view, array.descr, options, poll);
-    progress.reset();
-    if (!file.metadata().empty())
-      fmt::print(stderr, "stridepack: the metadata was left out, since .npy holds none\n");
-  } else {
-    std::vector<NamedTensor> tensors;
-    tensors.reserve(arrays.size());
-    for (const NamedArray& array : arrays) tensors.push_back({array.name, array.view, array.dtype});
-    save(output, tensors, file.metadata(), options, poll);
+  const Compression compression = arguments.compress ? Compression::deflate : Compression::none;
+  detail::save_as(target.format, output, arrays, file.metadata(), compression, options,
+                  DeferredSignals::poll);
+  progress.reset();
+  if (target.format == FileFormat::npy && !file.metadata().empty()) {
+    fmt::print(stderr, "stridepack: the metadata was left out, since .npy holds none\n");
   }
 }
 

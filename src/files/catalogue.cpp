@@ -53,11 +53,12 @@ Catalogue read_catalogue(const std::shared_ptr<const ByteSource>& source) {
 }
 
 Layout layout_of(const CatalogueEntry& entry) {
-  return entry.array ? npy_layout(entry) : stored_at(entry.offset_bytes, entry.format, entry.shape);
+  return entry.array ? npy_layout(entry)
+                     : stored_at(entry.offset_bytes, Layout(entry.format, entry.shape));
 }
 
-Layout stored_at(std::int64_t offset_bytes, Format format, const Shape& shape) {
-  return Layout::in_bits(format, shape, Layout(format, shape).strides_bits(),
+Layout stored_at(std::int64_t offset_bytes, const Layout& alone) {
+  return Layout::in_bits(alone.format(), alone.shape(), alone.strides_bits(),
                          checked_multiply(offset_bytes, 8));
 }
 

@@ -64,7 +64,7 @@ Catalogue read_catalogue(const std::shared_ptr<const ByteSource>& source);
 /// The place of a tensor in its source.
 Layout layout_of(const CatalogueEntry& entry);
 
-/// In C order without gaps.
-Layout stored_at(std::int64_t offset_bytes, Format format, const Shape& shape);
+/// `alone` starts at byte 0.
+Layout stored_at(std::int64_t offset_bytes, const Layout& alone);
 
 }  // namespace stridepack::detail

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <utf8.h>
 
+#include <algorithm>
 #include <cstddef>
 
 #include "base/fail.hpp"
@@ -23,6 +24,11 @@ std::string excerpt(std::string_view text) {
   const std::string_view start = text.substr(0, most_bytes);
   const std::string_view shown = start.substr(0, utf8::find_invalid(start));
   return fmt::format("{:?}{}", shown, shown.size() == text.size() ? "" : "...");
+}
+
+bool is_plain_name(std::string_view name) {
+  return utf8::is_valid(name) &&
+         std::ranges::none_of(name, [](unsigned char c) { return c < ' '; });
 }
 
 }  // namespace stridepack::detail

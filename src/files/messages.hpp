@@ -15,6 +15,9 @@ void require_not_truncated(std::string_view what, std::int64_t end_byte, std::in
 /// Text from a file or a caller as a message gives it: quoted, escaped and cut short.
 std::string excerpt(std::string_view text);
 
+/// Whether it is UTF-8 without control characters.
+bool is_plain_name(std::string_view name);
+
 /// Calls `work`, and puts `subject()` before the message of an error that is no `IoError`.
 template <class Subject, class Work>
 auto with_subject(const Subject& subject, const Work& work) {

@@ -1,6 +1,4 @@
 // Each member is a .npy file that the `Writer` streams, a box at a time as libzip asks for more.
-#include <utf8.h>
-
 #include <algorithm>
 #include <functional>
 #include <memory>
@@ -89,24 +87,12 @@ class NpyFeed {
 };
 
 void check_member_name(const std::string& name) {
-  if (!utf8::is_valid(name.begin(), name.end()) ||
-      std::ranges::any_of(name, [](unsigned char c) { return c < ' '; })) {
+  if (!is_plain_name(name)) {
     fail(ErrorCode::invalid_argument, "a name in .npz must be UTF-8 without control characters");
   }
   if (const std::size_t most = max_zip_text_bytes - npy_suffix.size(); name.size() > most) {
     fail(ErrorCode::limit, "its name has {} bytes, but the limit is {}", name.size(), most);
   }
-}
-
-SavePlan plan_member(const NamedArray& array, Order order, const CopyOptions& options) {
-  check_member_name(array.name);
-  const OutputOptions output{.order = array.order.value_or(order)};
-  if (array.dtype && !array.descr.empty())
-    fail(ErrorCode::invalid_argument, "records have no cast");
-  const Dtype dtype = array.dtype.value_or(array.view.dtype());
-  check_source(array.view, dtype, options);
-  return array.descr.empty() ? plan_npy(dtype, array.view.shape(), output)
-                             : plan_records_of(array.view, array.descr, output);
 }
 
 /// Sorted by name.
@@ -115,15 +101,15 @@ std::vector<PlannedMember> plan_members(const std::vector<NamedArray>& arrays,
   if (output.max_shard_bytes) fail(ErrorCode::invalid_argument, "a .npz file has no shards");
   std::vector<PlannedMember> members;
   members.reserve(arrays.size());
-  for (const NamedArray& array : arrays) {
-    about_tensor(array.name,
-                 [&] { members.push_back({&array, plan_member(array, output.order, options)}); });
+  for (const std::size_t i : order_by_name(arrays)) {
+    about_tensor(arrays[i].name, [&] {
+      check_member_name(arrays[i].name);
+      SavePlan plan = plan_npy(arrays[i], output);
+      check_source(arrays[i].view, plan.tensors.front().layout, options);
+      members.push_back({&arrays[i], std::move(plan)});
+    });
   }
   const auto name_of = [](const PlannedMember& member) -> auto& { return member.array->name; };
-  std::ranges::sort(members, {}, name_of);
-  if (const auto twin = std::ranges::adjacent_find(members, {}, name_of); twin != members.end()) {
-    fail(ErrorCode::invalid_argument, "the name {} is given twice", excerpt(name_of(*twin)));
-  }
   for (const NamedArray& array : arrays) {
     const std::string member = array.name + std::string(npy_suffix);
     if (!std::ranges::binary_search(members, member, {}, name_of)) continue;
@@ -157,7 +143,7 @@ void save_npz(const Output& output, const std::vector<NamedArray>& arrays, const
     contents.entries.push_back({member.array->name + std::string(npy_suffix),
                                 member.plan.files.front().size_bytes,
                                 [&] { return NpyFeed(member, save); }});
-    total_bytes = checked_add(total_bytes, member.plan.tensors.front().layout.size_bytes());
+    total_bytes = checked_add(total_bytes, member.plan.data_bytes);
   }
   int passes = 1;
   const auto report = [&] {
@@ -184,8 +170,7 @@ void save_npz(const Output& output, const std::vector<NamedArray>& arrays, const
     });
     writer.flush();
   }
-  using enum OutputFile::Durability;
-  if (file) file->commit(output.options.durable ? synced : none);
+  if (file) file->commit(OutputFile::synced_if(output.options.durable));
 }
 
 }  // namespace stridepack

@@ -32,6 +32,10 @@ class OutputFile {
     synced,  ///< The new file is also on the disk when `commit` returns.
   };
 
+  static Durability synced_if(bool durable) {
+    return durable ? Durability::synced : Durability::none;
+  }
+
   /// A shared file is kept closed, and has a temporary name by which its writers open it.
   enum class Sharing : std::uint8_t { alone, shared };
 

@@ -6,6 +6,13 @@
 
 namespace stridepack::detail {
 
+std::optional<FileFormat> format_named(std::string_view suffix) {
+  for (const FileFormat format : {FileFormat::safetensors, FileFormat::npy, FileFormat::npz}) {
+    if (suffix == name(format)) return format;
+  }
+  return std::nullopt;
+}
+
 PathMeaning meaning_of(const std::filesystem::path& path) {
   const std::string last = path.filename();
   PathMeaning meaning;
@@ -16,8 +23,8 @@ PathMeaning meaning_of(const std::filesystem::path& path) {
     return meaning;
   }
   const std::string lower = lower_case(last);
-  for (const FileFormat format : {FileFormat::safetensors, FileFormat::npy, FileFormat::npz}) {
-    if (lower.ends_with('.' + std::string(name(format)))) meaning.format = format;
+  if (const std::size_t dot = lower.rfind('.'); dot != std::string::npos) {
+    meaning.format = format_named(lower.substr(dot + 1));
   }
   std::error_code missing;
   meaning.only_shards = path.native().ends_with('/') || is_directory(path, missing);

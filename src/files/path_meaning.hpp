@@ -6,12 +6,14 @@
 #include <string>
 #include <string_view>
 
-#include "stridepack/api.h"
 #include "stridepack/stored_tensor.hpp"
 
 namespace stridepack::detail {
 
 inline constexpr std::string_view index_suffix = ".safetensors.index.json";
+
+/// The reverse of `name`.
+std::optional<FileFormat> format_named(std::string_view suffix);
 
 struct PathMeaning {
   /// By its suffix, in either case.
@@ -24,6 +26,6 @@ struct PathMeaning {
   std::optional<std::string> stem;
 };
 
-STRIDEPACK_API PathMeaning meaning_of(const std::filesystem::path& path);
+PathMeaning meaning_of(const std::filesystem::path& path);
 
 }  // namespace stridepack::detail

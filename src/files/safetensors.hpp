@@ -33,7 +33,7 @@ Layout safetensors_layout(Dtype dtype, const Shape& shape);
 
 struct PlannedTensor;
 
-/// The names are unique. Also sorts the tensors into the order of their data.
+/// Also sorts the tensors into the order of their data.
 std::string safetensors_header(std::span<PlannedTensor> tensors, const Metadata& metadata);
 
 }  // namespace stridepack::detail

@@ -17,7 +17,7 @@ namespace stridepack::detail {
 namespace {
 
 const SafetensorsDtype* safetensors_dtype(Dtype dtype) {
-  return std::ranges::find(safetensors_dtypes, dtype, &SafetensorsDtype::dtype);
+  return std::ranges::find(safetensors_dtypes, in_header(dtype), &SafetensorsDtype::dtype);
 }
 
 void require_room(std::size_t json_bytes) {
@@ -50,11 +50,9 @@ Layout safetensors_layout(Dtype dtype, const Shape& shape) {
 }
 
 std::string safetensors_header(std::span<PlannedTensor> tensors, const Metadata& metadata) {
-  const auto code_of = [](const PlannedTensor& tensor) {
-    return safetensors_dtype(in_header(tensor.layout.dtype()));
-  };
   std::ranges::sort(tensors, {}, [&](const PlannedTensor& tensor) {
-    return std::pair(safetensors_dtypes.end() - code_of(tensor), std::string_view(tensor.name));
+    return std::pair(safetensors_dtypes.end() - safetensors_dtype(tensor.layout.dtype()),
+                     std::string_view(tensor.name));
   });
   if (metadata.size() > max_metadata_entries) {
     fail(ErrorCode::limit, "the metadata has more than {} entries", max_metadata_entries);
@@ -82,7 +80,8 @@ std::string safetensors_header(std::span<PlannedTensor> tensors, const Metadata&
     const std::int64_t begin = std::exchange(end, checked_add(end, tensor.layout.size_bytes()));
     append_json_string(json, tensor.name, "name");
     fmt::format_to(out, R"(:{{"dtype":"{}","shape":[{}],"data_offsets":[{},{}]}},)",
-                   code_of(tensor)->code, fmt::join(tensor.layout.shape(), ","), begin, end);
+                   safetensors_dtype(tensor.layout.dtype())->code,
+                   fmt::join(tensor.layout.shape(), ","), begin, end);
   }
   if (json.ends_with(',')) json.pop_back();
   json += '}';

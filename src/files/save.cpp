@@ -7,6 +7,7 @@
 #include "base/fail.hpp"
 #include "files/file.hpp"
 #include "files/polling.hpp"
+#include "files/save_as.hpp"
 #include "files/writer.hpp"
 #include "stridepack/tensor_writer.hpp"
 
@@ -14,15 +15,50 @@ namespace stridepack {
 namespace detail {
 namespace {
 
-void save_array(SavePlan plan, const Output& output, const Source& array,
+/// There is a source for each of the plan's tensors, in their order.
+void save_whole(SavePlan plan, const Output& output, const std::vector<const Source*>& sources,
                 const CopyOptions& options, const Poll& poll) {
-  check_source(array, plan.tensors.front().layout.dtype(), options);
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    plan.about(i, [&] { check_source(*sources[i], plan.tensors[i].layout, options); });
+  }
   Writer writer(std::move(plan), output, poll);
-  writer.write(0, writer.plan().tensors.front().layout, array, options, poll);
+  const Polling pace(writer.with_progress(poll));
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    writer.write(i, writer.plan().tensors[i].layout, *sources[i], options, poll);
+  }
   writer.commit(poll);
 }
 
+template <class Named>
+void save_safetensors(const Output& output, const std::vector<Named>& tensors,
+                      const Metadata& metadata, const CopyOptions& options, const Poll& poll) {
+  std::vector<DeclaredTensor> declared;
+  declared.reserve(tensors.size());
+  for (const Named& each : tensors) {
+    declared.push_back({each.name, each.dtype.value_or(each.view.dtype()), each.view.shape()});
+  }
+  SavePlan plan = plan_safetensors(declared, metadata, output.options);
+  std::vector<const Source*> sources(tensors.size());
+  for (const Named& each : tensors) sources[plan.find(each.name)] = &each.view;
+  save_whole(std::move(plan), output, sources, options, poll);
+}
+
 }  // namespace
+
+void save_as(FileFormat format, const Output& output, const std::vector<NamedArray>& arrays,
+             const Metadata& metadata, Compression compression, const CopyOptions& options,
+             const Poll& poll) {
+  switch (format) {
+    case FileFormat::safetensors:
+      return save_safetensors(output, arrays, metadata, options, poll);
+    case FileFormat::npy:
+      return save_whole(plan_npy(arrays.at(0), output.options), output, {&arrays[0].view}, options,
+                        poll);
+    case FileFormat::npz:
+      return save_npz(output, arrays, metadata, compression, options, poll);
+  }
+}
+
 }  // namespace detail
 
 Output::Output(std::ostream& to, OutputOptions how)
@@ -37,36 +73,18 @@ Output::Output(std::ostream& to, OutputOptions how)
 
 void save(const Output& output, const std::vector<NamedTensor>& tensors, const Metadata& metadata,
           const CopyOptions& options, const Poll& poll) {
-  using namespace detail;
-  std::vector<DeclaredTensor> declared;
-  declared.reserve(tensors.size());
-  for (const auto& [name, source, dtype] : tensors) {
-    declared.push_back({name, dtype.value_or(source.dtype()), source.shape()});
-  }
-  SavePlan plan = plan_safetensors(declared, metadata, output.options);
-  for (std::size_t i = 0; i < tensors.size(); ++i) {
-    about_tensor(tensors[i].name,
-                 [&] { check_source(tensors[i].view, declared[i].dtype, options); });
-  }
-  Writer writer(std::move(plan), output, poll);
-  std::vector<const Source*> sources(tensors.size());
-  for (const NamedTensor& tensor : tensors) sources[writer.find(tensor.name)] = &tensor.view;
-  const Polling pace(writer.with_progress(poll));
-  for (std::size_t i = 0; i < sources.size(); ++i) {
-    writer.write(i, writer.plan().tensors[i].layout, *sources[i], options, poll);
-  }
-  writer.commit(poll);
+  detail::save_safetensors(output, tensors, metadata, options, poll);
 }
 
 void save(const Output& output, const Source& array, std::optional<Dtype> dtype,
           const CopyOptions& options, const Poll& poll) {
-  detail::save_array(detail::plan_npy(dtype.value_or(array.dtype()), array.shape(), output.options),
-                     output, array, options, poll);
+  detail::save_whole(detail::plan_npy(dtype.value_or(array.dtype()), array.shape(), output.options),
+                     output, {&array}, options, poll);
 }
 
 void save_records(const Output& output, const Source& records, std::string_view descr,
                   const CopyOptions& options, const Poll& poll) {
-  detail::save_array(detail::plan_records_of(records, descr, output.options), output, records,
+  detail::save_whole(detail::plan_records(records, descr, output.options), output, {&records},
                      options, poll);
 }
 
@@ -105,7 +123,7 @@ std::vector<std::string> TensorWriter::names() const {
 }
 
 OutputTensor TensorWriter::operator[](std::string_view name) const {
-  const std::size_t tensor = writer().find(name);
+  const std::size_t tensor = writer().plan().find(name);
   return {writer_, tensor, writer_->plan().tensors[tensor].layout};
 }
 

@@ -15,24 +15,13 @@ namespace {
 void add_file(SavePlan& plan, std::string header, std::span<PlannedTensor> tensors) {
   std::int64_t end_byte = std::ssize(header);
   for (PlannedTensor& tensor : tensors) {
-    const Layout& alone = tensor.layout;
-    const std::int64_t offset_bits = checked_multiply(end_byte, 8);
-    end_byte = checked_add(end_byte, alone.size_bytes());
-    tensor.layout =
-        Layout::in_bits(alone.format(), alone.shape(), alone.strides_bits(), offset_bits);
+    const std::int64_t bytes = tensor.layout.size_bytes();
+    tensor.layout = stored_at(end_byte, tensor.layout);
+    end_byte = checked_add(end_byte, bytes);
+    plan.data_bytes = checked_add(plan.data_bytes, bytes);
     tensor.file = plan.files.size();
   }
   plan.files.push_back({std::move(header), end_byte});
-}
-
-void require_unique_names(const std::vector<DeclaredTensor>& tensors) {
-  std::vector<std::string_view> names;
-  names.reserve(tensors.size());
-  for (const DeclaredTensor& tensor : tensors) names.emplace_back(tensor.name);
-  std::ranges::sort(names);
-  if (const auto twin = std::ranges::adjacent_find(names); twin != names.end()) {
-    fail(ErrorCode::invalid_argument, "the name {} is given twice", excerpt(*twin));
-  }
 }
 
 /// How many of the tensors go into the next shard: at least one, if there are any.
@@ -49,12 +38,21 @@ std::size_t shard_length(std::span<const PlannedTensor> tensors, std::int64_t ro
 SavePlan plan_array(std::string_view descr, const Shape& shape, Layout layout,
                     const OutputOptions& options) {
   if (options.max_shard_bytes) fail(ErrorCode::invalid_argument, "a .npy file has no shards");
-  SavePlan plan{FileFormat::npy, {}, {{"array", std::move(layout)}}, {}};
+  SavePlan plan{FileFormat::npy, {}, {{"array", std::move(layout)}}, {0}, 0, {}};
   add_file(plan, npy_header(descr, shape, options.order), plan.tensors);
   return plan;
 }
 
 }  // namespace
+
+std::size_t SavePlan::find(std::string_view name) const {
+  const auto name_of = [&](std::size_t i) { return std::string_view(tensors[i].name); };
+  const auto found = std::ranges::lower_bound(by_name, name, {}, name_of);
+  if (found == by_name.end() || name_of(*found) != name) {
+    fail(ErrorCode::invalid_argument, "no tensor {} was declared", excerpt(name));
+  }
+  return *found;
+}
 
 SavePlan plan_safetensors(const std::vector<DeclaredTensor>& tensors, Metadata metadata,
                           const OutputOptions& options) {
@@ -73,17 +71,15 @@ SavePlan plan_safetensors(const std::vector<DeclaredTensor>& tensors, Metadata m
   plan.tensors.reserve(tensors.size());
   for (const DeclaredTensor& tensor : tensors) {
     about_tensor(tensor.name, [&] {
-      Format format = safetensors_layout(in_header(tensor.dtype), tensor.shape).format();
-      format.dtype = tensor.dtype;
-      plan.tensors.push_back({tensor.name, Layout(format, tensor.shape)});
+      plan.tensors.push_back({tensor.name, safetensors_layout(tensor.dtype, tensor.shape)});
     });
   }
-  require_unique_names(tensors);
   for (std::span rest(plan.tensors); !rest.empty() || plan.files.empty();) {
     const auto shard = rest.first(shard_length(rest, options.max_shard_bytes.value_or(INT64_MAX)));
     add_file(plan, safetensors_header(shard, metadata), shard);
     rest = rest.subspan(shard.size());
   }
+  plan.by_name = order_by_name(plan.tensors);
   return plan;
 }
 
@@ -94,7 +90,7 @@ SavePlan plan_npy(Dtype dtype, const Shape& shape, const OutputOptions& options)
                     options);
 }
 
-SavePlan plan_records(std::string_view descr, const Shape& shape, const OutputOptions& options) {
+SavePlan plan_records(const Source& records, std::string_view descr, const OutputOptions& options) {
   if (std::ssize(descr) > max_npy_header_bytes) {
     fail(ErrorCode::limit, "the descr has {} bytes, but the limit is {}", descr.size(),
          max_npy_header_bytes);
@@ -109,26 +105,28 @@ SavePlan plan_records(std::string_view descr, const Shape& shape, const OutputOp
     fail(error.code() == ErrorCode::limit ? ErrorCode::limit : ErrorCode::invalid_argument,
          "in the descr: {}", error.what());
   }
-  Shape lengths = shape;
+  const Shape& lengths = records.shape();
+  if (records.dtype() != Dtype::uint8 || lengths.empty() || lengths.back() != element.size_bytes) {
+    fail(ErrorCode::invalid_argument, "the records must be uint8, with a last axis of {} bytes",
+         element.size_bytes);
+  }
+  const Shape shape(lengths.begin(), lengths.end() - 1);
   Shape strides = Layout(Dtype::uint8, shape, options.order).strides_bits();
   for (std::int64_t& stride : strides) stride = checked_multiply(stride, element.size_bytes);
-  lengths.push_back(element.size_bytes);
   strides.push_back(8);
   SavePlan plan = plan_array(text, shape, Layout::in_bits(Dtype::uint8, lengths, strides), options);
   plan.record = std::move(element);
   return plan;
 }
 
-SavePlan plan_records_of(const Source& records, std::string_view descr,
-                         const OutputOptions& options) {
-  Shape shape = records.shape();
-  if (!shape.empty()) shape.pop_back();
-  SavePlan plan = plan_records(descr, shape, options);
-  if (records.dtype() != Dtype::uint8 || records.shape() != plan.tensors.front().layout.shape()) {
-    fail(ErrorCode::invalid_argument, "the records must be uint8, with a last axis of {} bytes",
-         plan.record.size_bytes);
+SavePlan plan_npy(const NamedArray& array, const OutputOptions& options) {
+  const OutputOptions own{.max_shard_bytes = options.max_shard_bytes,
+                          .order = array.order.value_or(options.order)};
+  if (array.descr.empty()) {
+    return plan_npy(array.dtype.value_or(array.view.dtype()), array.view.shape(), own);
   }
-  return plan;
+  if (array.dtype) fail(ErrorCode::invalid_argument, "records have no cast");
+  return plan_records(array.view, array.descr, own);
 }
 
 }  // namespace stridepack::detail

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <deque>
-#include <numeric>
 #include <optional>
 #include <set>
 #include <span>
@@ -28,6 +27,17 @@ namespace {
 void require_open(const Writer::Files* files) {
   if (files == nullptr)
     fail(ErrorCode::invalid_argument, "the file has been committed or discarded");
+}
+
+void require_whole(const Shape& shape, std::vector<WrittenPart> parts) {
+  const auto fault = find_miswritten(shape, std::move(parts));
+  if (!fault) return;
+  const std::string index = shape_text(fault->index);
+  if (fault->ranks.empty()) {
+    fail(ErrorCode::invalid_argument, "the element at index {} was never written", index);
+  }
+  fail(ErrorCode::overlap, "the element at index {} was written by both ranks {} and {}", index,
+       fault->ranks[0], fault->ranks[1]);
 }
 
 /// More shards than this are not all kept open.
@@ -76,24 +86,18 @@ struct Writer::Files {
   bool durable = false;
 };
 
-void check_source(const Source& source, Dtype dtype, const CopyOptions& options) {
+void check_source(const Source& source, const Layout& part, const CopyOptions& options) {
+  require_same_shape(source.shape(), part.shape());
   if (source.view() != nullptr) require_host(*source.view(), "the source");
   require_positive(options.threads, "threads");
-  require_cast(source.dtype(), dtype);
+  require_cast(source.dtype(), part.dtype());
 }
 
 Writer::Writer(SavePlan plan, OutputOptions options)
     : plan_(std::move(plan)),
       options_(std::move(options)),
-      by_name_(plan_.tensors.size()),
       written_(plan_.tensors.size()),
-      next_bit_(8 * std::ssize(plan_.files.front().header)) {
-  std::iota(by_name_.begin(), by_name_.end(), 0);
-  std::ranges::sort(by_name_, {}, [&](std::size_t i) -> auto& { return plan_.tensors[i].name; });
-  for (const PlannedTensor& tensor : plan_.tensors) {
-    total_bytes_ = checked_add(total_bytes_, tensor.layout.size_bytes());
-  }
-}
+      next_bit_(8 * std::ssize(plan_.files.front().header)) {}
 
 Writer::Writer(SavePlan plan, const Output& output, const Poll& poll)
     : Writer(std::move(plan), output.options) {
@@ -107,7 +111,7 @@ std::vector<std::string> Writer::create(const Output& output, bool shared) {
   if (output.sink && options_.max_shard_bytes) {
     fail(ErrorCode::invalid_argument, "shards need a path, and not a stream");
   }
-  if (options_.progress) options_.progress(0, total_bytes_);
+  if (options_.progress) options_.progress(0, plan_.data_bytes);
   shared = shared || (plan_.files.size() > 1 && plan_.files.size() > max_open_shards());
   const auto sharing = shared ? OutputFile::Sharing::shared : OutputFile::Sharing::alone;
   auto made = files_at(output);
@@ -157,24 +161,10 @@ void Writer::join(const Output& output, std::vector<std::string> names) {
   files_ = std::move(joined);
 }
 
-std::size_t Writer::find(std::string_view name) const {
-  const auto name_of = [&](std::size_t i) { return std::string_view(plan_.tensors[i].name); };
-  const auto found = std::ranges::lower_bound(by_name_, name, {}, name_of);
-  if (found == by_name_.end() || name_of(*found) != name) {
-    fail(ErrorCode::invalid_argument, "no tensor {} was declared", excerpt(name));
-  }
-  return *found;
-}
-
-template <class Work>
-void Writer::about(const PlannedTensor& tensor, const Work& work) const {
-  plan_.format == FileFormat::npy ? work() : about_tensor(tensor.name, work);
-}
-
 Poll Writer::with_progress(const Poll& poll) const {
   if (!options_.progress) return poll;
   return [this, &poll] {
-    options_.progress(std::min(done_bits_ / 8, total_bytes_), total_bytes_);
+    options_.progress(std::min(done_bits_ / 8, plan_.data_bytes), plan_.data_bytes);
     if (poll) poll();
   };
 }
@@ -185,9 +175,8 @@ void Writer::write(std::size_t tensor, const Layout& part, const Source& source,
   options.overflow = options.overflow.value_or(Overflow::error);
   const Poll own_poll = with_progress(poll);
   const Polling polling(own_poll);
-  about(whole, [&] {
-    require_same_shape(source.shape(), part.shape());
-    check_source(source, part.dtype(), options);
+  plan_.about(tensor, [&] {
+    check_source(source, part, options);
     if (part.elements() == 0) return;
     WrittenPart located = locate_part(whole.layout, part);
     const std::shared_ptr<Files> files = begin_write(part);
@@ -258,28 +247,14 @@ void Writer::leave(const Files& files, const Coverage& written) const {
     files.directory->open_file(files.names[i], files.shown).sync();
 }
 
-void Writer::require_whole(const PlannedTensor& tensor, std::vector<WrittenPart> parts) const {
-  about(tensor, [&] {
-    const auto fault = find_miswritten(tensor.layout.shape(), std::move(parts));
-    if (!fault) return;
-    const std::string index = shape_text(fault->index);
-    if (fault->ranks.empty()) {
-      fail(ErrorCode::invalid_argument, "the element at index {} was never written", index);
-    }
-    fail(ErrorCode::overlap, "the element at index {} was written by both ranks {} and {}", index,
-         fault->ranks[0], fault->ranks[1]);
-  });
-}
-
 void Writer::publish(Files& files, Coverage written) const {
   for (std::size_t i = 0; i < written.size(); ++i) {
-    require_whole(plan_.tensors[i], std::move(written[i]));
+    plan_.about(i, [&] { require_whole(plan_.tensors[i].layout.shape(), std::move(written[i])); });
   }
   for (TileWriter& writer : files.writers) writer.flush();
   if (files.folder) return files.folder->commit(plan_, files.files, options_.durable);
   Polling::now();
-  using enum OutputFile::Durability;
-  for (OutputFile& file : files.files) file.commit(options_.durable ? synced : none);
+  for (OutputFile& file : files.files) file.commit(OutputFile::synced_if(options_.durable));
 }
 
 void Writer::commit(const Poll& poll) {

@@ -8,7 +8,6 @@
 #include <memory>
 #include <mutex>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "files/coverage.hpp"
@@ -18,8 +17,8 @@
 
 namespace stridepack::detail {
 
-/// What a write asks of its source and its options.
-void check_source(const Source& source, Dtype dtype, const CopyOptions& options);
+/// What a write to `part` asks of its source and its options.
+void check_source(const Source& source, const Layout& part, const CopyOptions& options);
 
 /// Any number of threads may use one at once.
 class STRIDEPACK_API Writer {
@@ -31,8 +30,6 @@ class STRIDEPACK_API Writer {
   virtual ~Writer();
 
   [[nodiscard]] const SavePlan& plan() const { return plan_; }
-  /// Its place in the plan. Throws `invalid_argument` if there is no such tensor.
-  [[nodiscard]] std::size_t find(std::string_view name) const;
 
   /// What a long call polls: the progress, and then `poll`, which must outlive the result.
   [[nodiscard]] Poll with_progress(const Poll& poll) const;
@@ -69,14 +66,9 @@ class STRIDEPACK_API Writer {
  private:
   std::shared_ptr<Files> begin_write(const Layout& part);
   [[nodiscard]] std::shared_ptr<Files> files_at(const Output& output) const;
-  void require_whole(const PlannedTensor& tensor, std::vector<WrittenPart> parts) const;
-  template <class Work>
-  void about(const PlannedTensor& tensor, const Work& work) const;
 
   SavePlan plan_;
   OutputOptions options_;
-  std::vector<std::size_t> by_name_;
-  std::int64_t total_bytes_ = 0;
   std::atomic<std::int64_t> done_bits_ = 0;
 
   std::mutex changing_;           ///< Guards the rest.

@@ -1,4 +1,5 @@
 // Saving tensor files, whole or in parts.
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <span>
@@ -9,21 +10,16 @@
 
 #include "exchange/joint_writer.hpp"
 #include "files/path_meaning.hpp"
+#include "files/save_as.hpp"
 #include "python/files.hpp"
 #include "python/indexing.hpp"
 #include "python/messages/network.hpp"
-#include "stridepack/save_npz.hpp"
 #include "stridepack/tensor_writer.hpp"
 
 namespace stridepack::python {
 namespace {
 
-using DtypeName = std::optional<std::string>;
 using OutputPart = Tensor<OutputTensor>;
-
-std::optional<Dtype> dtype_named(const DtypeName& text) {
-  return text ? std::optional(parse_dtype(*text)) : std::nullopt;
-}
 
 /// For the core, within `writing`.
 template <class Call>
@@ -78,45 +74,26 @@ Source source_to_save(nb::handle tensor) {
   return array.core;
 }
 
-void save_safetensors(const Output& output,
-                      const std::vector<std::tuple<std::string, nb::object, DtypeName>>& entries,
-                      const Metadata& metadata, nb::handle overflow, nb::handle threads) {
-  const CopyOptions options = copy_options_of(overflow, threads, INT64_MAX);
-  std::vector<NamedTensor> tensors;
-  tensors.reserve(entries.size());
-  for (const auto& [name, tensor, dtype] : entries) {
-    tensors.push_back({name, source_to_save(tensor), dtype_named(dtype)});
-  }
-  writing([&](const Poll& poll) { save(output, tensors, metadata, options, poll); });
-}
+/// A name, a tensor, any dtype to cast to, and the `descr` of records.
+using SavedEntry = std::tuple<std::string, nb::object, std::optional<std::string>, std::string>;
 
-/// With `records`, `element` is their `descr`, and otherwise any dtype to cast to.
-void save_npy(const Output& output, nb::handle tensor, bool records, const DtypeName& element,
-              nb::handle overflow, nb::handle threads) {
-  const Source source = source_to_save(tensor);
-  const CopyOptions options = copy_options_of(overflow, threads, source.layout().elements());
-  writing([&](const Poll& poll) {
-    if (records) return save_records(output, source, element.value(), options, poll);
-    save(output, source, dtype_named(element), options, poll);
-  });
-}
-
-/// Each entry ends with the `records` and `element` of `save_npy`.
-void save_arrays(
-    const Output& output,
-    const std::vector<std::tuple<std::string, nb::object, std::pair<bool, DtypeName>>>& entries,
-    const Metadata& metadata, bool compress, nb::handle overflow, nb::handle threads) {
-  const CopyOptions options = copy_options_of(overflow, threads, INT64_MAX);
+void save_entries(const Output& output, std::string_view suffix,
+                  const std::vector<SavedEntry>& entries, const Metadata& metadata, bool compress,
+                  nb::handle overflow, nb::handle threads) {
   std::vector<NamedArray> arrays;
   arrays.reserve(entries.size());
-  for (const auto& [name, tensor, stored] : entries) {
-    const auto& [records, element] = stored;
-    arrays.push_back(records ? NamedArray{name, source_to_save(tensor), {}, element.value()}
-                             : NamedArray{name, source_to_save(tensor), dtype_named(element)});
+  std::int64_t elements = 0;
+  for (const auto& [name, tensor, dtype, descr] : entries) {
+    const std::optional cast = dtype ? std::optional(parse_dtype(*dtype)) : std::nullopt;
+    arrays.push_back({name, source_to_save(tensor), cast, descr});
+    elements += std::min<std::int64_t>(arrays.back().view.elements(), INT32_MAX);
   }
+  const FileFormat format = detail::format_named(suffix).value();
   const Compression compression = compress ? Compression::deflate : Compression::none;
-  writing(
-      [&](const Poll& poll) { save_npz(output, arrays, metadata, compression, options, poll); });
+  const CopyOptions options = copy_options_of(overflow, threads, elements);
+  writing([&](const Poll& poll) {
+    detail::save_as(format, output, arrays, metadata, compression, options, poll);
+  });
 }
 
 detail::SavePlan plan_of(
@@ -182,9 +159,7 @@ void bind_saves(nb::module_& module) {
     const std::optional format = detail::meaning_of(path_of(path)).format;
     return format ? std::optional(std::string(name(*format))) : std::nullopt;
   });
-  module.def("save_safetensors", save_safetensors, nb::arg(), nb::arg(), nb::arg(), any, any);
-  module.def("save_npz", save_arrays, nb::arg(), nb::arg(), nb::arg(), nb::arg(), any, any);
-  module.def("save_npy", save_npy, nb::arg(), any, nb::arg(), any, any, any);
+  module.def("save", save_entries, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), any, any);
 
   const nb::class_<detail::SavePlan> plan(module, "SavePlan");
   module.def("plan_save", plan_of);

@@ -1,8 +1,8 @@
 """Writing tensors to safetensors, .npy and .npz files."""
 
 import io
-from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from typing import TypeAlias
 
 from . import _core
 from ._allocation import Tensor, keeps_records, result_format
@@ -11,7 +11,8 @@ from ._dtypes import DtypeLike, format_of
 from ._errors import InvalidValueError
 from ._output import FileFormat, Order, Output, Progress, Target, about_tensor, text
 
-_Element = TypeVar("_Element")
+# A name, a tensor, any dtype to cast to, and the `descr` of records.
+_Entry: TypeAlias = tuple[str, Tensor, str | None, str]
 
 
 def source_of(tensor: object) -> Tensor:
@@ -20,12 +21,6 @@ def source_of(tensor: object) -> Tensor:
 
 def stored_dtype(element: _core.Format) -> str:
     return element.native_dtype("numbers are saved little-endian")
-
-
-def _cast_to(source: Tensor, dtype: DtypeLike | None) -> str | None:
-    if dtype is None and source._record is None:
-        return None
-    return stored_dtype(result_format(source, dtype))
 
 
 def _dtypes_by_name(sources: dict[str, Tensor], dtype: DtypeLike | None) -> Mapping[str, DtypeLike]:
@@ -41,25 +36,24 @@ def _dtypes_by_name(sources: dict[str, Tensor], dtype: DtypeLike | None) -> Mapp
     return dict.fromkeys(_core.names_to_cast(held, format_of(dtype)), dtype)
 
 
-def _array_element(source: Tensor, dtype: DtypeLike | None) -> tuple[bool, str | None]:
-    """Whether NumPy's format gets records, and their `descr` or else any dtype to cast to."""
-    if source._record is not None and keeps_records(source, dtype):
-        return True, source._record.descr
-    return False, _cast_to(source, dtype)
+def _entry(name: str, source: Tensor, dtype: DtypeLike | None, format: FileFormat) -> _Entry:
+    if source._record is None and dtype is None:
+        return name, source, None, ""
+    if source._record is not None and format != "safetensors" and keeps_records(source, dtype):
+        return name, source, None, source._record.descr
+    return name, source, stored_dtype(result_format(source, dtype)), ""
 
 
-def _entries(
-    tensors: Mapping[Any, object],
-    dtype: DtypeLike | None,
-    element_of: Callable[[Tensor, DtypeLike | None], _Element],
-) -> list[tuple[str, Tensor, _Element]]:
+def _entries(tensors: object, dtype: DtypeLike | None, format: FileFormat) -> list[_Entry]:
+    if not isinstance(tensors, Mapping):
+        return [_entry("array", source_of(tensors), dtype, format)]
     sources = {
         text(name, "a tensor's name"): about_tensor(name, source_of, tensor)
         for name, tensor in tensors.items()
     }
     dtypes = _dtypes_by_name(sources, dtype)
     return [
-        (name, source, about_tensor(name, element_of, source, dtypes.get(name)))
+        about_tensor(name, _entry, name, source, dtypes.get(name), format)
         for name, source in sources.items()
     ]
 
@@ -93,15 +87,10 @@ def save(
     output = Output(path, tensors, metadata, format, order, durable, max_shard_bytes, progress)
     if compress and output.format != "npz":
         raise InvalidValueError(f"compress is only for .npz, not .{output.format}")
-    if not isinstance(tensors, Mapping):
-        source = source_of(tensors)
-        _core.save_npy(output.core, source, *_array_element(source, dtype), overflow, threads)
-    elif output.format == "npz":
-        arrays = _entries(tensors, dtype, _array_element)
-        _core.save_npz(output.core, arrays, output.metadata, bool(compress), overflow, threads)
-    else:
-        entries = _entries(tensors, dtype, _cast_to)
-        _core.save_safetensors(output.core, entries, output.metadata, overflow, threads)
+    entries = _entries(tensors, dtype, output.format)
+    _core.save(
+        output.core, output.format, entries, output.metadata, bool(compress), overflow, threads
+    )
     output.flush()
 
 

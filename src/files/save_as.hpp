@@ -1,0 +1,16 @@
+// A save in a format that is chosen at run time, for the front ends.
+#pragma once
+
+#include <vector>
+
+#include "stridepack/save_npz.hpp"
+
+namespace stridepack::detail {
+
+/// The arrays suit the format: .npy takes one and ignores the metadata, and safetensors takes no
+/// records and ignores their orders. Only .npz is compressed.
+void save_as(FileFormat format, const Output& output, const std::vector<NamedArray>& arrays,
+             const Metadata& metadata, Compression compression, const CopyOptions& options,
+             const Poll& poll);
+
+}  // namespace stridepack::detail
