@@ -87,7 +87,7 @@ void require_nothing_lost(const fs::path& in, const Target& target) {
   if (target.max_shard_bytes) {
     const detail::ShardNames names(target.path);
     const fs::path index = names.folder / names.index();
-    if (detail::is_one_of_shards(input.path, detail::index_at(index), names.folder)) {
+    if (detail::is_one_of_shards(input.path, detail::index_at(index).shards, names.folder)) {
       refuse("the other shards of its set");
     }
     in_place = same_file(input.path, index) || same_file(input.path, names.folder / names.single());

@@ -72,8 +72,7 @@ bool is_named_as_shard(std::string_view name) {
 struct FolderListing {
   explicit FolderListing(const fs::path& folder) {
     std::error_code error;
-    for (fs::directory_iterator at(folder, error), end; at != end; at.increment(error)) {
-      const std::string name = at->path().filename();
+    for (const std::string& name : names_in(folder, error)) {
       // macOS leaves "._" twins on other systems' disks.
       if (name.starts_with('.')) continue;
       if (is_named_as_index(name)) {
@@ -171,7 +170,7 @@ Catalogue open_folder(const fs::path& folder, Sightings& seen) {
   const fs::path single = folder / "model.safetensors";
   const fs::path index = folder / "model.safetensors.index.json";
   const bool has_index = seen.look_at(index) != 0;
-  if (seen.look_at(single) != 0 && !is_one_of_shards(single, index_at(index), folder)) {
+  if (seen.look_at(single) != 0 && !is_one_of_shards(single, index_at(index).shards, folder)) {
     return open_file_or_index(single, seen);
   }
   if (has_index) return open_file_or_index(index, seen);

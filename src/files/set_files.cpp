@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <span>
-#include <system_error>
+#include <utility>
 
 #include "files/file.hpp"
 #include "files/polling.hpp"
@@ -12,19 +12,28 @@
 
 namespace stridepack::detail {
 
+std::vector<std::string> names_in(const std::filesystem::path& folder, std::error_code& error) {
+  std::vector<std::string> names;
+  for (std::filesystem::directory_iterator at(folder, error), end; at != end; at.increment(error)) {
+    names.push_back(at->path().filename());
+  }
+  return names;
+}
+
 bool is_named_as_index(std::string_view name) {
   // diffusers has "x.safetensors.index.fp16.json", and had "x.safetensors.fp16.index.json".
   return name.find(".safetensors.") != std::string_view::npos && name.ends_with(".json") &&
          name.find(".index.") != std::string_view::npos;
 }
 
-ShardIndex index_at(const std::filesystem::path& path) try {
+IndexFile index_at(const std::filesystem::path& path) try {
   if (std::error_code missing; !is_regular_file(path, missing)) return {};
   const File file = File::open(path, O_RDONLY | O_NONBLOCK);
   if (!file.random_access() || file.size() > max_index_bytes) return {};
   std::string text(file.size(), '\0');
   file.read_at(0, std::as_writable_bytes(std::span(text)));
-  return parse_shard_index(text).value_or(ShardIndex());
+  std::optional shards = parse_shard_index(text);
+  return shards ? IndexFile{std::move(*shards), std::move(text)} : IndexFile();
 } catch (const Error&) {
   if (Polling::stopped()) throw;
   return {};

@@ -5,21 +5,20 @@
 // New shards can't take the names of old ones before that. They first come into use under tagged
 // names. Then each gets its proper name as a hard link, and a second index names those.
 //
-// For a moment, the single file may hide a set of shards. A mark lies in the folder meanwhile, by
-// which the next save tells such a leftover from a checkpoint that someone keeps there.
+// Meanwhile a mark lies in the folder, which is an index of the old shards and the new. By that the
+// next save tells what a crash has left from what someone keeps there: files that the set does not
+// name, or a set that the single file hides.
 #include "files/shard_folder.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
 #include <unistd.h>
-#include <utf8.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cerrno>
-#include <nlohmann/json.hpp>
 #include <optional>
+#include <ranges>
 #include <set>
 #include <span>
 #include <string_view>
@@ -35,27 +34,9 @@ namespace {
 
 using FileNames = std::vector<std::string>;
 
-nlohmann::json index_json(const SavePlan& plan, const FileNames& shards) {
-  std::int64_t total_bytes = 0;
-  nlohmann::json places = nlohmann::json::object();
-  for (const PlannedTensor& tensor : plan.tensors) {
-    total_bytes += tensor.layout.size_bytes();
-    places[tensor.name] = shards[tensor.file];
-  }
-  nlohmann::json index = nlohmann::json::object();
-  index["metadata"]["total_size"] = total_bytes;
-  index["weight_map"] = std::move(places);
-  return index;
-}
-
-FileNames names_in_folder(const Directory& directory) {
-  FileNames names;
-  std::error_code failed;
-  for (std::filesystem::directory_iterator entry(directory.current_path(), failed), end;
-       !failed && entry != end; entry.increment(failed)) {
-    names.push_back(entry->path().filename());
-  }
-  return names;
+/// A save removes no other file, whatever an index says.
+bool may_be_removed(const std::string& name) {
+  return name.ends_with(".safetensors") && name.find('/') == std::string::npos;
 }
 
 /// What a folder holds before a save.
@@ -69,23 +50,22 @@ struct OldSet {
     };
     const bool has_single = directory.has(names.single());
     index = index_at(folder / names.index());
-    single_is_shard = is_one_of_shards(folder / names.single(), index, folder);
+    single_is_shard = is_one_of_shards(folder / names.single(), index.shards, folder);
     const bool hidden = has_single && !single_is_shard && !directory.has(names.mark());
-    for (const auto& [name, tensors] : index) {
+    for (const std::string& name : std::views::keys(index.shards)) {
       if (hidden && name != names.single() && directory.has(name)) {
         refuse(fmt::format("it has two checkpoints, {} and {} with its shards; remove one",
                            excerpt(names.single()), excerpt(names.index())));
       }
-      if (name.ends_with(".safetensors") && name.find('/') == std::string::npos) {
-        shards.push_back(name);
-      }
+      if (may_be_removed(name)) shards.push_back(name);
     }
 
     FileNames needed = names.shards(count);
     if (has_single) needed.push_back(names.single());
-    for (const std::string& other : names_in_folder(directory)) {
+    std::error_code unlisted;
+    for (const std::string& other : names_in(folder, unlisted)) {
       if (other == names.index() || !is_named_as_index(other)) continue;
-      const ShardIndex theirs = index_at(folder / other);
+      const ShardIndex theirs = index_at(folder / other).shards;
       for (const auto& [name, tensors] : theirs) spared.insert(name);
       for (const std::string& name : needed) {
         if (!theirs.contains(name)) continue;
@@ -94,7 +74,7 @@ struct OldSet {
     }
   }
 
-  ShardIndex index;
+  IndexFile index;
   FileNames shards;  ///< The safetensors files of the folder itself that it names, sorted.
   bool single_is_shard = false;
   std::set<std::string> spared;  ///< What other indexes name.
@@ -121,8 +101,9 @@ ShardNames::ShardNames(const std::filesystem::path& path) {
   }
   folder = *meaning.folder;
   stem = meaning.stem.value_or("model");
-  if (!utf8::is_valid(stem)) {
-    fail(ErrorCode::invalid_argument, "the index's name {} is not valid UTF-8", last);
+  if (!is_plain_name(stem)) {
+    fail(ErrorCode::invalid_argument, "the index's name {} is not UTF-8 without control characters",
+         last);
   }
 }
 
@@ -137,19 +118,6 @@ FileNames ShardNames::shards(std::size_t count, const std::string& tag) const {
   return names;
 }
 
-bool ShardNames::is_shard(const std::string& name) const {
-  // In these, # stands for a digit and * for a hexadecimal one.
-  const auto is_like = [&](std::string_view pattern) {
-    const auto suits = [](unsigned char given, unsigned char wanted) {
-      if (wanted == '#') return std::isdigit(given) != 0;
-      return wanted == '*' ? std::isxdigit(given) != 0 : given == wanted;
-    };
-    return std::ranges::equal(name.substr(stem.size()), pattern, suits);
-  };
-  return name.starts_with(stem) && (is_like("-#####-of-#####.safetensors") ||
-                                    is_like("-tmp********-#####-of-#####.safetensors"));
-}
-
 /// One commit, from the moment at which the folder is locked.
 class ShardFolder::Switch {
  public:
@@ -159,11 +127,17 @@ class ShardFolder::Switch {
         names_(folder.names_),
         plan_(plan),
         durable_(durable),
-        old_(directory_, names_, plan.files.size()) {}
+        old_(directory_, names_, plan.files.size()),
+        own_(old_.shards.begin(), old_.shards.end()) {
+    const IndexFile mark = index_at(directory_.current_path() / names_.mark());
+    for (const std::string& name : std::views::keys(mark.shards)) {
+      if (may_be_removed(name)) own_.insert(name);
+    }
+  }
   Switch(const Switch&) = delete;
   Switch& operator=(const Switch&) = delete;
   ~Switch() {
-    for (const std::string& name : unused_) directory_.remove(name);
+    for (const std::string& name : std::views::reverse(unused_)) directory_.remove(name);
   }
 
   void to_single(OutputFile& file) {
@@ -176,15 +150,21 @@ class ShardFolder::Switch {
   }
 
   void to_shards(std::deque<OutputFile>& shards) {
+    const FileNames tagged = names_.shards(shards.size(), random_tag());
+    FileNames proper = names_.shards(shards.size());
+    const auto is_own = [&](const std::string& name) { return own_.contains(name); };
+    const auto is_foreign = [&](const std::string& name) {
+      return !is_own(name) && directory_.has(name);
+    };
+    if (std::ranges::any_of(proper, is_foreign)) proper = tagged;
+    FileNames in_use = std::ranges::any_of(proper, is_own) ? tagged : proper;
+    own_.insert(proper.begin(), proper.end());
+    own_.insert(in_use.begin(), in_use.end());
     begin();
-    const FileNames proper = names_.shards(shards.size());
-    const bool taken = std::ranges::any_of(proper, [&](const std::string& name) {
-      return directory_.has(name) || std::ranges::binary_search(old_.shards, name);
-    });
-    FileNames in_use = taken ? names_.shards(shards.size(), random_tag()) : proper;
     unused_.insert(unused_.end(), in_use.begin(), in_use.end());
     for (std::size_t i = 0; i < shards.size(); ++i) shards[i].place(in_use[i]);
-    write_index(index_json(plan_, in_use));
+    write_index(new_index(in_use));
+    unused_.clear();
     remove_single();
     sync_new_set();
     if (in_use != proper && rename_shards(in_use, proper)) in_use = proper;
@@ -198,27 +178,26 @@ class ShardFolder::Switch {
   void sync_new_set() const { sync("sync the newly written"); }
 
   void begin() {
-    if (old_.single_is_shard) rename_single();
-    if (directory_.has(names_.mark())) return;
-    const std::string& mark = unused_.emplace_back(names_.mark());
-    FileName shown = folder_.name_;
-    File(directory_.open(mark, O_WRONLY | O_CREAT | O_EXCL, DEFFILEMODE), O_WRONLY,
-         std::move(shown))
-        .close();
+    const std::string alias = old_.single_is_shard ? names_.shards(2, random_tag()).front() : "";
+    if (!alias.empty()) own_.insert(alias);
+    ShardIndex listed;
+    for (const std::string& name : own_) listed[name] = {name};
+    if (!directory_.has(names_.mark())) unused_.push_back(names_.mark());
+    // If a power cut empties it, files are only left lying.
+    write(names_.mark(), index_text(listed), false);
+    if (!alias.empty()) rename_single(alias);
   }
 
   /// Makes the old set an ordinary one, which one step can replace.
-  void rename_single() {
-    const std::string alias = names_.shards(2, random_tag()).front();
-    if (directory_.link(names_.single(), alias) != 0) folder_.name_.fail_to("make a hard link in");
+  void rename_single(const std::string& alias) {
     unused_.push_back(alias);
-    nlohmann::json index{{"metadata", nlohmann::json::object()}};
-    for (const auto& [name, tensors] : old_.index) {
-      for (const std::string& tensor : tensors) {
-        index["weight_map"][tensor] = name == names_.single() ? alias : name;
-      }
+    if (directory_.link(names_.single(), alias) != 0) folder_.name_.fail_to("make a hard link in");
+    ShardIndex renamed;
+    for (const auto& [name, tensors] : old_.index.shards) {
+      renamed[name == names_.single() ? alias : name] = tensors;
     }
-    write_index(index);
+    write_index(index_text(renamed, old_.index.text));
+    unused_.pop_back();
     remove_single();
   }
 
@@ -228,15 +207,22 @@ class ShardFolder::Switch {
     if (directory_.remove(names_.single()) != 0) folder_.name_.fail_to("replace the set in");
   }
 
-  void write_index(const nlohmann::json& contents) {
-    const std::string text = contents.dump(2) + '\n';
-    OutputFile index(folder_.directory_, names_.index(), folder_.predecessor_, std::ssize(text));
-    index.file().write_at(0, std::as_bytes(std::span(text)));
-    index.finish(durable_ ? OutputFile::Durability::synced : OutputFile::Durability::none);
-    sync("sync");
-    index.place(names_.index());
-    unused_.clear();
+  [[nodiscard]] std::string new_index(const FileNames& shards) const {
+    ShardIndex index;
+    for (const PlannedTensor& tensor : plan_.tensors)
+      index[shards[tensor.file]].push_back(tensor.name);
+    return index_text(index, {}, plan_.data_bytes);
   }
+
+  /// If it is `durable`, it takes its place only once the other files are sure to have theirs.
+  void write(const std::string& name, const std::string& text, bool durable) const {
+    OutputFile file(folder_.directory_, name, folder_.predecessor_, std::ssize(text));
+    file.file().write_at(0, std::as_bytes(std::span(text)));
+    file.finish(OutputFile::synced_if(durable));
+    if (durable) sync("sync");
+    file.place(name);
+  }
+  void write_index(const std::string& text) const { write(names_.index(), text, durable_); }
 
   /// Without hard links or room, the set stays whole under the names that it has.
   bool rename_shards(const FileNames& from, const FileNames& to) {
@@ -245,7 +231,7 @@ class ShardFolder::Switch {
       if (directory_.link(from[i], to[i]) != 0) return false;
     }
     try {
-      write_index(index_json(plan_, to));
+      write_index(new_index(to));
     } catch (const IoError&) {
       return false;
     }
@@ -253,19 +239,12 @@ class ShardFolder::Switch {
     return true;
   }
 
-  /// Also what an interrupted commit has left.
-  void remove_all_but(FileNames kept) const {
-    FileNames stale = old_.shards;
-    for (const std::string& name : names_in_folder(directory_)) {
-      if (names_.is_shard(name)) stale.push_back(name);
+  void remove_all_but(const FileNames& kept) {
+    for (const std::string& name : kept) own_.erase(name);
+    for (const std::string& name : own_) {
+      if (name != names_.single() && !old_.spared.contains(name)) directory_.remove(name);
     }
-    stale.push_back(names_.mark());
-    kept.push_back(names_.single());
-    std::ranges::sort(kept);
-    for (const std::string& name : stale) {
-      if (std::ranges::binary_search(kept, name) || old_.spared.contains(name)) continue;
-      directory_.remove(name);
-    }
+    directory_.remove(names_.mark());
   }
 
   const ShardFolder& folder_;
@@ -274,7 +253,8 @@ class ShardFolder::Switch {
   const SavePlan& plan_;
   bool durable_;
   OldSet old_;
-  FileNames unused_;  ///< New files that the set does not need yet.
+  std::set<std::string> own_;  ///< The old shards, what a crash has left, and the new ones.
+  FileNames unused_;           ///< New files that the set does not need yet.
 };
 
 ShardFolder::ShardFolder(const std::filesystem::path& path)
@@ -318,9 +298,7 @@ void ShardFolder::create(const SavePlan& plan, OutputFile::Sharing sharing,
 }
 
 void ShardFolder::commit(const SavePlan& plan, std::deque<OutputFile>& shards, bool durable) {
-  for (OutputFile& shard : shards) {
-    shard.finish(durable ? OutputFile::Durability::synced : OutputFile::Durability::none);
-  }
+  for (OutputFile& shard : shards) shard.finish(OutputFile::synced_if(durable));
   if (!made_.empty() && durable && Directory(directory_->current_path() / "..").sync() != 0) {
     name_.fail_to("create");
   }

@@ -21,13 +21,11 @@ struct ShardNames {
   /// The whole of a set that needs no shards.
   [[nodiscard]] std::string single() const { return stem + ".safetensors"; }
   [[nodiscard]] std::string index() const { return single() + ".index.json"; }
-  /// Is there while the set is being replaced.
+  /// Is there while the set is being replaced, and lists the files that may then be left over.
   [[nodiscard]] std::string mark() const { return ".stridepack-" + stem; }
   /// A `tag` keeps them apart from those of any other set.
   [[nodiscard]] std::vector<std::string> shards(std::size_t count,
                                                 const std::string& tag = {}) const;
-  /// Whether `shards` can give it.
-  [[nodiscard]] bool is_shard(const std::string& name) const;
 
   std::filesystem::path folder;
   std::string stem;

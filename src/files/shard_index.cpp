@@ -29,13 +29,21 @@ std::u16string marked_utf16(std::string_view text) {
   return units;
 }
 
+/// Without the "weight_map".
+nlohmann::json other_entries(std::string_view index) {
+  if (index.empty()) return nlohmann::json::object();
+  const std::u16string units = marked_utf16(index);
+  nlohmann::json entries = nlohmann::json::parse(units.empty() ? index : utf8::utf16to8(units));
+  entries.erase(std::string(weight_map_key));
+  return entries;
+}
+
 /// In the one spelling that all names of that place share.
 std::string path_in_folder(const std::string& name) {
   const auto refuse = [&](std::string_view cause) {
     fail(ErrorCode::format, "it names the shard {}, which {}", excerpt(name), cause);
   };
-  const auto is_control = [](unsigned char c) { return c < ' '; };
-  if (name.empty() || name.size() >= PATH_MAX || std::ranges::any_of(name, is_control)) {
+  if (name.empty() || name.size() >= PATH_MAX || !is_plain_name(name)) {
     refuse("is no file's name");
   }
   const std::filesystem::path path = name;
@@ -138,6 +146,19 @@ std::optional<ShardIndex> parse_shard_index(std::string_view text) {
   }
   require_one_shard_each(index);
   return index;
+}
+
+std::string index_text(const ShardIndex& shards, std::string_view model,
+                       std::optional<std::int64_t> total_bytes) {
+  nlohmann::json index = other_entries(model);
+  nlohmann::json& metadata = index["metadata"];
+  if (metadata.is_null()) metadata = nlohmann::json::object();
+  if (total_bytes && metadata.is_object()) metadata["total_size"] = *total_bytes;
+  nlohmann::json& places = index[std::string(weight_map_key)] = nlohmann::json::object();
+  for (const auto& [shard, tensors] : shards) {
+    for (const std::string& tensor : tensors) places[tensor] = shard;
+  }
+  return index.dump(2) + '\n';
 }
 
 }  // namespace stridepack::detail

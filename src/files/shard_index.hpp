@@ -22,4 +22,9 @@ bool starts_as_json_object(std::string_view start);
 /// "weight_map", and throws `format` or `limit` for any other that is no index.
 std::optional<ShardIndex> parse_shard_index(std::string_view text);
 
+/// As transformers writes it. Its other entries are those of `model`, which is the text of an index
+/// or empty, but for any `total_bytes`.
+std::string index_text(const ShardIndex& shards, std::string_view model = {},
+                       std::optional<std::int64_t> total_bytes = std::nullopt);
+
 }  // namespace stridepack::detail

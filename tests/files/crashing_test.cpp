@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <functional>
@@ -183,16 +184,40 @@ TEST_F(Crashing, AFileInPartsOrFromItselfIsOldOrNew) {
 
 TEST_F(Crashing, TheNextSaveTidiesUp) {
   const Contents contents = new_contents();
-  save_set(contents, 2);
-  for (int calls = 0; !survives(calls, [&] { save_set(contents, 2); }); ++calls) {
+  for (const auto& [from, to] : {std::pair(3, 3), {2, 3}, {1, 3}, {3, 1}}) {
+    bool through = false;
+    for (int calls = 0; !through; ++calls) {
+      save_set(contents, from);
+      // The second crash must not make the first one's files forgotten.
+      through = survives(calls, [&] { save_set(contents, to); });
+      survives(calls / 2, [&] { save_set(contents, 6); });
+      save_set(contents, 2);
+      // A kill between a link and its rename leaves that one name.
+      for (const auto& [name, bytes] : files()) {
+        if (name.starts_with(".stridepack-") && name != ".stridepack-model") fs::remove(path(name));
+      }
+      ASSERT_EQ(listing(),
+                "model-00001-of-00002.safetensors model-00002-of-00002.safetensors "
+                "model.safetensors.index.json ")
+          << from << " to " << to << ", " << calls;
+    }
   }
-  // A kill between a link and its rename leaves that one name.
-  for (const auto& [name, bytes] : files()) {
-    if (name.starts_with(".stridepack-")) fs::remove(path(name));
+}
+
+TEST_F(Crashing, ShardsThatNoIndexNamesAreKept) {
+  const Contents strays{{"model-00002-of-00003.safetensors", "of a download"},
+                        {"model-00001-of-00007.safetensors", "of another run"},
+                        {"model-tmp0123abcd-00001-of-00002.safetensors", "of a copy"}};
+  for (const auto& [name, bytes] : strays) write(name, bytes);
+  for (const int shards : {2, 3, 3, 1, 3, 2}) {
+    const Contents contents = new_contents();
+    survives(static_cast<int>(random.between(0, 25)), [&] { save_set(contents, shards); });
+    save_set(contents, shards);
+    EXPECT_TRUE(loaded() == contents);
+    for (const auto& [name, bytes] : strays) EXPECT_EQ(read(name), bytes);
+    const auto is_shown = [](const auto& file) { return !file.first.starts_with('.'); };
+    EXPECT_EQ(std::ranges::count_if(files(), is_shown), 3 + shards + (shards > 1 ? 1 : 0));
   }
-  EXPECT_EQ(listing(),
-            "model-00001-of-00002.safetensors model-00002-of-00002.safetensors "
-            "model.safetensors.index.json ");
 }
 
 TEST_F(Crashing, WithoutHardLinksTheSetKeepsOtherNames) {
@@ -227,6 +252,7 @@ TEST_F(Crashing, OnlyTheOldSetIsRemoved) {
   for (const char* name : {"m.safetensors", "m.NPZ", "m.npy", "m.index.json"}) {
     EXPECT_REFUSED(save_set(contents, 2, name), invalid_argument, "into a folder");
   }
+  EXPECT_REFUSED(save_set(contents, 2, "\n.safetensors.index.json"), invalid_argument, "control");
   EXPECT_REFUSED(save_set(contents, 2, "config.json"), io, "Not a directory");
   EXPECT_REFUSED(save_set(contents, 2, "no/such"), io, "No such file");
   EXPECT_REFUSED(save({"", {.max_shard_bytes = 1}}, {}), io, "No such file");
@@ -245,6 +271,7 @@ TEST_F(Crashing, TheSingleFileMayBeOneOfTheShards) {
     for (const auto& [name, bytes] : old) {
       index["weight_map"][name] = name < "d" ? "model.safetensors" : "model_mtp.safetensors";
     }
+    index["metadata"]["step"] = 7;
     write("model.safetensors.index.json", index.dump());
   };
   for (const int shards : {1, 2}) {
@@ -254,6 +281,8 @@ TEST_F(Crashing, TheSingleFileMayBeOneOfTheShards) {
       through = survives(calls, [&] { save_set(fresh, shards); });
       const Contents found = contents_of(TensorFile(path("")));
       ASSERT_TRUE(found == fresh || (found == old && !through)) << shards << ' ' << calls;
+      if (found != old) continue;
+      EXPECT_EQ(nlohmann::json::parse(read("model.safetensors.index.json"))["metadata"]["step"], 7);
     }
     EXPECT_FALSE(fs::exists(path("model_mtp.safetensors")));
     EXPECT_TRUE(loaded() == fresh);
