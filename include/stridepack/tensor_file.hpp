@@ -20,9 +20,12 @@
 
 namespace stridepack {
 
+class TensorFile;
+
 namespace detail {
 struct Catalogue;
 struct CatalogueEntry;
+const Catalogue& catalogue_of(const TensorFile& file) noexcept;
 }  // namespace detail
 
 /// A field of a structured .npy file, across all the records. The axes of a subarray come last.
@@ -89,6 +92,7 @@ class STRIDEPACK_API TensorFile {
   [[nodiscard]] std::vector<StoredField> fields(ArrayName name = std::nullopt) const;
 
  private:
+  friend const detail::Catalogue& detail::catalogue_of(const TensorFile& file) noexcept;
   explicit TensorFile(detail::Catalogue&& catalogue);
   [[nodiscard]] const detail::CatalogueEntry& entry(std::string_view name) const;
   /// Null if it is no array in NumPy's format.

@@ -15,7 +15,7 @@
 #include "commands.hpp"
 #include "file.hpp"
 #include "files/cast_choice.hpp"
-#include "files/checkpoint.hpp"
+#include "files/catalogue.hpp"
 #include "files/messages.hpp"
 #include "files/path_meaning.hpp"
 #include "files/save_as.hpp"
@@ -46,15 +46,12 @@ bool same_file(const fs::path& one, const fs::path& other) {
 }
 
 /// What the files of a checkpoint start with, if `in` is its folder or its index.
-std::optional<std::string> stem_of(const fs::path& in) {
-  std::error_code missing;
-  if (!is_directory(in, missing)) return detail::meaning_of(in).stem;
-  const fs::path first = detail::open_checkpoint(in).path;
-  if (first.extension() == ".safetensors") return first.stem();
-  return detail::meaning_of(first).stem;
+std::optional<std::string> stem_of(const fs::path& in, const detail::Catalogue& input) {
+  if (input.path != in && input.path.extension() == ".safetensors") return input.path.stem();
+  return detail::meaning_of(input.path).stem;
 }
 
-Target target_of(const ConvertArguments& arguments) {
+Target target_of(const ConvertArguments& arguments, const detail::Catalogue& input) {
   const detail::PathMeaning out = detail::meaning_of(arguments.out);
   if (arguments.compress && out.format != FileFormat::npz) {
     fail(ErrorCode::invalid_argument, "--compress is only for a .npz file");
@@ -69,20 +66,19 @@ Target target_of(const ConvertArguments& arguments) {
          "{} must end in .safetensors, .npy or .npz, or for shards in / or {}",
          FileName::of(arguments.out).text, detail::index_suffix);
   }
-  const std::optional stem = out.stem ? std::nullopt : stem_of(arguments.in);
+  const std::optional stem = out.stem ? std::nullopt : stem_of(arguments.in, input);
   return {.path = stem ? *out.folder / (*stem + std::string(detail::index_suffix))
                        : fs::path(arguments.out),
           .max_shard_bytes = arguments.max_shard_bytes.value_or(default_shard_bytes)};
 }
 
 /// Refuses to replace the input by less than it holds.
-void require_nothing_lost(const fs::path& in, const Target& target) {
-  if (std::error_code missing; !is_regular_file(in, missing) && !is_directory(in, missing)) return;
+void require_nothing_lost(const fs::path& in, const detail::Catalogue& input,
+                          const Target& target) {
   const auto refuse = [&](std::string_view lost) {
     fail(ErrorCode::invalid_argument, "converting {} in place would lose {}; give another OUT",
          FileName::of(in).text, lost);
   };
-  const detail::Catalogue input = detail::open_checkpoint(in);
   bool in_place = same_file(input.path, target.path);
   if (target.max_shard_bytes) {
     const detail::ShardNames names(target.path);
@@ -161,10 +157,11 @@ std::vector<NamedArray> arrays_of(const TensorFile& file, const ConvertArguments
 }  // namespace
 
 void run_convert(const ConvertArguments& arguments) {
-  const Target target = target_of(arguments);
   const TensorFile file(arguments.in);
+  const detail::Catalogue& input = detail::catalogue_of(file);
+  const Target target = target_of(arguments, input);
   const std::vector<NamedArray> arrays = arrays_of(file, arguments, target.format);
-  require_nothing_lost(arguments.in, target);
+  require_nothing_lost(arguments.in, input, target);
 
   const DeferredSignals signals;
   std::optional<Progress> progress;
@@ -177,7 +174,7 @@ void run_convert(const ConvertArguments& arguments) {
                             static_cast<int>(std::min<std::int64_t>(arguments.threads, INT32_MAX))};
   const Compression compression = arguments.compress ? Compression::deflate : Compression::none;
   detail::save_as(target.format, output, arrays, file.metadata(), compression, options,
-                  DeferredSignals::poll);
+                  DeferredSignals::poll, input.index);
   progress.reset();
   if (target.format == FileFormat::npy && !file.metadata().empty()) {
     fmt::print(stderr, "stridepack: the metadata was left out, since .npy holds none\n");

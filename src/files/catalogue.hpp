@@ -44,6 +44,7 @@ struct Catalogue {
   std::string name;           ///< Of the whole, for messages.
   std::vector<std::filesystem::path> shards;
   std::filesystem::path path;  ///< Of the file or the index, if it has one.
+  std::string index;           ///< Its text, if there is one.
   /// In words, something that a save of its tensors and metadata would not bring back, if any.
   std::string left_out;
 };

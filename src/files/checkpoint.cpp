@@ -156,9 +156,12 @@ Catalogue open_file_or_index(const fs::path& path, Sightings& seen) {
       fail(ErrorCode::limit, "it is JSON of {} bytes, but the limit for an index is {}",
            source->size(), max_index_bytes);
     }
-    const std::optional index = parse_shard_index(source->text_at(0, source->size()));
+    std::string text = source->text_at(0, source->size());
+    const std::optional index = parse_shard_index(text);
     if (!index) refuse_other_format(start, source->size());
-    return open_shards(path, *index, seen);
+    Catalogue whole = open_shards(path, *index, seen);
+    whole.index = std::move(text);
+    return whole;
   };
   Catalogue catalogue = with_subject([&] { return "cannot load " + source->name(); }, read);
   catalogue.path = path;

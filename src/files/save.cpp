@@ -8,6 +8,7 @@
 #include "files/file.hpp"
 #include "files/polling.hpp"
 #include "files/save_as.hpp"
+#include "files/shard_index.hpp"
 #include "files/writer.hpp"
 #include "stridepack/tensor_writer.hpp"
 
@@ -31,13 +32,16 @@ void save_whole(SavePlan plan, const Output& output, const std::vector<const Sou
 
 template <class Named>
 void save_safetensors(const Output& output, const std::vector<Named>& tensors,
-                      const Metadata& metadata, const CopyOptions& options, const Poll& poll) {
+                      const Metadata& metadata, const CopyOptions& options, const Poll& poll,
+                      std::string_view model_index = {}) {
   std::vector<DeclaredTensor> declared;
   declared.reserve(tensors.size());
   for (const Named& each : tensors) {
     declared.push_back({each.name, each.dtype.value_or(each.view.dtype()), each.view.shape()});
   }
   SavePlan plan = plan_safetensors(declared, metadata, output.options);
+  plan.model_index = model_index;
+  plan.has_index = plan.has_index || has_own_entries(model_index);
   std::vector<const Source*> sources(tensors.size());
   for (const Named& each : tensors) sources[plan.find(each.name)] = &each.view;
   save_whole(std::move(plan), output, sources, options, poll);
@@ -47,10 +51,10 @@ void save_safetensors(const Output& output, const std::vector<Named>& tensors,
 
 void save_as(FileFormat format, const Output& output, const std::vector<NamedArray>& arrays,
              const Metadata& metadata, Compression compression, const CopyOptions& options,
-             const Poll& poll) {
+             const Poll& poll, std::string_view model_index) {
   switch (format) {
     case FileFormat::safetensors:
-      return save_safetensors(output, arrays, metadata, options, poll);
+      return save_safetensors(output, arrays, metadata, options, poll, model_index);
     case FileFormat::npy:
       return save_whole(plan_npy(arrays.at(0), output.options), output, {&arrays[0].view}, options,
                         poll);

@@ -79,6 +79,7 @@ SavePlan plan_safetensors(const std::vector<DeclaredTensor>& tensors, Metadata m
     add_file(plan, safetensors_header(shard, metadata), shard);
     rest = rest.subspan(shard.size());
   }
+  plan.has_index = plan.files.size() > 1;
   plan.by_name = order_by_name(plan.tensors);
   return plan;
 }

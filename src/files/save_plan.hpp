@@ -54,6 +54,9 @@ struct SavePlan {
   std::vector<std::size_t> by_name;
   std::int64_t data_bytes = 0;  ///< Of all the tensors.
   ElementType record;           ///< If the bytes of a .npy file are records.
+  /// The text of an index whose other entries that of the shards gets, or "".
+  std::string model_index = {};
+  bool has_index = false;  ///< If it is written as a set of shards.
 };
 
 STRIDEPACK_API SavePlan plan_safetensors(const std::vector<DeclaredTensor>& tensors,

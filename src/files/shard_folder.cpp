@@ -41,8 +41,8 @@ bool may_be_removed(const std::string& name) {
 
 /// What a folder holds before a save.
 struct OldSet {
-  /// Throws `invalid_argument` if a new set of `count` files would harm another checkpoint.
-  OldSet(const Directory& directory, const ShardNames& names, std::size_t count) {
+  /// Throws `invalid_argument` if the new set would harm another checkpoint.
+  OldSet(const Directory& directory, const ShardNames& names, const SavePlan& plan) {
     const std::filesystem::path folder = directory.current_path();
     const auto refuse = [&](const std::string& cause) {
       fail(ErrorCode::invalid_argument, "cannot save to {}: {}", FileName::of(names.folder).text,
@@ -60,7 +60,7 @@ struct OldSet {
       if (may_be_removed(name)) shards.push_back(name);
     }
 
-    FileNames needed = names.shards(count);
+    FileNames needed = names.files(plan);
     if (has_single) needed.push_back(names.single());
     std::error_code unlisted;
     for (const std::string& other : names_in(folder, unlisted)) {
@@ -108,7 +108,6 @@ ShardNames::ShardNames(const std::filesystem::path& path) {
 }
 
 FileNames ShardNames::shards(std::size_t count, const std::string& tag) const {
-  if (count == 1) return {single()};
   FileNames names;
   names.reserve(count);
   for (std::size_t number = 1; number <= count; ++number) {
@@ -116,6 +115,10 @@ FileNames ShardNames::shards(std::size_t count, const std::string& tag) const {
                                 tag.empty() ? "" : "-tmp", tag, number, count));
   }
   return names;
+}
+
+FileNames ShardNames::files(const SavePlan& plan) const {
+  return plan.has_index ? shards(plan.files.size()) : FileNames{single()};
 }
 
 /// One commit, from the moment at which the folder is locked.
@@ -127,7 +130,7 @@ class ShardFolder::Switch {
         names_(folder.names_),
         plan_(plan),
         durable_(durable),
-        old_(directory_, names_, plan.files.size()),
+        old_(directory_, names_, plan),
         own_(old_.shards.begin(), old_.shards.end()) {
     const IndexFile mark = index_at(directory_.current_path() / names_.mark());
     for (const std::string& name : std::views::keys(mark.shards)) {
@@ -211,7 +214,7 @@ class ShardFolder::Switch {
     ShardIndex index;
     for (const PlannedTensor& tensor : plan_.tensors)
       index[shards[tensor.file]].push_back(tensor.name);
-    return index_text(index, {}, plan_.data_bytes);
+    return index_text(index, plan_.model_index, plan_.data_bytes);
   }
 
   /// If it is `durable`, it takes its place only once the other files are sure to have theirs.
@@ -276,7 +279,7 @@ ShardFolder::~ShardFolder() {
 void ShardFolder::create(const SavePlan& plan, OutputFile::Sharing sharing,
                          std::deque<OutputFile>& shards) {
   std::optional<File> lock = lock_folder(*directory_, name_);
-  const OldSet old(*directory_, names_, plan.files.size());
+  const OldSet old(*directory_, names_, plan);
   lock.reset();
   FileNames old_files = old.shards;
   old_files.insert(old_files.begin(), names_.single());
@@ -291,7 +294,7 @@ void ShardFolder::create(const SavePlan& plan, OutputFile::Sharing sharing,
       FileName::of(path).fail_to("write");
     }
   }
-  const FileNames names = names_.shards(plan.files.size());
+  const FileNames names = names_.files(plan);
   for (std::size_t i = 0; i < names.size(); ++i) {
     shards.emplace_back(directory_, names[i], predecessor_, plan.files[i].size_bytes, sharing);
   }
@@ -306,7 +309,7 @@ void ShardFolder::commit(const SavePlan& plan, std::deque<OutputFile>& shards, b
   Switch change(*this, plan, durable);
   Polling::now();
   const Polling past_stopping(nullptr);
-  shards.size() == 1 ? change.to_single(shards.front()) : change.to_shards(shards);
+  plan.has_index ? change.to_shards(shards) : change.to_single(shards.front());
   made_.clear();
 }
 

@@ -26,6 +26,8 @@ struct ShardNames {
   /// A `tag` keeps them apart from those of any other set.
   [[nodiscard]] std::vector<std::string> shards(std::size_t count,
                                                 const std::string& tag = {}) const;
+  /// Of the files of a plan, without any index.
+  [[nodiscard]] std::vector<std::string> files(const SavePlan& plan) const;
 
   std::filesystem::path folder;
   std::string stem;

@@ -148,6 +148,15 @@ std::optional<ShardIndex> parse_shard_index(std::string_view text) {
   return index;
 }
 
+bool has_own_entries(std::string_view index) {
+  nlohmann::json entries = other_entries(index);
+  nlohmann::json& metadata = entries["metadata"];
+  if (metadata.is_object()) {
+    for (const char* key : {"total_size", "total_parameters"}) metadata.erase(key);
+  }
+  return entries.size() > 1 || !metadata.empty();
+}
+
 std::string index_text(const ShardIndex& shards, std::string_view model,
                        std::optional<std::int64_t> total_bytes) {
   nlohmann::json index = other_entries(model);

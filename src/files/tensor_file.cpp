@@ -23,6 +23,10 @@ std::string_view name(FileFormat format) noexcept {
                                            : "npz";
 }
 
+const detail::Catalogue& detail::catalogue_of(const TensorFile& file) noexcept {
+  return *file.catalogue_;
+}
+
 TensorFile::TensorFile(detail::Catalogue&& catalogue)
     : catalogue_(std::make_shared<detail::Catalogue>(std::move(catalogue))) {}
 

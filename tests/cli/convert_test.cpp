@@ -5,6 +5,7 @@
 #include <csignal>
 #include <filesystem>
 #include <fstream>
+#include <nlohmann/json.hpp>
 #include <numeric>
 #include <thread>
 
@@ -132,6 +133,36 @@ TEST_F(Convert, InPlaceNothingIsLost) {
   const std::string shard = " unet/diffusion-00001-of-00002.safetensors ";
   EXPECT_TRUE(contains(run("stridepack convert unet" + shard).err, "a shard of"));
   EXPECT_TRUE(contains(run("stridepack convert" + shard + "unet/*.json").err, "other shards"));
+}
+
+TEST_F(Convert, TheOtherEntriesOfAnIndexAreKept) {
+  const std::string name = "m/model.safetensors.index.json";
+  const auto entries = [&](const std::string& index) {
+    auto json = nlohmann::json::parse(read(index));
+    json.erase("weight_map");
+    return json;
+  };
+  const auto add = [&](const char* more) {
+    auto index = nlohmann::json::parse(read(name));
+    index.merge_patch(nlohmann::json::parse(more));
+    write(name, "\uFEFF" + index.dump());
+  };
+  output("stridepack convert in.safetensors m --max-shard-size 1kB");
+  add(R"({"metadata": {"total_parameters": 423}})");
+  output("stridepack convert m whole/");
+  EXPECT_EQ(output("ls -A whole"), "model.safetensors\n");
+
+  add(R"({"metadata": {"step": 7, "by": ["\u00e4", null]}, "licence": {"weight_map": 1.5}})");
+  auto expected = entries(name);
+  expected["metadata"]["total_size"] = (420 * 2) + (3 * 8);
+  for (const auto& [size, shards] : {std::pair("500", 2U), {"1GB", 1U}, {"1GB", 1U}, {"1", 4U}}) {
+    output(fmt::format("stridepack convert m m --dtype bf16 --max-shard-size {}", size));
+    EXPECT_EQ(entries(name), expected);
+    EXPECT_EQ(TensorFile(path("m")).shards().size(), shards);
+    EXPECT_EQ(output("ls -A m | wc -l"), fmt::format("{}\n", shards + 1));
+  }
+  output("stridepack convert m copy/");
+  EXPECT_EQ(entries("copy/model.safetensors.index.json"), expected);
 }
 
 TEST_F(Convert, MemoryDoesNotGrowWithTheFile) {
