@@ -6,7 +6,6 @@ core_sources += files(
   'footprints.cpp',
   'geometry/arrays.cpp',
   'geometry/boxes.cpp',
-  'geometry/cover.cpp',
   'geometry/halo.cpp',
   'geometry/redistribution.cpp',
   'geometry/view_exchange.cpp',

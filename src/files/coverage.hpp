@@ -1,4 +1,4 @@
-// Which elements of a tensor have been written, kept as a list of the parts.
+// Which elements of a tensor a save or a redistribution writes, kept as a list of the parts.
 #pragma once
 
 #include <cstdint>

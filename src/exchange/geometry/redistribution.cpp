@@ -5,7 +5,7 @@
 
 #include "base/fail.hpp"
 #include "exchange/agreement.hpp"
-#include "exchange/geometry/cover.hpp"
+#include "files/coverage.hpp"
 #include "tensor/shapes.hpp"
 
 namespace stridepack::exchange {
@@ -38,19 +38,29 @@ void require_same_axes(const std::vector<Block>& sources, const std::vector<Bloc
   }
 }
 
-Box box_of(const Block& block) {
-  Box box;
-  for (const BlockAxis& axis : block.axes) box.push_back({axis.origin, axis.origin + axis.length});
-  return box;
-}
-
 void require_one_source_for_each_cell(const Block& wanted, const std::vector<Block>& sources) {
   if (wanted.empty()) return;
-  std::vector<Box> boxes(sources.size());
-  std::ranges::transform(sources, boxes.begin(), box_of);
-  const std::optional<Miscovered> found = find_miscovered(box_of(wanted), boxes);
+  std::vector<detail::WrittenPart> parts;
+  detail::WrittenPart part;
+  for (; part.rank < std::ssize(sources); ++part.rank) {
+    const Block& source = sources[part.rank];
+    if (source.empty()) continue;
+    part.axes.clear();
+    for (const BlockAxis& own : wanted.axes) {
+      const BlockAxis& had = source.axes[part.axes.size()];
+      const std::int64_t low = std::max(own.origin, had.origin);
+      const std::int64_t high = std::min(own.origin + own.length, had.origin + had.length);
+      if (low >= high) break;
+      part.axes.push_back({low - own.origin, 1, high - low});
+    }
+    if (part.axes.size() == wanted.axes.size()) parts.push_back(part);
+  }
+  Shape shape(wanted.axes.size());
+  std::ranges::transform(wanted.axes, shape.begin(), &BlockAxis::length);
+  std::optional found = detail::find_miswritten(shape, std::move(parts));
   if (!found) return;
-  const auto& [cell, ranks] = *found;
+  auto& [cell, ranks] = *found;
+  for (std::size_t axis = 0; axis < cell.size(); ++axis) cell[axis] += wanted.axes[axis].origin;
   if (ranks.empty()) {
     fail(ErrorCode::out_of_bounds, "it wants the cell {}, which no rank has", shape_text(cell));
   }
