@@ -11,11 +11,11 @@
 #include <filesystem>
 #include <map>
 #include <span>
-#include <string_view>
 #include <system_error>
 #include <vector>
 
 #include "file.hpp"
+#include "files/path_meaning.hpp"
 #include "json_report.hpp"
 #include "layout.hpp"
 #include "stridepack/error.hpp"
@@ -30,8 +30,8 @@ namespace {
 /// A longer cell pushes the rest of its own row aside, and does not widen the table.
 constexpr std::size_t widest_column = 100;
 
-bool has_tensor_suffix(std::string_view path) {
-  return path.ends_with(".safetensors") || path.ends_with(".npy") || path.ends_with(".npz");
+bool has_tensor_suffix(const std::string& path) {
+  return detail::meaning_of(path).format.has_value();
 }
 
 /// Whether it is a file whose start could be notation.

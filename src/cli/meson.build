@@ -23,7 +23,6 @@ stridepack_command = executable(
     'layout.cpp',
     'listing.cpp',
     'main.cpp',
-    'mapping.cpp',
     'pack.cpp',
     'progress.cpp',
     'run.cpp',

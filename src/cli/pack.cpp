@@ -12,7 +12,6 @@
 #include "commands.hpp"
 #include "file.hpp"
 #include "files/output_file.hpp"
-#include "mapping.hpp"
 #include "signals.hpp"
 #include "stridepack/convertor.hpp"
 #include "transfer.hpp"
@@ -45,7 +44,7 @@ void run_pack(const TransferArguments& arguments) {
                                            : spool(given, transfer.memory_bytes()));
   transfer.require_fits(in);
 
-  const Mapping mapping(in, Mapping::Access::read);
+  const Mapping mapping(in, in.size(), Mapping::Access::read);
   explain_faults_as(fmt::format("cannot read {}: it has shrunk, or its disk failed", in.name()));
   Packer packer(transfer.type(), arguments.count, {mapping.bytes(), arguments.origin_bytes},
                 transfer.options());

@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "base/arithmetic.hpp"
 #include "base/pieces.hpp"
 #include "layout.hpp"
 #include "progress.hpp"
@@ -15,7 +16,7 @@
 namespace stridepack::cli {
 namespace {
 
-__extension__ using Int128 = __int128;
+using detail::Int128;
 
 /// The packed bytes between releases of mapped pages. A transpose needs all of its pages again
 /// after each one, so they must be far apart for the faults to cost little beside the move.

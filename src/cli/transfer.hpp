@@ -9,14 +9,15 @@
 
 #include "commands.hpp"
 #include "file.hpp"
+#include "files/mapped_memory.hpp"
 #include "kernels/direction.hpp"
-#include "mapping.hpp"
 #include "stridepack/convertor.hpp"
 #include "stridepack/datatype.hpp"
 
 namespace stridepack::cli {
 
 using detail::Direction;
+using detail::Mapping;
 
 /// A layout placed in a memory file.
 class Transfer {

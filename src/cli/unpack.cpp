@@ -13,7 +13,6 @@
 #include "commands.hpp"
 #include "file.hpp"
 #include "files/messages.hpp"
-#include "mapping.hpp"
 #include "signals.hpp"
 #include "stridepack/convertor.hpp"
 #include "transfer.hpp"
@@ -46,7 +45,7 @@ bool may_run_out_of_room(const File& file) {
 /// Returns the unpacker once it has finished.
 Unpacker update(const TransferArguments& arguments, const Transfer& transfer, InputFile& in,
                 const File& out) {
-  const Mapping mapping(out, Mapping::Access::update);
+  const Mapping mapping(out, out.size(), Mapping::Access::update);
   const Memory memory(mapping.bytes(), arguments.origin_bytes);
   const auto make_unpacker = [&](const Options& options) {
     return Unpacker(transfer.type(), arguments.count, memory, options);

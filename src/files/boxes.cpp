@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 #include <tuple>
 #include <utility>
 
@@ -37,16 +38,27 @@ Shape box_lengths(const Shape& shape, const AxisOrder& one, const AxisOrder& oth
 
 }  // namespace
 
-AxisOrder fastest_first(const Layout& layout) {
-  AxisOrder order;
-  for (int axis = layout.rank() - 1; axis >= 0; --axis) {
-    if (layout.shape()[axis] > 1) order.push_back(axis);
-  }
+AxisOrder slowest_first(const Layout& layout) {
+  AxisOrder order(layout.rank());
+  std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](int axis) {
-    return std::tuple(layout.strides_bits()[axis] == 0, std::abs(layout.strides_bits()[axis]),
-                      -axis);
+    const int64_t stride = layout.shape()[axis] == 1 ? 0 : layout.strides_bits()[axis];
+    return std::tuple(stride != 0, -std::abs(stride), axis);
   });
   return order;
+}
+
+AxisOrder fastest_first(const Layout& layout) {
+  AxisOrder order = slowest_first(layout);
+  std::erase_if(order, [&](int axis) { return layout.shape()[axis] <= 1; });
+  std::ranges::reverse(order);
+  return order;
+}
+
+AxisOrder inverse_of(const AxisOrder& order) {
+  AxisOrder inverse(order.size());
+  for (int i = 0; const int axis : order) inverse[axis] = i++;
+  return inverse;
 }
 
 Layout in_axis_order(Format format, const Shape& shape, const AxisOrder& order) {

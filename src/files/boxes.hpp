@@ -11,8 +11,12 @@ namespace stridepack::detail {
 
 using AxisOrder = std::vector<int>;
 
-/// Without the axes of length 1. Those that only repeat come last.
+/// From the longest stride to the shortest, after the axes that go nowhere.
+AxisOrder slowest_first(const Layout& layout);
+/// The reverse, without the axes of length 1.
 AxisOrder fastest_first(const Layout& layout);
+/// The permutation that undoes one of all the axes.
+AxisOrder inverse_of(const AxisOrder& order);
 
 /// Without gaps.
 Layout in_axis_order(Format format, const Shape& shape, const AxisOrder& order);

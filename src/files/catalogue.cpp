@@ -1,5 +1,6 @@
 #include "files/catalogue.hpp"
 
+#include <algorithm>
 #include <string_view>
 
 #include "base/fail.hpp"
@@ -11,6 +12,11 @@
 #include "files/zip_directory.hpp"
 
 namespace stridepack::detail {
+
+const CatalogueEntry* Catalogue::find(std::string_view tensor) const noexcept {
+  const auto found = std::ranges::lower_bound(names, tensor);
+  return found != names.end() && *found == tensor ? &entries[found - names.begin()] : nullptr;
+}
 
 std::int64_t header_size(std::string_view start, std::int64_t file_bytes) {
   return starts_as_npy(start) ? npy_header_size(start, file_bytes)
@@ -40,9 +46,7 @@ Catalogue read_catalogue(const std::shared_ptr<const ByteSource>& source) {
   const std::int64_t end_byte = catalogue.end_byte;
   require_not_truncated("data", end_byte, file_bytes);
   // NumPy ignores what follows an array, such as another array.
-  if (end_byte < file_bytes && !npy) {
-    fail(ErrorCode::format, "it has {} trailing bytes after its data", file_bytes - end_byte);
-  }
+  if (!npy) require_no_trailing_bytes(end_byte, file_bytes);
   if (end_byte < file_bytes) {
     require_plain_line_end(source->text_at(catalogue.entries[0].offset_bytes - 1, 2));
     catalogue.left_out = fmt::format("the {} bytes after its first array", file_bytes - end_byte);

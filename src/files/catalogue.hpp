@@ -36,6 +36,9 @@ struct CatalogueEntry {
 };
 
 struct Catalogue {
+  /// Null if there is no such name.
+  [[nodiscard]] const CatalogueEntry* find(std::string_view tensor) const noexcept;
+
   FileFormat format = FileFormat::safetensors;
   std::vector<std::string> names;       ///< Sorted.
   std::vector<CatalogueEntry> entries;  ///< One for each name.

@@ -46,13 +46,12 @@ std::span<const std::byte> Deflater::operator()(std::span<const std::byte> bytes
   const Pieces chunks(0, std::ssize(bytes), deflated_chunk_bytes);
   std::byte* const output = output_.get(chunks.size() * chunk_room_bytes);
   std::vector<std::size_t> sizes(chunks.size());
-  const int wanted = std::min(threads, max_threads);
-  threads = static_cast<int>(std::min<std::int64_t>(chunks.size(), wanted));
-  for_each_piece(threads, chunks.size(), [&](std::int64_t i, std::int64_t thread) {
-    sizes[i] = deflate_chunk(bytes.subspan(chunks[i].begin, chunks[i].length),
-                             last && i + 1 == chunks.size(), output + i * chunk_room_bytes,
-                             tables_[thread].get(deflate_table_bytes));
-  });
+  for_each_piece(
+      std::min(threads, max_threads), chunks.size(), [&](std::int64_t i, std::int64_t thread) {
+        sizes[i] = deflate_chunk(bytes.subspan(chunks[i].begin, chunks[i].length),
+                                 last && i + 1 == chunks.size(), output + i * chunk_room_bytes,
+                                 tables_[thread].get(deflate_table_bytes));
+      });
   std::size_t joined = sizes.front();
   for (std::size_t i = 1; i < sizes.size(); joined += sizes[i++]) {
     std::memmove(output + joined, output + i * chunk_room_bytes, sizes[i]);

@@ -21,8 +21,6 @@ namespace {
 constexpr const char* input_stream_name = "the stream";
 /// No file is shorter than safetensors with the header "{}".
 constexpr std::int64_t shortest_file_bytes = json_length_bytes + 2;
-/// They hold the length of any .npy header, and every valid header is longer.
-constexpr std::int64_t npy_prefix_bytes = 12;
 /// The most that one call asks for. It stays in the cache, if the caller reads through a buffer.
 constexpr std::size_t max_request_bytes = std::size_t{256} << 10;
 

@@ -11,6 +11,33 @@
 
 namespace stridepack::detail {
 
+/// A page of a file that cannot be read or stored raises SIGBUS.
+class Mapping {
+ public:
+  enum class Access : std::uint8_t {
+    read,
+    update,
+    copy,  ///< Writes never reach the file.
+  };
+
+  /// Of new memory, which is empty until it grows.
+  Mapping() = default;
+  Mapping(const File& file, std::int64_t size_bytes, Access access);
+  Mapping(const Mapping&) = delete;
+  Mapping& operator=(const Mapping&) = delete;
+  ~Mapping();
+
+  [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
+
+  /// For new memory, which may move.
+  void grow(std::int64_t size_bytes);
+  /// For `read` and `update`: hands the pages touched so far back to the system's cache.
+  void release_pages() const;
+
+ private:
+  std::span<std::byte> bytes_;
+};
+
 /// The first bytes of a file, at least one, as `uint8`. They are the pages of the system's cache,
 /// until a write makes a copy of one.
 View map_privately(const File& file, std::int64_t size_bytes);

@@ -18,6 +18,11 @@ void require_not_truncated(std::string_view what, std::int64_t end_byte, std::in
        file_bytes, what, end_byte);
 }
 
+void require_no_trailing_bytes(std::int64_t end_byte, std::int64_t file_bytes) {
+  if (end_byte >= file_bytes) return;
+  fail(ErrorCode::format, "it has {} trailing bytes after its data", file_bytes - end_byte);
+}
+
 std::string excerpt(std::string_view text) {
   constexpr std::size_t most_bytes = 200;
   // A character that does not fit is cut, and so not valid.

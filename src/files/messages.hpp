@@ -12,6 +12,9 @@ namespace stridepack::detail {
 /// Throws `format` unless the file is long enough for `what`, which ends at `end_byte`.
 void require_not_truncated(std::string_view what, std::int64_t end_byte, std::int64_t file_bytes);
 
+/// Throws `format` if the file goes on after its data.
+void require_no_trailing_bytes(std::int64_t end_byte, std::int64_t file_bytes);
+
 /// Text from a file or a caller as a message gives it: quoted, escaped and cut short.
 std::string excerpt(std::string_view text);
 

@@ -12,6 +12,8 @@
 namespace stridepack::detail {
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
+/// They hold the length of any header, and every valid header is longer.
+inline constexpr std::int64_t npy_prefix_bytes = 12;
 inline constexpr std::int64_t max_npy_header_bytes = std::int64_t{4} << 20;
 
 inline bool starts_as_npy(std::string_view start) { return start.starts_with(npy_magic); }

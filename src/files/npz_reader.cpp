@@ -63,8 +63,7 @@ class NpzReader {
   }
 
   CatalogueEntry describe(const std::shared_ptr<const ByteSource>& member, bool named_as_array) {
-    constexpr std::int64_t magic_and_length_bytes = 12;
-    const std::string start = member->text_at(0, magic_and_length_bytes);
+    const std::string start = member->text_at(0, npy_prefix_bytes);
     if (!starts_as_npy(start)) {
       if (named_as_array) fail(ErrorCode::format, "it does not start with NumPy's mark");
       return {.format = Dtype::uint8, .shape = {member->size()}, .source = member};
@@ -76,10 +75,7 @@ class NpzReader {
     header_room_bytes_ -= header_bytes;
     Catalogue array = read_catalogue(member);
     // No read would reach them, so the CRC would go unchecked.
-    if (array.end_byte < member->size()) {
-      fail(ErrorCode::format, "it has {} trailing bytes after its data",
-           member->size() - array.end_byte);
-    }
+    require_no_trailing_bytes(array.end_byte, member->size());
     return std::move(array.entries.front());
   }
 

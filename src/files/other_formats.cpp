@@ -45,6 +45,12 @@ bool looks_like_text(std::string_view start) {
 
 }  // namespace
 
+std::string_view start_of_text(std::string_view text) {
+  if (constexpr std::string_view mark = "\uFEFF"; text.starts_with(mark))
+    text.remove_prefix(mark.size());
+  return text.substr(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+}
+
 void refuse_other_format(std::string_view start, std::int64_t file_bytes) {
   constexpr std::string_view unknown = "it is not safetensors, .npy or .npz";
   if (file_bytes == 0) fail(ErrorCode::format, "it is empty");
@@ -57,10 +63,7 @@ void refuse_other_format(std::string_view start, std::int64_t file_bytes) {
   }
   if (looks_like_text(start)) {
     constexpr std::size_t shown_bytes = 60;
-    if (constexpr std::string_view mark = "\uFEFF"; start.starts_with(mark)) {
-      start.remove_prefix(mark.size());
-    }
-    start.remove_prefix(std::min(start.find_first_not_of(" \t\r\n"), start.size()));
+    start = start_of_text(start);
     const auto* const kind = std::ranges::find_if(
         text_formats, [&](const OtherFormat& each) { return start.starts_with(each.start); });
     fail(ErrorCode::format, "{}, but {} (it starts with {})", unknown, kind->description,

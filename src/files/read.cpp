@@ -96,8 +96,7 @@ void read_sorted(std::span<const Reading> rest, const CopyOptions& options) {
       batched_bytes += std::min(each.tensor->layout().size_bytes(), max_read_bytes);
     }
   }
-  const auto threads = static_cast<int>(std::clamp<std::int64_t>(
-      std::ssize(batches), 1, useful_threads(options.threads, batched_bytes)));
+  const int threads = useful_threads(options.threads, batched_bytes);
   for_each_piece(threads, std::ssize(batches), [&](std::int64_t i, std::int64_t /*thread*/) {
     read_batch(batches[i], {options.overflow, 1});
   });

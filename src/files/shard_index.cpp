@@ -10,6 +10,7 @@
 #include "base/fail.hpp"
 #include "files/json_reader.hpp"
 #include "files/messages.hpp"
+#include "files/other_formats.hpp"
 #include "files/safetensors.hpp"
 
 namespace stridepack::detail {
@@ -119,10 +120,7 @@ bool starts_as_json_object(std::string_view start) {
   if (const std::u16string units = marked_utf16(start); !units.empty()) {
     return units[std::min(units.find_first_not_of(u" \t\r\n", 1), units.size())] == u'{';
   }
-  if (constexpr std::string_view mark = "\uFEFF"; start.starts_with(mark)) {
-    start.remove_prefix(mark.size());
-  }
-  start.remove_prefix(std::min(start.find_first_not_of(" \t\r\n"), start.size()));
+  start = start_of_text(start);
   return start.starts_with('{') && start.substr(0, 8).find('\0') == std::string_view::npos;
 }
 

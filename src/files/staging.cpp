@@ -26,19 +26,13 @@ constexpr int64_t transposed_box_bytes = int64_t{16} << 20;
 }  // namespace
 
 StoredTensor in_order_of(const StoredTensor& source, const Layout& to) {
-  const AxisOrder order = fastest_first(to);
   if (source.layout().size_bytes() <= transposed_box_bytes ||
-      order == fastest_first(source.layout())) {
+      fastest_first(to) == fastest_first(source.layout())) {
     return source;
   }
-  AxisOrder axes(order.rbegin(), order.rend());
-  for (int axis = 0; axis < to.rank(); ++axis) {
-    if (to.shape()[axis] == 1) axes.push_back(axis);
-  }
-  AxisOrder back(axes.size());
-  for (int i = 0; i < to.rank(); ++i) back[axes[i]] = i;
+  const AxisOrder axes = slowest_first(to);
   const StoredTensor turned = source.permute(axes);
-  return turned.reshape({-1}).reshape(turned.shape()).permute(back);
+  return turned.reshape({-1}).reshape(turned.shape()).permute(inverse_of(axes));
 }
 
 void stage_boxes(const StoredTensor& given, const Layout& to, bool in_order, int threads,

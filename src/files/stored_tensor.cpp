@@ -2,14 +2,13 @@
 #include "stridepack/stored_tensor.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <numeric>
 #include <optional>
-#include <tuple>
 #include <utility>
 
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
+#include "files/boxes.hpp"
 #include "files/file_copy.hpp"
 #include "files/rearranged.hpp"
 #include "tensor/shapes.hpp"
@@ -46,17 +45,6 @@ std::optional<Layout> reshaped_layout(const Layout& old, const Shape& shape) {
   return Layout::in_bits(old.format(), shape, std::move(strides), old.offset_bits());
 }
 
-/// From the longest stride to the shortest, after the axes that go nowhere.
-std::vector<int> axes_by_stride(const Layout& layout) {
-  std::vector<int> axes(layout.rank());
-  std::iota(axes.begin(), axes.end(), 0);
-  std::ranges::sort(axes, {}, [&](int axis) {
-    const int64_t stride = layout.shape()[axis] == 1 ? 0 : layout.strides_bits()[axis];
-    return std::tuple(stride != 0, -std::abs(stride), axis);
-  });
-  return axes;
-}
-
 }  // namespace
 
 StoredTensor StoredTensor::rearranged(std::shared_ptr<const ByteSource> source,
@@ -87,13 +75,11 @@ StoredTensor StoredTensor::take(int axis, const Integers& indices) const {
   if (Layout whole(format, lengths); whole.elements() == 0) return with(std::move(whole));
 
   // The result lies in the file's order, so that neighbours there stay neighbours.
-  const std::vector<int> order = axes_by_stride(layout_);
+  const AxisOrder order = slowest_first(layout_);
+  const AxisOrder back = inverse_of(order);
   const Layout stored = layout_.permute(order);
-  std::vector<int> back(rank());
-  for (int i = 0; i < rank(); ++i) {
-    back[order[i]] = i;
-    lengths[i] = order[i] == axis ? indices.size() : stored.shape()[i];
-  }
+  lengths = stored.shape();
+  lengths[back[axis]] = indices.size();
   const int64_t blocks =
       std::accumulate(lengths.begin(), lengths.begin() + back[axis], int64_t{1}, std::multiplies());
   const int64_t row_elements = elements() / blocks / shape()[axis];

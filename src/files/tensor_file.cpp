@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -56,26 +55,24 @@ const std::vector<std::filesystem::path>& TensorFile::shards() const noexcept {
 }
 
 bool TensorFile::contains(std::string_view name) const noexcept {
-  return std::binary_search(names().begin(), names().end(), name);
+  return catalogue_->find(name) != nullptr;
 }
 
 bool TensorFile::can_read(std::string_view name) const noexcept {
-  const auto found = std::lower_bound(names().begin(), names().end(), name);
-  return contains(name) && !catalogue_->entries[found - names().begin()].refusal;
+  return contains(name) && !catalogue_->find(name)->refusal;
 }
 
 const detail::CatalogueEntry& TensorFile::entry(std::string_view name) const {
-  const auto found = std::lower_bound(names().begin(), names().end(), name);
-  if (found == names().end() || *found != name) {
+  const detail::CatalogueEntry* const found = catalogue_->find(name);
+  if (found == nullptr) {
     detail::fail(ErrorCode::invalid_argument, "{} has no tensor {}", catalogue_->name,
                  detail::excerpt(name));
   }
-  const detail::CatalogueEntry& described = catalogue_->entries[found - names().begin()];
-  if (described.refusal) {
-    detail::fail(described.refusal->code(), "cannot load tensor {} of {}: {}",
-                 detail::excerpt(name), catalogue_->name, described.refusal->what());
+  if (found->refusal) {
+    detail::fail(found->refusal->code(), "cannot load tensor {} of {}: {}", detail::excerpt(name),
+                 catalogue_->name, found->refusal->what());
   }
-  return described;
+  return *found;
 }
 
 StoredTensor TensorFile::operator[](std::string_view name) const {

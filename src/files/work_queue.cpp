@@ -1,5 +1,6 @@
 #include "files/work_queue.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <exception>
 #include <mutex>
@@ -17,6 +18,7 @@ void for_each_piece(int threads, std::int64_t count,
   std::atomic<std::int64_t> end = count;  // Or the earliest piece that failed.
   std::mutex failing;
   std::exception_ptr failure;
+  threads = static_cast<int>(std::clamp<std::int64_t>(count, 1, threads));
   parallel_for(threads, 0, threads, 1, [&](std::int64_t thread, std::int64_t /*end*/) {
     std::int64_t piece = 0;
     std::optional<Polling> polling;
