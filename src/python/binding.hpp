@@ -62,9 +62,6 @@ class ReleasedGil {
   ReleasedGil& operator=(const ReleasedGil&) = delete;
   ~ReleasedGil() { restore_thread(state_); }
 
-  /// Takes the GIL back to run the handlers of any signals, and throws what they raise.
-  void check_signals() const;
-
  private:
   PyThreadState* state_;
 };

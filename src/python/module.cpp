@@ -70,14 +70,6 @@ nb::object exception_of(const Error& error) {
   return package.errors.attr(exception_name(error))(decoded(error.what()));
 }
 
-void ReleasedGil::check_signals() const {
-  restore_thread(state_);
-  std::exception_ptr raised;
-  if (PyErr_CheckSignals() != 0) raised = std::make_exception_ptr(nb::python_error());
-  PyEval_SaveThread();
-  if (raised) std::rethrow_exception(raised);
-}
-
 void restore_thread(PyThreadState* state) noexcept {
   try {
     PyEval_RestoreThread(state);

@@ -21,22 +21,6 @@ namespace {
 
 using OutputPart = Tensor<OutputTensor>;
 
-/// For the core, within `writing`.
-template <class Call>
-void call_back(const Call& call) {
-  struct DropsGil {
-    ~DropsGil() { drop_gil(); }
-  } const drops;
-  take_gil();
-  call();
-}
-
-/// Runs `job(poll)` without the GIL, so that Ctrl-C can stop it.
-template <class Job>
-void writing(const Job& job) {
-  over_network(false, [&] { job([] { call_back(check_signals); }); });
-}
-
 /// `target` is a path as bytes, or a function that writes. Only if it `borrows` is it given the
 /// core's own memory. Python keeps both functions alive.
 void construct_output(Output* self, nb::handle target, bool borrows, bool durable,
@@ -91,7 +75,7 @@ void save_entries(const Output& output, std::string_view suffix,
   const FileFormat format = detail::format_named(suffix).value();
   const Compression compression = compress ? Compression::deflate : Compression::none;
   const CopyOptions options = copy_options_of(overflow, threads, elements);
-  writing([&](const Poll& poll) {
+  interruptibly([&](const Poll& poll) {
     detail::save_as(format, output, arrays, metadata, compression, options, poll);
   });
 }
@@ -114,7 +98,7 @@ class OpenWriter {
  public:
   OpenWriter(const detail::SavePlan& plan, const Output& output, nb::handle comm) {
     std::unique_ptr<exchange::Network> network = comm.is_none() ? nullptr : network_of(comm);
-    writing([&](const Poll& poll) {
+    interruptibly([&](const Poll& poll) {
       core_ = network ? exchange::JointWriter::make(
                             std::move(network), [&] { return plan; }, output, poll)
                       : std::make_shared<detail::Writer>(plan, output, poll);
@@ -129,7 +113,7 @@ class OpenWriter {
   bool end() {
     auto* const joint = dynamic_cast<exchange::JointWriter*>(core_.get());
     bool settled = true;
-    writing([&](const Poll&) {
+    interruptibly([&](const Poll&) {
       writer.discard();
       settled = joint == nullptr || joint->settle();
     });
@@ -146,7 +130,7 @@ void write_part(const OutputPart& part, nb::handle tensor, nb::handle overflow,
                 nb::handle threads) {
   const Source source = source_to_save(tensor);
   const CopyOptions options = copy_options_of(overflow, threads, part.core.elements());
-  writing([&](const Poll& poll) { part.core.write(source, options, poll); });
+  interruptibly([&](const Poll& poll) { part.core.write(source, options, poll); });
 }
 
 }  // namespace
@@ -168,7 +152,9 @@ void bind_saves(nb::module_& module) {
            any)
       .def_prop_ro("names", [](const OpenWriter& self) { return self.writer.names(); })
       .def("commit",
-           [](OpenWriter& self) { writing([&](const Poll& poll) { self.writer.commit(poll); }); })
+           [](OpenWriter& self) {
+             interruptibly([&](const Poll& poll) { self.writer.commit(poll); });
+           })
       .def("end", &OpenWriter::end);
   bind_tensor<OutputTensor>(module, "OutputTensor")
       .def("__init__",

@@ -9,17 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._arguments import shown
+from ._arguments import require_choice
 from ._dtypes import Dtype, DtypeLike, format_of, numpy_dtype
-from ._errors import InvalidTypeError, InvalidValueError
+from ._errors import InvalidTypeError
 
 Framework: TypeAlias = Literal["numpy", "torch"]
 Tensor: TypeAlias = _core.View | _core.StoredTensor
 
 
 def require_framework(framework: object) -> None:
-    if framework not in ("numpy", "torch"):
-        raise InvalidValueError(f"framework is {shown(framework)}, but must be 'numpy' or 'torch'")
+    require_choice("framework", framework, ("numpy", "torch"))
 
 
 def result_format(source: Tensor, dtype: DtypeLike | None) -> _core.Format:

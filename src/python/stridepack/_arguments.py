@@ -5,9 +5,10 @@ import reprlib
 from types import EllipsisType
 from typing import Literal, SupportsIndex, TypeAlias
 
-from ._errors import InvalidTypeError
+from ._errors import InvalidValueError
 
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+PATHS = (str, bytes, os.PathLike)
 Overflow: TypeAlias = Literal["saturate", "nan", "error"]
 _IndexItem: TypeAlias = SupportsIndex | slice | EllipsisType | None
 Index: TypeAlias = _IndexItem | tuple[_IndexItem, ...]
@@ -22,7 +23,13 @@ def shown(value: object) -> str:
     return repr(value) if isinstance(value, str | bytes) else reprlib.repr(value)
 
 
-def encoded_path(path: Path) -> bytes:
-    if not isinstance(path, str | bytes | os.PathLike):
-        raise InvalidTypeError(f"the first argument is a path, not {type(path).__name__}")
-    return os.fsencode(path)
+def require_choice(what: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        listed = ", ".join(map(repr, choices[:-1]))
+        raise InvalidValueError(
+            f"{what} is {shown(value)}, but must be {listed} or {choices[-1]!r}"
+        )
+
+
+def missing(name: object) -> KeyError:
+    return KeyError(name if len(str(name)) <= 1000 else shown(name))

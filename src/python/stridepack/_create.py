@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self, TypeAlias
 
 from . import _core
 from ._allocation import result_format
-from ._arguments import Index, Overflow, shown
+from ._arguments import Index, Overflow, missing, shown
 from ._dtypes import DtypeLike, format_of
 from ._errors import InvalidTypeError, InvalidValueError
 from ._output import FileFormat, Order, Output, Progress, Target, about_tensor, text
@@ -71,7 +71,7 @@ class TensorWriter(Mapping[str, OutputTensor]):
 
     def __getitem__(self, name: str) -> OutputTensor:
         if name not in self._names:
-            raise KeyError(name if len(str(name)) <= 1000 else shown(name))
+            raise missing(name)
         return OutputTensor(self._file, name, self._output)
 
     def __setitem__(self, name: str, source: object) -> None:

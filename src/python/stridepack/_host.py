@@ -1,6 +1,5 @@
 """What the extension needs of mpi4py. The first call with a communicator imports it."""
 
-import ast
 import atexit
 import functools
 import os
@@ -10,14 +9,13 @@ from collections.abc import Callable
 
 import numpy as np
 from mpi4py import MPI
-from numpy.lib.format import descr_to_dtype
 from numpy.typing import NDArray
 
 from . import _core
 from ._allocation import empty_result, result_dtype
 from ._errors import InvalidTypeError, InvalidValueError
 from ._mpi_types import Committed, at_finalize, begin_use, commit
-from ._records import Record
+from ._records import record_of as record_of
 
 COMM_SELF = MPI.COMM_SELF
 
@@ -85,10 +83,6 @@ def start_serving() -> bool:
     except RuntimeError:  # Python is ending, or the system has no more threads.
         return False
     return True
-
-
-def record_of(descr: str) -> Record:
-    return Record(descr_to_dtype(ast.literal_eval(descr)))
 
 
 def allocator(model: _core.View, for_torch: bool) -> Callable[[], object]:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Protocol, TypeAlias
 
 from . import _core
-from ._arguments import Path
+from ._arguments import PATHS, Path
 from ._errors import InvalidTypeError
 
 
@@ -20,13 +20,20 @@ class _Readable(Protocol):
 Source: TypeAlias = Path | _Readable | socket.socket
 
 
+def require_byte_stream(stream: object, mode: str) -> None:
+    """Refuses datagrams and text. `mode` is how a file should have been opened."""
+    if isinstance(stream, socket.socket) and stream.type != socket.SOCK_STREAM:
+        raise InvalidTypeError("the socket must be of type SOCK_STREAM")
+    if isinstance(stream, io.TextIOBase) or (mode == "wb" and hasattr(stream, "encoding")):
+        raise InvalidTypeError(
+            f"the file is in text mode; open it with {mode!r}, or pass its .buffer"
+        )
+
+
 def _reader(stream: object) -> Callable[[int], bytes | None]:
+    require_byte_stream(stream, "rb")
     if isinstance(stream, socket.socket):
-        if stream.type != socket.SOCK_STREAM:
-            raise InvalidTypeError("the socket must be of type SOCK_STREAM")
         return stream.recv
-    if isinstance(stream, io.TextIOBase):
-        raise InvalidTypeError("the file is in text mode; open it with 'rb', or pass its buffer")
     read: Callable[[int], bytes | None] | None = getattr(stream, "read", None)
     if read is None:
         raise InvalidTypeError(
@@ -60,7 +67,7 @@ def _is_pipe(path: bytes) -> bool:
 
 def opened(source: Source) -> tuple[_core.TensorFile, bool]:
     """With whether it was read into memory, as a stream is."""
-    if not isinstance(source, str | bytes | os.PathLike):
+    if not isinstance(source, PATHS):
         return _receive(source), True
     path = os.fsencode(source)
     if not _is_pipe(path):

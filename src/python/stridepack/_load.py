@@ -6,8 +6,8 @@ import numpy as np
 
 from . import _core
 from ._allocation import Framework, empty_result, require_framework, result_dtype
-from ._arguments import shown
-from ._errors import FormatError, InvalidValueError
+from ._arguments import require_choice
+from ._errors import FormatError
 from ._input_streams import Source, opened
 from ._output import FILE_FORMATS, FileFormat
 from ._tensor_file import records_of
@@ -91,10 +91,8 @@ def loads(
     The format is told from the contents, and must be `format` if that is given.
     """
     require_framework(framework)
-    if format not in (None, *FILE_FORMATS):
-        raise InvalidValueError(
-            f"format is {shown(format)}, but must be 'safetensors', 'npy' or 'npz'"
-        )
+    if format is not None:
+        require_choice("format", format, FILE_FORMATS)
     view = _core.View(data)
     memory = _core.bytes_under(view)
     file = _core.TensorFile.from_bytes(

@@ -10,15 +10,15 @@ from collections.abc import Callable, Mapping
 from typing import Any, Literal, Protocol, TypeAlias, TypeVar, cast, get_args
 
 from . import _core
-from ._arguments import Path, shown
+from ._arguments import PATHS, Path, require_choice, shown
 from ._errors import InvalidTypeError, InvalidValueError
+from ._input_streams import require_byte_stream
 
 FileFormat: TypeAlias = Literal["safetensors", "npy", "npz"]
 Order: TypeAlias = Literal["C", "F"]
 Progress: TypeAlias = Callable[[int, int], object]
 _Result = TypeVar("_Result")
 FILE_FORMATS = get_args(FileFormat)
-_PATHS = (str, bytes, os.PathLike)
 
 
 class Writable(Protocol):
@@ -74,12 +74,9 @@ def _sink(file: Any) -> tuple[Callable[[bytes], object], bool]:
         type(file) is io.BufferedWriter and type(file.raw) is io.FileIO
     ):
         return file.write, True
-    if isinstance(file, socket.socket) and file.type != socket.SOCK_STREAM:
-        raise InvalidTypeError("the socket must be of type SOCK_STREAM")
+    require_byte_stream(file, "wb")
     if hasattr(file, "sendall"):
         return functools.partial(_call_now, file.sendall), type(file) is socket.socket
-    if isinstance(file, io.TextIOBase) or hasattr(file, "encoding"):
-        raise InvalidTypeError("the file is in text mode; open it with 'wb', or pass its .buffer")
     if not hasattr(file, "write"):
         raise InvalidTypeError(
             f"the first argument is a binary file, a socket or a path, not {type(file).__name__}"
@@ -88,7 +85,7 @@ def _sink(file: Any) -> tuple[Callable[[bytes], object], bool]:
 
 
 def _format_of(path: object) -> FileFormat | None:
-    if not isinstance(path, _PATHS):
+    if not isinstance(path, PATHS):
         return None
     return cast("FileFormat | None", _core.format_of_path(os.fsencode(path)))
 
@@ -109,7 +106,7 @@ class Output:
     ) -> None:
         self._stream: object = None
         self._where: bytes | Callable[[bytes], object]
-        if isinstance(target, _PATHS):
+        if isinstance(target, PATHS):
             self._where, borrows = os.fsencode(target), False
             if format is None and max_shard_bytes is None and not (format := _format_of(target)):
                 raise InvalidValueError(
@@ -124,8 +121,7 @@ class Output:
         named = isinstance(tensors, Mapping)
         if format is None:
             format = "safetensors" if named or max_shard_bytes is not None else "npy"
-        elif format not in FILE_FORMATS:
-            raise InvalidValueError(f"format is {shown(format)}, not one of {FILE_FORMATS}")
+        require_choice("format", format, FILE_FORMATS)
         self.format = format
 
         if metadata is not None and not isinstance(metadata, Mapping):
@@ -145,8 +141,7 @@ class Output:
             for key, value in (metadata or {}).items()
         }
 
-        if order not in ("C", "F"):
-            raise InvalidValueError(f"order is {shown(order)}, but must be 'C' or 'F'")
+        require_choice("order", order, ("C", "F"))
         if progress is not None and not callable(progress):
             raise InvalidTypeError(f"progress is a function of two numbers, not {shown(progress)}")
         self._progress = progress

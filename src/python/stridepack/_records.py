@@ -1,11 +1,13 @@
 """NumPy's structures, strings, dates and other dtypes whose elements are only bytes to the core."""
 
+import ast
 import functools
 from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 import ml_dtypes
 import numpy as np
+from numpy.lib.format import descr_to_dtype
 
 from . import _core
 from ._dtypes import FORMATS, Dtype
@@ -49,6 +51,10 @@ class Record(NamedTuple):
 
     def __str__(self) -> str:
         return str(self.dtype)
+
+
+def record_of(descr: str) -> Record:
+    return Record(descr_to_dtype(ast.literal_eval(descr)))
 
 
 @functools.lru_cache(maxsize=64)

@@ -1,22 +1,20 @@
 """Open tensor files, and the tensors in them."""
 
-import ast
 import reprlib
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
-from numpy.lib.format import descr_to_dtype
 from numpy.typing import DTypeLike
 
 from . import _core
 from ._allocation import Framework, cast_target, empty_result, require_framework, result_format
-from ._arguments import Overflow, shown
+from ._arguments import Overflow, missing, shown
 from ._dtypes import DtypeLike, numpy_dtype
 from ._errors import FormatError, InvalidValueError
 from ._input_streams import Source, opened
 from ._lists import indexed
-from ._records import Record
+from ._records import Record, record_of
 
 
 class StoredTensor(_core.StoredTensor):
@@ -80,7 +78,7 @@ def records_of(file: _core.TensorFile) -> dict[str, Record]:
     records = {}
     for name, descr in file.record_descrs.items():
         try:
-            records[name] = Record(descr_to_dtype(ast.literal_eval(descr)))
+            records[name] = record_of(descr)
         except (TypeError, ValueError, SyntaxError) as error:
             raise FormatError(f"NumPy refuses the dtype of {shown(name)}: {error}") from None
     return records
@@ -103,7 +101,7 @@ class TensorFile(Mapping[str, StoredTensor]):
         if self._file is None:
             raise InvalidValueError("the file is closed")
         if name not in self._names:
-            raise KeyError(name if len(str(name)) <= 1000 else shown(name))
+            raise missing(name)
         return self._tensor_class(self._file, name, self._records.get(name))
 
     def __contains__(self, name: object) -> bool:
