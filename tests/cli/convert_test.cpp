@@ -1,16 +1,14 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include <chrono>
 #include <csignal>
 #include <filesystem>
-#include <fstream>
 #include <nlohmann/json.hpp>
 #include <numeric>
-#include <thread>
 
 #include "cli/byte_size.hpp"
 #include "command.hpp"
+#include "files/handmade.hpp"
 #include "stridepack/save_npz.hpp"
 #include "stridepack/tensor_file.hpp"
 
@@ -41,11 +39,9 @@ class Convert : public Command {
 
   /// `big.npy` has zeros, and takes no room.
   void write_big(std::int64_t rows) {
-    const std::string dict = fmt::format(
-        "{:117}\n",
-        fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}, 1024)}}", rows));
-    write("big.npy", std::string("\x93NUMPY\1\0\x76\0", 10) + dict);
-    std::filesystem::resize_file(path("big.npy"), 128 + rows * 4096);
+    const std::string header = npy_file(npy_dict("'<f4'", fmt::format("({}, 1024)", rows)));
+    write("big.npy", header);
+    std::filesystem::resize_file(path("big.npy"), header.size() + (rows * 4096));
   }
 
   std::vector<float> weights_ = std::vector<float>(200);
@@ -182,16 +178,7 @@ TEST_F(Convert, ASignalLeavesTheOldOutput) {
   write_big(256 << 10);
   write("out.npz", "old");
   for (const auto& [out, number] : {std::pair("out.npz", SIGINT), {"new/", SIGTERM}}) {
-    const pid_t process = start(fmt::format("exec stridepack convert big.npy {}", out));
-    std::int64_t written_bytes = 0;
-    for (int i = 0; i < 30'000 && written_bytes == 0; ++i) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(1));
-      std::string skipped;
-      std::ifstream(fmt::format("/proc/{}/io", process)) >> skipped >> skipped >> skipped >>
-          written_bytes;
-    }
-    kill(process, number);
-    const Outcome outcome = finish(process);
+    const Outcome outcome = interrupt(fmt::format("stridepack convert big.npy {}", out), number);
     EXPECT_EQ(outcome.status, -number);
     EXPECT_EQ(outcome.err, "");
     EXPECT_EQ(output("ls -A; cat out.npz"), "big.npy\nin.safetensors\nmemory\nout.npz\npairs\nold");

@@ -19,9 +19,13 @@ struct Outcome {
 /// A scratch directory, in which scripts find `stridepack` on their PATH.
 class Shell : public ScratchDirectory {
  public:
+  [[nodiscard]] Outcome run(const std::string& script) const { return finish(start(script)); }
+  /// Sends the signal once the command has written something, even to a file without a name.
+  [[nodiscard]] Outcome interrupt(const std::string& command, int signal) const;
+
+ private:
   [[nodiscard]] pid_t start(const std::string& script) const;
   [[nodiscard]] Outcome finish(pid_t process) const;
-  [[nodiscard]] Outcome run(const std::string& script) const { return finish(start(script)); }
 };
 
 }  // namespace stridepack::support

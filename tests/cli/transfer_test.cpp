@@ -5,18 +5,15 @@
 
 #include <algorithm>
 #include <cfloat>
-#include <chrono>
 #include <csignal>
 #include <cstdint>
 #include <cstdlib>
-#include <fstream>
-#include <span>
 #include <string>
-#include <thread>
 #include <tuple>
 #include <vector>
 
 #include "command.hpp"
+#include "files/handmade.hpp"
 #include "stridepack/notation.hpp"
 #include "support/elements.hpp"
 #include "support/oracle.hpp"
@@ -26,12 +23,6 @@
 
 namespace stridepack::support {
 namespace {
-
-std::string random_text(Random& random, std::int64_t size) {
-  std::string text(size, 0);
-  random.fill(std::as_writable_bytes(std::span(text)));
-  return text;
-}
 
 std::string as_text(const std::vector<std::byte>& bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
@@ -51,8 +42,8 @@ TEST_F(Command, RandomLayoutsMatchTheOracle) {
     const Oracle oracle(type, count);
     const std::int64_t origin = random.between(0, 3) - oracle.low();
     const std::int64_t size = origin + oracle.high() + random.between(0, 3);
-    const std::string source = random_text(random, size);
-    std::string destination = random_text(random, size);
+    const std::string source = noise(random, size);
+    std::string destination = noise(random, size);
     write("layout", to_string(type));
     write("source", source);
     write("destination", destination);
@@ -170,22 +161,9 @@ TEST_F(Command, ASignalLeavesTheOldOutput) {
   write("out", "old");
   const auto before = files();
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    const pid_t process =
-        start("exec stridepack pack 'vector(200000000, 1, 0, byte)' memory out --fragment 1");
-    const auto started = [&] {
-      // The unfinished file may have no name, so this asks how much has been written.
-      std::ifstream counters(fmt::format("/proc/{}/io", process));
-      std::string label;
-      std::int64_t read_bytes = 0;
-      std::int64_t written_bytes = 0;
-      counters >> label >> read_bytes >> label >> written_bytes;
-      return written_bytes > 0;
-    };
-    for (int i = 0; i < 30'000 && !started(); ++i) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    }
-    kill(process, number);
-    EXPECT_EQ(finish(process).status, -number);
+    const char* const command =
+        "stridepack pack 'vector(200000000, 1, 0, byte)' memory out --fragment 1";
+    EXPECT_EQ(interrupt(command, number).status, -number);
     EXPECT_TRUE(files() == before);
   }
 }

@@ -1,6 +1,9 @@
 // Tensor files that are put together from the formats' definitions.
 #pragma once
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -25,6 +28,15 @@ inline std::string little_endian(std::uint64_t value, int width) {
 
 inline std::string safetensors_file(const std::string& json, const std::string& data = "") {
   return little_endian(json.size(), 8) + json + data;
+}
+
+/// With the one tensor "t".
+inline std::string safetensors_file(const std::string& code, const Shape& shape,
+                                    const std::string& data) {
+  return safetensors_file(
+      fmt::format(R"({{"t":{{"dtype":"{}","shape":[{}],"data_offsets":[0,{}]}}}})", code,
+                  fmt::join(shape, ","), data.size()),
+      data);
 }
 
 inline std::string npy_file(const std::string& dict, const std::string& data = "",

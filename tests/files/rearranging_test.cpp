@@ -1,7 +1,4 @@
 // Lists of rows and reshapes of stored tensors.
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <filesystem>
 #include <list>
 
@@ -41,10 +38,7 @@ class Rearranging : public TensorFiles {
  protected:
   Modelled stored(const char* code, Dtype dtype, const Shape& shape) {
     const std::string bytes = noise(random, Layout(dtype, shape).size_bytes());
-    files_.push_back(safetensors_file(
-        fmt::format(R"({{"t":{{"dtype":"{}","shape":[{}],"data_offsets":[0,{}]}}}})", code,
-                    fmt::join(shape, ","), bytes.size()),
-        bytes));
+    files_.push_back(safetensors_file(code, shape, bytes));
     return {TensorFile::from_bytes(files_.back()).tensor(), bytes};
   }
 

@@ -47,13 +47,6 @@ Layout random_placement(Random& random, Dtype dtype, const Shape& shape) {
   return Layout::in_elements(dtype, shape, strides, offset);
 }
 
-std::string stored_bytes(const std::string& code, const Layout& layout, const std::string& data) {
-  return safetensors_file(
-      fmt::format(R"({{"t":{{"dtype":"{}","shape":[{}],"data_offsets":[0,{}]}}}})", code,
-                  fmt::join(layout.shape(), ","), data.size()),
-      data);
-}
-
 void expect_read(Random& random, const std::string& contents, const StoredTensor& part,
                  const Layout& place, int threads = 1) {
   std::string memory = noise(random, place.high_byte() + 2);
@@ -74,7 +67,7 @@ TEST_F(Streaming, RandomPartsAreReadIntoRandomViews) {
   for (const auto& [code, dtype] : dtypes) {
     for (const Shape& shape : {Shape{4}, Shape{4, 5, 7, 3}, Shape{4, 9001}, Shape{4, 3, 3001}}) {
       const Layout whole(dtype, shape);
-      const std::string contents = stored_bytes(code, whole, noise(random, whole.size_bytes()));
+      const std::string contents = safetensors_file(code, shape, noise(random, whole.size_bytes()));
       const StoredTensor tensor = open(contents)["t"];
       for (int i = 0; i < 40; ++i) {
         StoredTensor part = tensor;
@@ -221,7 +214,8 @@ TEST_F(Streaming, MemoryDoesNotGrowWithTheTensor) {
 
 TEST_F(Streaming, ThreadsReadOneFileAtOnce) {
   const Layout whole(Dtype::int16, {60, 3000});
-  const std::string contents = stored_bytes("I16", whole, noise(random, whole.size_bytes()));
+  const std::string contents =
+      safetensors_file("I16", whole.shape(), noise(random, whole.size_bytes()));
   const TensorFile file = open(contents);
   std::vector<std::future<void>> readers;
   readers.reserve(4);

@@ -1,6 +1,7 @@
 import os
 import sys
 import zlib
+from pathlib import Path
 
 import pytest
 
@@ -16,6 +17,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     if report := config.getoption("gtest_output"):
         config.option.xmlpath = report.removeprefix("xml:")
+
+
+@pytest.fixture
+def path(tmp_path: Path) -> Path:
+    return tmp_path / "m.safetensors"
 
 
 @pytest.fixture

@@ -27,11 +27,6 @@ STORED = ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8", "c8"
 
 
 @pytest.fixture
-def path(tmp_path: Path) -> Path:
-    return tmp_path / "m.safetensors"
-
-
-@pytest.fixture
 def npy(tmp_path: Path) -> Path:
     return tmp_path / "x.npy"
 

@@ -14,7 +14,7 @@ import pytest
 
 import stridepack
 
-from support import Array, assert_same
+from support import assert_same, bytes_read, npy_bytes
 
 METHODS = pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
 GRID = np.random.default_rng(1).integers(0, 1000, (1200, 1000), "i4")
@@ -35,12 +35,6 @@ def varied() -> dict[str, Any]:
     }
 
 
-def npy(array: Array) -> bytes:
-    stream = io.BytesIO()
-    np.save(stream, array)
-    return stream.getvalue()
-
-
 def zipped(path: Path, method: int, members: dict[str, bytes]) -> Path:
     with zipfile.ZipFile(path, "w", method, compresslevel=1) as archive:
         for name, contents in members.items():
@@ -56,10 +50,6 @@ def declare(path: Path, **fields: int) -> None:
         offset = {"flags": 8, "crc": 16, "held": 20, "size": 24, "offset": 42}[field]
         struct.pack_into("<I", contents, entry + offset, value)
     path.write_bytes(contents)
-
-
-def bytes_read() -> int:
-    return int(Path("/proc/self/io").read_text().split()[1])
 
 
 @pytest.mark.parametrize("savez", [np.savez, np.savez_compressed])
@@ -86,7 +76,7 @@ def test_an_archive_that_was_streamed_loads(tmp_path: Path, method: int) -> None
     """Its sizes follow each member's data."""
     reader, writer = os.pipe()
     with os.fdopen(writer, "wb") as pipe, zipfile.ZipFile(pipe, "w", method) as archive:
-        archive.writestr("a.npy", npy(GRID[0]))
+        archive.writestr("a.npy", npy_bytes(GRID[0]))
     with os.fdopen(reader, "rb") as source:
         (tmp_path / "a.npz").write_bytes(source.read())
     assert_same(stridepack.load(tmp_path / "a.npz")["a"], GRID[0])
@@ -95,7 +85,7 @@ def test_an_archive_that_was_streamed_loads(tmp_path: Path, method: int) -> None
 @METHODS
 def test_parts_are_read_in_any_order_and_on_any_thread(tmp_path: Path, method: int) -> None:
     file = stridepack.open(
-        zipped(tmp_path / "a.npz", method, dict.fromkeys(("a.npy", "b.npy"), npy(GRID)))
+        zipped(tmp_path / "a.npz", method, dict.fromkeys(("a.npy", "b.npy"), npy_bytes(GRID)))
     )
     parts = [np.s_[::-1], np.s_[900:, 5], np.s_[7], np.s_[::-90, ::-7], np.s_[:, 10:20], np.s_[:]]
 
@@ -108,7 +98,7 @@ def test_parts_are_read_in_any_order_and_on_any_thread(tmp_path: Path, method: i
 
 
 def test_a_slice_of_a_stored_member_reads_only_its_range(tmp_path: Path) -> None:
-    path = zipped(tmp_path / "a.npz", zipfile.ZIP_STORED, {"a.npy": npy(GRID)})
+    path = zipped(tmp_path / "a.npz", zipfile.ZIP_STORED, {"a.npy": npy_bytes(GRID)})
     stored = stridepack.open(path)["a"]
     before = bytes_read()
     assert_same(stored[600:610].read(), GRID[600:610])
@@ -121,7 +111,9 @@ def test_a_deflated_member_is_not_inflated_again_for_each_part(tmp_path: Path) -
         (GRID, names[:1], range(1199, 0, -20)),
         (GRID[:100], names, range(100)),
     ]:
-        path = zipped(tmp_path / "a.npz", zipfile.ZIP_DEFLATED, dict.fromkeys(members, npy(array)))
+        path = zipped(
+            tmp_path / "a.npz", zipfile.ZIP_DEFLATED, dict.fromkeys(members, npy_bytes(array))
+        )
         before, checks = bytes_read(), 3000 * len(members) * len(rows)
         file = stridepack.open(path)
         for row in rows:
@@ -132,7 +124,9 @@ def test_a_deflated_member_is_not_inflated_again_for_each_part(tmp_path: Path) -
 
 @METHODS
 def test_a_wrong_crc_fails_every_whole_read(tmp_path: Path, method: int) -> None:
-    path = zipped(tmp_path / "a.npz", method, {"good.npy": npy(GRID[0]), "a.npy": npy(GRID)})
+    path = zipped(
+        tmp_path / "a.npz", method, {"good.npy": npy_bytes(GRID[0]), "a.npy": npy_bytes(GRID)}
+    )
     declare(path, crc=1)
     for read in [
         lambda stored: stored.read(threads=1),
@@ -148,7 +142,7 @@ def test_a_wrong_crc_fails_every_whole_read(tmp_path: Path, method: int) -> None
 
 
 def test_a_member_that_inflates_past_its_size_is_refused_there(tmp_path: Path) -> None:
-    contents = npy(GRID[0])
+    contents = npy_bytes(GRID[0])
     path = zipped(tmp_path / "a.npz", zipfile.ZIP_DEFLATED, {"a.npy": contents + GRID.tobytes()})
     declare(path, size=len(contents), crc=zipfile.crc32(contents))
     before = bytes_read()
@@ -160,24 +154,24 @@ def test_a_member_that_inflates_past_its_size_is_refused_there(tmp_path: Path) -
 @pytest.mark.parametrize(
     ("method", "contents", "declared", "words"),
     [
-        (0, npy(np.array([{}], object)), {}, "objects"),
-        (8, npy(np.array([{}], object)), {}, "objects"),
+        (0, npy_bytes(np.array([{}], object)), {}, "objects"),
+        (8, npy_bytes(np.array([{}], object)), {}, "objects"),
         (0, b"no array", {}, "NumPy's mark"),
-        (0, npy(GRID[0])[:-1], {}, "truncated"),
-        (8, npy(GRID[0]) + b"x", {}, "1 trailing"),
-        (0, npy(GRID[0]), {"size": 5000}, "declared to have 5000"),
-        (8, npy(GRID[0]), {"size": 2**31}, "cannot inflate to"),
-        (8, npy(GRID[0])[:-4], {"size": 4128}, "less than its declared size"),
-        (8, npy(GRID[0]), {"held": 1000}, "cut short"),
-        (0, npy(GRID[0]), {"flags": 1}, "encrypted"),
-        (12, npy(GRID[0]), {}, "not by deflate"),
+        (0, npy_bytes(GRID[0])[:-1], {}, "truncated"),
+        (8, npy_bytes(GRID[0]) + b"x", {}, "1 trailing"),
+        (0, npy_bytes(GRID[0]), {"size": 5000}, "declared to have 5000"),
+        (8, npy_bytes(GRID[0]), {"size": 2**31}, "cannot inflate to"),
+        (8, npy_bytes(GRID[0])[:-4], {"size": 4128}, "less than its declared size"),
+        (8, npy_bytes(GRID[0]), {"held": 1000}, "cut short"),
+        (0, npy_bytes(GRID[0]), {"flags": 1}, "encrypted"),
+        (12, npy_bytes(GRID[0]), {}, "not by deflate"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_member_is_refused_by_name(
     tmp_path: Path, method: int, contents: bytes, declared: dict[str, int], words: str
 ) -> None:
-    path = zipped(tmp_path / "a.npz", zipfile.ZIP_STORED, {"good.npy": npy(GRID[0])})
+    path = zipped(tmp_path / "a.npz", zipfile.ZIP_STORED, {"good.npy": npy_bytes(GRID[0])})
     with zipfile.ZipFile(path, "a", method) as archive:
         archive.writestr("bad.npy", contents)
     declare(path, **declared)
@@ -191,10 +185,15 @@ def test_a_bad_member_is_refused_by_name(
 
 @pytest.mark.filterwarnings("ignore:Duplicate name")
 def test_other_members_are_as_in_numpy(tmp_path: Path) -> None:
-    members = {"a.npy": npy(GRID[0]), "folder/": b"", "notes.txt": b"hi", "bare": npy(GRID[2])}
+    members = {
+        "a.npy": npy_bytes(GRID[0]),
+        "folder/": b"",
+        "notes.txt": b"hi",
+        "bare": npy_bytes(GRID[2]),
+    }
     path = zipped(tmp_path / "a.npz", zipfile.ZIP_DEFLATED, members)
     with zipfile.ZipFile(path, "a") as archive:
-        archive.writestr("a.npy", npy(GRID[1]))
+        archive.writestr("a.npy", npy_bytes(GRID[1]))
     loaded = stridepack.load(path)
     assert list(loaded) == ["a", "bare", "notes.txt"]
     with np.load(path) as expected:
@@ -202,7 +201,7 @@ def test_other_members_are_as_in_numpy(tmp_path: Path) -> None:
 
 
 def test_an_archive_that_is_no_npz_is_named(tmp_path: Path) -> None:
-    path, array = tmp_path / "a.npz", npy(GRID[0])
+    path, array = tmp_path / "a.npz", npy_bytes(GRID[0])
     for members, declared, words in [
         ({"model/data.pkl": b"\x80\2", "model/data/0": b"1234"}, {}, "PyTorch"),
         ({"word/document.xml": b"<"}, {}, "without .npy files"),

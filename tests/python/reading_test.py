@@ -24,6 +24,7 @@ from support import (
     Rng,
     assert_same,
     ctrl_c,
+    npy_bytes,
     random_index,
     random_shape,
     random_view,
@@ -34,11 +35,6 @@ TENSORS = {
     "none": np.zeros(0),
     "i": np.array(7, "i1"),
 }
-
-
-def npy_bytes(array: Array) -> bytes:
-    np.save(file := io.BytesIO(), array)
-    return file.getvalue()
 
 
 def assert_tensors(loaded: dict[str, Array], expected: dict[str, Array] = TENSORS) -> None:

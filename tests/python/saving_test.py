@@ -22,16 +22,13 @@ from support import (
     SCALE,
     Rng,
     assert_same,
+    bytes_read,
+    npy_bytes,
     random_index,
     random_shape,
     random_view,
     run_python,
 )
-
-
-@pytest.fixture
-def path(tmp_path: Path) -> Path:
-    return tmp_path / "m.safetensors"
 
 
 def test_parts_of_a_file_are_saved_over_it(rng: Rng, path: Path) -> None:
@@ -55,12 +52,11 @@ def test_either_order_gives_numpys_bytes(rng: Rng, tmp_path: Path, dtype: np.dty
     for _ in range(10 * SCALE):
         view = random_view(rng, random_shape(rng), dtype)
         for order in ("C", "F"):
-            expected = io.BytesIO()
-            np.save(expected, view.copy(order))
-            assert stridepack.dumps(view, order=order) == expected.getvalue()
+            expected = npy_bytes(view.copy(order))
+            assert stridepack.dumps(view, order=order) == expected
             stridepack.save(tmp_path / "x.npy", view, durable=False)
             stored = stridepack.open(tmp_path / "x.npy")["array"]
-            assert stridepack.dumps(stored, order=order) == expected.getvalue()
+            assert stridepack.dumps(stored, order=order) == expected
 
 
 def test_random_parts_make_a_file_only_if_they_cover_it(rng: Rng, tmp_path: Path) -> None:
@@ -242,11 +238,6 @@ def test_a_whole_tensor_is_assigned(path: Path) -> None:
 
 
 def test_a_transpose_in_order_takes_few_passes(rng: Rng, tmp_path: Path) -> None:
-    def bytes_read() -> int:
-        return int(Path("/proc/self/io").read_text().split()[1])
-
-    if not Path("/proc/self/io").exists():
-        pytest.skip("the system does not count reads")
     array = rng.integers(1 << 16, size=(25_000, 1, 1001), dtype="u2")
     np.save(tmp_path / "in.npy", array)
     turned = stridepack.open(tmp_path / "in.npy")["array"].T

@@ -1,6 +1,7 @@
 """Random views, and comparisons that see every bit."""
 
 import contextlib
+import io
 import math
 import os
 import re
@@ -97,6 +98,18 @@ def twin(view: Array) -> Array:
 def assert_same(actual: Array, expected: Array) -> None:
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
     assert actual.tobytes() == expected.tobytes()
+
+
+def npy_bytes(array: Array) -> bytes:
+    np.save(file := io.BytesIO(), array)
+    return file.getvalue()
+
+
+def bytes_read() -> int:
+    """By this process so far."""
+    if not (counters := Path("/proc/self/io")).exists():
+        pytest.skip("the system does not count reads")
+    return int(counters.read_text().split()[1])
 
 
 @contextlib.contextmanager
