@@ -40,8 +40,10 @@ void save_safetensors(const Output& output, const std::vector<Named>& tensors,
     declared.push_back({each.name, each.dtype.value_or(each.view.dtype()), each.view.shape()});
   }
   SavePlan plan = plan_safetensors(declared, metadata, output.options);
-  plan.model_index = model_index;
-  plan.has_index = plan.has_index || has_own_entries(model_index);
+  if (output.options.max_shard_bytes) {
+    plan.model_index = model_index;
+    plan.has_index = plan.has_index || has_own_entries(model_index);
+  }
   std::vector<const Source*> sources(tensors.size());
   for (const Named& each : tensors) sources[plan.find(each.name)] = &each.view;
   save_whole(std::move(plan), output, sources, options, poll);

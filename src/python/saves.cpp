@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "exchange/joint_writer.hpp"
+#include "files/catalogue.hpp"
 #include "files/path_meaning.hpp"
 #include "files/save_as.hpp"
 #include "python/files.hpp"
@@ -61,9 +62,10 @@ Source source_to_save(nb::handle tensor) {
 /// A name, a tensor, any dtype to cast to, and the `descr` of records.
 using SavedEntry = std::tuple<std::string, nb::object, std::optional<std::string>, std::string>;
 
+/// `origin` is the file whose tensors these are, or null.
 void save_entries(const Output& output, std::string_view suffix,
                   const std::vector<SavedEntry>& entries, const Metadata& metadata, bool compress,
-                  nb::handle overflow, nb::handle threads) {
+                  const TensorFile* origin, nb::handle overflow, nb::handle threads) {
   std::vector<NamedArray> arrays;
   arrays.reserve(entries.size());
   std::int64_t elements = 0;
@@ -75,8 +77,10 @@ void save_entries(const Output& output, std::string_view suffix,
   const FileFormat format = detail::format_named(suffix).value();
   const Compression compression = compress ? Compression::deflate : Compression::none;
   const CopyOptions options = copy_options_of(overflow, threads, elements);
+  const std::string_view index =
+      origin != nullptr ? detail::catalogue_of(*origin).index : std::string_view();
   interruptibly([&](const Poll& poll) {
-    detail::save_as(format, output, arrays, metadata, compression, options, poll);
+    detail::save_as(format, output, arrays, metadata, compression, options, poll, index);
   });
 }
 
@@ -143,7 +147,8 @@ void bind_saves(nb::module_& module) {
     const std::optional format = detail::meaning_of(path_of(path)).format;
     return format ? std::optional(std::string(name(*format))) : std::nullopt;
   });
-  module.def("save", save_entries, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), any, any);
+  module.def("save", save_entries, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), any, any,
+             any);
 
   const nb::class_<detail::SavePlan> plan(module, "SavePlan");
   module.def("plan_save", plan_of);

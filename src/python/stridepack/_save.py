@@ -10,6 +10,7 @@ from ._arguments import Overflow, shown
 from ._dtypes import DtypeLike, format_of
 from ._errors import InvalidValueError
 from ._output import FileFormat, Order, Output, Progress, Target, about_tensor, text
+from ._tensor_file import TensorFile
 
 # A name, a tensor, any dtype to cast to, and the `descr` of records.
 _Entry: TypeAlias = tuple[str, Tensor, str | None, str]
@@ -88,9 +89,11 @@ def save(
     if compress and output.format != "npz":
         raise InvalidValueError(f"compress is only for .npz, not .{output.format}")
     entries = _entries(tensors, dtype, output.format)
+    origin = tensors._file if isinstance(tensors, TensorFile) else None
     _core.save(
-        output.core, output.format, entries, output.metadata, bool(compress), overflow, threads
-    )
+        output.core, output.format, entries, output.metadata, bool(compress), origin, overflow,
+        threads,
+    )  # fmt: skip
     output.flush()
 
 
