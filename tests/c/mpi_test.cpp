@@ -120,6 +120,16 @@ TEST_F(CRing, FacesAreExchangedAndAccumulated) {
     ASSERT_OK(stridepack_mpi_exchange_test(exchange, &finished));
   EXPECT_EQ(cells, (Cells{3 * (rank + 1), 3 * (left + 1)}));
 
+  const stridepack_const_memory no_source{nullptr, 0, 0, true};
+  const stridepack_memory no_destination{nullptr, 0, 0, true};
+  EXPECT_FAILS(stridepack_mpi_exchange_run(exchange, no_source, writable(cells)), INVALID_ARGUMENT,
+               "from.data is null");
+  EXPECT_FAILS(stridepack_mpi_exchange_start(exchange, readable(cells), no_destination),
+               INVALID_ARGUMENT, "to.data is null");
+  EXPECT_FAILS(stridepack_mpi_exchange_accumulate(exchange, readable(cells), no_destination,
+                                                  STRIDEPACK_REDUCTION_SUM),
+               INVALID_ARGUMENT, "owners.data is null");
+
   if (rank == size - 1) send.type = nullptr;
   EXPECT_FAILS(stridepack_mpi_exchange_create(1, &send, 1, &receive, ring, exchange.out()),
                INVALID_ARGUMENT, "a face's type is null");

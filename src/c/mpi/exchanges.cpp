@@ -1,4 +1,5 @@
 // Exchanges, halos and redistributions, for C.
+#include <algorithm>
 #include <cstring>
 #include <vector>
 
@@ -14,12 +15,14 @@ using namespace stridepack::c;
 
 struct stridepack_mpi_exchange {
   mpi::Exchange plan;
+  std::vector<mpi::Face> sends;
+  std::vector<mpi::Face> receives;
 };
 
 struct stridepack_mpi_halo {
   mpi::Halo plan;
-  std::vector<sp::Views::Reference>
-      given;  ///< One for each field, so that a step allocates nothing.
+  /// One for each field, so that a step allocates nothing.
+  std::vector<sp::Views::Reference> given;
 };
 
 struct stridepack_mpi_redistribution {
@@ -39,6 +42,25 @@ std::vector<mpi::Face> faces_of(const stridepack_mpi_face* given, int64_t count,
     faces.push_back({type_of(face.type, "a face's type"), face.neighbour, face.tag, face.count});
   }
   return faces;
+}
+
+template <class CMemory>
+auto memory_for(const std::vector<mpi::Face>& faces, const CMemory& memory, const char* what) {
+  const auto at_null = [&](const mpi::Face& face) {
+    return face.neighbour != MPI_PROC_NULL && touches_null(face.type, face.count, memory, nullptr);
+  };
+  if (memory.data == nullptr && std::ranges::any_of(faces, at_null)) refuse_null(what);
+  return memory_of(memory, what);
+}
+
+stridepack_status step_forwards(stridepack_mpi_exchange* handle, stridepack_const_memory from,
+                                stridepack_memory to, bool whole) {
+  return guarded([&] {
+    auto& [plan, sends, receives] = required(handle, "the handle");
+    const sp::ConstMemory read = memory_for(sends, from, "from.data");
+    const sp::Memory written = memory_for(receives, to, "to.data");
+    whole ? plan.run(read, written) : plan.start(read, written);
+  });
 }
 
 sp::Field field_of(const stridepack_mpi_field& given, int dimensions) {
@@ -87,31 +109,28 @@ stridepack_status stridepack_mpi_exchange_create(int64_t send_count,
       return std::pair(faces_of(sends, send_count, "sends"),
                        faces_of(receives, receive_count, "receives"));
     });
-    *result = new stridepack_mpi_exchange{{sent, received, comm}};
+    *result = new stridepack_mpi_exchange{{sent, received, comm}, sent, received};
   });
 }
 
 stridepack_status stridepack_mpi_exchange_run(stridepack_mpi_exchange* exchange,
                                               stridepack_const_memory from, stridepack_memory to) {
-  return guarded(
-      [&] { plan_of(exchange).run(memory_of(from, "from.data"), memory_of(to, "to.data")); });
+  return step_forwards(exchange, from, to, true);
 }
 
 stridepack_status stridepack_mpi_exchange_start(stridepack_mpi_exchange* exchange,
                                                 stridepack_const_memory from,
                                                 stridepack_memory to) {
-  return guarded(
-      [&] { plan_of(exchange).start(memory_of(from, "from.data"), memory_of(to, "to.data")); });
+  return step_forwards(exchange, from, to, false);
 }
 
 stridepack_status stridepack_mpi_exchange_accumulate(stridepack_mpi_exchange* exchange,
                                                      stridepack_const_memory ghosts,
                                                      stridepack_memory owners,
                                                      stridepack_reduction reduction) {
-  return guarded([&] {
-    plan_of(exchange).accumulate(memory_of(ghosts, "ghosts.data"), memory_of(owners, "owners.data"),
-                                 reduction_of(reduction));
-  });
+  const auto status =
+      stridepack_mpi_exchange_start_accumulation(exchange, ghosts, owners, reduction);
+  return status != STRIDEPACK_OK ? status : stridepack_mpi_exchange_wait(exchange);
 }
 
 stridepack_status stridepack_mpi_exchange_start_accumulation(stridepack_mpi_exchange* exchange,
@@ -119,8 +138,9 @@ stridepack_status stridepack_mpi_exchange_start_accumulation(stridepack_mpi_exch
                                                              stridepack_memory owners,
                                                              stridepack_reduction reduction) {
   return guarded([&] {
-    plan_of(exchange).start_accumulation(memory_of(ghosts, "ghosts.data"),
-                                         memory_of(owners, "owners.data"), reduction_of(reduction));
+    auto& [plan, sends, receives] = required(exchange, "the handle");
+    plan.start_accumulation(memory_for(receives, ghosts, "ghosts.data"),
+                            memory_for(sends, owners, "owners.data"), reduction_of(reduction));
   });
 }
 
