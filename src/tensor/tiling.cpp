@@ -47,6 +47,12 @@ Tiling::Tiling(const Axes& axes, const PerSide& line_elements,
   count_tiles();
 }
 
+Tiling::Tiling(const Shape& shape, const Shape& lengths) {
+  for (const int64_t whole : shape) cuts_.push_back({whole, 0, 1, 0});
+  for (const int64_t length : lengths) lengths_.push_back(length);
+  count_tiles();
+}
+
 void Tiling::cover_lines(const Axes& axes, int side, int64_t wanted) {
   int64_t covered = 1;
   int64_t last_stride = 0;

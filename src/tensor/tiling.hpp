@@ -33,6 +33,8 @@ class Tiling {
   /// as it `fits`.
   Tiling(const Axes& axes, const PerSide& line_elements,
          const std::function<bool(const Lengths&)>& fits);
+  /// Tiles of the given lengths, each from 1 to that of its axis.
+  Tiling(const Shape& shape, const Shape& lengths);
 
   /// Cuts an axis as if it began `early` elements sooner, which is less than a tile's length.
   void shift(int axis, std::int64_t early);

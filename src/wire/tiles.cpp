@@ -65,6 +65,12 @@ Shape choose_tile(const Layout& source, int64_t max_elements, bool only_c_order)
   return tile;
 }
 
+/// The other lengths of an empty tensor may be any.
+detail::Tiling tiling_of(const Description& description) {
+  if (std::ranges::count(description.shape, 0) != 0) return {{0}, {1}};
+  return {description.shape, description.tile};
+}
+
 }  // namespace
 
 Description describe(const Layout& source, TileTransport transport, int64_t tile_bytes) {
@@ -80,44 +86,24 @@ Description describe(const Layout& source, TileTransport transport, int64_t tile
   return described;
 }
 
-int64_t count_tiles(const Description& description) {
-  if (std::ranges::count(description.shape, 0) != 0) return 0;
-  return std::transform_reduce(description.shape.begin(), description.shape.end(),
-                               description.tile.begin(), int64_t{1}, std::multiplies(),
-                               [](int64_t whole, int64_t part) { return divide_up(whole, part); });
-}
+int64_t count_tiles(const Description& description) { return tiling_of(description).count(); }
 
 TileCopier::TileCopier(const Description& description, Layout layout, detail::Direction direction,
                        Overflow overflow)
     : travelling_(description.format),
-      tile_(description.tile),
+      tiling_(tiling_of(description)),
       layout_(std::move(layout)),
       direction_(direction),
       overflow_(overflow) {}
 
-template <class Visit>
-void TileCopier::for_each_start(int64_t number, const Visit& visit) const {
-  for (int axis = layout_.rank() - 1; axis >= 0 && number != 0; --axis) {
-    const int64_t tiles = (layout_.shape()[axis] - 1) / tile_[axis] + 1;
-    visit(axis, number % tiles * tile_[axis]);
-    number /= tiles;
-  }
-}
-
 TileCopier::Tile TileCopier::tile(int64_t number, std::byte* origin) {
-  int64_t offset_bits = layout_.offset_bits();
-  std::uint64_t short_axes = 0;
-  for_each_start(number, [&](int axis, int64_t start) {
-    offset_bits += start * layout_.strides_bits()[axis];
-    if (layout_.shape()[axis] - start < tile_[axis]) short_axes |= std::uint64_t{1} << axis;
-  });
-  const std::pair key(short_axes, static_cast<int>(offset_bits & 7));
+  const detail::Tile box = tiling_[number];
+  const int64_t offset_bits = std::inner_product(
+      box.starts.begin(), box.starts.end(), layout_.strides_bits().begin(), layout_.offset_bits());
+  const std::pair key(box.kind, static_cast<int>(offset_bits & 7));
   auto kind = kinds_.find(key);
   if (kind == kinds_.end()) {
-    Shape lengths = tile_;
-    for (int axis = 0; axis < layout_.rank(); ++axis) {
-      if ((short_axes >> axis & 1) != 0) lengths[axis] = layout_.shape()[axis] % tile_[axis];
-    }
+    const Shape lengths(box.lengths.begin(), box.lengths.end());
     const Layout packed(travelling_, lengths);
     const Layout part =
         Layout::in_bits(layout_.format(), lengths, layout_.strides_bits(), key.second);
@@ -139,7 +125,7 @@ void TileCopier::copy(const Tile& tile, std::byte* packed, detail::Scratch& scra
   tile.kind.plan.run({tile.memory, packed}, scratch);
 } catch (const detail::CastError& error) {
   Shape index = error.index;
-  for_each_start(tile.number, [&](int axis, int64_t start) { index[axis] += start; });
+  std::ranges::transform(index, tiling_[tile.number].starts, index.begin(), std::plus());
   throw detail::CastError(error.value, std::move(index), error.dtype);
 }
 

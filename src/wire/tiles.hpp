@@ -11,6 +11,7 @@
 #include "base/scratch.hpp"
 #include "kernels/direction.hpp"
 #include "tensor/copy_plan.hpp"
+#include "tensor/tiling.hpp"
 #include "wire/head.hpp"
 
 namespace stridepack::wire {
@@ -45,16 +46,13 @@ class TileCopier {
   void copy(const Tile& tile, std::byte* packed, detail::Scratch& scratch) const;
 
  private:
-  template <class Visit>
-  void for_each_start(std::int64_t number, const Visit& visit) const;
-
   Format travelling_;
-  Shape tile_;
+  detail::Tiling tiling_;
   Layout layout_;
   detail::Direction direction_;
   Overflow overflow_;
-  /// By the set of axes along which a tile is short, and by its first bit in a byte.
-  std::map<std::pair<std::uint64_t, int>, Kind> kinds_;
+  /// By the kind in the tiling, and by the first bit in a byte.
+  std::map<std::pair<int, int>, Kind> kinds_;
 };
 
 std::int64_t count_tiles(const Description& description);
