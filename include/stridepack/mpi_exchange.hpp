@@ -68,8 +68,7 @@ class STRIDEPACK_API Exchange {
   bool test();
 
  private:
-  class State;
-  State& state();
+  struct State;
 
   std::unique_ptr<State> state_;
 };

@@ -1,6 +1,7 @@
 // Errors that are held back until other ranks have been told of them.
 #pragma once
 
+#include <functional>
 #include <new>
 #include <optional>
 
@@ -25,19 +26,24 @@ void attempt(Failure& failure, const Step& step) {
   }
 }
 
+/// For a step whose error nobody could act on.
+template <class Step>
+bool succeeds(const Step& step) try {
+  step();
+  return true;
+} catch (const Error&) {
+  return false;
+} catch (const std::bad_alloc&) {
+  return false;
+}
+
 inline void throw_if(const Failure& failure) {
   if (failure) throw Error(*failure);
 }
 
-/// Collective. Throws the failure of the lowest rank that has one, as "on rank 3: ...".
-STRIDEPACK_API void share_failure(Network& network, const Failure& own);
-
-/// Collective. Calls `step`, which must not communicate. If it throws on any rank, all throw.
-template <class Step>
-void agree(Network& network, const Step& step) {
-  Failure failure;
-  attempt(failure, step);
-  share_failure(network, failure);
-}
+/// Collective. Calls `step`, which must not communicate. If it throws on any rank, all throw the
+/// failure of the lowest, as "on rank 3: ...". But a rank keeps an `IoError` of its own, with its
+/// path, and an exception of the caller's, as from a poll.
+STRIDEPACK_API void agree(Network& network, const std::function<void()>& step);
 
 }  // namespace stridepack::exchange

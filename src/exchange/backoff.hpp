@@ -52,4 +52,9 @@ class Backoff {
   Clock::time_point since_;
 };
 
+template <class Condition>
+void wait_until(const Condition& holds) {
+  for (Backoff backoff; !holds();) backoff.pause();
+}
+
 }  // namespace stridepack::exchange

@@ -47,7 +47,7 @@ void Ballot::start() {
 }
 
 void Ballot::wait() {
-  for (Backoff backoff; !settled();) backoff.pause();
+  wait_until([&] { return settled(); });
 }
 
 Transfer& Ballot::open(int peer) {

@@ -133,9 +133,8 @@ std::string readable_layout(const PlannedMessage& planned) {
   const Mover& mover = *planned.message.pieces.front();
   if (planned.places.rendezvous < 0 || mover.mean_block_bytes() < min_lone_block_bytes) return {};
   std::string layout;
-  Failure too_deep;
-  attempt(too_deep,
-          [&] { layout = to_string(contiguous(mover.piece().count, mover.piece().type)); });
+  // It may be nested too deeply.
+  succeeds([&] { layout = to_string(contiguous(mover.piece().count, mover.piece().type)); });
   return layout;
 }
 

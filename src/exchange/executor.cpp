@@ -20,9 +20,7 @@ std::vector<Mover> compile_pieces(std::vector<Piece> pieces, Mover::Role role, i
   std::vector<Mover> movers;
   movers.reserve(pieces.size());
   for (Piece& piece : pieces) {
-    if (piece.peer < 0 || piece.peer >= ranks) {
-      fail(ErrorCode::invalid_argument, "there is no rank {} among {}", piece.peer, ranks);
-    }
+    require_rank(piece.peer, ranks);
     movers.emplace_back(std::move(piece), role);
   }
   return movers;
@@ -162,9 +160,7 @@ class Executor::State {
   bool settle() noexcept {
     bool settled = true;
     for (Neighbour& neighbour : neighbours_) {
-      Failure failure;
-      attempt(failure, [&] { settled = neighbour.settle() && settled; });
-      settled = settled && !failure;
+      if (!succeeds([&] { settled = neighbour.settle() && settled; })) settled = false;
     }
     return settled;
   }

@@ -18,16 +18,13 @@ using Destinations = std::span<const Memory>;
 
 /// All ranks take the same steps, forwards or backwards. A step allocates nothing, and starts
 /// nothing if it refuses its arguments. One executor serves one thread at a time.
-class STRIDEPACK_API Executor {
+class STRIDEPACK_API Executor final : public Participant {
  public:
   /// Collective. If any rank's plan is wrong, every rank throws. `shared_bytes` overrides
   /// `max_shared_bytes`.
   Executor(std::unique_ptr<Network> network, const Plan& plan,
            std::optional<std::int64_t> shared_bytes = std::nullopt);
-  Executor(const Executor&) = delete;
-  Executor& operator=(const Executor&) = delete;
-  /// If other ranks go on using the network, the executor must have settled.
-  ~Executor();
+  ~Executor() override;
 
   /// A whole step. It is faster than `start` and `wait`, which other ranks may use instead.
   void run(Sources from, Destinations to);
@@ -48,13 +45,10 @@ class STRIDEPACK_API Executor {
   /// Tests until the step is over, if there is one.
   void wait();
 
-  /// Tells the neighbours that no more steps will be started. The arrays are not touched again.
-  void leave() noexcept;
-  /// After `leave`: takes what is left of the neighbours' messages, and returns whether all have
-  /// left and nothing is under way. Until then the network must last, since MPI would give its late
-  /// messages to the next communicator.
-  bool settle() noexcept;
-  [[nodiscard]] bool has_other_ranks() const;
+  /// The arrays are not touched again.
+  void leave() noexcept override;
+  bool settle() noexcept override;
+  [[nodiscard]] bool has_other_ranks() const override;
 
  private:
   class State;

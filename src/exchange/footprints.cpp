@@ -58,8 +58,8 @@ Footprints::Footprints(const Plan& plan) {
   apart_in_place_.resize(std::min(sent.size(), received.size()));
   for (std::size_t i = 0; i < apart_in_place_.size(); ++i) {
     const Memory origin = unchecked(nullptr);
-    Failure undecided;
-    attempt(undecided, [&] {
+    // If that is too hard to decide, they count as overlapping.
+    succeeds([&] {
       apart_in_place_[i] = !detail::may_share(sent[i], 1, origin, received[i], 1, origin);
     });
   }

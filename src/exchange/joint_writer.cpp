@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/fail.hpp"
+#include "exchange/agreement.hpp"
 #include "exchange/letter.hpp"
 #include "files/output_file.hpp"
 #include "files/polling.hpp"
@@ -21,43 +22,6 @@ namespace {
 
 using detail::excerpt;
 using detail::fail;
-
-std::string failure_letter(ErrorCode code, std::string_view text, int error_number = 0) {
-  std::string letter;
-  append(letter, code);
-  append(letter, error_number);
-  append_text(letter, text);
-  return letter;
-}
-
-/// Collective. Unlike `agree`, it lets `step` throw anything, as a poll may, and keeps an
-/// `IoError`.
-template <class Step>
-void together(Network& network, const Step& step) {
-  std::exception_ptr thrown;
-  std::string own;
-  try {
-    step();
-  } catch (const Error& error) {
-    const auto* const io = dynamic_cast<const IoError*>(&error);
-    own = failure_letter(error.code(), error.what(), io != nullptr ? io->error_number() : 0);
-    thrown = std::current_exception();
-  } catch (...) {
-    own = failure_letter(ErrorCode::invalid_argument, "the save was stopped");
-    thrown = std::current_exception();
-  }
-  const std::vector<std::string> letters = network.all_gather(own);
-  if (thrown) std::rethrow_exception(thrown);
-  const auto first = std::ranges::find_if_not(letters, &std::string::empty);
-  if (first == letters.end()) return;
-  std::string_view letter = *first;
-  const auto code = take<ErrorCode>(letter);
-  const auto error_number = take<int>(letter);
-  const std::string text =
-      fmt::format("on rank {}: {}", first - letters.begin(), take_text(letter));
-  if (code == ErrorCode::io) throw IoError(text, error_number, {});
-  throw Error(code, text);
-}
 
 /// What must be the same on every rank, in words but for the headers at the end.
 std::vector<std::string> declarations(const detail::SavePlan& plan, const Output& output) {
@@ -98,7 +62,7 @@ std::shared_ptr<JointWriter> JointWriter::make(std::unique_ptr<Network> network,
   const bool first = network->rank() == 0;
   std::shared_ptr<JointWriter> writer;
   std::string letter;
-  together(*network, [&] {
+  agree(*network, [&] {
     if (output.sink) fail(ErrorCode::invalid_argument, "ranks share a path, and not a stream");
     writer.reset(new JointWriter(make_plan(), output.options));
     const detail::Polling polling(writer->with_progress(poll));
@@ -107,7 +71,7 @@ std::shared_ptr<JointWriter> JointWriter::make(std::unique_ptr<Network> network,
     for (const std::string& name : writer->create(output, true)) append_text(letter, name);
   });
   letter = std::move(network->all_gather(letter).front());
-  together(*network, [&] {
+  agree(*network, [&] {
     if (first) return;
     std::string_view rest = letter;
     require_same_declarations(writer->plan(), output, rest);
@@ -137,11 +101,11 @@ void JointWriter::publish_together(std::shared_ptr<Files> files, const Poll& pol
   const bool first = network_->rank() == 0;
   Coverage written;
   std::map<int, std::string> letters;
-  together(*network_, [&] {
+  agree(*network_, [&] {
     written = take_written(files.get());
     const detail::Polling polling(with_progress(poll));
     if (first) return;
-    leave(*files, written);
+    Writer::leave(*files, written);
     std::string& letter = letters[0];
     for (std::size_t tensor = 0; tensor < written.size(); ++tensor) {
       for (const detail::WrittenPart& part : written[tensor]) {
@@ -151,7 +115,7 @@ void JointWriter::publish_together(std::shared_ptr<Files> files, const Poll& pol
     }
   });
   letters = network_->all_to_all(letters);
-  together(*network_, [&] {
+  agree(*network_, [&] {
     // After a failure, the files are gone before any rank goes on.
     const std::shared_ptr<Files> last = std::move(files);
     if (!first) return;

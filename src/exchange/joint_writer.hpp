@@ -14,9 +14,8 @@
 namespace stridepack::exchange {
 
 /// Rank 0 creates and publishes the files, and each rank writes to them itself. Making one is
-/// collective, and then each rank calls `commit` or `discard`. Whatever fails on a rank, that rank
-/// throws it, and the others throw the failure of the lowest. It must last until it has settled.
-class STRIDEPACK_API JointWriter : public detail::Writer {
+/// collective, and then each rank calls `commit` or `discard`. Failures are shared as by `agree`.
+class STRIDEPACK_API JointWriter : public detail::Writer, public Participant {
  public:
   static std::shared_ptr<JointWriter> make(std::unique_ptr<Network> network,
                                            const std::function<detail::SavePlan()>& make_plan,
@@ -25,8 +24,9 @@ class STRIDEPACK_API JointWriter : public detail::Writer {
   void commit(const Poll& poll) override;
   /// Makes the other ranks' `commit` throw, and waits for none of them.
   void discard() noexcept override;
-  /// After `commit` or `discard`: whether the other ranks are done with it.
-  bool settle() noexcept;
+  void leave() noexcept override { discard(); }
+  /// Also after `commit`.
+  bool settle() noexcept override;
 
  private:
   using Writer::Writer;

@@ -41,8 +41,7 @@ void Neighbour::leave(std::int64_t steps) noexcept {
     in_ = {};
     return;
   }
-  Failure ignored;
-  attempt(ignored, [&] { saying_->send(reinterpret_cast<const std::byte*>(said_.data())); });
+  succeeds([&] { saying_->send(reinterpret_cast<const std::byte*>(said_.data())); });
 }
 
 bool Neighbour::settle() {

@@ -8,10 +8,21 @@
 #include <string>
 #include <vector>
 
+#include "base/fail.hpp"
 #include "stridepack/api.h"
 #include "stridepack/datatype.hpp"
 
 namespace stridepack::exchange {
+
+inline void require_rank(std::int64_t rank, int ranks) {
+  if (rank >= 0 && rank < ranks) return;
+  detail::fail(ErrorCode::invalid_argument, "there is no rank {} among {}", rank, ranks);
+}
+
+inline void require_tag(std::int64_t tag, int max_tag) {
+  if (tag >= 0 && tag <= max_tag) return;
+  detail::fail(ErrorCode::invalid_argument, "the tag {} is not from 0 to {}", tag, max_tag);
+}
 
 /// Messages of one layout, to or from one rank, one at a time. Those with one tag between two ranks
 /// match in the order in which they are started.
@@ -52,6 +63,23 @@ class STRIDEPACK_API Network {
   /// to pack them, which is never so for items of `byte`.
   virtual std::unique_ptr<Transfer> open(int peer, int tag, const Datatype& type,
                                          std::int64_t count) = 0;
+};
+
+/// A rank's part in something that others share: an exchange or a file. Its network must last until
+/// it has settled, since MPI would give its late messages to the next communicator.
+class STRIDEPACK_API Participant {
+ public:
+  Participant() = default;
+  Participant(const Participant&) = delete;
+  Participant& operator=(const Participant&) = delete;
+  virtual ~Participant() = default;
+
+  /// Tells the other ranks that this one does no more, and waits for none of them.
+  virtual void leave() noexcept = 0;
+  /// After `leave`: takes what is left of the others' messages, and returns whether all have left
+  /// and nothing is under way.
+  virtual bool settle() noexcept = 0;
+  [[nodiscard]] virtual bool has_other_ranks() const { return true; }
 };
 
 }  // namespace stridepack::exchange

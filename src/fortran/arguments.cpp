@@ -1,6 +1,7 @@
 #include "fortran/arguments.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -122,15 +123,13 @@ bool RecentViews::Entry::holds(std::span<const Array> arrays) const {
 }
 
 const std::vector<View>& RecentViews::of(std::span<const Array> arrays, const char* what) {
-  auto* entry = std::ranges::find_if(entries_, [&](const Entry& e) { return e.holds(arrays); });
-  if (entry == entries_.end()) {
+  const auto make = [&] {
     Entry fresh;
     for_each_number(arrays, [&](std::intptr_t number) { fresh.descriptors.push_back(number); });
     for (const Array array : arrays) fresh.views.push_back(view_of(array, what, order_));
-    *--entry = std::move(fresh);
-  }
-  std::rotate(entries_.begin(), entry, entry + 1);
-  return entries_.front().views;
+    return fresh;
+  };
+  return entries_.get([&](const Entry& each) { return each.holds(arrays); }, make).views;
 }
 
 void report(stridepack_status status, int* stat, Array errmsg) {

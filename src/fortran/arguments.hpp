@@ -5,7 +5,6 @@
 #include <include/ISO_Fortran_binding.h>
 #include <mpi.h>
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -13,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/recent.hpp"
 #include "c/boundary.hpp"
 #include "stridepack/view.hpp"
 
@@ -52,8 +52,8 @@ class RecentViews {
   };
 
   std::vector<int> order_;
-  /// Enough for the time levels that a solver rotates. The latest is first.
-  std::array<Entry, 4> entries_;
+  /// Enough for the time levels that a solver rotates.
+  detail::Recent<Entry, 4> entries_;
 };
 
 /// Sets `stat` and, after a failure, `errmsg`. Without `stat`, a failure ends the program.

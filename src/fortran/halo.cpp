@@ -1,6 +1,7 @@
 // Halos, for Fortran.
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <vector>
 
 #include "c/mpi/collective.hpp"
@@ -90,6 +91,16 @@ std::vector<Field> fields_of(std::span<const Array> arrays, int dimensions, Arra
   return fields;
 }
 
+/// Calls `take` with the halo and the views of the arrays.
+template <class Take>
+void step(HaloSteps* const* handle, const Present& present, int* stat, Array errmsg,
+          const Take& take) {
+  guarded(stat, errmsg, [&] {
+    HaloSteps& steps = steps_of(handle);
+    std::invoke(take, steps.plan, steps.written.of(present.arrays(), "an array"));
+  });
+}
+
 }  // namespace
 
 extern "C" {
@@ -110,43 +121,29 @@ STRIDEPACK_API void stridepack_f_halo_create(HaloSteps** handle, Array comm,
 
 STRIDEPACK_API void stridepack_f_halo_exchange(HaloSteps* const* handle, STRIDEPACK_ARRAYS(Array),
                                                int* stat, Array errmsg) {
-  const Present present({STRIDEPACK_ARRAYS()});
-  guarded(stat, errmsg, [&] {
-    HaloSteps& steps = steps_of(handle);
-    steps.plan.exchange(steps.written.of(present.arrays(), "an array"));
-  });
+  step(handle, Present({STRIDEPACK_ARRAYS()}), stat, errmsg, &mpi::Halo::exchange);
 }
 
 STRIDEPACK_API void stridepack_f_halo_accumulate(HaloSteps* const* handle, STRIDEPACK_ARRAYS(Array),
                                                  const int* reduction, int* stat, Array errmsg) {
   const Present present({STRIDEPACK_ARRAYS()});
-  guarded(stat, errmsg, [&] {
-    HaloSteps& steps = steps_of(handle);
+  step(handle, present, stat, errmsg, [&](mpi::Halo& halo, const Views& views) {
     if (!std::ranges::all_of(present.arrays(), [](Array a) { return dtype_of(a).has_value(); })) {
       fail(ErrorCode::invalid_argument,
            "only integers, and reals and complex numbers of kinds 4 and 8, are accumulated");
     }
-    steps.plan.accumulate(steps.written.of(present.arrays(), "an array"),
-                          reduction != nullptr ? c::reduction_of(*reduction) : Reduction::sum);
+    halo.accumulate(views, reduction != nullptr ? c::reduction_of(*reduction) : Reduction::sum);
   });
 }
 
 STRIDEPACK_API void stridepack_f_halo_start(HaloSteps* const* handle, STRIDEPACK_ARRAYS(Array),
                                             int* stat, Array errmsg) {
-  const Present present({STRIDEPACK_ARRAYS()});
-  guarded(stat, errmsg, [&] {
-    HaloSteps& steps = steps_of(handle);
-    steps.plan.start(steps.written.of(present.arrays(), "an array"));
-  });
+  step(handle, Present({STRIDEPACK_ARRAYS()}), stat, errmsg, &mpi::Halo::start);
 }
 
 STRIDEPACK_API void stridepack_f_halo_wait(HaloSteps* const* handle, STRIDEPACK_ARRAYS(Array),
                                            int* stat, Array errmsg) {
-  const Present present({STRIDEPACK_ARRAYS()});
-  guarded(stat, errmsg, [&] {
-    HaloSteps& steps = steps_of(handle);
-    steps.plan.wait(steps.written.of(present.arrays(), "an array"));
-  });
+  step(handle, Present({STRIDEPACK_ARRAYS()}), stat, errmsg, &mpi::Halo::wait);
 }
 
 STRIDEPACK_API void stridepack_f_halo_free(HaloSteps** handle, int* stat, Array errmsg) {

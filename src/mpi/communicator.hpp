@@ -3,6 +3,7 @@
 
 #include <mpi.h>
 
+#include "exchange/network.hpp"
 #include "mpi/host.hpp"
 
 namespace stridepack::mpi {
@@ -12,12 +13,6 @@ inline int max_tag() {
   int found = 0;
   MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&bound), &found);
   return found != 0 ? *bound : 32767;  // The least that the standard allows.
-}
-
-inline void require_tag(int tag) {
-  if (tag < 0 || tag > max_tag()) {
-    detail::fail(ErrorCode::invalid_argument, "the tag {} is not from 0 to {}", tag, max_tag());
-  }
 }
 
 /// No other receive can match its messages. Its errors are returned rather than fatal.
@@ -47,10 +42,8 @@ class Communicator {
 
   /// Throws `invalid_argument` unless a message can be sent with them.
   void require_address(int rank, int tag) const {
-    if (rank != MPI_PROC_NULL && (rank < 0 || rank >= peers_)) {
-      detail::fail(ErrorCode::invalid_argument, "there is no rank {} among {}", rank, peers_);
-    }
-    require_tag(tag);
+    if (rank != MPI_PROC_NULL) exchange::require_rank(rank, peers_);
+    exchange::require_tag(tag, max_tag());
   }
 
  private:

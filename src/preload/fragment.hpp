@@ -1,9 +1,11 @@
 // Moving a fragment of a message for the host.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
+#include "engine/move.hpp"
 #include "engine/prepare.hpp"
 #include "preload/devices.hpp"
 #include "preload/types.hpp"
@@ -56,9 +58,29 @@ template <Direction direction>
   return Outcome::device_memory;
 }
 
+inline constexpr std::int64_t min_bounced_bytes = 512;
+/// The longest fragment of the hosts' shared memory.
+inline constexpr std::int64_t max_bounced_bytes = 32 << 10;
+
+/// The string instruction is at its best if both sides lie alike in their cache lines.
+inline std::byte* private_room_like(const std::byte* shared) noexcept {
+  constexpr std::int64_t line = detail::cache_line_bytes;
+  alignas(line) static thread_local std::array<std::byte, max_bounced_bytes + line> room;
+  return &room[reinterpret_cast<std::uintptr_t>(shared) % line];
+}
+
+/// The fragment may lie in shared memory.
 template <Direction direction>
 void move_fragment(KnownType& known, const TypedBuffer& typed, const Fragment& fragment) noexcept {
-  known.bounce(direction).move(typed, fragment.packed, fragment.begin, fragment.end);
+  const auto move = [&](std::byte* packed) {
+    detail::move_range(typed, packed, fragment.begin, fragment.end);
+  };
+  const std::int64_t bytes = fragment.bytes();
+  if (bytes < min_bounced_bytes || bytes > max_bounced_bytes) return move(fragment.packed);
+  known.trials(direction, bytes)
+      .run({direction == Direction::pack, fragment.packed, private_room_like(fragment.packed),
+            bytes},
+           move);
 }
 
 }  // namespace stridepack::mpi::preload

@@ -5,7 +5,7 @@ endif
 # The shim is what users preload. It finds the module for the program's MPI library beside itself.
 module_exports = meson.current_source_dir() / 'exports.map'
 module_sources = files(
-  'bounce.cpp', 'devices.cpp', 'lifetime.cpp', 'pack.cpp', 'report.cpp', 'symbols.cpp', 'types.cpp',
+  'devices.cpp', 'lifetime.cpp', 'pack.cpp', 'report.cpp', 'symbols.cpp', 'types.cpp',
 )
 seam_sources = {
   'openmpi': mpi_envelope_sources + files(

@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "base/bounce.hpp"
 #include "kernels/direction.hpp"
-#include "preload/bounce.hpp"
 #include "preload/handle_table.hpp"
 #include "preload/report.hpp"
 #include "preload/seam.hpp"
@@ -81,8 +81,10 @@ class KnownType {
     }
   }
 
-  [[nodiscard]] Bounce& bounce(Direction direction) {
-    return bounces_[static_cast<int>(direction)];
+  [[nodiscard]] detail::BounceTrials& trials(Direction direction, std::int64_t fragment_bytes) {
+    // A message starts with a fragment of up to this size, whose bytes cost more each.
+    constexpr std::int64_t short_fragment_bytes = 4096;
+    return trials_[static_cast<int>(direction)][fragment_bytes <= short_fragment_bytes ? 0 : 1];
   }
 
   /// The last count for which the host was as fast whatever the fragments, or 0.
@@ -104,7 +106,7 @@ class KnownType {
   [[nodiscard]] std::int64_t locate(std::int64_t position) const;
 
   std::array<Limit, 2> limits_;
-  std::array<Bounce, 2> bounces_;
+  std::array<std::array<detail::BounceTrials, 2>, 2> trials_;
   Survey survey_;
   std::optional<Reading> reading_;               ///< Set from the start if there is a report.
   std::int64_t element_bytes_ = 1;               ///< If all are of one type.

@@ -12,7 +12,7 @@ namespace stridepack::benchmarks {
 namespace {
 
 using exchange::Network;
-using exchange::ViewExchange;
+using exchange::ViewPlan;
 using std::int64_t;
 
 /// What each rank gives to each gather.
@@ -57,7 +57,7 @@ struct Job {
   int c;
 };
 
-using Planner = std::function<ViewExchange(Network&, const Job&, int rank)>;
+using Planner = std::function<ViewPlan(Network&, const Job&, int rank)>;
 
 View unallocated(const Shape& shape, int64_t field = 0) {
   return {unchecked(nullptr),
@@ -65,7 +65,7 @@ View unallocated(const Shape& shape, int64_t field = 0) {
                            field << 48)};
 }
 
-ViewExchange plan_fields(Network& network, const Job& job, int /*rank*/) {
+ViewPlan plan_fields(Network& network, const Job& job, int /*rank*/) {
   std::vector<stridepack::Field> fields;
   while (fields.size() < 5) fields.emplace_back(unallocated({36, 36, 36}, std::ssize(fields)));
   const auto [a, b, c] = network.size() == 1 ? Job{1, 1, 1} : job;
@@ -94,7 +94,7 @@ std::pair<Shape, Shape> everything_on_one(const Job& job, int64_t rank) {
 }
 
 /// From slabs across one axis to slabs across the next, where every rank has cells for every other.
-ViewExchange plan_all_to_all(Network& network, const Job& job, int rank) {
+ViewPlan plan_all_to_all(Network& network, const Job& job, int rank) {
   const int ranks = job.a * job.b * job.c;
   return exchange::plan_redistribution(network, unallocated({2, 2 * ranks, 8}), {2 * rank, 0, 0},
                                        unallocated({2 * ranks, 2, 8}), {0, 2 * rank, 0},
@@ -114,10 +114,10 @@ void add_planner(const std::string& name, const Planner& planner) {
       }
     const auto plan = [&] {
       SimulatedRank first(transcript, 0, ranks);
-      return planner(first, job, 0).take_plan();
+      return planner(first, job, 0);
     };
     race.note("ranks", ranks);
-    race.note("pieces", static_cast<double>(plan().receives.size()));
+    race.note("pieces", static_cast<double>(plan().pieces.receives.size()));
     race.run({{"stridepack", plan}});
   };
   add_race("planner/plan/" + name, body, 3);

@@ -6,10 +6,13 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cerrno>
 #include <numeric>
+#include <stdexcept>
 #include <thread>
 #include <tuple>
 
+#include "exchange/agreement.hpp"
 #include "exchange/random_graph.hpp"
 #include "exchange/thread_network.hpp"
 #include "stridepack/shared_array.hpp"
@@ -285,6 +288,30 @@ TEST(OwnPieces, AreCopiedBetweenAnyTwoNestsOfStrides) {
           .run(std::array{ConstMemory(from, -source.low())},
                std::array{Memory(to, -destination.low())});
       ASSERT_TRUE(to == expected) << to_string(read) << " to " << to_string(written);
+    }
+  });
+}
+
+TEST(Agreement, TellsAllRanksOfAnyException) {
+  on_threads(3, [](int rank, const NetworkMaker& network) {
+    const auto above_rank_0 = [&](const auto& exception) {
+      agree(*network(), [&] {
+        if (rank > 0) throw std::decay_t<decltype(exception)>(exception);
+      });
+    };
+    EXPECT_REFUSED(above_rank_0(Error(ErrorCode::value, std::to_string(rank))), value, "rank 1: 1");
+    EXPECT_REFUSED(above_rank_0(std::bad_alloc()), limit, "on rank 1: out of memory");
+    if (rank == 0) {
+      EXPECT_REFUSED(above_rank_0(std::length_error("")), invalid_argument, "1: the call was stop");
+    } else {
+      EXPECT_THROW(above_rank_0(std::length_error("")), std::length_error);
+    }
+    try {
+      above_rank_0(IoError("full", ENOSPC, "f"));
+      ADD_FAILURE();
+    } catch (const IoError& error) {
+      EXPECT_EQ(error.error_number(), ENOSPC);
+      EXPECT_EQ(error.path(), rank == 0 ? "" : "f");
     }
   });
 }

@@ -18,36 +18,38 @@ using exchange::Dimension;
 using exchange::Network;
 using exchange::ViewExchange;
 
-struct Planned {
-  template <class Plan, class... Arguments>
-  Planned(std::unique_ptr<Network> network, const Plan& plan, const Arguments&... arguments)
-      : steps(plan(*network, arguments...)), executor(std::move(network), steps.take_plan()) {}
+struct Planned : ViewExchange {
+  using ViewExchange::ViewExchange;
   Planned(const Planned&) = delete;
   Planned& operator=(const Planned&) = delete;
-  ~Planned() { close_and_settle(executor); }
+  ~Planned() { close_and_settle(*executor()); }
 
   /// In one call, or in two with a wait or with tests.
   void step(int way = 0, const Views& from = {}, const Views& to = {}) {
-    if (way % 3 == 0) return steps.run(executor, from, to);
-    steps.start(executor, from, to);
-    if (way % 3 == 1) steps.wait(executor);
-    while (!steps.test(executor)) {
+    if (way % 3 == 0) return run(from, to);
+    start(from, to);
+    if (way % 3 == 1) wait();
+    while (!test()) {
     }
   }
 
-  ViewExchange steps;
-  exchange::Executor executor;
+  void accumulate() {
+    start_accumulation({}, Reduction::sum);
+    wait();
+  }
 };
 
 Planned halo_of(const NetworkMaker& network, const std::vector<Dimension>& grid,
                 const std::vector<Field>& fields, const HaloOptions& options = {}) {
-  return {network(), exchange::plan_halo, grid, fields, options};
+  return {network(), [&](Network& ranks) { return plan_halo(ranks, grid, fields, options); }};
 }
 
 Planned redistribution_of(const NetworkMaker& network, const View& from, const Shape& from_origin,
                           const View& to, const Shape& to_origin,
                           Overflow overflow = Overflow::saturate) {
-  return {network(), exchange::plan_redistribution, from, from_origin, to, to_origin, overflow};
+  return {network(), [&](Network& ranks) {
+            return plan_redistribution(ranks, from, from_origin, to, to_origin, overflow);
+          }};
 }
 
 TEST(Halo, OfRandomFieldsMatchesAGlobalArray) {
@@ -61,8 +63,7 @@ TEST(Halo, OfRandomFieldsMatchesAGlobalArray) {
           grid.push_back({size, random.periodic[grid.size()] != 0});
         Planned halo = halo_of(network, grid, random.fields(), random.options);
         if (random.accumulates) {
-          halo.steps.start_accumulation(halo.executor, {}, Reduction::sum);
-          halo.steps.wait(halo.executor);
+          halo.accumulate();
         } else {
           halo.step(seed / 8 + rank / 2);
         }
@@ -111,8 +112,7 @@ TEST(Halo, TakesFewPiecesForManyImages) {
     const std::vector<Dimension> grid = {{2, true}, {1, true}, {1, true}};
     const std::vector<Field> fields = {View::of(cells, {side, side, side})};
     EXPECT_LE(
-        exchange::plan_halo(*network(), grid, fields, {.width = width}).take_plan().receives.size(),
-        50);
+        exchange::plan_halo(*network(), grid, fields, {.width = width}).pieces.receives.size(), 50);
 
     Planned halo = halo_of(network, grid, fields, {.width = width});
     halo.step();
@@ -120,8 +120,7 @@ TEST(Halo, TakesFewPiecesForManyImages) {
       ASSERT_EQ(cells[i], (rank + width + i / (side * side)) % 2) << i;
     }
     std::ranges::fill(cells, 1);
-    halo.steps.start_accumulation(halo.executor, {}, Reduction::sum);
-    halo.steps.wait(halo.executor);
+    halo.accumulate();
     EXPECT_EQ(own, side * side * side);
   });
 }
@@ -170,9 +169,9 @@ TEST(Halo, TakesOtherViewsOfTheSameLayout) {
     EXPECT_REFUSED(step({left, left}), overlap, "share memory");
     EXPECT_REFUSED(step({left, View::of(cells, {4})}), mismatch, "strides of [32] bits");
     EXPECT_REFUSED(step({left, column(std::as_const(cells), 0)}), invalid_argument, "read-only");
-    halo.steps.start(halo.executor, {}, {});
+    halo.start({}, {});
     EXPECT_REFUSED(step({}), invalid_argument, "not been waited for");
-    halo.steps.wait(halo.executor);
+    halo.wait();
     EXPECT_EQ(cells, (std::array{3, 4, 1, 2, 3, 4, 1, 2}));
   });
 }
@@ -183,8 +182,7 @@ TEST(Halo, AccumulatesOnlyNumbers) {
     swapped.swapped = true;
     for (const Format format : {swapped, Format(Dtype::int4), Format(Dtype::float8_e5m2)}) {
       Planned halo = halo_of(network, {{2, true}}, {View::allocate(format, {4})});
-      EXPECT_REFUSED(halo.steps.start_accumulation(halo.executor, {}, Reduction::sum),
-                     invalid_argument, "can't be accumulated");
+      EXPECT_REFUSED(halo.accumulate(), invalid_argument, "can't be accumulated");
     }
   });
 }

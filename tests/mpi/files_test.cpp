@@ -153,7 +153,7 @@ TEST_F(Files, AFailureOfOneRankIsAnErrorOnAll) {
   if (rank == 0) {
     EXPECT_THROW(out.commit([] { throw Stop(); }), Stop);
   } else {
-    EXPECT_REFUSED(out.commit(), invalid_argument, "on rank 0: the save was stopped");
+    EXPECT_REFUSED(out.commit(), invalid_argument, "on rank 0: the call was stopped");
   }
   expect_old();
 }

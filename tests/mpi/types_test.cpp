@@ -16,6 +16,7 @@
 #include "mpi/types/export.hpp"
 #include "stridepack/mpi.hpp"
 #include "stridepack/stridepack.hpp"
+#include "support/errors.hpp"
 #include "support/oracle.hpp"
 #include "support/random_type.hpp"
 
@@ -57,17 +58,10 @@ using support::Arena;
 using support::committed;
 using support::HostTypes;
 using support::Random;
-
-template <class Action>
-std::optional<ErrorCode> error_of(const Action& action) try {
-  action();
-  return std::nullopt;
-} catch (const Error& error) {
-  return error.code();
-}
+using support::refusal;
 
 std::optional<ErrorCode> import_error(MPI_Datatype handle) {
-  return error_of([&] { import_type(handle); });
+  return refusal([&] { import_type(handle); }).code;
 }
 
 void expect_same_bounds(MPI_Datatype handle, const Datatype& type) {
@@ -119,7 +113,7 @@ TEST(Import, RandomTypesMoveTheHostsBytes) {
     MPI_Datatype handle = committed(types.random(random, 1 + seed % 4, text));
     SCOPED_TRACE(text);
     Datatype type;
-    if (const auto error = error_of([&] { type = import_type(handle); })) {
+    if (const auto error = refusal([&] { type = import_type(handle); }).code) {
       EXPECT_EQ(error, ErrorCode::mpi);
       continue;
     }
@@ -408,7 +402,7 @@ TEST(Export, RefusesATypeThatTheHostWouldExpandExponentially) {
   for (int level = 0; level < 40; ++level) {
     type = structure({1, 1}, {0, type.extent() + 1}, {type, type});
   }
-  EXPECT_EQ(error_of([&] { export_type(type); }), ErrorCode::limit);
+  EXPECT_REFUSED(export_type(type), limit, "would expand");
 }
 
 TEST(Type, FreesItsHandleOnce) {

@@ -151,18 +151,18 @@ void agree_on_field(Network& network, int field, const Step& step) {
 
 }  // namespace
 
-ViewExchange plan_halo(Network& network, const Grid& grid,
-                       const std::vector<stridepack::Field>& fields, const HaloOptions& options) {
+ViewPlan plan_halo(Network& network, const Grid& grid, const std::vector<stridepack::Field>& fields,
+                   const HaloOptions& options) {
   const std::string count = std::to_string(fields.size());
   const std::string first_count = network.all_gather(count).front();
-  ViewExchange exchange;
+  ViewPlan plan;
   agree(network, [&] {
     if (count != first_count) {
       fail(ErrorCode::mismatch, "it has {} fields, but rank 0 has {}", count, first_count);
     }
     std::vector<View> views;
     std::ranges::transform(fields, std::back_inserter(views), &stridepack::Field::view);
-    exchange = ViewExchange(views, views, true);
+    plan = ViewPlan(views, views, true);
   });
   // One field at a time, so that only one block of each rank is held.
   for (int field = 0; field < std::ssize(fields); ++field) {
@@ -170,10 +170,10 @@ ViewExchange plan_halo(Network& network, const Grid& grid,
     agree_on_field(network, field, [&] { own = block_of(fields[field], grid, options).encode(); });
     const std::vector<std::string> all = network.all_gather(own);
     agree_on_field(network, field, [&] {
-      exchange.add_intersections(field, intersect_ghosts(decode_blocks(all), network.rank(), grid));
+      plan.add_intersections(field, intersect_ghosts(decode_blocks(all), network.rank(), grid));
     });
   }
-  return exchange;
+  return plan;
 }
 
 }  // namespace stridepack::exchange

@@ -17,8 +17,8 @@ struct Dimension {
 };
 
 /// Collective. `grid` is the same on all ranks, and has a place for each. Throws on all or on none.
-STRIDEPACK_API ViewExchange plan_halo(Network& network, const std::vector<Dimension>& grid,
-                                      const std::vector<stridepack::Field>& fields,
-                                      const HaloOptions& options);
+STRIDEPACK_API ViewPlan plan_halo(Network& network, const std::vector<Dimension>& grid,
+                                  const std::vector<stridepack::Field>& fields,
+                                  const HaloOptions& options);
 
 }  // namespace stridepack::exchange

@@ -70,13 +70,13 @@ void require_one_source_for_each_cell(const Block& wanted, const std::vector<Blo
 
 }  // namespace
 
-ViewExchange plan_redistribution(Network& network, const View& from, const Shape& from_origin,
-                                 const View& to, const Shape& to_origin, Overflow overflow) {
-  ViewExchange exchange;
+ViewPlan plan_redistribution(Network& network, const View& from, const Shape& from_origin,
+                             const View& to, const Shape& to_origin, Overflow overflow) {
+  ViewPlan plan;
   std::string had;
   std::string wanted;
   agree(network, [&] {
-    exchange = ViewExchange({from}, {to}, false);
+    plan = ViewPlan({from}, {to}, false);
     had = placed_block(from, from_origin, "the source").encode();
     wanted = placed_block(to, to_origin, "the destination").encode();
   });
@@ -87,10 +87,9 @@ ViewExchange plan_redistribution(Network& network, const View& from, const Shape
     const std::vector<Block> destinations = decode_blocks(all_wanted);
     require_same_axes(sources, destinations);
     require_one_source_for_each_cell(destinations[network.rank()], sources);
-    exchange.add_intersections(0, find_intersections(network.rank(), sources, destinations),
-                               overflow);
+    plan.add_intersections(0, find_intersections(network.rank(), sources, destinations), overflow);
   });
-  return exchange;
+  return plan;
 }
 
 }  // namespace stridepack::exchange

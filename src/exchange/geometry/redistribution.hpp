@@ -8,8 +8,8 @@
 namespace stridepack::exchange {
 
 /// Collective, with the arguments of `mpi::Redistribution`. Throws on all ranks or on none.
-STRIDEPACK_API ViewExchange plan_redistribution(Network& network, const View& from,
-                                                const Shape& from_origin, const View& to,
-                                                const Shape& to_origin, Overflow overflow);
+STRIDEPACK_API ViewPlan plan_redistribution(Network& network, const View& from,
+                                            const Shape& from_origin, const View& to,
+                                            const Shape& to_origin, Overflow overflow);
 
 }  // namespace stridepack::exchange

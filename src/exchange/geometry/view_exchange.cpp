@@ -6,71 +6,71 @@
 
 namespace stridepack::exchange {
 
-ViewExchange::ViewExchange(std::vector<View> sources, std::vector<View> destinations,
-                           bool reversible)
-    : sources_(std::move(sources), Arrays::Side::source),
-      destinations_(std::move(destinations), Arrays::Side::destination),
-      plan_{{}, {}, reversible} {}
+ViewPlan::ViewPlan(std::vector<View> from, std::vector<View> to, bool reversible)
+    : sources(std::move(from), Arrays::Side::source),
+      destinations(std::move(to), Arrays::Side::destination),
+      pieces{{}, {}, reversible} {}
 
-void ViewExchange::add_intersections(int view, const Intersections& intersections,
-                                     Overflow overflow) {
+void ViewPlan::add_intersections(int view, const Intersections& intersections, Overflow overflow) {
   for (const auto& [peer, from, to] : intersections.sends) {
-    plan_.sends.push_back(sources_.add_piece(peer, view, from, from.format(), overflow));
+    pieces.sends.push_back(sources.add_piece(peer, view, from, from.format(), overflow));
   }
   for (const auto& [peer, from, to] : intersections.receives) {
-    plan_.receives.push_back(destinations_.add_piece(peer, view, to, from.format(), overflow));
+    pieces.receives.push_back(destinations.add_piece(peer, view, to, from.format(), overflow));
   }
 }
 
-Plan ViewExchange::take_plan() { return std::move(plan_); }
+ViewExchange::ViewExchange(std::unique_ptr<Network> network, const Planner& planner)
+    : plan_(planner(*network)),
+      executor_(std::make_shared<Executor>(std::move(network), std::exchange(plan_.pieces, {}))) {}
 
 void ViewExchange::begin(const Views& from, const Views& to) {
   if (started_) detail::fail(ErrorCode::invalid_argument, "the last step has not been waited for");
-  sources_.require_suitable(from);
-  destinations_.require_suitable(to);
+  plan_.sources.require_suitable(from);
+  plan_.destinations.require_suitable(to);
   accumulates_ = false;
-  sources_.use(from);
-  destinations_.use(to);
-  sources_.copy_staged();
+  plan_.sources.use(from);
+  plan_.destinations.use(to);
+  plan_.sources.copy_staged();
 }
 
-void ViewExchange::run(Executor& executor, const Views& from, const Views& to) {
+void ViewExchange::run(const Views& from, const Views& to) {
   begin(from, to);
-  executor.run(sources_.readable(), destinations_.writable());
-  destinations_.copy_staged();
+  executor_->run(plan_.sources.readable(), plan_.destinations.writable());
+  plan_.destinations.copy_staged();
 }
 
-void ViewExchange::start(Executor& executor, const Views& from, const Views& to) {
+void ViewExchange::start(const Views& from, const Views& to) {
   begin(from, to);
-  executor.start(sources_.readable(), destinations_.writable());
+  executor_->start(plan_.sources.readable(), plan_.destinations.writable());
   started_ = true;
 }
 
-void ViewExchange::start_accumulation(Executor& executor, const Views& views, Reduction reduction) {
-  destinations_.require_numbers();
+void ViewExchange::start_accumulation(const Views& views, Reduction reduction) {
+  plan_.destinations.require_numbers();
   begin(views, views);
-  executor.start_accumulation(destinations_.readable(), sources_.writable(), reduction);
+  executor_->start_accumulation(plan_.destinations.readable(), plan_.sources.writable(), reduction);
   started_ = accumulates_ = true;
 }
 
-bool ViewExchange::test(Executor& executor) {
+bool ViewExchange::test() {
   // A step that throws is over.
   const bool started = std::exchange(started_, false);
-  started_ = !executor.test();
-  if (started && !started_) destinations_.copy_staged();
+  started_ = !executor_->test();
+  if (started && !started_) plan_.destinations.copy_staged();
   return !started_;
 }
 
-void ViewExchange::wait(Executor& executor, const Views& to) {
+void ViewExchange::wait(const Views& to) {
   if (started_ && to.given()) {
-    Arrays& written = accumulates_ ? sources_ : destinations_;
+    Arrays& written = accumulates_ ? plan_.sources : plan_.destinations;
     written.require_suitable(to);
     written.use(to);
-    executor.redirect(written.writable());
+    executor_->redirect(written.writable());
   }
   const bool started = std::exchange(started_, false);
-  executor.wait();
-  if (started) destinations_.copy_staged();
+  executor_->wait();
+  if (started) plan_.destinations.copy_staged();
 }
 
 }  // namespace stridepack::exchange

@@ -1,13 +1,12 @@
-// Packing into memory that another core holds, and unpacking from it.
+// A message that passes through shared memory.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <utility>
 
+#include "base/bounce.hpp"
 #include "base/pieces.hpp"
-#include "base/trials.hpp"
 #include "exchange/message.hpp"
 
 namespace stridepack::exchange {
@@ -32,13 +31,9 @@ class Bounce {
   void move(Step& step, std::byte* shared, std::int64_t begin, std::int64_t end) {
     if (!may_bounce_) return message_.move(step, shared, begin, end);
     for (const detail::Piece part : detail::Pieces(begin, end, fragment_bytes_)) {
-      std::byte* const fragment = shared + (part.begin - begin);
-      trials_.run(part.length, [&](bool bounces) {
-        constexpr bool packs = direction == detail::Direction::pack;
-        if (bounces && !packs) std::memcpy(step.bounce, fragment, part.length);
-        message_.move(step, bounces ? step.bounce : fragment, part.begin, part.end());
-        if (bounces && packs) std::memcpy(fragment, step.bounce, part.length);
-      });
+      trials_.run({direction == detail::Direction::pack, shared + (part.begin - begin), step.bounce,
+                   part.length},
+                  [&](std::byte* packed) { message_.move(step, packed, part.begin, part.end()); });
     }
   }
 

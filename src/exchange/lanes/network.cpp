@@ -1,6 +1,7 @@
 #include <list>
 
 #include "base/scratch.hpp"
+#include "exchange/backoff.hpp"
 #include "exchange/lanes/lane.hpp"
 
 namespace stridepack::exchange {
@@ -19,7 +20,7 @@ struct Staging {
 };
 
 class NetworkLane : public Lane {
- protected:
+ public:
   NetworkLane(const Message& message, Network& network, int peer, int tag) : message_(message) {
     stagings_.emplace_back(network, peer, tag, message.bytes);
     if (message.fragment_bytes == 0) return;
@@ -27,6 +28,7 @@ class NetworkLane : public Lane {
     if (!piece.cast) in_place_ = network.open(peer, tag, piece.type, piece.count);
   }
 
+ protected:
   /// Counts a message, and returns its transfer and where the network is to move it.
   std::pair<Transfer&, std::byte*> next(const Step& step) {
     ++messages_;
@@ -52,8 +54,7 @@ class NetworkLane : public Lane {
 
 class NetworkSender : public NetworkLane {
  public:
-  NetworkSender(const Message& message, Network& network, int peer, int tag)
-      : NetworkLane(message, network, peer, tag) {}
+  using NetworkLane::NetworkLane;
 
   void start(Step& step) override {
     const auto [transfer, origin] = next(step);
@@ -67,9 +68,7 @@ class NetworkSender : public NetworkLane {
   }
 
   int64_t leave() noexcept override {
-    Failure ignored;
-    for (bool done = !lent_; !done && !ignored;)
-      attempt(ignored, [&] { done = transfer().test(); });
+    if (lent_) succeeds([&] { wait_until([&] { return transfer().test(); }); });
     return messages_;
   }
 
@@ -102,8 +101,7 @@ class NetworkReceiver : public NetworkLane {
   int64_t leave() noexcept override {
     // The sender may finish a step that is left unfinished here, and lend its array to the next.
     taken_ = messages_ + (message_.fragment_bytes != 0 ? 1 : 0);
-    Failure ignored;
-    attempt(ignored, [&] {
+    succeeds([&] {
       if (lent_ && !transfer().test()) cancel(transfer());
     });
     return messages_;

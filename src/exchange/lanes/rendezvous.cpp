@@ -3,8 +3,9 @@
 // the ring, or else a single empty fragment whose slot says where its array lies. Its step is over
 // when the ring is drained. So an end that is heard to be a step ahead did not attend.
 #include <algorithm>
-#include <array>
+#include <cstring>
 
+#include "base/recent.hpp"
 #include "exchange/lanes/bounce.hpp"
 #include "exchange/lanes/lane.hpp"
 #include "exchange/piece_copy.hpp"
@@ -147,9 +148,8 @@ class RendezvousReceiver : public Rendezvous {
   RendezvousReceiver(const Message& message, std::byte* memory, std::string_view layout,
                      LanePointer fallback)
       : Rendezvous(message, memory, 1, std::move(fallback)) {
-    Failure unreadable;
     if (layout.empty()) return;
-    attempt(unreadable, [&] {
+    succeeds([&] {
       copy_.emplace(source_.emplace(Piece{.type = parse(layout)}, Mover::Role::pack), piece_);
     });
   }
@@ -179,11 +179,11 @@ class RendezvousReceiver : public Rendezvous {
   bool read_in_place(Step& step, const std::byte* offer) {
     SharedSegment::Place place;
     std::memcpy(&place, offer, sizeof place);
-    auto* array = std::ranges::find(arrays_, place.segment, &SharedSegment::name);
-    if (array == arrays_.end()) *--array = SharedSegment::attach(place.segment);
-    std::rotate(arrays_.begin(), array, array + 1);
-    if (!copy_ || !arrays_.front()) return false;
-    const auto start = reinterpret_cast<std::uintptr_t>(arrays_.front().data());
+    const SharedSegment& array =
+        arrays_.get([&](const SharedSegment& each) { return each.name() == place.segment; },
+                    [&] { return SharedSegment::attach(place.segment); });
+    if (!copy_ || !array) return false;
+    const auto start = reinterpret_cast<std::uintptr_t>(array.data());
     (*copy_)(step, copy_->from().at(start + place.offset_bytes));
     std::atomic_thread_fence(std::memory_order_acquire);  // Before `left` is read.
     position_ = piece_.bytes();
@@ -193,7 +193,7 @@ class RendezvousReceiver : public Rendezvous {
   std::optional<Mover> source_;
   std::optional<PieceCopy> copy_;
   /// Those read last stay attached, since a solver takes turns with a few.
-  std::array<SharedSegment, 4> arrays_;
+  detail::Recent<SharedSegment, 4> arrays_;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Keeps each executor and joint writer past its owner, until the other ranks are done with it.
+// Keeps each participant past its owner, until the other ranks are done with it.
 #pragma once
 
 #include <mpi.h>
@@ -6,11 +6,8 @@
 #include <list>
 #include <memory>
 
-#include "exchange/executor.hpp"
-
-namespace stridepack::exchange {
-class JointWriter;
-}  // namespace stridepack::exchange
+#include "exchange/network.hpp"
+#include "mpi/host.hpp"
 
 namespace stridepack::mpi {
 
@@ -18,21 +15,23 @@ class ExchangeHandle {
  public:
   struct Entry;
 
-  /// Collective, as the executor's constructor is, over the `network` of `comm`. It also frees
-  /// those that have settled.
-  ExchangeHandle(MPI_Comm comm, std::unique_ptr<exchange::Network> network,
-                 const exchange::Plan& plan);
-  ExchangeHandle(MPI_Comm comm, std::shared_ptr<exchange::JointWriter> writer);
+  /// All ranks of `comm` make theirs in one order. It also frees those that have settled.
+  ExchangeHandle(MPI_Comm comm, std::shared_ptr<exchange::Participant> participant);
   ExchangeHandle(const ExchangeHandle&) = delete;
   ExchangeHandle& operator=(const ExchangeHandle&) = delete;
-  /// Leaves the exchange, and waits for no other rank.
+  /// Leaves, and waits for no other rank.
   ~ExchangeHandle();
-
-  /// Not for a writer. Throws `mpi` once MPI has been finalized.
-  exchange::Executor* operator->() const;
 
  private:
   std::list<Entry>::iterator entry_;
 };
+
+/// Throws unless an exchange with this state can take a step.
+template <class State>
+State& usable(const std::unique_ptr<State>& state) {
+  if (!state) detail::fail(ErrorCode::invalid_argument, "the exchange was moved from");
+  require_running();
+  return *state;
+}
 
 }  // namespace stridepack::mpi

@@ -39,7 +39,7 @@ bool has_finished(MPI_Request& request) {
 
 /// Unlike MPICH's own waits, it lets other ranks have the core.
 void wait_for(MPI_Request& request) {
-  for (exchange::Backoff backoff; !has_finished(request);) backoff.pause();
+  exchange::wait_until([&] { return has_finished(request); });
 }
 
 class HostTransfer : public exchange::Transfer {
@@ -129,7 +129,7 @@ class SplitTransfer : public exchange::Transfer {
       --part;
     if (part == parts_.begin()) return true;
     for (; part != parts_.end(); ++part) part->transfer->receive(origin_ + part->offset_bytes);
-    for (exchange::Backoff backoff; !test();) backoff.pause();
+    exchange::wait_until([&] { return test(); });
     return false;
   }
 
@@ -201,9 +201,7 @@ class HostNetwork final : public exchange::Network {
       if (letter.empty()) continue;
       transfer(peer, sent[peer])->send(reinterpret_cast<const std::byte*>(letter.data()));
     }
-    for (const auto& each : transfers) {
-      for (exchange::Backoff backoff; !each->test();) backoff.pause();
-    }
+    for (const auto& each : transfers) exchange::wait_until([&] { return each->test(); });
     return arrived;
   }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <climits>
 
+#include "base/arithmetic.hpp"
 #include "mpi/host.hpp"
 #include "mpi/types/cache.hpp"
 #include "stridepack/constructors.hpp"
@@ -85,8 +86,8 @@ void Payload::prefer_pipeline(const ConstMemory& memory) {
 
 void* Payload::buffer(const ConstMemory& memory) const {
   if (staging_) return staging_.get();
-  return reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(memory.data()) +
-                                 memory.origin_bytes() + offset_bytes_);
+  return const_cast<std::byte*>(
+      detail::displaced(memory.data(), memory.origin_bytes() + offset_bytes_));
 }
 
 }  // namespace stridepack::mpi

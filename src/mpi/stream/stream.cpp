@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/pieces.hpp"
 #include "mpi/communicator.hpp"
 #include "mpi/stream/record.hpp"
 #include "mpi/stream/task.hpp"
@@ -176,9 +177,12 @@ class Channel::State {
     };
     if (exchange::Ring* const ring = window.ring()) {
       const Task::Condition has_room = [ring] { return ring->has_room(); };
-      for (int64_t i = 0; i < window.fragments(); ++i) {
+      for (const detail::Piece piece : detail::Pieces(0, record.bytes, record.fragment_bytes)) {
         co_await has_room;
-        ring->push(window.fill_shared(ring->back(), fill));
+        int64_t bytes = 0;
+        window.move_shared(true, ring->back().first(piece.length),
+                           [&](auto fragment) { bytes = fill(fragment); });
+        ring->push(bytes);
       }
     } else {
       for (int64_t i = 0; i < window.fragments() + Window::slots; ++i) {
@@ -228,7 +232,7 @@ class Channel::State {
       const Task::Condition has_fragment = [ring] { return ring->front().has_value(); };
       for (int64_t i = 0; i < window.fragments(); ++i) {
         co_await has_fragment;
-        window.empty_shared(ring->front().value(), take);
+        window.move_shared(false, ring->front().value(), take);
         ring->pop();
       }
     } else {
@@ -300,8 +304,7 @@ Status Channel::sendrecv(const Datatype& send_type, int64_t send_count,
   state_->require_addresses(destination, send_tag, source, recv_tag);
   // Each stream finds its own bad arguments again, and tells the other end.
   bool overwritten = source != MPI_PROC_NULL && destination != MPI_PROC_NULL;
-  Failure ignored;
-  attempt(ignored, [&] {
+  exchange::succeeds([&] {
     overwritten = overwritten && detail::may_share(send_type, send_count, send_memory, recv_type,
                                                    recv_count, recv_memory);
   });

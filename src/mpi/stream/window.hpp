@@ -5,12 +5,11 @@
 #include <array>
 #include <bit>
 #include <cstdint>
-#include <cstring>
 #include <optional>
 
 #include "base/arithmetic.hpp"
+#include "base/bounce.hpp"
 #include "base/fail.hpp"
-#include "base/trials.hpp"
 #include "exchange/shared/ring.hpp"
 #include "exchange/shared/segment.hpp"
 #include "mpi/messages/operation.hpp"
@@ -64,34 +63,15 @@ class Window {
   [[nodiscard]] std::int64_t fragments() const { return fragments_; }
   Operation& operator[](std::int64_t fragment) { return slots_[fragment % slots]; }
 
-  // These two call `move` with a fragment of the ring, or with a private copy of it.
-
-  /// Returns what `move` does, which is how much it has filled.
+  /// Calls `move` with a fragment of the ring, or with a private copy of it.
   template <class Move>
-  std::int64_t fill_shared(std::span<std::byte> fragment, const Move& move) {
-    std::int64_t bytes = 0;
-    trials_.run(fragment_bytes_, [&](bool bounces) {
-      bytes = move(bounces ? spare(fragment) : fragment);
-      if (bounces) std::memcpy(fragment.data(), spare(fragment).data(), bytes);
-    });
-    return bytes;
-  }
-
-  template <class Move>
-  void empty_shared(std::span<std::byte> fragment, const Move& move) {
-    trials_.run(fragment_bytes_, [&](bool bounces) {
-      if (bounces) std::memcpy(spare(fragment).data(), fragment.data(), fragment.size());
-      move(bounces ? spare(fragment) : fragment);
-    });
+  void move_shared(bool packs, std::span<std::byte> fragment, const Move& move) {
+    // The ring leaves the buffers for MPI unused.
+    trials_.run({packs, fragment.data(), slots_[0].payload.staging().data(), std::ssize(fragment)},
+                [&](std::byte* packed) { move(std::span(packed, fragment.size())); });
   }
 
  private:
-  /// The ring leaves the buffers for MPI unused.
-  std::span<std::byte> spare(std::span<std::byte> fragment) {
-    return slots_[0].payload.staging().first(fragment.size());
-  }
-
-  detail::BounceTrials trials_;
   /// Set by the page faults of a new ring, on a Zen 3.
   static constexpr std::int64_t min_ring_fragments = 64;
   static constexpr std::int64_t min_ring_stream_bytes = std::int64_t{8} << 20;
@@ -110,6 +90,7 @@ class Window {
   std::array<Operation, slots> slots_;
   exchange::SharedSegment segment_;
   std::optional<exchange::Ring> ring_;
+  detail::BounceTrials trials_;
   std::int64_t bytes_ = 0;
   std::int64_t fragment_bytes_ = 0;
   std::int64_t fragments_ = 0;

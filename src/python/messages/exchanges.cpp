@@ -85,31 +85,30 @@ struct StepSide {
 class Exchanger {
  public:
   /// A halo has no `sources` but its destinations.
-  template <class MakePlan>
-  Exchanger(nb::handle comm, ArrayList sources, ArrayList destinations, const MakePlan& make_plan)
+  Exchanger(nb::handle comm, ArrayList sources, ArrayList destinations,
+            const exchange::Planner& planner)
       : sources_(std::move(sources)), destinations_(std::move(destinations)) {
     auto network = network_of(comm);
     over_network(false, [&] {
-      steps_ = make_plan(*network);
-      executor_ = std::make_unique<exchange::Executor>(std::move(network), steps_.take_plan());
+      steps_ = std::make_unique<exchange::ViewExchange>(std::move(network), planner);
     });
   }
 
   void run(nb::handle to, nb::handle from) {
     const Claim claim = claimed();
-    step(to, from, [&](const Views& in, const Views& out) { steps_.run(*executor_, in, out); });
+    step(to, from, [&](const Views& in, const Views& out) { steps_->run(in, out); });
     held_.clear();
   }
 
   void start(nb::handle to, nb::handle from) {
     const Claim claim = claimed();
-    step(to, from, [&](const Views& in, const Views& out) { steps_.start(*executor_, in, out); });
+    step(to, from, [&](const Views& in, const Views& out) { steps_->start(in, out); });
   }
 
   void start_accumulation(nb::handle arrays, nb::handle reduction) {
     const Claim claim = claimed();
     step(arrays, nb::none(), [&, chosen = reduction_of(reduction)](const Views& in, const Views&) {
-      steps_.start_accumulation(*executor_, in, chosen);
+      steps_->start_accumulation(in, chosen);
     });
   }
 
@@ -119,8 +118,8 @@ class Exchanger {
     for (const Array& array : held_.empty() ? destinations_ : held_) array.use(true);
     bool over = true;
     until_signal([&] {
-      if (blocks) return steps_.wait(*executor_);
-      over = steps_.test(*executor_);
+      if (blocks) return steps_->wait();
+      over = steps_->test();
     });
     if (over) held_.clear();
     return over;
@@ -149,8 +148,8 @@ class Exchanger {
   bool leave() {
     bool settled = false;
     over_network(false, [&] {
-      executor_->leave();
-      settled = executor_->settle();
+      steps_->executor()->leave();
+      settled = steps_->executor()->settle();
     });
     return settled;
   }
@@ -182,8 +181,7 @@ class Exchanger {
   ArrayList destinations_;
   ArrayList held_;               ///< What a step that is under way was given to write.
   std::vector<ArrayList> lent_;  ///< What MPI may still use after an interrupted step.
-  exchange::ViewExchange steps_;
-  std::unique_ptr<exchange::Executor> executor_;
+  std::unique_ptr<exchange::ViewExchange> steps_;
   std::atomic_flag busy_;
 };
 
@@ -233,7 +231,7 @@ void construct_redistribution(Exchanger* self, nb::handle comm, nb::handle agree
 /// buffers. Unlike MPICH's own waits, it lets other ranks have the core.
 void run_collective(nb::handle start, nb::handle sent, nb::handle received) {
   nb::object request = start(sent, received);
-  for (exchange::Backoff backoff; !has_finished(request);) backoff.pause();
+  exchange::wait_until([&] { return has_finished(request); });
 }
 
 /// The address of the memory, and a capsule that owns it.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "exchange/network.hpp"
 #include "python/arguments.hpp"
 
 namespace stridepack::python {
@@ -20,9 +21,8 @@ nb::handle Mailbox::comm() const {
 int Mailbox::rank_of(nb::handle rank, bool or_any) const {
   if (or_any && rank.is_none()) return host.any_source;
   const std::int64_t given = integer_of(rank, "a rank");
-  if ((given < 0 || given >= peers_) && given != host.proc_null &&
-      (!or_any || given != host.any_source)) {
-    detail::fail(ErrorCode::invalid_argument, "there is no rank {} among {}", given, peers_);
+  if (given != host.proc_null && (!or_any || given != host.any_source)) {
+    exchange::require_rank(given, peers_);
   }
   return static_cast<int>(given);
 }
@@ -30,9 +30,7 @@ int Mailbox::rank_of(nb::handle rank, bool or_any) const {
 int Mailbox::tag_of(nb::handle tag, bool or_any) const {
   if (or_any && tag.is_none()) return host.any_tag;
   const std::int64_t given = integer_of(tag, "a tag");
-  if ((given < 0 || given > max_tag_) && (!or_any || given != host.any_tag)) {
-    detail::fail(ErrorCode::invalid_argument, "the tag {} is not from 0 to {}", given, max_tag_);
-  }
+  if (!or_any || given != host.any_tag) exchange::require_tag(given, max_tag_);
   return static_cast<int>(given);
 }
 

@@ -1,8 +1,8 @@
 #include "python/messages/operation.hpp"
 
 #include <bit>
-#include <cstring>
 
+#include "base/bounce.hpp"
 #include "base/scratch.hpp"
 
 namespace stridepack::python {
@@ -96,13 +96,12 @@ void Operation::copy_piped_tile(const wire::TileCopier& copier, const wire::Tile
                                 std::byte* shared, detail::Direction direction) {
   // A plain copy takes over the other core's cache lines faster than a kernel does.
   const bool verbatim = tile.kind.verbatim;
-  const bool packs = direction == detail::Direction::pack;
   std::byte* const own = verbatim ? tile.memory : Spares::instance().bounce.get(tile.kind.bytes);
   if (tile.kind.bytes >= min_bytes_without_gil) drop_gil();
-  if (!verbatim && packs) copy_tile(copier, tile, own);
-  const auto [to, from] = detail::to_and_from(direction, own, shared);
-  std::copy_n(from, tile.kind.bytes, to);
-  if (!verbatim && !packs) copy_tile(copier, tile, own);
+  detail::SharedFragment{direction == detail::Direction::pack, shared, own, tile.kind.bytes}.bounce(
+      [&](std::byte* packed) {
+        if (!verbatim) copy_tile(copier, tile, packed);
+      });
 }
 
 bool Operation::may_use(const Array& array) {

@@ -1,7 +1,6 @@
 // A send or a receive, and what it may use while it has the turn.
 #pragma once
 
-#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -12,6 +11,7 @@
 #include <span>
 #include <vector>
 
+#include "base/recent.hpp"
 #include "python/messages/mailbox.hpp"
 #include "python/tensor.hpp"
 #include "wire/tiles.hpp"
@@ -129,27 +129,16 @@ struct ReceiveOptions {
 std::shared_ptr<Operation> make_receive(nb::object mailbox, nb::handle source, nb::handle tag,
                                         ReceiveOptions options);
 
-/// The few values that were used last, since a program sends the same layouts again and again.
+/// A program sends the same layouts again and again. An operation may outlast its value's place.
 template <class Value>
-class Recent {
- public:
-  template <class Suits, class Make>
-  std::shared_ptr<Value> get(const Suits& suits, const Make& make) {
-    auto found = std::ranges::find_if(values_, [&](const auto& each) { return suits(*each); });
-    if (found == values_.end()) {
-      auto made = std::make_shared<Value>(make());
-      if (values_.size() == capacity) values_.pop_back();
-      found = values_.insert(values_.end(), std::move(made));
-    }
-    std::rotate(values_.begin(), found, found + 1);
-    return values_.front();
-  }
+using Recent = detail::Recent<std::shared_ptr<Value>, 32>;
 
- private:
-  static constexpr std::size_t capacity = 32;
-
-  std::vector<std::shared_ptr<Value>> values_;
-};
+/// It may drop the GIL for a while.
+inline void copy_parts(const Array& source, const Array& target) {
+  for_each_part(source, target, [](const View& from, const View& to) {
+    without_gil(to.elements(), [&] { copy(from, to); });
+  });
+}
 
 inline bool same_layout(const Layout& a, const Layout& b) {
   return a.format() == b.format() && a.offset_bits() == b.offset_bits() && a.shape() == b.shape() &&

@@ -1,5 +1,6 @@
 // A receive matches each MPI message by a probe, so none is ever too long for its buffer. After an
 // error it still takes the remaining tiles, which would otherwise pass for the next message.
+#include <algorithm>
 #include <array>
 #include <string>
 
@@ -38,12 +39,13 @@ struct Arrival {
     const Layout& layout = target.core.layout();
     return copiers.get(
         [&](const auto& each) {
-          return each.overflow() == overflow && same_layout(each.layout(), layout);
+          return each->overflow() == overflow && same_layout(each->layout(), layout);
         },
         [&] {
           detail::require_same_shape(model.shape(), target.shape(), "the message");
           detail::require_cast(described.format.dtype, layout.dtype());
-          return wire::TileCopier(described, layout, detail::Direction::unpack, overflow);
+          return std::make_shared<wire::TileCopier>(described, layout, detail::Direction::unpack,
+                                                    overflow);
         });
   }
 
@@ -155,8 +157,9 @@ class Receive : public Operation {
   wire::Head read_head(std::span<std::byte> message) {
     const wire::Head head = wire::Head::split(message);
     static auto* const arrivals = new Recent<Arrival>;
-    arrival_ = arrivals->get([&](const Arrival& each) { return each.encoded == head.description; },
-                             [&] { return Arrival::of(head.description); });
+    arrival_ =
+        arrivals->get([&](const auto& each) { return each->encoded == head.description; },
+                      [&] { return std::make_shared<Arrival>(Arrival::of(head.description)); });
     head.require_whole(arrival_->model.core.layout(), arrival_->tiles);
     wire::Pipe* const pipe = mailbox_.pipe_from(peer, head.envelope.pipe);
     if (head.envelope.transport != TileTransport::pipe) return head;
@@ -236,9 +239,7 @@ class Receive : public Operation {
   void finish() {
     if (fresh_ && options_.target && !failure.is_valid() && may_use(*options_.target)) {
       take_gil();
-      for_each_part(*fresh_, *options_.target, [](const View& from, const View& to) {
-        without_gil(to.elements(), [&] { copy(from, to); });
-      });
+      copy_parts(*fresh_, *options_.target);
     }
     over = true;
   }

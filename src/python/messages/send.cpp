@@ -1,5 +1,6 @@
 // A send posts its head at once, so MPI keeps the order of messages. If it is abandoned, its
 // remaining tiles are sent empty.
+#include <algorithm>
 #include <cstring>
 #include <string>
 
@@ -69,8 +70,8 @@ class Send : public Operation {
     static auto* const departures = new Recent<Departure>;
     take_gil();
     departure_ = departures->get(
-        [&](const Departure& each) { return each.suits(source_, envelope.transport); },
-        [&] { return Departure::of(source_, envelope.transport); });
+        [&](const auto& each) { return each->suits(source_, envelope.transport); },
+        [&] { return std::make_shared<Departure>(Departure::of(source_, envelope.transport)); });
     if (pipe_ != nullptr) first_fragment_ = envelope.first_fragment = pipe_->reserve(tag, 0);
     post_head(envelope);
     if (pipe_ != nullptr) pipe_->reserve(tag, departure_->tiles);
@@ -188,9 +189,7 @@ class Send : public Operation {
 Array held_apart(const Array& source) {
   Array held{View::allocate(source.format(), source.core.shape()), source.record};
   if (source.has_records()) std::memset(held.core.origin(), 0, held.core.layout().size_bytes());
-  for_each_part(source, held, [](const View& from, const View& to) {
-    without_gil(to.elements(), [&] { copy(from, to); });
-  });
+  copy_parts(source, held);
   return held;
 }
 
