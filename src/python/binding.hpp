@@ -48,6 +48,13 @@ template <class... Values>
   throw WrongType(fmt::format(message, std::move(values)...));
 }
 
+/// Takes what a function of Python's returned: a new reference, or null after an exception.
+template <class Object = nb::object>
+Object owned(PyObject* result) {
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal<Object>(result);
+}
+
 /// As Python sees it, unless it is an `IoError`.
 nb::object exception_of(const Error& error);
 

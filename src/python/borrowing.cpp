@@ -2,6 +2,7 @@
 
 #include <dlpack/dlpack.h>
 
+#include <array>
 #include <atomic>
 
 #include "files/mapped_memory.hpp"
@@ -50,9 +51,10 @@ void connect_torch(nb::handle module, const nb::capsule& exchange, nb::object fo
 }
 
 nb::object called(nb::handle function, nb::handle argument) {
-  PyObject* const result = PyObject_CallOneArg(function.ptr(), argument.ptr());
-  if (result == nullptr) throw nb::python_error();
-  return nb::steal(result);
+  // The function may use the place before its arguments.
+  std::array<PyObject*, 2> places = {nullptr, argument.ptr()};
+  return owned(
+      PyObject_Vectorcall(function.ptr(), &places[1], 1 | PY_VECTORCALL_ARGUMENTS_OFFSET, nullptr));
 }
 
 bool is_torch_tensor(nb::handle object) {

@@ -31,17 +31,19 @@ nb::object bytes_under(nb::pointer_and_handle<Array> array) {
 nb::bytes packed_bytes(const Array& array) {
   const View& view = array.core;
   const CopyOptions options = copy_options_of(nb::str("saturate"), nb::none(), view.elements());
-  const std::int64_t size = Layout(view.dtype(), view.shape()).size_bytes();
-  auto result = nb::steal<nb::bytes>(PyBytes_FromStringAndSize(nullptr, size));
-  if (!result.is_valid()) throw nb::python_error();
-  const std::span bytes(reinterpret_cast<std::byte*>(PyBytes_AS_STRING(result.ptr())), size);
-  detail::prefer_huge_pages(bytes);
+  const NewBytes packed(Layout(view.dtype(), view.shape()).size_bytes());
   array.use(false);
-  without_gil(view.elements(), [&] { pack(view, bytes, std::nullopt, options); });
-  return result;
+  without_gil(view.elements(), [&] { pack(view, packed.memory, std::nullopt, options); });
+  return packed.object;
 }
 
 }  // namespace
+
+NewBytes::NewBytes(std::int64_t size)
+    : object(owned<nb::bytes>(PyBytes_FromStringAndSize(nullptr, size))),
+      memory(reinterpret_cast<std::byte*>(PyBytes_AsString(object.ptr())), size) {
+  detail::prefer_huge_pages(memory);
+}
 
 void bind_bytes(nb::module_& module) {
   module.def("bytes_under", bytes_under, nb::sig("def bytes_under(view: View, /) -> typing.Any"));

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <memory>
 #include <mutex>
-#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -56,10 +55,9 @@ auto used_bytes(const Array& array) {
 /// `fill` writes all of them.
 template <class Fill>
 nb::bytes new_bytes(int64_t size, const Fill& fill) {
-  nb::bytes packed(static_cast<const void*>(nullptr), static_cast<std::size_t>(size));
-  const std::span bytes(const_cast<char*>(packed.c_str()), packed.size());
-  without_gil(size, [&] { fill(bytes); });
-  return packed;
+  const NewBytes packed(size);
+  without_gil(size, [&] { fill(packed.memory); });
+  return packed.object;
 }
 
 /// A convertor that keeps its memory alive, and serves one thread at a time.

@@ -63,20 +63,17 @@ nb::object offer(Managed* tensor) {
     const nb::error_scope pending;
     if (auto* unused = tensor_in<Managed>(self)) unused->deleter(unused);
   });
-  if (capsule == nullptr) {
-    tensor->deleter(tensor);
-    throw nb::python_error();
-  }
-  return nb::steal(capsule);
+  if (capsule == nullptr) tensor->deleter(tensor);
+  return owned(capsule);
 }
 
 /// A view that keeps its memory alive by itself. Its last copy may go on any thread.
 View owning_view(const Array& array) {
   const View& view = array.core;
   if (!array.owner.is_valid()) return view;
-  const std::shared_ptr<const void> owner(array.owner.inc_ref().ptr(), [](PyObject* owned) {
+  const std::shared_ptr<const void> owner(array.owner.inc_ref().ptr(), [](PyObject* held) {
     if (!nb::is_alive()) return;
-    if (const nb::gil_scoped_acquire gil; gil.is_valid()) Py_DECREF(owned);
+    if (const nb::gil_scoped_acquire gil; gil.is_valid()) Py_DECREF(held);
   });
   if (view.read_only()) return {view.memory(), view.layout(), view.device(), owner};
   return {view.writable_memory(), view.layout(), view.device(), owner};

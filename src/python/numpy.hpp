@@ -88,19 +88,15 @@ inline bool knows_numpy() { return numpy_function<unsigned()>(0)() >> 24 == 2; }
 
 /// By `PyArray_DescrFromType`, for a number below `NumpyDtype::number_limit`.
 inline nb::object numpy_dtype(int number) {
-  PyObject* const dtype = numpy_function<PyObject*(int)>(45)(number);
-  if (dtype == nullptr) throw nb::python_error();
-  return nb::steal(dtype);
+  return owned(numpy_function<PyObject*(int)>(45)(number));
 }
 
 /// An array in C order, by `PyArray_NewFromDescr`.
 inline nb::object empty_array(int rank, const std::intptr_t* shape, nb::handle dtype) {
   using New = PyObject*(PyObject*, PyObject*, int, const std::intptr_t*, const std::intptr_t*,
                         void*, int, PyObject*);
-  PyObject* const array = numpy_function<New>(94)(package.ndarray.ptr(), dtype.inc_ref().ptr(),
-                                                  rank, shape, nullptr, nullptr, 0, nullptr);
-  if (array == nullptr) throw nb::python_error();
-  return nb::steal(array);
+  return owned(numpy_function<New>(94)(package.ndarray.ptr(), dtype.inc_ref().ptr(), rank, shape,
+                                       nullptr, nullptr, 0, nullptr));
 }
 
 }  // namespace stridepack::python

@@ -168,9 +168,9 @@ class Shortcut {
   static bool sort(PyObject* const* arguments, Py_ssize_t count, PyObject* keywords, Given& given) {
     if (count > positional) return false;
     std::copy_n(arguments, count, given.begin());
-    for (Py_ssize_t i = 0; keywords != nullptr && i < PyTuple_GET_SIZE(keywords); ++i) {
+    for (Py_ssize_t i = 0; keywords != nullptr && i < NB_TUPLE_GET_SIZE(keywords); ++i) {
       // Keywords that are written in a call are interned, as the parameters are.
-      const auto* const name = std::ranges::find(names_, PyTuple_GET_ITEM(keywords, i),
+      const auto* const name = std::ranges::find(names_, NB_TUPLE_GET_ITEM(keywords, i),
                                                  [](nb::handle h) { return h.ptr(); });
       if (name == names_.end() || name - names_.begin() < count) return false;
       given[name - names_.begin()] = arguments[count + i];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -79,6 +80,14 @@ bool is_plain_memory(const View& view);
 /// second also for a read-only one.
 ConstBytes bytes_of(const View& view);
 Bytes writable_bytes_of(const View& view);
+
+/// A `bytes` object, all of which must be written before Python sees it.
+struct NewBytes {
+  explicit NewBytes(std::int64_t size);
+
+  nb::bytes object;
+  std::span<std::byte> memory;
+};
 
 /// Lets Python collect a cycle through the guard of `(instance->*array)`, or of the instance.
 template <class Class, auto... array>

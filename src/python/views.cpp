@@ -37,9 +37,10 @@ Array array_of_numpy(nb::handle array, nb::object record) {
 
 /// A `bytearray` refuses to be resized while the result holds it.
 Array array_of_bytes(nb::handle bytes) {
-  nb::object held = nb::steal(PyMemoryView_FromObject(bytes.ptr()));
-  if (!held.is_valid()) throw nb::python_error();
-  const Py_buffer& buffer = *PyMemoryView_GET_BUFFER(held.ptr());
+  nb::object held = owned(PyMemoryView_FromObject(bytes.ptr()));
+  Py_buffer buffer;
+  if (PyObject_GetBuffer(bytes.ptr(), &buffer, PyBUF_SIMPLE) != 0) throw nb::python_error();
+  PyBuffer_Release(&buffer);
   const std::span memory(static_cast<std::byte*>(buffer.buf), buffer.len);
   return {view_of_memory(memory, buffer.readonly != 0, Layout(Dtype::uint8, {buffer.len})),
           {},
