@@ -3,8 +3,12 @@ meson.override_dependency('stridepack', stridepack_dep)
 
 # Flags rather than packages, so that users of the shared library need none of their headers.
 private_libraries = []
-foreach library_name, dep : {'fmt': fmt_dep, 'hwy': highway_dep, 'isal': isal_dep, 'zip': zip_dep}
-  directory = dep.get_variable(pkgconfig: 'libdir', default_value: '')
+foreach wrap, library_name : {'fmt': 'fmt', 'highway': 'hwy', 'isa-l': 'isal', 'libzip': 'zip', 'zlib': 'z'}
+  # What was built from a wrap is inside the static library.
+  if wrap not in libraries_used or libraries_used[wrap].type_name() == 'internal'
+    continue
+  endif
+  directory = libraries_used[wrap].get_variable(pkgconfig: 'libdir', default_value: '')
   if directory != '' and not directory.startswith('/usr/lib')
     private_libraries += '-L' + directory
   endif

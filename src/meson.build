@@ -1,12 +1,23 @@
+# What the system lacks, or has too old, is built from its wrap in subprojects/.
 system = {'include_type': 'system'}
-fmt_dep = dependency('fmt', not_found_message: on_debian.format('libfmt-dev'), kwargs: system)
+fmt_dep = dependency(
+  'fmt',
+  version: '>=9',
+  not_found_message: on_debian.format('libfmt-dev'),
+  kwargs: system,
+)
 highway_dep = dependency(
   'libhwy',
   version: '>=1.0.3',
   not_found_message: on_debian.format('libhwy-dev'),
   kwargs: system,
 )
-isal_dep = dependency('libisal', not_found_message: on_debian.format('libisal-dev'), kwargs: system)
+isal_dep = dependency(
+  'libisal',
+  version: '>=2.30',
+  not_found_message: on_debian.format('libisal-dev'),
+  kwargs: system,
+)
 zip_dep = dependency(
   'libzip',
   version: '>=1.7',
@@ -15,12 +26,28 @@ zip_dep = dependency(
 )
 json_dep = dependency(
   'nlohmann_json',
+  version: '>=3.11',
   not_found_message: on_debian.format('nlohmann-json3-dev'),
   kwargs: system,
 )
 # utfcpp has no pkg-config file. The flags of {fmt} find it in a prefix that the two share.
-if not cpp.has_header('utf8.h', dependencies: fmt_dep)
-  error(on_debian.format('libutfcpp-dev'))
+beside_fmt = fmt_dep.type_name() == 'internal' ? [] : fmt_dep
+if get_option('wrap_mode') != 'forcefallback' and cpp.has_header('utf8.h', dependencies: beside_fmt)
+  utf8_dep = dependency('', required: false)
+else
+  utf8_dep = dependency('utf8cpp', not_found_message: on_debian.format('libutfcpp-dev'), kwargs: system)
+endif
+# By the names of their wraps.
+libraries_used = {
+  'fmt': fmt_dep,
+  'highway': highway_dep,
+  'isa-l': isal_dep,
+  'libzip': zip_dep,
+  'nlohmann_json': json_dep,
+  'utfcpp': utf8_dep,
+}
+if zip_dep.type_name() == 'internal'
+  libraries_used += {'zlib': dependency('zlib')}
 endif
 dlpack_dep = declare_dependency(
   include_directories: include_directories('../third_party', is_system: true),
@@ -28,7 +55,7 @@ dlpack_dep = declare_dependency(
 threads_dep = dependency('threads')
 
 internal_includes = include_directories('.')
-core_dependencies = [fmt_dep, highway_dep, isal_dep, zip_dep, json_dep, threads_dep]
+core_dependencies = [fmt_dep, highway_dep, isal_dep, zip_dep, json_dep, utf8_dep, threads_dep]
 core_sources = []
 subdir('base')
 subdir('datatype')

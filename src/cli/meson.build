@@ -1,7 +1,9 @@
 if get_option('cli').allowed()
   cli11_dep = dependency(
     'CLI11',
+    version: '>=2.1',
     required: get_option('cli'),
+    allow_fallback: true,
     not_found_message: on_debian.format('libcli11-dev'),
     kwargs: system,
   )
@@ -10,6 +12,7 @@ cli_enabled = get_option('cli').allowed() and cli11_dep.found()
 if not cli_enabled
   subdir_done()
 endif
+libraries_used += {'cli11': cli11_dep}
 
 stridepack_command = executable(
   'stridepack',
@@ -39,4 +42,5 @@ stridepack_command = executable(
   ],
   dependencies: [core_dep, cli11_dep],
   install: true,
+  install_tag: 'bin',
 )

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # missing_dependencies.sh SOURCE_DIRECTORY
-# Hides each dependency in turn, and expects `meson setup` to fail with its Debian package.
+# Hides each dependency in turn, and expects `meson setup` without wraps to name its Debian package.
 set -euo pipefail
 source=$1
 work=$(mktemp -d)
@@ -17,7 +17,7 @@ expect_named() {
   rm -f "$work/visible/$1"
   # Meson would ask CMake next.
   if PKG_CONFIG_LIBDIR=$work/visible PKG_CONFIG_PATH= CMAKE=false meson setup "$work/build" \
-    "$source" -Dauto_features=disabled "${@:3}" >"$work/log" 2>&1 ||
+    "$source" --wrap-mode=nofallback -Dauto_features=disabled "${@:3}" >"$work/log" 2>&1 ||
     ! tail "$work/log" | grep "On Debian, install .*$2"; then
     cat "$work/log"
     echo "Without $1, the setup must fail and name $2." >&2
