@@ -17,11 +17,20 @@ nanobind_root = run_command(
   python, '-c', 'import nanobind; print(nanobind.__path__[0])',
   check: true,
 ).stdout().strip()
+
+abi_args = []
+abi_settings = {}
+if '@0@'.format(python.get_variable('Py_GIL_DISABLED', 0)) == '1'
+  # The module then tells Python that it needs no GIL.
+  abi_args = ['-DNB_FREE_THREADED']
+elif meson.version().version_compare('>=1.3')
+  if python.language_version().version_compare('>=3.12') and get_option('python.allow_limited_api')
+    abi_args = ['-DPy_LIMITED_API=0x030c0000']
+    abi_settings = {'limited_api': '3.12'}
+  endif
+endif
 nanobind_headers = declare_dependency(
-  compile_args: ['-isystem' + nanobind_root / 'include'] + (
-    # The module then tells Python that it needs no GIL.
-    '@0@'.format(python.get_variable('Py_GIL_DISABLED', 0)) == '1' ? ['-DNB_FREE_THREADED'] : []
-  ),
+  compile_args: ['-isystem' + nanobind_root / 'include'] + abi_args,
   dependencies: python_dep,
 )
 nanobind = static_library(
@@ -36,6 +45,7 @@ nanobind = static_library(
   pic: true,
 )
 
+extension_exports = meson.current_source_dir() / 'exports.map'
 binding_sources = files(
   'arguments.cpp',
   'borrowing.cpp',
@@ -62,3 +72,5 @@ binding_sources = files(
   'views.cpp',
 )
 subdir('stridepack')
+subdir('licenses')
+alias_target('wheel', python_package, cli_enabled ? stridepack_command : [])

@@ -35,12 +35,14 @@ extension = python.extension_module(
   cpp_args: version_argument,
   dependencies: [core_dep, dlpack_dep, nanobind_headers],
   link_with: nanobind,
-  link_args: '-Wl,--exclude-libs,ALL',
+  link_args: '-Wl,--version-script=' + extension_exports,
+  link_depends: extension_exports,
   # Most of the time of each file would go into nanobind's headers.
   override_options: ['unity=on', 'unity_size=1000'],
   install: true,
   install_tag: 'python-runtime',
   subdir: 'stridepack',
+  kwargs: abi_settings,
 )
 python_package = [extension]
 # With these copies, the package can be imported from src/python in the build directory.
