@@ -2,6 +2,7 @@
 project('isa-l', 'c', version: '2.31.1')
 licenses = files('LICENSE')
 subdir('isa-l')
+add_project_arguments('-w', language: 'c')
 
 cpu = host_machine.cpu_family()
 portable = '''crc/crc*_base.c igzip/adler32_base.c igzip/encode_df.c igzip/flatten_ll.c igzip/huff*.c
@@ -31,16 +32,24 @@ if cpu == 'x86_64'
   )
 endif
 sources = []
+arm_sources = []
 foreach name : names
-  sources += name.endswith('.asm') ? assembler.process(name) : name
+  if name.endswith('.S')
+    arm_sources += name
+  else
+    sources += name.endswith('.asm') ? assembler.process(name) : name
+  endif
 endforeach
 
-library = static_library(
-  'isal', sources,
-  c_args: ['-w', '-D' + cpu, '-Wa,--noexecstack'],
-  include_directories: folders,
-  gnu_symbol_visibility: 'hidden',
-  override_options: ['c_std=gnu11', 'unity=off'],
-  pic: true,
-)
+settings = {
+  'include_directories': folders,
+  'gnu_symbol_visibility': 'hidden',
+  'override_options': ['c_std=gnu11', 'unity=off'],
+  'pic': true,
+}
+arm_code = []
+if cpu == 'aarch64'
+  arm_code = static_library('arm', arm_sources, c_args: ['-D__ASSEMBLY__', '-Wa,--noexecstack'], kwargs: settings)
+endif
+library = static_library('isal', sources, c_args: '-D' + cpu, link_whole: arm_code, kwargs: settings)
 meson.override_dependency('libisal', declare_dependency(include_directories: '.', link_with: library))
