@@ -12,7 +12,7 @@ namespace stridepack {
 
 struct ExplainedDescriptor {
   int depth = 0;     ///< The number of loops around it.
-  std::string text;  ///< One line, such as "loop 64 x stride 34848 at 35384".
+  std::string text;  ///< One line, such as "loop at 35384: 64 trips, stride 34848".
   /// The kernels that move its whole blocks or trips. Empty for the end of a loop, and for a loop
   /// whose body is walked.
   std::string pack_kernel;
