@@ -15,6 +15,12 @@ halo_exchange = executable(
 )
 if mpirun.found()
   run_target('demo', command: [mpirun, '-n', '2', halo_exchange], env: mpi_local_variables)
+else
+  run_target(
+    'demo',
+    command: ['echo', 'This MPI has no mpiexec. Try: srun -n 2', halo_exchange.full_path()],
+    depends: halo_exchange,
+  )
 endif
 
 transpose_example = executable(
@@ -27,23 +33,20 @@ heat_c = executable('heat_c', 'heat.c', dependencies: stridepack_mpi_dep)
 if not have_fortran
   subdir_done()
 endif
-# Only the wrapper knows where Debian keeps MPI's Fortran modules.
-fortran_wrapper = find_program(
-  mpi_hosts[0]['bin'] / 'mpif90.' + mpi_library, mpi_hosts[0]['bin'] / 'mpif90',
-  required: false,
+# Only the wrapper knows where MPI's Fortran modules are. They may be another compiler's.
+fortran_flags = mpi_hosts[0]['found'].get('fortran_compile', [])
+have_mpi_fortran = mpi_hosts[0]['mpifort'].found() and fortran.compiles(
+  'use mpi_f08\nend',
+  args: fortran_flags,
+  name: 'use mpi_f08',
 )
-mpi_fortran_dep = dependency('', required: false)
-if not fortran_wrapper.found()
+if not have_mpi_fortran
   subdir_done()
 endif
-mpi_fortran_flags = {'compile_args': [], 'link_args': []}
-foreach word : run_command(fortran_wrapper, '-show', check: true).stdout().split()
-  kind = {'-I': 'compile_args', '-L': 'link_args', '-l': 'link_args'}.get(word.substring(0, 2), '')
-  if kind != ''
-    mpi_fortran_flags += {kind: mpi_fortran_flags[kind] + word}
-  endif
-endforeach
-mpi_fortran_dep = declare_dependency(kwargs: mpi_fortran_flags)
+mpi_fortran_dep = declare_dependency(
+  compile_args: fortran_flags,
+  link_args: mpi_hosts[0]['found']['fortran_link'],
+)
 # The C++ compiler links, since the sanitizers of the libraries are its own.
 fortran_program = {
   'dependencies': [stridepack_fortran_dep, mpi_fortran_dep],

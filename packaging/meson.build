@@ -32,16 +32,19 @@ pkgconfig.generate(
 )
 same_core = 'stridepack = ' + meson.project_version()
 
+# An MPI library that its wrapper described may have no package, so its flags are given instead.
+mpi_found = have_mpi ? mpi_hosts[0]['found'] : {}
+mpi_requires = have_mpi and 'wrapper' not in mpi_found ? [mpi_package] : []
 if have_mpi
   meson.override_dependency('stridepack-mpi', stridepack_mpi_dep)
   pkgconfig.generate(
     name: 'stridepack-mpi',
     description: 'MPI datatypes and messages with stridepack',
-    libraries: ['-L${linkdir}', '-lstridepack-mpi'],
+    libraries: ['-L${linkdir}', '-lstridepack-mpi', mpi_found.get('link_by_name', [])],
     variables: {'linkdir': '${libdir}'},
     uninstalled_variables: {'linkdir': built / 'mpi'},
-    requires: [same_core, mpi_package],
-    extra_cflags: without_mpi_cxx,
+    requires: [same_core, mpi_requires],
+    extra_cflags: [without_mpi_cxx, mpi_found.get('compile', [])],
   )
 endif
 
@@ -82,8 +85,10 @@ foreach file : ['stridepackConfig.cmake', 'stridepackConfigVersion.cmake']
       'libdir': get_option('prefix') / get_option('libdir'),
       'includedir': get_option('prefix') / get_option('includedir'),
       'private_libraries': ';'.join(private_libraries),
-      'mpi_package': have_mpi ? mpi_package : '',
-      'mpi_debian_package': 'lib@0@-dev'.format(mpi_library),
+      'mpi_package': ''.join(mpi_requires),
+      'mpi_debian_package': have_mpi ? 'lib@0@-dev'.format(mpi_library) : '',
+      'mpi_compile': ';'.join(mpi_found.get('compile', [])),
+      'mpi_link': ';'.join(mpi_found.get('link', [])),
     },
     install_dir: get_option('libdir') / 'cmake' / 'stridepack',
   )

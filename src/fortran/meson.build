@@ -25,7 +25,7 @@ libstridepack_fortran = shared_library(
   link_args: only_exports,
   link_language: 'cpp',
   install: true,
-  install_rpath: '$ORIGIN',
+  install_rpath: mpi_hosts[0]['rpath'],
   kwargs: shared_settings,
 )
 stridepack_fortran_dep = declare_dependency(link_with: libstridepack_fortran)

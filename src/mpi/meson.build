@@ -1,16 +1,54 @@
-# Debian's plain `mpi` and `mpirun` are alternatives, so each library goes by its own names.
-mpi_packages = {'openmpi': 'ompi-c', 'mpich': 'mpich'}
-mpi_library = get_option('mpi_library')
-mpi_package = mpi_packages[mpi_library]
-have_mpi = get_option('mpi').allowed() and dependency(
-  mpi_package,
-  method: 'pkg-config',
-  required: get_option('mpi'),
-  not_found_message: on_debian.format('lib@0@-dev'.format(mpi_library)),
-).found()
-if not have_mpi
+have_mpi = false
+if get_option('mpi').disabled()
   subdir_done()
 endif
+
+# What tools/find_mpi.py says of each family, as lists. The first is the one that is installed.
+mpi_installations = []
+mpi_families = []
+# Debian's plain `mpi` is an alternative, so each library goes by its own name.
+mpi_packages = {'openmpi': 'ompi-c', 'mpich': 'mpich'}
+foreach wanted : [get_option('mpi_library')] + get_option('mpi_also_test')
+  if wanted in mpi_families
+    continue
+  endif
+  is_first = mpi_families.length() == 0
+  arguments = (is_first ? [] : ['--also']) + (meson.is_cross_build() ? ['--cross'] : [])
+  foreach name : wanted == 'auto' ? ['openmpi', 'mpich'] : [wanted]
+    package = dependency(mpi_packages[name], method: 'pkg-config', required: false, kwargs: system)
+    if package.found()
+      arguments += ['--package', name, package.get_variable('prefix'), package.get_variable('libdir')]
+      break
+    endif
+  endforeach
+  search = run_command(
+    find_program('../../tools/find_mpi.py'), '--family', wanted, arguments,
+    '--build', meson.global_build_root(), '--memory', meson.current_build_dir() / wanted + '.found',
+    '--compiler', meson.get_compiler('c').cmd_array(), get_option('c_args'), get_option('c_link_args'),
+    check: false,
+  )
+  if search.returncode() != 0
+    reason = (search.stdout() + search.stderr()).strip()
+    assert(is_first and get_option('mpi').auto() and search.returncode() == 1, reason)
+    summary('none, since', reason, section: 'MPI')
+    subdir_done()
+  endif
+  found = {}
+  foreach line : search.stdout().strip().split('\n')
+    entry = line.split('\t\t')
+    found += {entry[0]: entry[1].split('\t')}
+  endforeach
+  if 'wrapper' in found
+    package = declare_dependency(compile_args: found.get('compile', []), link_args: found['link'])
+  endif
+  mpi_installations += found + {'package': package}
+  mpi_families += found['family']
+  summary(found['family'][0], found.get('wrapper', 'from pkg-config'), section: 'MPI')
+endforeach
+have_mpi = true
+mpi_library = mpi_families[0]
+mpi_package = mpi_packages[mpi_library]
+
 dl_dep = dependency('dl')
 without_mpi_cxx = ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX']
 
@@ -29,6 +67,7 @@ mpi_local_variables = {
   'HYDRA_IFACE': 'lo',
   'UCX_TLS': 'self,sm',
   'FI_PROVIDER': 'shm',
+  'I_MPI_FABRICS': 'shm',
 }
 
 # The preload library has its own copies of these, which look the host up at run time.
@@ -55,21 +94,13 @@ mpi_sources = mpi_import_sources + files(
   'types/export.cpp',
 )
 
-# The first host is the one that is installed. Any other is there for the tests, over the same core.
+# Any host but the first is there for the tests, over the same core.
 mpi_hosts = []
-foreach name : [mpi_library] + get_option('mpi_also_test')
-  if mpi_hosts.length() > 0 and name == mpi_library
-    continue
-  endif
+foreach found : mpi_installations
+  name = found['family'][0]
   suffix = name == mpi_library ? '' : '-' + name
-  package = dependency(
-    mpi_packages[name],
-    method: 'pkg-config',
-    not_found_message: on_debian.format('lib@0@-dev'.format(name)),
-    kwargs: system,
-  )
-  dep = declare_dependency(compile_args: without_mpi_cxx, dependencies: package)
-  bin = package.get_variable(pkgconfig: 'prefix') / 'bin'
+  dep = declare_dependency(compile_args: without_mpi_cxx, dependencies: found['package'])
+  rpath = ':'.join(['$ORIGIN'] + found.get('rpath', []))
   objects = static_library(
     'stridepack-mpi-objects' + suffix, mpi_sources, suffix == '' ? c_mpi_sources : [],
     include_directories: [public_includes, internal_includes],
@@ -83,7 +114,7 @@ foreach name : [mpi_library] + get_option('mpi_also_test')
     dependencies: [stridepack_dep, fmt_dep, dep],
     link_args: only_exports,
     install: suffix == '',
-    install_rpath: '$ORIGIN',
+    install_rpath: rpath,
     kwargs: shared_settings,
   )
   mpi_hosts += {
@@ -91,8 +122,12 @@ foreach name : [mpi_library] + get_option('mpi_also_test')
     'suffix': suffix,
     'dep': dep,
     'headers_dep': dep.partial_dependency(compile_args: true, includes: true),
-    'bin': bin,
-    'mpirun': find_program(bin / 'mpirun.' + name, bin / 'mpirun', 'mpirun', required: false),
+    'found': found,
+    'rpath': rpath,
+    # The preload library declines MPICH's derivatives.
+    'served': 'derivative' not in found,
+    'mpirun': find_program(found.get('launcher', '/no launcher'), required: false),
+    'mpifort': find_program(found.get('fortran', '/no Fortran wrapper'), required: false),
     'objects': objects,
     'library': lib,
     'library_dep': declare_dependency(link_with: lib, dependencies: [stridepack_dep, dep]),

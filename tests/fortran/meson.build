@@ -1,4 +1,4 @@
-if not have_fortran or not mpi_fortran_dep.found() or not mpirun.found()
+if not have_fortran or not have_mpi_fortran or not mpirun.found()
   subdir_done()
 endif
 

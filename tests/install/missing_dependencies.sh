@@ -31,6 +31,9 @@ expect_named libisal.pc libisal-dev
 expect_named libzip.pc libzip-dev
 expect_named nlohmann_json.pc nlohmann-json3-dev
 expect_named CLI11.pc libcli11-dev -Dcli=enabled
-expect_named ompi-c.pc libopenmpi-dev -Dmpi=enabled
-expect_named mpich.pc libmpich-dev -Dmpi=enabled -Dmpi_library=mpich
+# Meson would ask MPI's wrappers next.
+mkdir "$work/bin"
+find /usr/bin/ -mindepth 1 ! -name 'mpicc*' -exec ln -st "$work/bin" {} +
+PATH=$work/bin MPICC= expect_named ompi-c.pc libopenmpi-dev -Dmpi=enabled -Dmpi_library=openmpi
+PATH=$work/bin MPICC= expect_named mpich.pc libmpich-dev -Dmpi=enabled -Dmpi_library=mpich
 expect_named benchmark.pc libbenchmark-dev -Dmpi=enabled -Dbenchmarks=enabled

@@ -42,7 +42,7 @@ if [[ -e $libraries/libstridepack-mpi.so ]]; then
   if [[ -e $prefix/bin/stridepack ]]; then
     LD_PRELOAD=${ASAN_RUNTIME:-} LD_LIBRARY_PATH=$libraries \
       STRIDEPACK_REPORT=1 "$prefix/bin/stridepack" run ./mpi 2>report
-    grep '^stridepack: rank 0: ' report
+    grep "^stridepack: ${PRELOAD_SAYS:-rank 0}: " report
   fi
 fi
 

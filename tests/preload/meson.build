@@ -27,6 +27,9 @@ transcript_runs = {
 }
 
 foreach host : mpi_hosts
+  if not host['served']
+    continue
+  endif
   suffix = host['suffix']
   mpi_test_support = mpi_test_supports[host['name']]
   preload = preload_libraries[host['name']]
@@ -60,7 +63,7 @@ foreach host : mpi_hosts
       executable(
         'open_mpi_test', 'open_mpi_test.cpp',
         include_directories: internal_includes,
-        dependencies: [mpi_test_support, cpp.find_library('open-pal', dirs: host['bin'] / '..' / 'lib')],
+        dependencies: [mpi_test_support, cpp.find_library('open-pal', dirs: host['found']['libdir'])],
       ),
       env: mpi_local_variables + {'LD_PRELOAD': asan_runtime + ' ' + preload.full_path()},
       depends: preload,
@@ -140,7 +143,7 @@ foreach host : mpi_hosts
     }
   endif
   halo_programs = []
-  mpifort = find_program(host['bin'] / 'mpif90.' + host['name'], required: false)
+  mpifort = host['mpifort']
   if mpifort.found() and find_program('gfortran', required: false).found()
     process_cases += {
       'serves_fortran': custom_target(

@@ -25,15 +25,19 @@ foreach host : have_mpi ? mpi_hosts : []
   if not host['mpirun'].found()
     continue
   endif
-  package = dependency(mpi_packages[host['name']], method: 'pkg-config')
+  variables = environment(python_variables + mpi_local_variables + {
+    'MPIRUN': host['mpirun'].full_path(),
+    'MPI4PY_MPIABI': host['name'],
+    'MPI_LIBDIR': host['found'].get('libdir', [''])[0],
+  })
+  # mpi4py's wheel loads the MPI library by its name alone.
+  foreach folder : host['found'].get('rpath', [])
+    variables.prepend('LD_LIBRARY_PATH', folder)
+  endforeach
   test(
     'python with mpi4py' + host['suffix'], python,
     args: [pytest, files('mpi_test.py')],
-    env: python_variables + mpi_local_variables + {
-      'MPIRUN': host['mpirun'].full_path(),
-      'MPI4PY_MPIABI': host['name'],
-      'MPI_LIBDIR': package.get_variable('libdir'),
-    },
+    env: variables,
     depends: python_package,
     is_parallel: false,
     suite: 'python',
