@@ -4,17 +4,21 @@
 python_prefix=$PWD/.cache/python
 conda=$(command -v micromamba mamba conda | head -n 1 || true)
 
+# An active environment with its own tools, such as that of environment.yml, is all that is used.
+in_conda() { [[ -x ${CONDA_PREFIX:-/none}/bin/meson && -x $CONDA_PREFIX/bin/c++ ]]; }
+
+# Cleared once the build must do with what it finds.
+has_debians_packages=true
+
 in_turn() {
   mkdir -p .cache
   flock .cache/install.lock "$@"
 }
 
-# from_debian PACKAGE...
+# from_debian PACKAGE...: where they can't be had, Meson will say whether anything is missing.
 from_debian() {
-  if ! command -v apt-get >/dev/null; then
-    echo "This needs your system's equivalents of these Debian packages: $*"
-    return
-  fi
+  if in_conda || ! command -v apt-get >/dev/null; then has_debians_packages=false; fi
+  $has_debians_packages || return 0
   local package answer missing=() as_root=()
   for package; do
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
@@ -22,10 +26,15 @@ from_debian() {
   done
   ((${#missing[@]})) || return 0
   ((EUID == 0)) || as_root=(sudo)
-  if ((EUID != 0)) && [[ -z ${CI:-} ]]; then
-    printf 'This needs more packages:\n  sudo apt-get install --no-install-recommends %s\n' \
+  if ((EUID != 0)) && ! { [[ -n ${CI:-} ]] && command -v sudo >/dev/null; }; then
+    printf 'Debian has packages for this:\n  sudo apt-get install --no-install-recommends %s\n' \
       "${missing[*]}" >&2
-    read -rp 'Run that now? [y/N] ' answer && [[ $answer == [yY]* ]] || exit 1
+    if ! { command -v sudo >/dev/null && read -rp 'Run that now? [y/N] ' answer &&
+      [[ $answer == [yY]* ]]; }; then
+      echo "Going on without them. docs/installing.md has the ways that need no root." >&2
+      has_debians_packages=false
+      return
+    fi
   fi
   echo "Installing missing packages: ${missing[*]}"
   in_turn "${as_root[@]}" apt-get update
@@ -54,12 +63,24 @@ from_pypi() {
 # A virtual environment in $python_prefix.
 need_venv() {
   from_debian python3-dev python3-venv
-  [[ -x $python_prefix/bin/pip ]] || in_turn python3 -m venv "$python_prefix"
+  [[ ! -x $python_prefix/bin/pip ]] || return 0
+  local python
+  for python in python3 python3.{14..11}; do
+    if "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+      in_turn "$python" -m venv "$python_prefix"
+      return
+    fi
+  done
+  echo "This needs Python 3.11 or later on the PATH." >&2
+  exit 1
 }
 
 # The Python of the tests and the lint. PyPI's PyTorch brings 5 GB of CUDA, and conda-forge's none.
 need_python() {
-  if [[ -n $conda ]]; then
+  if in_conda && "$CONDA_PREFIX/bin/python" -c 'import nanobind, pytest' 2>/dev/null; then
+    python_prefix=$CONDA_PREFIX
+    return
+  elif [[ -n $conda ]]; then
     from_conda_forge "$python_prefix" python=3.11 pip 'pytorch=2.13=cpu_generic*'
   else
     echo "Without micromamba, mamba or conda, PyTorch is not installed and its tests are skipped."
