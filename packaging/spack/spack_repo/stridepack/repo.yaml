@@ -1,0 +1,3 @@
+repo:
+  namespace: stridepack
+  api: v2.0
