@@ -22,6 +22,10 @@ std::vector<exchange::Piece> pieces_of(const std::vector<Face>& faces) {
 }  // namespace
 
 struct Exchange::State {
+  State(MPI_Comm comm, std::unique_ptr<exchange::Network> network, const exchange::Plan& plan)
+      : executor(std::make_shared<exchange::Executor>(std::move(network), plan)),
+        handle(comm, executor) {}
+
   std::shared_ptr<exchange::Executor> executor;
   ExchangeHandle handle;
 };
@@ -31,8 +35,7 @@ Exchange::Exchange(const std::vector<Face>& sends, const std::vector<Face>& rece
   std::unique_ptr<exchange::Network> network = network_of(comm);
   exchange::Plan plan;
   agree(*network, [&] { plan = {pieces_of(sends), pieces_of(receives)}; });
-  const auto executor = std::make_shared<exchange::Executor>(std::move(network), plan);
-  state_.reset(new State{executor, {comm, executor}});
+  state_ = std::make_unique<State>(comm, std::move(network), plan);
 }
 Exchange::Exchange(Exchange&& other) noexcept = default;
 Exchange& Exchange::operator=(Exchange&& other) noexcept = default;
