@@ -53,10 +53,8 @@ class Halos : public Ranks, public testing::WithParamInterface<Transport> {
 
   /// Each rank sends to the next.
   [[nodiscard]] mpi::Exchange ring(const Datatype& type) const {
-    return mpi::Exchange({{type, (rank + 1) % size}}, {{type, previous}}, comm);
+    return mpi::Exchange({{type, right}}, {{type, left}}, comm);
   }
-
-  int previous = (rank + size - 1) % size;
 
  private:
   int open_before_ = open_communicators();
@@ -82,8 +80,6 @@ double cell(int step, int rank, int ranks, int row, int column) {
 }
 
 TEST_P(Halos, FillEachGridOfARingWithoutAllocating) {
-  const int left = (rank + size - 1) % size;
-  const int right = (rank + 1) % size;
   mpi::Exchange exchange({{cells(1, 1, rows, 1), left},
                           {cells(1, columns, rows, 1), right},
                           {cells(rows, 1, 1, columns), rank, 2},
@@ -167,8 +163,8 @@ TEST_P(Halos, OfARingFinishInAnyOrderAmongOtherCalls) {
   for (const Datatype& type : {layouts(256)[0], layouts(102'400)[1]}) {
     std::array exchanges = {ring(type), ring(type)};
     std::array items = {Items(type, 1, rank), Items(type, 1, size + rank)};
-    const std::array expected = {items[0].after(Items(type, 1, previous).packed()),
-                                 items[1].after(Items(type, 1, size + previous).packed())};
+    const std::array expected = {items[0].after(Items(type, 1, left).packed()),
+                                 items[1].after(Items(type, 1, size + left).packed())};
     for (const int i : {rank % 2, 1 - rank % 2}) exchanges[i].start(items[i].memory());
     // Each rank finishes while all later ones are blocked in MPI.
     if (rank > 0) MPI_Recv(nullptr, 0, MPI_BYTE, rank - 1, 0, comm, MPI_STATUS_IGNORE);
@@ -241,8 +237,8 @@ TEST_P(Halos, MoveBetweenTwoMemoriesApartFromOtherMessages) {
 
 TEST_P(Halos, ThatOneRankGetsWrongAreRefusedByAll) {
   const auto make = [&](const std::vector<mpi::Face>& wrong) {
-    const std::vector<mpi::Face> right = {{int32, peer, 0, 2}};
-    return mpi::Exchange(right, rank == 1 ? wrong : right, comm);
+    const std::vector<mpi::Face> good = {{int32, peer, 0, 2}};
+    return mpi::Exchange(good, rank == 1 ? wrong : good, comm);
   };
   EXPECT_REFUSED(make({{float32, peer, 0, 2}}), mismatch, "on rank 1: face 0 from rank 0");
   EXPECT_REFUSED(make({{int32, peer, 0, 3}}), mismatch, "8 and 12 bytes");
@@ -305,7 +301,7 @@ TEST_P(Halos, OfARingSurviveAnExceptionThatFreesTheMemory) {
     try {
       mpi::Exchange exchange = ring(type);
       Items items(type, 1, rank);
-      const auto expected = items.after(Items(type, 1, previous).packed());
+      const auto expected = items.after(Items(type, 1, left).packed());
       exchange.start(items.memory());
       if (rank % 2 == 0) throw std::runtime_error("the solver failed");
       exchange.wait();

@@ -45,8 +45,6 @@ TEST_F(Grids, OfRandomShapesMatchAGlobalArray) {
 }
 
 TEST_F(Grids, TakeStepsWithoutAllocating) {
-  const int next = (rank + 1) % size;
-  const int last = (rank + size - 1) % size;
   std::array<std::array<int, 3>, 4> cells = {};
   std::vector<View> views;
   for (auto& each : cells) {
@@ -56,7 +54,7 @@ TEST_F(Grids, TakeStepsWithoutAllocating) {
   mpi::Halo halo(cartesian({size}, {1}), {views[0], views[1]});
   const View own = views[0].slice(0, {1, 2});
   const View other = views[3].slice(0, {0, 1});
-  mpi::Redistribution shift(comm, own, {rank}, own, {next});
+  mpi::Redistribution shift(comm, own, {rank}, own, {right});
 
   const std::int64_t before = allocations;
   halo.exchange();
@@ -64,15 +62,15 @@ TEST_F(Grids, TakeStepsWithoutAllocating) {
   halo.start({views[2], views[3]});
   while (!halo.test()) {
   }
-  EXPECT_EQ(cells[1], (std::array{last + 1, 3 * rank + 3, next + 1}));
-  EXPECT_EQ(cells[2], (std::array{last + 1, rank + 1, next + 1}));
+  EXPECT_EQ(cells[1], (std::array{left + 1, 3 * rank + 3, right + 1}));
+  EXPECT_EQ(cells[2], (std::array{left + 1, rank + 1, right + 1}));
   shift.run();
   shift.start(own, other);
   shift.wait();
   EXPECT_TRUE(shift.test());
   EXPECT_EQ(allocations, before);
-  EXPECT_EQ(cells[0][1], next + 1);
-  EXPECT_EQ(cells[3][0], (next + 1) % size + 1);
+  EXPECT_EQ(cells[0][1], right + 1);
+  EXPECT_EQ(cells[3][0], (right + 1) % size + 1);
 }
 
 TEST_F(Grids, KeepTheirViewsAlive) {

@@ -314,8 +314,6 @@ TEST_F(Messages, PassTwoGibibytes) {
 
 TEST_F(Messages, ShiftRoundARingInPlace) {
   const mpi::Channel channel(comm);
-  const int next = (rank + 1) % size;
-  const int previous = (rank + size - 1) % size;
   for (const int64_t doubles : {256, 102'400}) {
     for (const Datatype& sent : layouts(doubles)) {
       for (const Datatype& received : layouts(doubles)) {
@@ -323,12 +321,12 @@ TEST_F(Messages, ShiftRoundARingInPlace) {
           // The receive starts one element further on, so it overwrites what is not yet sent.
           std::vector<std::byte> memory = Random(rank).bytes(24 * doubles + 48);
           std::vector<std::byte> expected = memory;
-          const std::vector<std::byte> theirs = Random(previous).bytes(std::ssize(memory));
+          const std::vector<std::byte> theirs = Random(left).bytes(std::ssize(memory));
           Oracle(received, 1).unpack(Oracle(sent, 1).pack(theirs.data()), &expected[8]);
           if (way == 0) {
-            mpi::sendrecv(sent, 1, memory, next, 0, received, 1, {memory, 8}, previous, 0, comm);
+            mpi::sendrecv(sent, 1, memory, right, 0, received, 1, {memory, 8}, left, 0, comm);
           } else {
-            channel.sendrecv(sent, 1, memory, next, 0, received, 1, {memory, 8}, previous, 0,
+            channel.sendrecv(sent, 1, memory, right, 0, received, 1, {memory, 8}, left, 0,
                              {.encoding = way == 1 ? Encoding::native : Encoding::external32});
           }
           EXPECT_TRUE(memory == expected) << to_string(sent) << to_string(received) << way;

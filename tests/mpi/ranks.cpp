@@ -44,6 +44,8 @@ Ranks::Ranks() {
   MPI_Comm_size(comm, &size);
   peer = rank ^ 1;
   first = rank < peer;
+  left = (rank + size - 1) % size;
+  right = (rank + 1) % size;
 }
 
 Ranks::~Ranks() { MPI_Comm_free(&comm); }

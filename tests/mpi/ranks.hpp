@@ -28,6 +28,9 @@ class Ranks : public testing::Test {
   int size = 0;
   int peer = 0;
   bool first = false;  ///< Of its pair.
+  // Its neighbours in a ring of all ranks.
+  int left = 0;
+  int right = 0;
 };
 
 /// Items in random memory, which any rank can make again from the seed.

@@ -50,8 +50,6 @@ class Streams : public Ranks {
 };
 
 TEST_F(Streams, CarryRandomTypesRoundARing) {
-  const int next = (rank + 1) % size;
-  const int previous = (rank + size - 1) % size;
   const TypeOptions types = {
       .basics = {Basic::int8, Basic::int32, Basic::float64, Basic::complex64}, .disjoint_items = 4};
   for (int seed = 0; seed < 24; ++seed) {
@@ -59,13 +57,13 @@ TEST_F(Streams, CarryRandomTypesRoundARing) {
     const Datatype type = random_type(random, types);
     Items out(type, random.between(0, 4), rank);
     Items in(type, 4, size);
-    const auto message = Items(type, out.count, previous).packed();
+    const auto message = Items(type, out.count, left).packed();
     const auto expected = in.after(message);
     const StreamOptions options = {static_cast<Encoding>(seed % 3),
                                    std::ssize(message) / random.between(1, 11) + 1};
-    const Status status = channel.sendrecv(type, out.count, out.memory(), next, seed, type, 4,
+    const Status status = channel.sendrecv(type, out.count, out.memory(), right, seed, type, 4,
                                            in.memory(), MPI_ANY_SOURCE, seed, options);
-    EXPECT_TRUE(in.bytes == expected && status.source == previous && status.tag == seed &&
+    EXPECT_TRUE(in.bytes == expected && status.source == left && status.tag == seed &&
                 status.counts == in.counts(std::ssize(message)))
         << to_string(type) << ", seed " << seed;
   }
