@@ -123,6 +123,20 @@ std::optional<detail::Indices> indices_in(const detail::BorrowedView& view) {
   return detail::Indices{view.origin, count, wide};
 }
 
+/// Only plain integers. Under the limited API, nanobind would first copy the whole sequence.
+template <class Sequence>
+bool read_integers(nb::handle sequence, std::vector<int64_t>& values) {
+  const auto items = nb::borrow<Sequence>(sequence);
+  values.resize(items.size());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const auto item = items[i];
+    // Without a GIL, another thread may have shortened a list.
+    if (item.ptr() == nullptr) throw nb::python_error();
+    if (!nb::try_cast(nb::handle(item.ptr()), values[i], false)) return false;
+  }
+  return true;
+}
+
 template <int indexed_side>
 nb::object short_indexed(const Given& given) {
   ShortCall call;
@@ -134,8 +148,9 @@ nb::object short_indexed(const Given& given) {
 
   Loan array;
   std::vector<int64_t> list;
-  if (PyList_CheckExact(given[2].ptr()) || PyTuple_CheckExact(given[2].ptr())) {
-    if (!nb::try_cast(given[2], list, false)) return {};
+  if (const bool is_list = PyList_CheckExact(given[2].ptr());
+      is_list || PyTuple_CheckExact(given[2].ptr())) {
+    if (!(is_list ? read_integers<nb::list> : read_integers<nb::tuple>)(given[2], list)) return {};
     request.indices = {list.data(), std::ssize(list)};
   } else {
     detail::BorrowedView view;
