@@ -27,7 +27,8 @@ void read_stored(const Objects& tensors, const Objects& outs, nb::handle overflo
   targets.reserve(outs.size());
   std::int64_t elements = 0;
   for (std::size_t i = 0; i < tensors.size(); ++i) {
-    const auto& source = nb::cast<const Stored&>(tensors[i]);
+    const nb::object tensor = tensors[i];
+    const auto& source = nb::cast<const Stored&>(tensor);
     const Array& target = targets.emplace_back(array_of(outs[i]));
     require_same_shape(source, target);
     require_same_records(source, target);
