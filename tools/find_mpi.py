@@ -36,7 +36,7 @@ def output(command: list[str], text: str = "") -> str:
     try:
         ended = subprocess.run(command, input=text, capture_output=True, text=True)
     except OSError as error:
-        raise Unusable(f"it can't be run: {error.strerror}") from None
+        raise Unusable(f"{command[0]} can't be run: {error.strerror}") from None
     if ended.returncode != 0:
         raise Unusable(f"`{' '.join(command)}` failed:\n{ended.stderr.strip()}")
     return ended.stdout

@@ -63,6 +63,8 @@ python() { "$PYTHON" "$@"; }
 
 # Times vary, and so do the report's names for layouts and kernels. The pages show Open MPI's report.
 varying='s/[0-9.]+ us/... us/g; s/served by .*//; s/(rank 0: )\w+\(.*/\1/'
+# Open MPI 5 moves the first two messages itself.
+varying+='; s/(served|[0-9]+ calls,) 131[0-9]{6}/nearly all/'
 [[ -z $MPIRUN || $("$MPIRUN" --version) != HYDRA* ]] || varying+='; /rank 0: /d'
 portable() { sed -E "$varying" "$1"; }
 

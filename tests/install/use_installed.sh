@@ -52,6 +52,8 @@ if [[ -n ${MPIFC:-} ]]; then
   test "$(LD_LIBRARY_PATH=$libraries ./ring)" = "3 6"
 fi
 
+# On Debian CMake looks in no lib64, which Meson chooses there if dpkg-dev is missing.
+[[ $libraries != */lib64 ]] || prefix=$libraries/cmake
 cmake -S "$here" -B cmake -G Ninja -DCMAKE_PREFIX_PATH="$prefix" -DC_PROGRAM="$work/program.c" \
   -DWITH_MPI=$with_mpi -DMPI_Fortran_COMPILER="${MPIFC:-}"
 cmake --build cmake
