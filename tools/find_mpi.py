@@ -38,7 +38,9 @@ def output(command: list[str], text: str = "") -> str:
     except OSError as error:
         raise Unusable(f"{command[0]} can't be run: {error.strerror}") from None
     if ended.returncode != 0:
-        raise Unusable(f"`{' '.join(command)}` failed:\n{ended.stderr.strip()}")
+        raise Unusable(
+            "\n".join([f"`{' '.join(command)}` failed:", *ended.stderr.splitlines()[:10]])
+        )
     return ended.stdout
 
 
@@ -66,8 +68,6 @@ def flags_of(wrapper: list[str]) -> dict[str, list[str]]:
             folders[kind] += map(Path, (option[2] or next(words, "")).split(":"))
         elif word == "-pthread":
             common.append(word)
-        elif word == "--allow-shlib-undefined":
-            libraries.append("-Wl," + word)
         elif re.fullmatch(r"-l.+|/.*\.(a|so[.0-9]*)", word):
             libraries.append(word)
 
@@ -82,6 +82,8 @@ def flags_of(wrapper: list[str]) -> dict[str, list[str]]:
     homes = [Path(file).resolve().parent for file in files if re.match(r"/.*/libmpi[^/]*$", file)]
     rpath = own(homes + folders["-rpath"])
     search = ["-L" + path for path in own(folders["-L"])] + ["-Wl,-rpath," + path for path in rpath]
+    # A linker with a root of its own, as conda's has, does not see what the library itself needs.
+    search.append("-Wl,--allow-shlib-undefined")
     return {
         # Not -isystem, which would let another dependency's folder supply another mpi.h.
         "compile": ["-I" + path for path in own(folders["-I"] + folders["-isystem"])] + common,

@@ -11,8 +11,10 @@ unset MPICC CRAY_MPICH_DIR
 mock() {
   mkdir -p "$1"/{bin,include,lib}
   printf '#define %s 1\nint MPI_Init(int*, char***);\n' "$2" >"$1/include/mpi.h"
-  echo "int puts(const char*); int MPI_Init(int* c, char*** v) { return puts(\"$1\") < 0; }" |
-    $CC -shared -fPIC -x c - -Wl,-soname,libmpi.so -o "$1/lib/libmpi.so"
+  # The linker may not see the libraries that it needs in turn.
+  echo "int puts(const char*), unseen(void); int MPI_Abort(void) { return unseen(); }
+    int MPI_Init(int* c, char*** v) { return puts(\"$1\") < 0; }" |
+    $CC -shared -fPIC -x c - -Wl,-z,lazy,-soname,libmpi.so -o "$1/lib/libmpi.so"
   printf '#!/bin/sh\np=%s\n%s\n' "$work/$1" "$4" >"$1/bin/$3"
   printf '#!/bin/sh\n' >"$1/bin/mpiexec"
   chmod +x "$1"/bin/*
