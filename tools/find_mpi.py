@@ -104,11 +104,13 @@ def companions(folders: list[Path], suffixes: list[str]) -> dict[str, list[str]]
 
     # Intel's mpirun starts whichever Hydra is first on the PATH.
     found = {"launcher": first("mpiexec", "mpirun"), "fortran": first("mpif90", "mpifort", "ftn")}
-    try:
-        flags = flags_of(found["fortran"]) if found["fortran"] else {}
-    except Unusable:
-        return {**found, "fortran": []}
-    return {**found, **{"fortran_" + key: value for key, value in flags.items()}}
+    if found["fortran"]:
+        try:
+            output([*found["fortran"], "--version"])  # Its compiler may be missing.
+            found.update({"fortran_" + key: x for key, x in flags_of(found["fortran"]).items()})
+        except Unusable:
+            found["fortran"] = []
+    return found
 
 
 def describe_wrapper(wrapper: list[str], compiler: list[str]) -> dict[str, list[str]]:

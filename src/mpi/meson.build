@@ -16,8 +16,10 @@ foreach wanted : [get_option('mpi_library')] + get_option('mpi_also_test')
   arguments = (is_first ? [] : ['--also']) + (meson.is_cross_build() ? ['--cross'] : [])
   foreach name : wanted == 'auto' ? ['openmpi', 'mpich'] : [wanted]
     package = dependency(mpi_packages[name], method: 'pkg-config', required: false, kwargs: system)
-    if package.found()
-      arguments += ['--package', name, package.get_variable('prefix'), package.get_variable('libdir')]
+    # Meson remembers a package whose file has since gone.
+    libdir = package.found() ? package.get_variable('libdir', default_value: '') : ''
+    if libdir != ''
+      arguments += ['--package', name, package.get_variable('prefix'), libdir]
       break
     endif
   endforeach
