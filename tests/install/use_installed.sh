@@ -36,6 +36,7 @@ with_mpi=OFF
 if [[ -e $libraries/libstridepack-mpi.so ]]; then
   with_mpi=ON
   export ASAN_OPTIONS=detect_leaks=0  # The MPI library leaks.
+  test -z "$(ldd "$libraries/libstridepack-mpi.so" | grep 'libmpi.*not found')"
   $CXX -std=c++20 "$here/mpi_program.cpp" -o mpi $(pkg-config --cflags --libs stridepack-mpi)
   test "$(LD_LIBRARY_PATH=$libraries ./mpi)" = "12 bytes"
   # The command finds the shim, and that its module. Only the module prints a rank.
