@@ -175,11 +175,13 @@ class Exporter {
   int finish(const Repetition& items) {
     const auto [type, predefined_bytes, count, stride_bytes] = items;
     if (count == 1) return type;
-    // Open MPI takes a stride of -1 to mean the extent, so pairs of items go by a stride of -2.
-    if (stride_bytes == -1) {
+    // Open MPI takes a stride of -1 to mean the extent, and Intel MPI one of 1, so pairs of items
+    // go by twice the stride.
+    if (stride_bytes == -1 ||
+        (stride_bytes == 1 && predefined_bytes != 1 && host_.confuses_stride_units)) {
       Members pair;
       pair.add(0, type);
-      pair.add(-1, type);
+      pair.add(stride_bytes, type);
       return finish_in_groups(items, 2, join(pair));
     }
     if (count > host_.max_count) {
@@ -225,6 +227,11 @@ class Exporter {
   int join_group(MpiCall call) {
     const int first = call.types[0];
     if (call.types.size() == 1 && call.counts[0] == 1 && call.bytes[0] == 0) return first;
+    // Intel MPI makes a regular list a vector, unless its types differ.
+    if (host_.confuses_stride_units && call.types.size() > 1 &&
+        call.bytes[1] - call.bytes[0] == call.counts[0]) {
+      call.types[0] = make_({Constructor::contiguous, {1}, {}, {first}});
+    }
     if (std::ranges::count(call.types, first) == std::ssize(call.types)) {
       call.constructor = Constructor::hindexed;
       call.types.resize(1);

@@ -72,7 +72,8 @@ MpiHost identify_mpi_host(std::string_view library_version) {
                        library_version.substr(number).starts_with("5.");
   return {.open_mpi = open_mpi,
           .rounds_strides = open_mpi && !library_version.starts_with("Open MPI v4."),
-          .reads_size_in_handle = !open_mpi && !mpich_5};
+          .reads_size_in_handle = !open_mpi && !mpich_5,
+          .confuses_stride_units = library_version.starts_with("Intel(R) MPI")};
 }
 
 ElementQuirks element_quirks(const Datatype& type, bool open_mpi) {

@@ -19,6 +19,9 @@ struct MpiHost {
   /// MPICH 4.0 takes the second byte of a gap-free type's handle for the size of its elements, and
   /// packs only a multiple of that.
   bool reads_size_in_handle = false;
+  /// Intel MPI takes blocks without gaps to be adjacent if their stride in bytes is their length in
+  /// items.
+  bool confuses_stride_units = false;
   /// The largest count that a constructor is given. It is at least 2.
   int max_count = INT_MAX;
 };

@@ -21,6 +21,7 @@ constexpr const char* open_mpi_4 = "Open MPI v4.1.4, package: Debian OpenMPI, id
 constexpr const char* open_mpi_5 = "Open MPI v5.0.11, package: Open MPI Distribution";
 constexpr const char* mpich_4 = "MPICH Version:\t4.0.2\nMPICH Release date:\tThu Apr  7";
 constexpr const char* mpich_5 = "MPICH Version:      5.0.2\nMPICH Release date: ";
+constexpr const char* intel_mpi = "Intel(R) MPI Library 2021.18.1 for Linux* OS";
 
 Datatype replay(const MpiCall& call, std::vector<Datatype> types) {
   switch (call.constructor) {
@@ -65,7 +66,8 @@ TEST(ExportCalls, RandomTypesKeepTheirBytesAndBoundsUnderEveryHost) {
     support::Random random(seed);
     const Datatype type = random_type(random);
     SCOPED_TRACE(to_string(type));
-    MpiHost host = identify_mpi_host(random.pick({open_mpi_4, open_mpi_5, mpich_4, mpich_5}));
+    MpiHost host =
+        identify_mpi_host(random.pick({open_mpi_4, open_mpi_5, mpich_4, mpich_5, intel_mpi}));
     host.max_count = random.pick({2, 3, 5, INT_MAX, INT_MAX});
     const Datatype result = exported(type, host, random.pick({0, 0x200}));
     EXPECT_EQ(support::Oracle(result, 2).runs(), support::Oracle(type, 2).runs());
@@ -98,6 +100,12 @@ TEST(ExportCalls, OnlyTheHostWithAFaultGetsItsRemedy) {
   const std::string list = "hindexed([2, 1], [0, 14], float64)";
   EXPECT_EQ(spelling(list.c_str(), open_mpi_4), "resized(0, 24, " + list + ")");
   EXPECT_EQ(spelling(list.c_str(), mpich_5), "resized(0, 24, resized(0, 23, " + list + "))");
+
+  const char* const sliding = "hvector(4, 1, 1, int16)";
+  EXPECT_EQ(spelling(sliding, mpich_5), "resized(0, 6, hvector(4, 1, 1, int16))");
+  EXPECT_EQ(
+      spelling(sliding, intel_mpi),
+      "resized(0, 6, hvector(2, 1, 2, struct([1, 1], [0, 1], [contiguous(1, int16), int16])))");
 
   const std::string dense = "resized(0, 12, contiguous(3, int32))";
   EXPECT_EQ(spelling(dense.c_str(), mpich_4, 0x100), dense);

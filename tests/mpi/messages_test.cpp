@@ -163,7 +163,10 @@ TEST_F(Messages, WaitForARecvThatHasMemory) {
           failing_allocation = 0;
         } catch (const std::bad_alloc&) {
           int waiting = 0;
-          MPI_Iprobe(rank, 0, comm, &waiting, MPI_STATUS_IGNORE);
+          // A host may need several calls to notice a message.
+          for (int tries = 0; tries < 10000 && waiting == 0; ++tries) {
+            MPI_Iprobe(rank, 0, comm, &waiting, MPI_STATUS_IGNORE);
+          }
           ASSERT_NE(waiting, 0) << nth << ", " << sent << " of " << to_string(items.type);
           mpi::recv(items.type, 1, items.memory(), rank, 0, comm);
         }

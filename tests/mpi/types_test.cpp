@@ -315,9 +315,10 @@ TEST(Export, PredefinedTypesKeepTheirNames) {
 TEST(Export, CornersThatHostsMisread) {
   Random random(1);
   for (const char* text :
-       {"vector(5, 1, -1, int8)", "hvector(4, 2, -1, int32)",
-        "contiguous(3, resized(0, -1, int16))", "hvector(2, 1, 24, complex128)",
-        "indexed([4], [0], resized(0, -8, contiguous(2, int32)))",
+       {"vector(5, 1, -1, int8)", "hvector(4, 2, -1, int32)", "hvector(5, 1, 1, int16)",
+        "hvector(2, 3, 3, float64)", "hindexed([8, 8, 8], [0, 8, 16], float64)",
+        "hindexed_block(1, [4, 5], contiguous(3, byte))", "contiguous(3, resized(0, -1, int16))",
+        "hvector(2, 1, 24, complex128)", "indexed([4], [0], resized(0, -8, contiguous(2, int32)))",
         "struct([1, 1], [0, 40], [int32, resized(0, 8, contiguous(0, int32))])",
         "contiguous(4, struct([4, 1], [-6, -3], [uint8, int32]))",
         "hindexed_block(3, [0, 23], float64)", "indexed([1, 3, 2, 4], [0, 2, 4, 6], int32)"}) {

@@ -238,12 +238,12 @@ _latest = _Latest()
 
 
 def _depends_on_communicator(call: str) -> bool:
-    """Between two groups, MPICH 4.0 picks the algorithm by the count, so ranks need one unit."""
+    """Between two groups, MPICH's family picks the algorithm by the count: ranks need one unit."""
     if _BLOCKING_FORMS.get(call) not in ("Gather", "Scatter"):
         return False
     from mpi4py import MPI
 
-    return MPI.get_vendor()[0] == "MPICH"
+    return MPI.get_vendor()[0] != "Open MPI"
 
 
 def _items_for(call: str, caller: FrameType | None, layout: "Layout", writes: bool) -> "TypedItems":
