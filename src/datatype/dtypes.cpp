@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <string>
+#include <vector>
 
 #include "base/fail.hpp"
 #include "base/spelling.hpp"
@@ -29,6 +30,34 @@ constexpr auto ambiguous_codes = std::to_array<AmbiguousCode>({
     {"f4", "float32", "float4_e2m1fn"},
     {"f8", "float64", "a float8 type such as float8_e4m3fn"},
 });
+
+/// A full name as NumPy or PyTorch spells it. `word` is in lower case.
+std::optional<Dtype> dtype_of_library(std::string_view word) {
+  for (const std::string_view prefix : {"torch.", "numpy.", "np."}) {
+    if (!word.starts_with(prefix)) continue;
+    word.remove_prefix(prefix.size());
+    break;
+  }
+  if (word == "half") return Dtype::float16;
+  if (word == "double") return Dtype::float64;
+  for (int i = 0; i < dtype_count; ++i) {
+    if (word == name(static_cast<Dtype>(i))) return static_cast<Dtype>(i);
+  }
+  return std::nullopt;
+}
+
+/// The narrow floats of which `word` gives only the width, as "fp8" and "float8" do.
+std::vector<std::string_view> narrow_floats(std::string_view word) {
+  std::vector<std::string_view> names;
+  for (const detail::DtypeFacts& facts : detail::dtype_facts) {
+    const std::string family = fmt::format("float{}_", facts.bits);
+    if (facts.name.starts_with(family) &&
+        (word == fmt::format("fp{}", facts.bits) || word == fmt::format("float{}", facts.bits))) {
+      names.push_back(facts.name);
+    }
+  }
+  return names;
+}
 
 }  // namespace
 
@@ -61,9 +90,14 @@ Dtype parse_dtype(std::string_view text) {
   text = text.substr(0, text.find_last_not_of(spaces) + 1);
   if (const auto dtype = detail::find_dtype(text)) return *dtype;
   const std::string word = detail::lower_case(text);
-  std::array<std::string_view, dtype_count> names;
-  std::ranges::transform(detail::dtype_facts, names.begin(), &detail::DtypeFacts::name);
-  const std::optional<std::string_view> meant = detail::closest(word, names);
+  if (const auto dtype = dtype_of_library(word)) return *dtype;
+  const std::string_view last = std::string_view(word).substr(word.rfind('.') + 1);
+  std::vector<std::string_view> names = narrow_floats(last);
+  std::optional<std::string_view> meant;
+  if (names.empty()) {
+    for (const detail::DtypeFacts& facts : detail::dtype_facts) names.push_back(facts.name);
+    meant = detail::closest(last, names);
+  }
   detail::fail(ErrorCode::invalid_argument, "{:?} is not a dtype; {}", text.substr(0, 40),
                meant ? fmt::format("did you mean {}?", *meant)
                      : fmt::format("choose from {}", fmt::join(names, ", ")));

@@ -144,6 +144,16 @@ TEST(Dtype, NamesParseBack) {
   EXPECT_EQ(dtype_of(Basic::float32), Dtype::float32);
   EXPECT_EQ(dtype_of(Basic::byte), std::nullopt);
   EXPECT_REFUSED(parse_dtype("flaot32"), invalid_argument, "did you mean float32?");
+  EXPECT_EQ(parse_dtype("Half"), Dtype::float16);
+  EXPECT_EQ(parse_dtype("np.double"), Dtype::float64);
+  EXPECT_EQ(parse_dtype("numpy.uint8"), Dtype::uint8);
+  EXPECT_EQ(parse_dtype("torch.bfloat16"), Dtype::bfloat16);
+  for (const char* text : {"np.float", "np.i8", "torch.np.int8", "torch.", "float"}) {
+    EXPECT_REFUSED(parse_dtype(text), invalid_argument, "is not a dtype");
+  }
+  for (const char* text : {"fp8", "FLOAT8", "torch.float8"}) {
+    EXPECT_REFUSED(parse_dtype(text), invalid_argument, "choose from float8_e4m3fn, float8_e5m2,");
+  }
   EXPECT_REFUSED(parse_dtype(""), invalid_argument, "choose from bool");
 }
 
