@@ -37,6 +37,7 @@ struct ConvertArguments {
   Overflow overflow = Overflow::error;
   std::optional<std::int64_t> max_shard_bytes;
   bool compress = false;
+  bool overwrite = false;
   std::int64_t threads = 1;
 };
 

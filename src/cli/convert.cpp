@@ -72,9 +72,57 @@ Target target_of(const ConvertArguments& arguments, const detail::Catalogue& inp
           .max_shard_bytes = arguments.max_shard_bytes.value_or(default_shard_bytes)};
 }
 
-/// Refuses to replace the input by less than it holds.
-void require_nothing_lost(const fs::path& in, const detail::Catalogue& input,
+/// Refuses to replace a file that an index beside it names.
+void require_no_shard(const fs::path& out) {
+  const fs::path folder = out.has_parent_path() ? out.parent_path() : ".";
+  std::error_code unlisted;
+  for (const std::string& name : detail::names_in(folder, unlisted)) {
+    if (!detail::is_named_as_index(name)) continue;
+    const detail::IndexFile index = detail::index_at(folder / name);
+    for (const auto& [shard, tensors] : index.shards) {
+      if (!same_file(out, folder / shard)) continue;
+      fail(ErrorCode::invalid_argument,
+           "OUT, {}, is a shard of {}. To convert that checkpoint, give its folder or index as IN, "
+           "and then a new OUT",
+           FileName::of(out).text, FileName::of(folder / name).text);
+    }
+  }
+}
+
+/// A file with contents that writing the target would replace or remove.
+std::optional<fs::path> file_in_the_way(const Target& target) {
+  std::error_code missing;
+  if (!target.max_shard_bytes) {
+    const bool filled = is_regular_file(target.path, missing) && !is_empty(target.path, missing);
+    return filled ? std::optional(target.path) : std::nullopt;
+  }
+  const detail::ShardNames set(target.path);
+  for (const std::string& name : detail::names_in(set.folder, missing)) {
+    if (name == set.index() || name == set.single() ||
+        (name.starts_with(set.stem + '-') && name.ends_with(".safetensors") &&
+         detail::is_named_as_shard(name))) {
+      return set.folder / name;
+    }
+  }
+  return std::nullopt;
+}
+
+/// Where OUT was forgotten, a shell pattern with two matches makes the second the target.
+/// Nothing in the files tells that from an earlier output.
+void require_may_replace(const Target& target, bool overwrite) {
+  const std::optional old = file_in_the_way(target);
+  if (!old) return;
+  if (!target.max_shard_bytes) require_no_shard(*old);
+  if (overwrite) return;
+  fail(ErrorCode::invalid_argument,
+       "{} exists, and would be replaced. Give one IN and a new OUT, or add --overwrite",
+       FileName::of(*old).text);
+}
+
+/// Refuses to replace the input by less than it holds, or anything else unasked.
+void require_nothing_lost(const ConvertArguments& arguments, const detail::Catalogue& input,
                           const Target& target) {
+  const fs::path in = arguments.in;
   const auto refuse = [&](std::string_view lost) {
     fail(ErrorCode::invalid_argument, "converting {} in place would lose {}; give another OUT",
          FileName::of(in).text, lost);
@@ -92,7 +140,7 @@ void require_nothing_lost(const fs::path& in, const detail::Catalogue& input,
     if (input.shards.size() > 1) refuse("the set that OUT is a shard of");
     in_place = true;
   }
-  if (!in_place) return;
+  if (!in_place) return require_may_replace(target, arguments.overwrite);
   if (!input.left_out.empty()) refuse(input.left_out);
   if (target.format == FileFormat::npy && !input.metadata.empty()) refuse("its metadata");
 }
@@ -161,7 +209,7 @@ void run_convert(const ConvertArguments& arguments) {
   const detail::Catalogue& input = detail::catalogue_of(file);
   const Target target = target_of(arguments, input);
   const std::vector<NamedArray> arrays = arrays_of(file, arguments, target.format);
-  require_nothing_lost(arguments.in, input, target);
+  require_nothing_lost(arguments, input, target);
 
   const DeferredSignals signals;
   std::optional<Progress> progress;

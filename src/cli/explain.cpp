@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstdio>
+#include <filesystem>
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <system_error>
 #include <utility>
 #include <vector>
 
@@ -169,7 +172,14 @@ void run_explain(const ExplainArguments& arguments) {
     }
     return list_tensors(arguments.layout, arguments.json);
   }
-  const Datatype type = read_layout(arguments.layout);
+  const std::string& text = arguments.layout;
+  const bool may_be_path = text.find_first_of("(#=;\n") == std::string::npos;
+  const Datatype type =
+      read_layout(text, may_be_path ? "\nThere is no file or folder of that name either" : "");
+  if (std::error_code missing; !text.starts_with('@') && std::filesystem::exists(text, missing)) {
+    fmt::print(stderr, "stridepack: {0} is read as a layout. For the file or folder, write ./{0}\n",
+               text);
+  }
   if (arguments.svg) return fmt::print("{}", to_svg(type, arguments.count));
   const Report report = make_report(type, arguments.count);
   if (arguments.json) {

@@ -41,14 +41,14 @@ std::string layout_file_hint(const std::string& path) {
   return "\nTo read a layout from that file, write @" + path;
 }
 
-Datatype read_layout(const std::string& argument) {
+Datatype read_layout(const std::string& argument, const std::string& hint) {
   if (argument.starts_with('@')) {
     File file = open_input(argument.substr(1));
     return parse_from(file.name(), read_text(file));
   }
   std::error_code ignored;
   const bool names_file = std::filesystem::is_regular_file(argument, ignored);
-  return parse_from("LAYOUT", argument, names_file ? layout_file_hint(argument) : "");
+  return parse_from("LAYOUT", argument, names_file ? layout_file_hint(argument) : hint);
 }
 
 }  // namespace stridepack::cli

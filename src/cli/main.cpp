@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <exception>
+#include <filesystem>
 #include <iostream>
 #include <map>
 #include <new>
@@ -112,6 +113,7 @@ void add_convert(CLI::App& command, ConvertArguments& arguments) {
                                         "The most data in a shard, such as 5GB or 500MiB")
       ->type_name("SIZE");
   command.add_flag("--compress", arguments.compress, "Deflate the members of a .npz file");
+  command.add_flag("--overwrite", arguments.overwrite, "Replace an OUT that exists and is not IN");
   add_integer(command, "--threads", "N", arguments.threads, 1, "The most threads to use");
 }
 
@@ -138,6 +140,16 @@ void add_transfer(CLI::App& command, TransferArguments& arguments, const char* i
           "Short for --encoding external32")
       ->excludes("--encoding");
   command.add_flag("--checksum", arguments.checksum, "Print the CRC-32C of the packed bytes");
+}
+
+/// Whether the arguments left over are files, as from a shell pattern, where one input belongs.
+bool has_several_inputs(const CLI::App& app) {
+  const std::vector<std::string> extra = app.remaining(true);
+  const auto is_option = [](const std::string& text) { return text.starts_with('-'); };
+  if (extra.empty() || std::ranges::any_of(extra, is_option)) return false;
+  std::error_code missing;
+  return app.got_subcommand("convert") ||
+         (app.got_subcommand("explain") && std::filesystem::exists(extra.front(), missing));
 }
 
 int run(int argc, char** argv) {
@@ -204,8 +216,12 @@ int run(int argc, char** argv) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    std::cerr << "stridepack: " << stridepack::detail::abridged(error.what())
-              << "\nRun with --help for the usage.\n";
+    std::cerr
+        << "stridepack: "
+        << (has_several_inputs(app)
+                ? "give one input at a time. For the shards of a checkpoint, give their folder"
+                : stridepack::detail::abridged(error.what()))
+        << "\nRun with --help for the usage.\n";
     return usage_status;
   }
   if (!app.get_subcommands().empty()) return 0;

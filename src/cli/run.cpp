@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <filesystem>
 #include <new>
+#include <optional>
+#include <sstream>
 #include <stdexcept>
 #include <string>
 #include <system_error>
@@ -14,23 +16,41 @@
 namespace stridepack::cli {
 namespace {
 
+namespace fs = std::filesystem;
+
 // As in a shell.
 constexpr int not_executable_status = 126;
 constexpr int not_found_status = 127;
 
-/// Relative to the command: in a build tree, or in an installation wherever that now lies.
-std::string preload_library() {
-  namespace fs = std::filesystem;
-  const fs::path own_folder = fs::read_symlink("/proc/self/exe").parent_path();
-  fs::path library;
+/// Relative to a command: in a build tree, or in an installation wherever that now lies.
+std::optional<fs::path> library_of(const fs::path& command) {
+  std::error_code missing;
+  const fs::path own_folder = canonical(command, missing).parent_path();
+  if (missing) return std::nullopt;
   for (const fs::path& folder :
        {fs::path("../preload"),
         fs::path(STRIDEPACK_LIBDIR).lexically_relative(STRIDEPACK_BINDIR)}) {
-    library = (own_folder / folder / "libstridepack-preload.so").lexically_normal();
+    fs::path library = (own_folder / folder / "libstridepack-preload.so").lexically_normal();
     if (access(library.c_str(), R_OK) == 0) return library;
   }
-  throw std::runtime_error(
-      fmt::format("there is no {}. It is built with -Dmpi=enabled", library.string()));
+  return std::nullopt;
+}
+
+/// The wheel's command has none, and in a virtual environment it hides an installation that has.
+std::string preload_library() {
+  const fs::path own = fs::read_symlink("/proc/self/exe");
+  if (const std::optional library = library_of(own)) return *library;
+  const char* const path = std::getenv("PATH");
+  std::istringstream folders(path != nullptr ? path : "");
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    // What is preloaded must not depend on the working directory.
+    if (!folder.starts_with('/')) continue;
+    if (const std::optional library = library_of(folder + "/stridepack")) return *library;
+  }
+  throw std::runtime_error(fmt::format(
+      "{} came without the preload library, as pip's command does, and no other stridepack in PATH "
+      "has it. Use the command that Meson installs with -Dmpi=enabled, or add its folder to PATH",
+      own.string()));
 }
 
 }  // namespace
@@ -52,6 +72,11 @@ void run_preloaded(char** command) {
   const int error = errno;
   fmt::print(stderr, "stridepack: can't run {}: {}\n", command[0],
              std::generic_category().message(error));
+  const fs::path program = command[0];
+  if (std::error_code missing;
+      error == ENOENT && !program.has_parent_path() && is_regular_file(program, missing)) {
+    fmt::print(stderr, "For the one in this folder, write ./{}\n", command[0]);
+  }
   std::exit(error == ENOENT ? not_found_status : not_executable_status);
 }
 

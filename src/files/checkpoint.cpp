@@ -59,15 +59,6 @@ class Sightings {
   std::vector<std::pair<fs::path, Identity>> seen_;
 };
 
-/// As "model-00001-of-00002.safetensors" is.
-bool is_named_as_shard(std::string_view name) {
-  const std::size_t at = name.rfind("-of-");
-  const auto digit = [&](std::size_t i) {
-    return i < name.size() && name[i] >= '0' && name[i] <= '9';
-  };
-  return at != std::string_view::npos && digit(at - 1) && digit(at + 4);
-}
-
 /// The names in a folder that may be those of a checkpoint's files.
 struct FolderListing {
   explicit FolderListing(const fs::path& folder) {
@@ -79,15 +70,36 @@ struct FolderListing {
         indexes.insert(name);
       } else if (name.ends_with(".safetensors")) {
         (is_named_as_shard(name) ? shards : others).insert(name);
+      } else if (is_named_as_pickle(name) && name != "training_args.bin") {
+        pickles.insert(name);
+      } else if (name == "snapshots") {
+        has_snapshots = true;
       }
     }
     errno = error.value();
     if (error) FileName::of(folder).fail_to("list");
   }
 
+  /// To follow "it is a folder", if there is nothing to open.
+  [[nodiscard]] std::string lack() const {
+    if (!shards.empty()) return "with shards, but no index";
+    std::string text = "with no .safetensors file";
+    if (has_snapshots) {
+      text += "; in a Hugging Face cache, the model is one of the folders in its snapshots/";
+    } else if (!pickles.empty()) {
+      text += fmt::format(
+          "; {} is probably a Python pickle, which cannot be read without running it: load it in "
+          "PyTorch, and save its tensors as safetensors",
+          excerpt(*pickles.begin()));
+    }
+    return text;
+  }
+
   std::set<std::string> indexes;
   std::set<std::string> shards;
   std::set<std::string> others;
+  std::set<std::string> pickles;
+  bool has_snapshots = false;
 };
 
 void require_same_tensors(const std::vector<std::string>& listed,
@@ -191,9 +203,7 @@ Catalogue open_folder(const fs::path& folder, Sightings& seen) {
 
   FolderListing listing(folder);
   const std::set<std::string>& starts = listing.indexes.empty() ? listing.others : listing.indexes;
-  if (starts.empty()) {
-    refuse(listing.shards.empty() ? "with no .safetensors file" : "with shards, but no index");
-  }
+  if (starts.empty()) refuse(listing.lack());
   require_one(starts);
   const fs::path path = folder / *starts.begin();
   seen.look_at(path);

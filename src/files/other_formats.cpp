@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <initializer_list>
+#include <string>
 
 #include "base/fail.hpp"
+#include "base/spelling.hpp"
 #include "files/messages.hpp"
 #include "files/safetensors.hpp"
 
@@ -43,7 +46,23 @@ bool looks_like_text(std::string_view start) {
       start, [](unsigned char c) { return c < ' ' && c != '\t' && c != '\n' && c != '\r'; });
 }
 
+bool ends_in_one_of(std::string_view name, std::initializer_list<std::string_view> suffixes) {
+  const std::string lower = lower_case(name);
+  return std::ranges::any_of(suffixes, [&](auto suffix) { return lower.ends_with(suffix); });
+}
+
 }  // namespace
+
+bool is_named_as_pickle(std::string_view name) {
+  return ends_in_one_of(name, {".bin", ".pt", ".pth", ".ckpt", ".pkl", ".pickle"});
+}
+
+bool is_named_as_other_format(std::string_view name) {
+  return is_named_as_pickle(name) ||
+         ends_in_one_of(name, {".gguf", ".ggml", ".onnx", ".h5", ".hdf5", ".keras", ".pb",
+                               ".tflite", ".msgpack", ".mat", ".nc", ".zarr", ".json", ".zip",
+                               ".tar", ".gz", ".zst", ".safetensor"});
+}
 
 std::string_view start_of_text(std::string_view text) {
   if (constexpr std::string_view mark = "\uFEFF"; text.starts_with(mark))

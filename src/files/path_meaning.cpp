@@ -3,6 +3,7 @@
 #include <system_error>
 
 #include "base/spelling.hpp"
+#include "files/other_formats.hpp"
 
 namespace stridepack::detail {
 
@@ -28,7 +29,7 @@ PathMeaning meaning_of(const std::filesystem::path& path) {
   }
   std::error_code missing;
   meaning.only_shards = path.native().ends_with('/') || is_directory(path, missing);
-  if (meaning.only_shards || (!meaning.format && !lower.ends_with(".index.json"))) {
+  if (meaning.only_shards || (!meaning.format && !is_named_as_other_format(last))) {
     meaning.folder = path;
   }
   return meaning;

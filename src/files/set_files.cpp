@@ -26,6 +26,14 @@ bool is_named_as_index(std::string_view name) {
          name.find(".index.") != std::string_view::npos;
 }
 
+bool is_named_as_shard(std::string_view name) {
+  const std::size_t at = name.rfind("-of-");
+  const auto digit = [&](std::size_t i) {
+    return i < name.size() && name[i] >= '0' && name[i] <= '9';
+  };
+  return at != std::string_view::npos && digit(at - 1) && digit(at + 4);
+}
+
 IndexFile index_at(const std::filesystem::path& path) try {
   if (std::error_code missing; !is_regular_file(path, missing)) return {};
   const File file = File::open(path, O_RDONLY | O_NONBLOCK);

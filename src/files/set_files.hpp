@@ -15,6 +15,8 @@ namespace stridepack::detail {
 std::vector<std::string> names_in(const std::filesystem::path& folder, std::error_code& error);
 
 bool is_named_as_index(std::string_view name);
+/// As "model-00001-of-00002.safetensors" is.
+bool is_named_as_shard(std::string_view name);
 
 struct IndexFile {
   ShardIndex shards;

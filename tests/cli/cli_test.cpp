@@ -139,7 +139,10 @@ descr [('p', [('x', '>f4', 2)]), ('s', '|S3')], C order
 TEST_F(Command, ExplainTellsNotationFromFiles) {
   save(path("float32"), std::vector<NamedTensor>());
   write("model.safetensors", "version https://git-lfs.github.com/spec/v1\n");
-  EXPECT_TRUE(contains(output("stridepack explain float32"), "one item"));
+  const Outcome both = run("stridepack explain float32");
+  EXPECT_TRUE(contains(both.out, "one item") && contains(both.err, "write ./float32"));
+  expect_refused("stridepack explain nosuch", "no file or folder of that name");
+  EXPECT_FALSE(contains(run("stridepack explain 'contiguous(2, nosuch)'").err, "no file"));
   EXPECT_EQ(output("stridepack explain ./float32"),
             "safetensors: 0 tensors, 0 elements, 0 bytes\n");
   expect_refused("stridepack explain model.safetensors", "Git LFS pointer");
@@ -147,6 +150,9 @@ TEST_F(Command, ExplainTellsNotationFromFiles) {
   expect_refused("stridepack explain no/where", "'no/where': No such file");
   std::filesystem::create_directory(path("empty"));
   expect_refused("stridepack explain empty", "a folder with no .safetensors file");
+  output("mkdir -p old models--a--b/snapshots/0f; touch old/pytorch_model.bin");
+  expect_refused("stridepack explain old", "\"pytorch_model.bin\" is probably a Python pickle");
+  expect_refused("stridepack explain models--a--b", "snapshots/");
   expect_refused("stridepack explain 'contiguous(4/0, byte)'", "LAYOUT, line 1");
   EXPECT_TRUE(output("stridepack explain 'int32 // note'").starts_with("int32\n"));
   for (const std::string text : {"oops // note", "/* note */ oops", "n = 4/2; oops"}) {

@@ -89,7 +89,7 @@ TEST_F(Convert, ADtypeIsForTheFloatsOrForAPattern) {
   EXPECT_EQ(dtypes_in("q.npz"), "float8_e4m3fn float8_e4m3fn float16 int64 ");
   expect_refused("stridepack convert q.npz out.npz --dtype bf16", "--dtype '*.weight=bfloat16'");
 
-  const std::string narrow = "stridepack convert in.safetensors q.npz --dtype F4";
+  const std::string narrow = "stridepack convert in.safetensors q.npz --overwrite --dtype F4";
   expect_refused(narrow, "\"a.weight\"");
   output(narrow + " --overflow saturate");
 }
@@ -97,6 +97,9 @@ TEST_F(Convert, ADtypeIsForTheFloatsOrForAPattern) {
 TEST_F(Convert, MistakesChangeNothing) {
   const std::string command = "stridepack convert in.safetensors ";
   expect_refused(command + "out.bin", "must end in");
+  for (const char* out : {"x.gguf", "x.bin", "x.PT", "x.pth", "x.onnx", "x.h5"}) {
+    expect_refused(command + out + " --max-shard-size 5GB", "must end in");
+  }
   expect_refused(command + "out.npy", "holds one tensor");
   expect_refused(command + "out.safetensors --compress", "only for a .npz");
   expect_refused(command + "out.safetensors --max-shard-size 1GB", "is a folder");
@@ -105,6 +108,34 @@ TEST_F(Convert, MistakesChangeNothing) {
   expect_refused(command + "out/ --dtype 'c.*=f16'", "matches \"c.*\"");
   expect_refused("stridepack convert missing.npz out/", "No such file");
   expect_refused("ulimit -f 1; " + command + "out.npz", "too large");
+}
+
+TEST_F(Convert, AForgottenOutReplacesNothing) {
+  save(path("a.npy"), View::of(weights_, {10, 20}));
+  save(path("b.npy"), View::of(weights_, {20, 10}).transpose());
+  output(R"(
+      stridepack convert in.safetensors two --max-shard-size 1kB
+      stridepack convert in.safetensors step-0.5 --max-shard-size 1GB
+      stridepack convert a.npy step-1.pt/
+      mkdir bare; cp two/*.safetensors bare; cp -r two before)");
+  expect_refused("stridepack convert two/*.safetensors --dtype bf16", "give its folder or index");
+  expect_refused("cd two; stridepack convert *.safetensors --overwrite", "is a shard of");
+  for (const char* both : {"*.npy", "bare/*", "step-*", "step-*/*", "a.npy two", "a.npy bare"}) {
+    expect_refused(fmt::format("stridepack convert {} --dtype f16", both), "add --overwrite");
+  }
+  expect_refused("stridepack convert two/*.safetensors out.npz", "give their folder", 2);
+  expect_refused("stridepack explain two/*", "give their folder", 2);
+  expect_refused("stridepack convert two out.npz --type f16", "--type", 2);
+  output("diff -r two before");
+
+  output(R"(
+      stridepack convert a.npy b.npy --overwrite
+      stridepack convert in.safetensors step-1.pt --overwrite
+      touch empty.npy; stridepack convert a.npy empty.npy
+      stridepack convert two/model-00001* two/model-00001*)");
+  EXPECT_EQ(read("b.npy"), read("a.npy"));
+  EXPECT_EQ(read("empty.npy"), read("a.npy"));
+  EXPECT_EQ(read("step-1.pt/model.safetensors"), read("in.safetensors"));
 }
 
 TEST_F(Convert, InPlaceNothingIsLost) {
@@ -165,8 +196,8 @@ TEST_F(Convert, MemoryDoesNotGrowWithTheFile) {
   write_big(10);
   const std::string script = R"(
       export ASAN_OPTIONS=$ASAN_OPTIONS:quarantine_size_mb=0
-      stridepack convert big.npy big.npz --compress --threads 2 &&
-      exec stridepack convert big.npz again.npz --compress --dtype bf16 --threads 2)";
+      stridepack convert big.npy big.npz --overwrite --compress --threads 2 &&
+      exec stridepack convert big.npz again.npz --overwrite --compress --dtype bf16 --threads 2)";
   const long least_kib = run(script).peak_memory_kib;
   write_big(32 << 10);
   const Outcome outcome = run(script);
@@ -178,7 +209,8 @@ TEST_F(Convert, ASignalLeavesTheOldOutput) {
   write_big(256 << 10);
   write("out.npz", "old");
   for (const auto& [out, number] : {std::pair("out.npz", SIGINT), {"new/", SIGTERM}}) {
-    const Outcome outcome = interrupt(fmt::format("stridepack convert big.npy {}", out), number);
+    const Outcome outcome =
+        interrupt(fmt::format("stridepack convert big.npy {} --overwrite", out), number);
     EXPECT_EQ(outcome.status, -number);
     EXPECT_EQ(outcome.err, "");
     EXPECT_EQ(output("ls -A; cat out.npz"), "big.npy\nin.safetensors\nmemory\nout.npz\npairs\nold");

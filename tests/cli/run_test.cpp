@@ -54,8 +54,15 @@ TEST_F(RunCommand, SaysWhyAProgramCannotStart) {
     expect_refused(folder + "/cli/stridepack run true", "LD_PRELOAD can't hold");
     output("mv " + folder + " tree");
   }
-  output("rm " + library);
-  expect_refused(start + "true", "libstridepack-preload.so. It is built with -Dmpi=enabled");
+  expect_refused(start + "pairs", "write ./pairs", 127);
+  EXPECT_FALSE(contains(run(start + "solver").err, "./solver"));
+}
+
+TEST_F(RunCommand, WithoutALibraryTakesThatOfAnotherCommandInPath) {
+  output("mkdir -p venv/bin links; cp tree/cli/* venv/bin; ln -s ../tree/cli/stridepack links");
+  EXPECT_EQ(output("PATH=$PWD/venv/bin:$PWD/links:$PATH; stridepack run printenv LD_PRELOAD"),
+            output("echo $(pwd -P)/" + library));
+  expect_refused("PATH=$PWD/venv/bin:links; stridepack run true", "without the preload library");
 }
 
 }  // namespace

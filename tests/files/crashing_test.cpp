@@ -253,7 +253,7 @@ TEST_F(Crashing, OnlyTheOldSetIsRemoved) {
     EXPECT_REFUSED(save_set(contents, 2, name), invalid_argument, "into a folder");
   }
   EXPECT_REFUSED(save_set(contents, 2, "\n.safetensors.index.json"), invalid_argument, "control");
-  EXPECT_REFUSED(save_set(contents, 2, "config.json"), io, "Not a directory");
+  EXPECT_REFUSED(save_set(contents, 2, "config.json/"), io, "Not a directory");
   EXPECT_REFUSED(save_set(contents, 2, "no/such"), io, "No such file");
   EXPECT_REFUSED(save({"", {.max_shard_bytes = 1}}, {}), io, "No such file");
   create({path("new"), {.max_shard_bytes = 1}}, {{"w", Dtype::int8, {1}}}).discard();
