@@ -44,12 +44,19 @@ def output(command: list[str], text: str = "") -> str:
     return ended.stdout
 
 
+def split(command: str) -> list[str]:
+    try:
+        return shlex.split(command)
+    except ValueError:
+        raise Unusable(f"`{command.strip()}` has an open quote") from None
+
+
 def words_of(wrapper: list[str]) -> Iterator[str]:
     """What the wrapper gives the compiler and, unwrapped, the linker."""
     is_cray = Path(wrapper[0]).name in ("cc", "ftn")
     queries = ["--cray-print-opts=cflags", "--cray-print-opts=libs"] if is_cray else ["-show"]
     for query in queries:
-        for word in shlex.split(output([*wrapper, query])):
+        for word in split(output([*wrapper, query])):
             if word.startswith("-Wl,"):
                 yield from word.split(",")[1:]
             elif word != "-Xlinker":
@@ -72,7 +79,9 @@ def flags_of(wrapper: list[str]) -> dict[str, list[str]]:
             libraries.append(word)
 
     def own(paths: list[Path]) -> list[str]:
-        return [str(path) for path in dict.fromkeys(paths) if path.is_dir() and not is_system(path)]
+        # A relative one, as an empty entry is, would load libraries from the working directory.
+        present = (path for path in dict.fromkeys(paths) if path.is_absolute() and path.is_dir())
+        return [str(path) for path in present if not is_system(path)]
 
     def whole_path(word: str) -> str:
         files = [folder / f"lib{word[2:]}.{end}" for folder in folders["-L"] for end in ("so", "a")]
@@ -164,7 +173,8 @@ def choose(asked: argparse.Namespace) -> dict[str, list[str]]:
             except Unusable as reason:
                 if asked.also:
                     continue
-                raise Unusable(f"the MPI wrapper {wrapper[0]} is of no use: {reason}") from None
+                problem = f"the MPI wrapper {wrapper[0]} is of no use: {reason}"
+                raise Unusable(f"{problem}\nTo choose another, set MPICC") from None
             if asked.family in ("auto", *found["family"]):
                 return found
         return {}
@@ -172,7 +182,8 @@ def choose(asked: argparse.Namespace) -> dict[str, list[str]]:
     def on_path(system: bool) -> dict[str, list[str]]:
         return {} if asked.cross else first_of([[str(file)] for file in wrappers_on_path(system)])
 
-    named = shlex.split(os.environ.get("MPICC", ""))
+    setting = os.environ.get("MPICC", "")
+    named = [setting] if Path(setting).is_file() else split(setting)
     found = first_of([named] if named else [])
     if named and not found and not asked.also:
         raise Unusable(f"MPICC is {named[0]}, which is not the {asked.family} of -Dmpi_library")
@@ -181,7 +192,10 @@ def choose(asked: argparse.Namespace) -> dict[str, list[str]]:
     if not found and asked.memory.exists() and (asked.build / "build.ninja").exists():
         lines = [line.split("\t") for line in asked.memory.read_text().splitlines()]
         before = {key: values for key, _, *values in lines}
-        found = before if "wrapper" in before else package
+        if "wrapper" not in before:
+            found = package
+        elif Path(before["wrapper"][0]).exists():
+            found = before
     found = found or on_path(system=False) or package or on_path(system=True)
     if not found:
         kind, name = ("MPI", "openmpi") if asked.family == "auto" else (asked.family,) * 2

@@ -26,7 +26,7 @@ from_debian() {
   done
   ((${#missing[@]})) || return 0
   ((EUID == 0)) || as_root=(sudo)
-  if ((EUID != 0)) && ! { [[ -n ${CI:-} ]] && command -v sudo >/dev/null; }; then
+  if ((EUID != 0)) && ! { [[ ! ${CI:-0} =~ ^(0|false)$ ]] && command -v sudo >/dev/null; }; then
     printf 'Debian has packages for this:\n  sudo apt-get install --no-install-recommends %s\n' \
       "${missing[*]}" >&2
     if ! { command -v sudo >/dev/null && read -rp 'Run that now? [y/N] ' answer &&

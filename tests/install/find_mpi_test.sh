@@ -19,7 +19,7 @@ mock() {
   printf '#!/bin/sh\n' >"$1/bin/mpiexec"
   chmod +x "$1"/bin/*
 }
-mock open OPEN_MPI mpicc 'echo icx -xHost -I$p/include -L$p/lib -Wl,-rpath -Wl,$p/lib -lmpi'
+mock open OPEN_MPI mpicc 'echo icx -xHost -I$p/include -L$p/lib -Wl,-rpath -Wl,$p/lib: -lmpi'
 mock intel MPICH_VERSION mpiicx 'echo cc -I\"$p/include\" -L $p/lib -Xlinker -z -Xlinker now -lmpi'
 mock cray MPICH_VERSION cc 'case $1 in
   --cray-print-opts=cflags) echo -I$p/include ;;
@@ -54,11 +54,13 @@ refuses() {
 
 PATH=$work/other/bin:$PATH refuses 'not that of Open MPI, of MPICH'
 MPICC=$work/absent refuses "absent is of no use" -Dmpi=auto -Dauto_features=auto
-MPICC=$work/open/bin/mpicc refuses 'not the mpich of -Dmpi_library' -Dmpi_library=mpich
+mkdir "a b" && ln -s ../open/bin/mpicc "a b"
+MPICC="$work/a b/mpicc" refuses 'not the mpich of -Dmpi_library' -Dmpi_library=mpich
 
 # A module wins over the system's packages, and MPICC over a module.
 PATH=$work/open/bin:$PATH configure
 takes open openmpi
+if grep -E 'rpath,\.( |$)' build/meson-private/stridepack-mpi.pc; then exit 1; fi
 PATH=$work/open/bin:$PATH MPICC=$work/intel/bin/mpiicx configure -Dmpi_also_test=openmpi
 takes intel mpich
 grep -q "$work/open/lib/libmpi.so" build/build.ninja

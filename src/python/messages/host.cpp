@@ -27,9 +27,7 @@ void check_signals() {
 nb::object HostBuffer::specification() const {
   // Given a count, mpi4py takes only the address.
   auto* const address = reinterpret_cast<char*>(const_cast<std::byte*>(origin));
-  const nb::object memory = nb::steal(PyMemoryView_FromMemory(address, 1, PyBUF_WRITE));
-  if (!memory.is_valid()) throw nb::python_error();
-  return nb::make_tuple(memory, count, datatype);
+  return nb::make_tuple(owned(PyMemoryView_FromMemory(address, 1, PyBUF_WRITE)), count, datatype);
 }
 
 nb::object Method::call(PyObject* const* arguments, std::size_t count) {
