@@ -1,6 +1,7 @@
 // The ways to save, each of which is a plan and a `Writer`.
 #include "stridepack/save.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <ostream>
 
@@ -41,8 +42,10 @@ void save_safetensors(const Output& output, const std::vector<Named>& tensors,
   }
   SavePlan plan = plan_safetensors(declared, metadata, output.options);
   if (output.options.max_shard_bytes) {
-    plan.model_index = model_index;
-    plan.has_index = plan.has_index || has_own_entries(model_index);
+    const bool casts = std::ranges::any_of(
+        tensors, [](const Named& each) { return each.dtype && each.dtype != each.view.dtype(); });
+    plan.model_index = casts ? entries_after_cast(model_index) : std::string(model_index);
+    plan.has_index = plan.has_index || has_own_entries(plan.model_index);
   }
   std::vector<const Source*> sources(tensors.size());
   for (const Named& each : tensors) sources[plan.find(each.name)] = &each.view;

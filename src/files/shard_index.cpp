@@ -155,6 +155,12 @@ bool has_own_entries(std::string_view index) {
   return entries.size() > 1 || !metadata.empty();
 }
 
+std::string entries_after_cast(std::string_view index) {
+  nlohmann::json entries = other_entries(index);
+  if (nlohmann::json& metadata = entries["metadata"]; metadata.is_object()) metadata.erase("dtype");
+  return entries.dump();
+}
+
 std::string index_text(const ShardIndex& shards, std::string_view model,
                        std::optional<std::int64_t> total_bytes) {
   nlohmann::json index = other_entries(model);

@@ -25,6 +25,9 @@ std::optional<ShardIndex> parse_shard_index(std::string_view text);
 /// Whether the text of an index has an entry that does not follow from its tensors.
 bool has_own_entries(std::string_view index);
 
+/// The other entries of an index, without the dtype that transformers would load its tensors as.
+std::string entries_after_cast(std::string_view index);
+
 /// As transformers writes it. Its other entries are those of `model`, which is the text of an index
 /// or empty, but for any `total_bytes`.
 std::string index_text(const ShardIndex& shards, std::string_view model = {},

@@ -156,7 +156,8 @@ def test_shards_are_as_transformers_writes_them(tmp_path: Path) -> None:
 def test_resharding_an_open_checkpoint_keeps_the_entries_of_its_index(tmp_path: Path) -> None:
     stridepack.save(tmp_path, {"a": np.ones(3), "b": np.ones(3)}, max_shard_bytes=1)
     index = tmp_path / "model.safetensors.index.json"
-    index.write_text(index.read_text().replace('"total_size"', '"step": 7, "total_size"'))
+    entries = '"step": 7, "dtype": "float64", "total_size"'
+    index.write_text(index.read_text().replace('"total_size"', entries))
     for size in (100, 1):
         stridepack.save(tmp_path, stridepack.open(tmp_path), dtype="f2", max_shard_bytes=size)
         assert json.loads(index.read_text())["metadata"] == {"step": 7, "total_size": 12}
