@@ -1,15 +1,10 @@
 // Phrases that the reports share.
 #pragma once
 
-#include <fmt/format.h>
-
-#include <cstdint>
-#include <string>
+#include "base/wording.hpp"
 
 namespace stridepack::cli {
 
-inline std::string counted(std::int64_t count, const char* noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
+using detail::counted;
 
 }  // namespace stridepack::cli

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/scratch.hpp"
+#include "base/wording.hpp"
 #include "exchange/backoff.hpp"
 #include "exchange/connect.hpp"
 #include "exchange/footprints.hpp"
@@ -141,8 +142,8 @@ class Executor::State {
         if (!blocks) return;
       }
       if (deserter_ == nullptr) return;
-      fail(ErrorCode::mismatch, "rank {} left the exchange after {} steps, but this is step {}",
-           deserter_->rank(), deserter_->steps(), steps_);
+      fail(ErrorCode::mismatch, "rank {} left the exchange after {}, but this is step {}",
+           deserter_->rank(), detail::counted(deserter_->steps(), "step"), steps_);
     });
     if (!pending_.empty()) return false;
     phase_ = Phase::ready;
@@ -184,8 +185,8 @@ class Executor::State {
                    bool received) {
     const std::size_t needed = footprints_.arrays(received);
     if (arrays.size() < needed) {
-      fail(ErrorCode::invalid_argument, "the step has {} arrays, but needs {}", arrays.size(),
-           needed);
+      fail(ErrorCode::invalid_argument, "the step has {}, but needs {}",
+           detail::counted(arrays.size(), "array"), needed);
     }
     for (std::size_t i = 0; i < needed; ++i) {
       footprints_.require_inside(received, i, arrays[i]);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/fail.hpp"
+#include "base/wording.hpp"
 #include "exchange/agreement.hpp"
 #include "exchange/letter.hpp"
 #include "files/output_file.hpp"
@@ -31,7 +32,8 @@ std::vector<std::string> declarations(const detail::SavePlan& plan, const Output
                                : detail::follow_links(output.path).filename().native();
   std::vector<std::string> items{
       "the file " + excerpt(file),
-      fmt::format("{} tensors in {} files", plan.tensors.size(), plan.files.size())};
+      fmt::format("{} in {}", detail::counted(plan.tensors.size(), "tensor"),
+                  detail::counted(plan.files.size(), "file"))};
   for (const detail::PlannedTensor& tensor : plan.tensors) {
     items.push_back(fmt::format("tensor {} of {}, shape {}", excerpt(tensor.name),
                                 name(tensor.layout.dtype()),

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/fail.hpp"
+#include "base/wording.hpp"
 #include "exchange/letter.hpp"
 #include "stridepack/signature.hpp"
 
@@ -73,8 +74,8 @@ void require_pairs(int source, std::span<const PieceSummary> sent,
   for (const auto& [tag, sides] : by_tag) {
     const auto& [theirs, ours] = sides;
     if (theirs.size() != ours.size()) {
-      fail(ErrorCode::mismatch, "rank {} sends it {} faces with tag {}, but it receives {}", source,
-           theirs.size(), tag, ours.size());
+      fail(ErrorCode::mismatch, "rank {} sends it {} with tag {}, but it receives {}", source,
+           detail::counted(theirs.size(), "face"), tag, ours.size());
     }
     for (std::size_t i = 0; i < ours.size(); ++i) {
       if (theirs[i].bytes == ours[i].bytes &&
@@ -83,8 +84,8 @@ void require_pairs(int source, std::span<const PieceSummary> sent,
       }
       fail(ErrorCode::mismatch,
            "face {} from rank {} with tag {} is sent and received with different signatures, of {} "
-           "and {} bytes",
-           i, source, tag, theirs[i].bytes, ours[i].bytes);
+           "and {}",
+           i, source, tag, theirs[i].bytes, detail::counted(ours[i].bytes, "byte"));
     }
   }
 }

@@ -15,6 +15,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/wording.hpp"
 #include "preload/seam.hpp"
 #include "stridepack/explain.hpp"
 #include "stridepack/notation.hpp"
@@ -22,6 +23,7 @@
 namespace stridepack::mpi::preload {
 namespace {
 
+using detail::counted;
 using detail::Direction;
 using std::int64_t;
 
@@ -179,12 +181,13 @@ void print_report(int rank) noexcept try {
     for (std::size_t outcome = 0; outcome < reasons.size(); ++outcome) {
       const auto [calls, bytes] = line->totals[outcome];
       if (bytes == 0) continue;
-      text +=
-          fmt::format("{}   {} calls, {} bytes {}\n", prefix, calls, bytes, fate(*line, outcome));
+      text += fmt::format("{}   {}, {} {}\n", prefix, counted(calls, "call"),
+                          counted(bytes, "byte"), fate(*line, outcome));
     }
   }
   if (lines.size() > printed_layouts) {
-    text += fmt::format("{} and {} smaller layouts\n", prefix, lines.size() - printed_layouts);
+    text += fmt::format("{} and {}\n", prefix,
+                        counted(lines.size() - printed_layouts, "smaller layout"));
   }
   std::fputs(text.c_str(), stderr);
 } catch (...) {

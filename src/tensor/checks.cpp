@@ -2,6 +2,7 @@
 
 #include "base/fail.hpp"
 #include "tensor/shapes.hpp"
+#include "tensor/strides_text.hpp"
 #include "transform/caster.hpp"
 
 namespace stridepack::detail {
@@ -43,13 +44,9 @@ void require_disjoint(const Layout& layout) {
       fail(ErrorCode::limit, "the destination's axes interleave too much to rule out overlap");
     }
   }
-  const int unit_bits = layout.format().storage_bits() < 8 ? 1 : 8;
-  Shape strides = layout.strides_bits();
-  for (int64_t& stride : strides) stride /= unit_bits;
   fail(ErrorCode::overlap,
-       "the destination overlaps itself: it has {} in the shape {}, with strides of {} {}",
-       name(layout.dtype()), shape_text(layout.shape()), shape_text(strides),
-       unit_bits == 1 ? "bits" : "bytes");
+       "the destination overlaps itself: it has {} in the shape {}, with strides of {}",
+       name(layout.dtype()), shape_text(layout.shape()), strides_text(layout));
 }
 
 void require_writable(const View& view) {

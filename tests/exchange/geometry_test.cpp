@@ -164,10 +164,10 @@ TEST(Halo, TakesOtherViewsOfTheSameLayout) {
     step({column(others, 1), left});
     EXPECT_EQ(others, (std::array{7, 8, 5, 6, 7, 8, 5, 6}));
     EXPECT_EQ(cells[0], 0);
-    EXPECT_REFUSED(step(left), mismatch, "1 views");
+    EXPECT_REFUSED(step(left), mismatch, "1 view,");
     EXPECT_REFUSED(step(std::vector<View>()), mismatch, "0 views");
     EXPECT_REFUSED(step({left, left}), overlap, "share memory");
-    EXPECT_REFUSED(step({left, View::of(cells, {4})}), mismatch, "strides of [32] bits");
+    EXPECT_REFUSED(step({left, View::of(cells, {4})}), mismatch, "strides of [4] bytes");
     EXPECT_REFUSED(step({left, column(std::as_const(cells), 0)}), invalid_argument, "read-only");
     halo.start({}, {});
     EXPECT_REFUSED(step({}), invalid_argument, "not been waited for");
@@ -201,7 +201,7 @@ TEST(Redistribution, IsRefusedOnAllRanksForOne) {
     EXPECT_REFUSED(with({1, 3}, row, {0, 0}), overlap, "[1, 3], which ranks 1 and 2 both have");
     EXPECT_REFUSED(with({2}, row, {0, 0}), invalid_argument, "its origin is [2]");
     EXPECT_REFUSED(with({2, INT64_MAX}, row, {0, 0}), overflow, "on rank 2");
-    EXPECT_REFUSED(with({2, 0}, row.select(0, 0), {0}), mismatch, "rank 2 has 1 axes");
+    EXPECT_REFUSED(with({2, 0}, row.select(0, 0), {0}), mismatch, "rank 2 has 1 axis");
     EXPECT_REFUSED(with({2, 0}, View::allocate(Dtype::float32, {1, 4}), {0, 0}), invalid_argument,
                    "complex64");
   });

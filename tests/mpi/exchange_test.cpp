@@ -397,7 +397,7 @@ TEST(FinalizeWithinAStep, EndsTheWaitOfTheNeighbour) {
   if (rank == 0) return;
   exchange.wait();
   exchange.start(values);
-  EXPECT_REFUSED(exchange.wait(), mismatch, "rank 0 left the exchange after 1 steps");
+  EXPECT_REFUSED(exchange.wait(), mismatch, "rank 0 left the exchange after 1 step,");
 }
 
 TEST(FinalizeAmongCallbacks, KeepsOneOrderThoughOneRankBeganSooner) {

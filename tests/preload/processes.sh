@@ -125,7 +125,7 @@ reports_layouts_kernels_and_reasons() {
   expect 1 'indexed(\[3, 1, 1, 3, 1, 1\], [^s]*resized(0, 20, struct(\[1, [12]\], \[0, 8\]'
   fates 'vector(100, 1, '
   expect 1 "^  3[0-9] calls, 1[0-9]* bytes served by '[a-z]*'$"
-  expect 1 '^  [0-9] calls, [0-9]* bytes left to MPI: the type was not used enough'
+  expect 1 '^  \(1 call\|[02-9] calls\), [0-9]* bytes left to MPI: the type was not used enough'
   fates long_double
   expect 1 'left to MPI: the type holds reals of more than 8 bytes$'
   expect 0 served

@@ -3,10 +3,12 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/wording.hpp"
 #include "datatype/dtypes.hpp"
 #include "tensor/cast_error.hpp"
 #include "tensor/checks.hpp"
 #include "tensor/shapes.hpp"
+#include "tensor/strides_text.hpp"
 
 namespace stridepack::exchange {
 namespace {
@@ -29,8 +31,8 @@ bool lie_alike(const Layout& a, const Layout& b) {
 }
 
 std::string layout_text(const Layout& layout) {
-  return fmt::format("{} with the shape {} and strides of {} bits", name(layout.dtype()),
-                     shape_text(layout.shape()), shape_text(layout.strides_bits()));
+  return fmt::format("{} with the shape {} and strides of {}", name(layout.dtype()),
+                     shape_text(layout.shape()), detail::strides_text(layout));
 }
 
 }  // namespace
@@ -82,8 +84,8 @@ Piece Arrays::add_piece(int peer, int view, const Layout& part, Format travellin
 void Arrays::require_suitable(const Views& views) const {
   if (!views.given()) return;
   if (views.size() != planned_.size()) {
-    fail(ErrorCode::mismatch, "the step has {} views, but the plan has {}", views.size(),
-         planned_.size());
+    fail(ErrorCode::mismatch, "the step has {}, but the plan has {}",
+         detail::counted(views.size(), "view"), planned_.size());
   }
   for (std::size_t i = 0; i < views.size(); ++i) {
     const View& view = views[i];

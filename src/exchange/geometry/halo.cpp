@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/wording.hpp"
 #include "exchange/agreement.hpp"
 #include "tensor/shapes.hpp"
 
@@ -24,8 +25,8 @@ std::vector<BlockAxis> in_grid_order(const std::vector<BlockAxis>& axes,
   }
   if (std::ssize(chosen) != dimensions) {
     fail(ErrorCode::invalid_argument,
-         "the grid has {} dimensions, but there are {} axes: name one, or none, for each",
-         dimensions, chosen.size());
+         "the grid has {}, but the field names {}: name one, or none, for each",
+         detail::counted(dimensions, "dimension"), detail::counted(chosen.size(), "axis", "axes"));
   }
   std::vector<BlockAxis> ordered(dimensions);
   std::vector<bool> taken(rank);
@@ -46,8 +47,9 @@ void set_ghosts(BlockAxis& axis, Width width, bool staggered, int dimension) {
   detail::require_not_negative(std::min(width.low, width.high), "a width");
   if (axis.length - width.low - (staggered ? 1 : 0) < width.high) {
     fail(ErrorCode::invalid_argument,
-         "along dimension {} its length of {} has no room for {} and {} ghosts{}", dimension,
-         axis.length, width.low, width.high, staggered ? " and a staggered point" : "");
+         "along dimension {} its length of {} has no room for {} and {}{}", dimension, axis.length,
+         width.low, detail::counted(width.high, "ghost"),
+         staggered ? " and a staggered point" : "");
   }
   axis.inner = {width.low, axis.length - width.high};
   axis.owned = length(axis.inner) - (staggered ? 1 : 0);
@@ -59,8 +61,8 @@ Block block_of(const stridepack::Field& field, const Grid& grid, const HaloOptio
   const auto& [own_width, axes, staggered] = field.options;
   const std::vector<Width>& widths = (own_width ? *own_width : options.width).each;
   if (widths.size() != 1 && widths.size() != grid.size()) {
-    fail(ErrorCode::invalid_argument, "the grid has {} dimensions, but there are {} widths",
-         dimensions, widths.size());
+    fail(ErrorCode::invalid_argument, "the grid has {}, but there are {} widths",
+         detail::counted(dimensions, "dimension"), widths.size());
   }
   for (const int dimension : staggered) {
     if (dimension >= 0 && dimension < dimensions) continue;
@@ -111,8 +113,8 @@ int64_t line_up(std::vector<Block>& blocks, int dimension, Dimension along, int 
     const int place = rank / step % along.ranks;
     if (const int64_t owned = starts[place + 1] - starts[place]; axis.owned != owned) {
       fail(ErrorCode::mismatch,
-           "ranks {} and {} lie at one place along dimension {}, but own {} and {} cells there",
-           place * step, rank, dimension, owned, axis.owned);
+           "ranks {} and {} lie at one place along dimension {}, but own {} and {} there",
+           place * step, rank, dimension, owned, detail::counted(axis.owned, "cell"));
     }
     if (along.periodic && starts.back() == 0 && axis.length != 0) {
       fail(ErrorCode::invalid_argument, "dimension {} is periodic, but has only ghosts", dimension);
@@ -158,7 +160,8 @@ ViewPlan plan_halo(Network& network, const Grid& grid, const std::vector<stridep
   ViewPlan plan;
   agree(network, [&] {
     if (count != first_count) {
-      fail(ErrorCode::mismatch, "it has {} fields, but rank 0 has {}", count, first_count);
+      fail(ErrorCode::mismatch, "it has {}, but rank 0 has {}",
+           detail::counted(fields.size(), "field"), first_count);
     }
     std::vector<View> views;
     std::ranges::transform(fields, std::back_inserter(views), &stridepack::Field::view);

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/fail.hpp"
+#include "base/wording.hpp"
 #include "exchange/agreement.hpp"
 #include "files/coverage.hpp"
 #include "tensor/shapes.hpp"
@@ -31,9 +32,9 @@ void require_same_axes(const std::vector<Block>& sources, const std::vector<Bloc
       if (block.empty()) continue;
       if (first == nullptr) first = &block;
       if (block.axes.size() == first->axes.size()) continue;
-      fail(ErrorCode::mismatch, "the {} of rank {} has {} axes, but an earlier view has {}",
+      fail(ErrorCode::mismatch, "the {} of rank {} has {}, but an earlier view has {}",
            blocks == &sources ? "source" : "destination", &block - blocks->data(),
-           block.axes.size(), first->axes.size());
+           detail::counted(block.axes.size(), "axis", "axes"), first->axes.size());
     }
   }
 }

@@ -9,11 +9,11 @@ FILENAME ~ /areas$/ {
 /^stridepack: leaving/ { print; failed = 1 }
 !/^stridepack: rank/ { next }
 # A layout, and then its fates: "stridepack: rank 0:   8 calls, 128 bytes served by ...".
-$5 != "calls," {
+$5 !~ /^calls?,$/ {
   mark = match($0, /resized\((-|0, )100[0-9][0-9][0-9][0-9],/) ? substr($0, RSTART + RLENGTH - 8, 7) : ""
   next
 }
-/bytes served/ { served_calls[mark] += $4; served_bytes[mark] += $6 }
+/bytes? served/ { served_calls[mark] += $4; served_bytes[mark] += $6 }
 /not used enough|the first MPI_Pack/ { early_bytes[mark] += $6 }
 /lists the blocks/ { listed[mark] = 1 }
 /GPU memory/ { guarded[mark] = 1 }
