@@ -89,6 +89,7 @@ follow() {
 }
 [[ -z $MPIRUN ]] || follow docs/speed-up-mpi.md
 [[ -z $MPIRUN ]] || follow docs/replace-halo-code.md
+[[ -z $MPIRUN ]] || follow docs/c-api.md
 [[ -z $PYTHON ]] || follow docs/convert-checkpoint.md
 if [[ -n $MPIRUN && -n $PYTHON ]]; then
   # The README's examples use the files of those pages.

@@ -25,7 +25,7 @@ for library in "$libraries"/libstridepack{,-mpi,-cuda}.so; do
   test -z "$(grep -oE '\w+' exported | sort -u | comm -23 - public)"
 done
 
-sed -n '/^```c$/,/^```$/{/^```/!p}' "$here/../../docs/c-api.md" >program.c
+sed -n '/^```c$/,/^```$/{/^```$/q; /^```/!p}' "$here/../../docs/c-api.md" >program.c
 $CC -std=c11 -Wall -Wextra -pedantic -Werror program.c -o shared $(pkg-config --cflags --libs stridepack)
 test "$(LD_LIBRARY_PATH=$libraries ./shared)" = "1 4 7"
 $CC -std=c11 program.c -o static \

@@ -41,6 +41,17 @@ def test_the_readme_lists_every_page() -> None:
     assert {page.resolve() for page in ROOT.glob("docs/*.md")} - listed == set()
 
 
+def test_the_c_declarations_are_those_of_the_header() -> None:
+    def code(text: str) -> str:
+        return re.sub(r"//.*|\s|STRIDEPACK_API", "", text)
+
+    page = (ROOT / "docs/c-api.md").read_text("utf-8")
+    blocks = re.findall(r"^```c\n((?:typedef|stridepack_status) .*?)^```$", page, re.M | re.S)
+    header = code((ROOT / "include/stridepack/mpi.h").read_text("utf-8"))
+    assert len(blocks) == 3
+    assert [part for part in code("".join(blocks)).split(";") if part not in header] == []
+
+
 @pytest.mark.parametrize(
     "page", ["python", "python-datatypes", "reading", "saving", "file-formats"]
 )
