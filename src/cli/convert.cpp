@@ -31,9 +31,6 @@ namespace {
 namespace fs = std::filesystem;
 using detail::fail;
 
-/// As in huggingface_hub.
-constexpr std::int64_t default_shard_bytes = 5'000'000'000;
-
 struct Target {
   fs::path path;
   FileFormat format = FileFormat::safetensors;
@@ -69,7 +66,7 @@ Target target_of(const ConvertArguments& arguments, const detail::Catalogue& inp
   const std::optional stem = out.stem ? std::nullopt : stem_of(arguments.in, input);
   return {.path = stem ? *out.folder / (*stem + std::string(detail::index_suffix))
                        : fs::path(arguments.out),
-          .max_shard_bytes = arguments.max_shard_bytes.value_or(default_shard_bytes)};
+          .max_shard_bytes = arguments.max_shard_bytes.value_or(detail::default_shard_bytes)};
 }
 
 /// Refuses to replace a file that an index beside it names.

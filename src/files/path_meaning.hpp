@@ -1,6 +1,7 @@
 // What the path of a save says about what is to be written there.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -11,6 +12,9 @@
 namespace stridepack::detail {
 
 inline constexpr std::string_view index_suffix = ".safetensors.index.json";
+
+/// For a path that can only mean shards. As in huggingface_hub.
+inline constexpr std::int64_t default_shard_bytes = 5'000'000'000;
 
 /// The reverse of `name`.
 std::optional<FileFormat> format_named(std::string_view suffix);

@@ -91,6 +91,7 @@ Tensor<Core> in_order(const Tensor<Core>& tensor, std::vector<int> axes) {
 
 template <class Core>
 Tensor<Core> permuted(const Tensor<Core>& tensor, nb::handle axes) {
+  if (!nb::isinstance<nb::iterable>(axes)) return in_order(tensor, {axis_of(axes, tensor.rank())});
   std::vector<int> order;
   for (const nb::handle axis : axes) order.push_back(axis_of(axis, tensor.rank()));
   return in_order(tensor, std::move(order));
@@ -141,6 +142,19 @@ auto same_class(Tensor<Core> (*part_of)(const Tensor<Core>&, Arguments...)) {
   };
 }
 
+/// Takes the items of a list as separate arguments.
+template <class Core, Tensor<Core> (*part_of)(const Tensor<Core>&, nb::handle)>
+Tensor<Core> spread(const Tensor<Core>& tensor, const nb::args& items) {
+  return part_of(tensor, items);
+}
+
+/// An `AttributeError`, since NumPy's functions would call a method of that name.
+[[noreturn]] inline void refuse_transpose(nb::handle /*tensor*/) {
+  throw nb::attribute_error(
+      "there is no transpose, since NumPy and PyTorch read its arguments differently; give all "
+      "the axes to permute, as in permute(0, 2, 1), or use .T to reverse them");
+}
+
 template <class Core>
 nb::class_<Tensor<Core>> bind_tensor(nb::module_& module, const char* name) {
   using Self = Tensor<Core>;
@@ -172,15 +186,21 @@ nb::class_<Tensor<Core>> bind_tensor(nb::module_& module, const char* name) {
       .def("__getitem__", same_class(indexed<Core>), anything,
            nb::sig("def __getitem__(self, index: stridepack._arguments.Index, /) -> typing.Self"),
            "NumPy's basic indexing. Nothing is copied or read.")
-      .def("permute", same_class(permuted<Core>), "axes"_a,
+      .def("permute", same_class(permuted<Core>), "axes"_a.none(),
            nb::sig("def permute(self, axes: collections.abc.Sequence[int]) -> typing.Self"),
            "Axis i of the result is axis `axes[i]`.")
+      .def("permute", same_class(spread<Core, permuted<Core>>),
+           nb::sig("def permute(self, *axes: int) -> typing.Self"))
+      .def_prop_ro("transpose", refuse_transpose, nb::sig("def transpose(self) -> typing.NoReturn"),
+                   "Use `permute` or `T`.")
       .def_prop_ro("T", same_class(transposed<Core>), nb::sig("def T(self) -> typing.Self"),
                    "The axes in reverse order.")
       .def(
           "broadcast", same_class(broadcast<Core>), "shape"_a.none(),
           nb::sig("def broadcast(self, shape: int | collections.abc.Sequence[int]) -> typing.Self"),
           "By NumPy's rules: axes are added in front, and those of length 1 are repeated.")
+      .def("broadcast", same_class(spread<Core, broadcast<Core>>),
+           nb::sig("def broadcast(self, *shape: int) -> typing.Self"))
       .def("reinterpret", same_class(reinterpreted<Core>), "dtype"_a.none(),
            nb::sig("def reinterpret(self, dtype: object) -> typing.Self"),
            "The same bits as other elements. For another width the last axis changes its length.")

@@ -147,6 +147,10 @@ void bind_saves(nb::module_& module) {
     const std::optional format = detail::meaning_of(path_of(path)).format;
     return format ? std::optional(std::string(name(*format))) : std::nullopt;
   });
+  module.def("shard_bytes_of_path", [](const nb::bytes& path) -> std::optional<std::int64_t> {
+    if (!detail::meaning_of(path_of(path)).only_shards) return std::nullopt;
+    return detail::default_shard_bytes;
+  });
   module.def("save", save_entries, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), any, any,
              any);
 

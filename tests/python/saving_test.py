@@ -107,6 +107,21 @@ def test_only_a_commit_makes_the_file(path: Path) -> None:
     assert not list(path.parent.iterdir())
 
 
+def test_a_path_that_can_only_be_a_folder_gets_shards(tmp_path: Path) -> None:
+    tensors = {"a": np.arange(4.0), "b": np.arange(3.0)}
+    folder = tmp_path / "out"
+    single = folder / "model.safetensors"
+    stridepack.save(f"{folder}/", tensors)
+    assert list(folder.iterdir()) == [single]
+    assert_same(safetensors.numpy.load_file(single)["b"], tensors["b"])
+    stridepack.save(folder, tensors, max_shard_bytes=3.2e1)
+    assert len(list(folder.glob("model-0000?-of-00002.safetensors"))) == 2
+    with stridepack.create(folder, {"c": ((4,), "f8")}) as out:
+        out["c"].write(tensors["a"])
+    assert list(folder.iterdir()) == [single]
+    assert_same(safetensors.numpy.load_file(single)["c"], tensors["a"])
+
+
 def test_bad_arguments(path: Path) -> None:
     good = {"w": np.ones(2)}
     calls: list[tuple[type[Exception], str, Any]] = [
@@ -118,9 +133,11 @@ def test_bad_arguments(path: Path) -> None:
         (ValueError, "order", lambda: stridepack.dumps(np.ones(2), order="X")),
         (ValueError, "format", lambda: stridepack.dumps(good, format="pt")),
         (TypeError, "progress", lambda: stridepack.save(path, good, progress=True)),
-        (ValueError, "max_shard_bytes", lambda: stridepack.save(path.parent, good)),
+        (ValueError, "max_shard_bytes", lambda: stridepack.save(path.parent / "new", good)),
+        (TypeError, "integer", lambda: stridepack.save(path.parent, good, max_shard_bytes=1.5)),
+        (ValueError, "fnmatch", lambda: stridepack.save(path, good, dtype={"w*": "f32"})),
         (ValueError, "positive", lambda: stridepack.save(path.parent, good, max_shard_bytes=0)),
-        (TypeError, "integer", lambda: stridepack.save(path.parent, good, max_shard_bytes="5GB")),
+        (TypeError, "5e9", lambda: stridepack.save(path.parent, good, max_shard_bytes="5GB")),
         (ValueError, "stream", lambda: stridepack.save(io.BytesIO(), good, max_shard_bytes=9)),
         (TypeError, "text mode", lambda: stridepack.save(io.StringIO(), good)),
     ]

@@ -3,9 +3,11 @@
 import array
 import ctypes
 import gc
+import io
 import weakref
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
 import ml_dtypes
 import numpy as np
@@ -120,6 +122,22 @@ def test_indexing_agrees_with_numpy(rng: Rng, dtype: str) -> None:
             expected, view = expected.transpose(order).T, view.permute(order).T
         assert_same(np.asarray(view), expected)
         assert view.broadcast((2, *view.shape)).tobytes() == 2 * expected.tobytes()
+        assert view.broadcast(2, *view.shape).tobytes() == 2 * expected.tobytes()
+        assert_same(np.asarray(view.permute(*order)), np.transpose(expected, order))
+
+
+def test_transpose_points_to_permute() -> None:
+    expected = np.arange(24).reshape(2, 3, 4)
+    view: Any = View(expected)
+    for tensor in (view, stridepack.open(io.BytesIO(stridepack.dumps(expected)))["array"]):
+        assert tensor.permute(0, 2, 1).shape == (2, 4, 3)
+        with pytest.raises(AttributeError, match=r"permute.*\.T"):
+            tensor.transpose(0, 2, 1)
+        for axes in [(None,), (0, [2, 1]), (0, 2, 1.0)]:
+            with pytest.raises(stridepack.InvalidTypeError, match="an axis"):
+                tensor.permute(*axes)
+    assert_same(np.moveaxis(view, 0, 2), np.moveaxis(expected, 0, 2))
+    assert_same(np.transpose(view), expected.T)
 
 
 def test_bad_indices() -> None:

@@ -112,7 +112,7 @@ def create(
     format: FileFormat | None = None,
     order: Order = "C",
     durable: bool = True,
-    max_shard_bytes: int | None = None,
+    max_shard_bytes: float | None = None,
     progress: Progress | None = None,
     comm: "MPI.Comm | None" = None,
 ) -> TensorWriter:

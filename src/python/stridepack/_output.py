@@ -101,7 +101,7 @@ class Output:
         format: FileFormat | None,
         order: Order,
         durable: bool,
-        max_shard_bytes: int | None,
+        max_shard_bytes: float | None,
         progress: Progress | None,
     ) -> None:
         self._stream: object = None
@@ -109,10 +109,12 @@ class Output:
         if isinstance(target, PATHS):
             self._where, borrows = os.fsencode(target), False
             if format is None and max_shard_bytes is None and not (format := _format_of(target)):
-                raise InvalidValueError(
-                    f"{shown(os.fsdecode(target))} must end in .{' or .'.join(FILE_FORMATS)}; or "
-                    "else give format=, or max_shard_bytes= for a folder of shards"
-                )
+                max_shard_bytes = _core.shard_bytes_of_path(self._where)
+                if max_shard_bytes is None:
+                    raise InvalidValueError(
+                        f"{shown(os.fsdecode(target))} must end in .{' or .'.join(FILE_FORMATS)}, "
+                        "or in / for a folder of shards; or else give format= or max_shard_bytes="
+                    )
         else:
             self._where, borrows = _sink(target)
             self._stream = target
@@ -145,6 +147,12 @@ class Output:
         if progress is not None and not callable(progress):
             raise InvalidTypeError(f"progress is a function of two numbers, not {shown(progress)}")
         self._progress = progress
+        if isinstance(max_shard_bytes, str):
+            raise InvalidTypeError(
+                f"max_shard_bytes is a number, such as 5e9 for 5 GB, not {shown(max_shard_bytes)}"
+            )
+        if isinstance(max_shard_bytes, float) and max_shard_bytes.is_integer():
+            max_shard_bytes = int(max_shard_bytes)
         self.core = _core.Output(
             self._where, borrows, bool(durable), max_shard_bytes, order == "F", progress
         )

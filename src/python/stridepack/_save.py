@@ -29,9 +29,13 @@ def _dtypes_by_name(sources: dict[str, Tensor], dtype: DtypeLike | None) -> Mapp
         return {}
     if isinstance(dtype, Mapping):
         if unknown := [name for name in dtype if name not in sources]:
-            raise InvalidValueError(
-                f"dtype names {shown(unknown[0])}, which is not among the tensors"
-            )
+            message = f"dtype names {shown(unknown[0])}, which is not among the tensors"
+            if isinstance(unknown[0], str) and any(sign in unknown[0] for sign in "*?["):
+                message += (
+                    "; it takes no patterns, so list the names, as in "
+                    "dict.fromkeys(fnmatch.filter(tensors, pattern), dtype)"
+                )
+            raise InvalidValueError(message)
         return dtype
     held = [(name, source._format) for name, source in sources.items()]
     return dict.fromkeys(_core.names_to_cast(held, format_of(dtype)), dtype)
@@ -71,14 +75,14 @@ def save(
     order: Order = "C",
     compress: bool = False,
     durable: bool = True,
-    max_shard_bytes: int | None = None,
+    max_shard_bytes: float | None = None,
     progress: Progress | None = None,
 ) -> None:
     """Writes a mapping of tensors as .safetensors or .npz, or one array as .npy, by the suffix.
 
     A tensor may be a `StoredTensor`, which is never loaded whole. `path` may be a binary file
-    object or a socket, and with `max_shard_bytes` it is a folder of shards. `compress` deflates
-    a .npz file.
+    object or a socket. It is a folder of shards with `max_shard_bytes`, which is 5 GB if `path`
+    ends in a slash or is a folder already. `compress` deflates a .npz file.
 
     `dtype` casts the tensors. One float dtype for a whole mapping casts only its real floats, and
     is refused if any has 8 bits or fewer. A mapping of names to dtypes casts exactly those. A value
