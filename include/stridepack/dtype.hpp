@@ -47,9 +47,9 @@ inline constexpr int dtype_count = static_cast<int>(Dtype::float8_e8m0fnu) + 1;
 /// The name that NumPy, ml_dtypes and PyTorch use, where they have the type.
 STRIDEPACK_API std::string_view name(Dtype dtype) noexcept;
 STRIDEPACK_API int bits(Dtype dtype) noexcept;
-/// The inverse of `name`, which also takes short forms such as "bf16", and safetensors' names.
-/// Letter case is free, except that a code such as "i8" is refused, since NumPy counts bytes there.
-/// Throws `invalid_argument`.
+/// The inverse of `name`, which also takes forms such as "bf16", "half" and "torch.float16", and
+/// safetensors' names. Letter case is free, except that a code such as "i8" is refused, since NumPy
+/// counts bytes there. Throws `invalid_argument`.
 STRIDEPACK_API Dtype parse_dtype(std::string_view text);
 
 /// The dtype with the same values as a predefined type, if there is one.

@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/wording.hpp"
 #include "commands.hpp"
 #include "json_report.hpp"
 #include "layout.hpp"
@@ -22,7 +23,6 @@
 #include "stridepack/instruction_set.hpp"
 #include "stridepack/notation.hpp"
 #include "stridepack/picture.hpp"
-#include "wording.hpp"
 
 namespace stridepack::cli {
 namespace {
@@ -114,7 +114,7 @@ char cell_symbol(const Coverage& coverage, std::int64_t cell) {
 void print_picture(const Coverage& coverage) {
   const std::int64_t end = coverage.first_offset + coverage.span_bytes;
   fmt::print("\nbytes used from offset {} to {}, {} a cell{}\n", coverage.first_offset, end,
-             counted(coverage.cell_bytes, "byte"), coverage.exact ? "" : " (estimated)");
+             detail::counted(coverage.cell_bytes, "byte"), coverage.exact ? "" : " (estimated)");
   const std::size_t width =
       std::max(fmt::formatted_size("{}", coverage.first_offset), fmt::formatted_size("{}", end));
   const std::int64_t cells = std::ssize(coverage.used_bytes);
@@ -132,9 +132,9 @@ void print_text(const Report& report) {
   fmt::print("{:.{}}{}\n\none item\n", report.layout, longest_layout,
              report.layout.size() > longest_layout ? " ..." : "");
   for (const auto& [name, value] : report.item) fmt::print("  {:<12} {}\n", name, value);
-  fmt::print("\nprogram for {}: {} packed, {}, instruction set {}\n", counted(report.count, "item"),
-             counted(report.packed_size, "byte"), counted(std::ssize(report.program), "descriptor"),
-             report.instruction_set);
+  fmt::print("\nprogram for {}: {} packed, {}, instruction set {}\n",
+             detail::counted(report.count, "item"), detail::counted(report.packed_size, "byte"),
+             detail::counted(std::ssize(report.program), "descriptor"), report.instruction_set);
   print_program(report.program);
   if (report.packed_size != 0) print_picture(report.coverage);
 }

@@ -14,6 +14,7 @@
 #include <system_error>
 #include <vector>
 
+#include "base/wording.hpp"
 #include "file.hpp"
 #include "files/path_meaning.hpp"
 #include "json_report.hpp"
@@ -22,7 +23,6 @@
 #include "stridepack/notation.hpp"
 #include "stridepack/tensor_file.hpp"
 #include "tensor/shapes.hpp"
-#include "wording.hpp"
 
 namespace stridepack::cli {
 namespace {
@@ -125,8 +125,8 @@ void print_table(const char* heading, const std::vector<Listed>& entries) {
 
 void print_listing(const TensorFile& file, const Listing& listing) {
   fmt::print("{}: {}, {}, {}\n", name(file.format()),
-             counted(std::ssize(listing.tensors), "tensor"), counted(listing.elements, "element"),
-             counted(listing.bytes, "byte"));
+             detail::counted(std::ssize(listing.tensors), "tensor"),
+             detail::counted(listing.elements, "element"), detail::counted(listing.bytes, "byte"));
   if (file.format() == FileFormat::npy) {
     fmt::print("descr {}, {} order\n", file.descr(), file.fortran_order() ? "Fortran" : "C");
   }

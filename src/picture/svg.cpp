@@ -10,6 +10,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/wording.hpp"
 #include "picture/memory_map.hpp"
 #include "stridepack/convertor.hpp"
 #include "stridepack/notation.hpp"
@@ -48,10 +49,6 @@ std::string colour_of(int shade) {
   return colour;
 }
 
-std::string amount(Int128 count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 int width_of(std::size_t letters) {
   return static_cast<int>(static_cast<double>(letters) * letter_width);
 }
@@ -72,8 +69,8 @@ class Drawing {
     std::string title = to_string(type);
     if (title.size() > longest_title) title.replace(longest_title - 4, std::string::npos, " ...");
     write(margin, y_ += line_height - 6, title, R"( font-weight="bold")");
-    write_line(fmt::format("{}, {} packed, extent {}", amount(count, "item"), amount(size_, "byte"),
-                           type.extent()));
+    write_line(fmt::format("{}, {} packed, extent {}", counted(count, "item"),
+                           counted(size_, "byte"), type.extent()));
     if (size_ == 0) return;
     draw_memory();
     draw_stream();
@@ -123,7 +120,7 @@ class Drawing {
 
     y_ += line_height / 2;
     write(margin, y_ += line_height,
-          fmt::format("Memory in rows of {}{}", amount(map_.row_bytes, "byte"),
+          fmt::format("Memory in rows of {}{}", counted(map_.row_bytes, "byte"),
                       map_.exact ? "" : ", estimated from a sample"));
     y_ += line_height;
     const int label_width = width_of(fmt::formatted_size("+{} ", map_.row_bytes));
@@ -201,7 +198,7 @@ class Drawing {
   void draw_key(bool numbered, bool any_part, bool any_overlap) {
     y_ += 4;
     write_line(
-        fmt::format("A cell is {}{}{}", amount(map_.cell_bytes, "byte"),
+        fmt::format("A cell is {}{}{}", counted(map_.cell_bytes, "byte"),
                     map_.cell_rows == 1 ? "" : fmt::format(" of each of {} rows", map_.cell_rows),
                     numbered ? ". Its number is its place in the packed order" : ""));
     y_ += line_height;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/cache.hpp"
+#include "base/wording.hpp"
 #include "datatype/dtypes.hpp"
 #include "tensor/shapes.hpp"
 
@@ -158,10 +159,9 @@ TilePlan::TilePlan(const Axes& sorted, const FormatCast& conversion, const CopyS
 }
 
 std::string TilePlan::describe() const {
-  std::string text =
-      fmt::format("{} tile{} of {}, read by {}", tiling.count(), tiling.count() == 1 ? "" : "s",
-                  shape_text({tiling.lengths().begin(), tiling.lengths().end()}),
-                  side_text(*this, source_side));
+  std::string text = fmt::format("{} of {}, read by {}", counted(tiling.count(), "tile"),
+                                 shape_text({tiling.lengths().begin(), tiling.lengths().end()}),
+                                 side_text(*this, source_side));
   if (axes.has_mask())
     text += fmt::format(", under a mask read by {}", side_text(*this, mask_side));
   if (!cast.keeps_bits()) {
