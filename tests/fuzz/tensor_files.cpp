@@ -178,6 +178,7 @@ bool check_file(std::string_view input, Random& random,
     open();
   }
 
+  if (file->format() == FileFormat::npz) return false;  // Archives have a target of their own.
   for (const std::string& name : file->names()) check_part(contents, (*file)[name], random);
   std::vector<StoredField> fields;
   const Refusal thrown = refusal([&] { fields = file->fields(); });
