@@ -1,6 +1,6 @@
 core_sources += files(
-  'ballot.cpp',
   'agreement.cpp',
+  'ballot.cpp',
   'connect.cpp',
   'executor.cpp',
   'footprints.cpp',

@@ -59,7 +59,8 @@ bool TensorFile::contains(std::string_view name) const noexcept {
 }
 
 bool TensorFile::can_read(std::string_view name) const noexcept {
-  return contains(name) && !catalogue_->find(name)->refusal;
+  const detail::CatalogueEntry* const found = catalogue_->find(name);
+  return found != nullptr && !found->refusal;
 }
 
 const detail::CatalogueEntry& TensorFile::entry(std::string_view name) const {

@@ -42,11 +42,8 @@ void construct_output(Output* self, nb::handle target, bool borrows, bool durabl
   const auto sink = [target, borrows](std::span<const std::byte> bytes) {
     char* const data = reinterpret_cast<char*>(const_cast<std::byte*>(bytes.data()));
     call_back([&] {
-      const nb::object piece =
-          nb::steal(borrows ? PyMemoryView_FromMemory(data, std::ssize(bytes), PyBUF_READ)
-                            : PyBytes_FromStringAndSize(data, std::ssize(bytes)));
-      if (!piece.is_valid()) throw nb::python_error();
-      target(piece);
+      target(owned(borrows ? PyMemoryView_FromMemory(data, std::ssize(bytes), PyBUF_READ)
+                           : PyBytes_FromStringAndSize(data, std::ssize(bytes))));
     });
   };
   new (self) Output(sink, std::move(options));

@@ -39,8 +39,7 @@ nb::object Method::call(PyObject* const* arguments, std::size_t count) {
     // mpi4py gives up the GIL too, so this is as in `restore_thread`.
     for (;;) pause();
   }
-  if (result == nullptr) throw nb::python_error();
-  return nb::steal(result);
+  return owned(result);
 }
 
 }  // namespace stridepack::python

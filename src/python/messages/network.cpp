@@ -26,19 +26,17 @@ constinit thread_local NetworkUse* network_use = nullptr;
 
 [[noreturn]] void report_raised() { detail::fail(ErrorCode::mpi, "Python raised an exception"); }
 
-/// Calls `step` with the GIL, and then drops that.
+/// As `call_back`, but an exception of Python's is kept for `over_network` to raise.
 template <class Step>
 auto in_python(const Step& step) {
-  struct DropsGil {
-    ~DropsGil() { drop_gil(); }
-  } const drops;
-  take_gil();
-  try {
-    return step();
-  } catch (const nb::python_error&) {
-    if (!network_use->raised) network_use->raised = std::current_exception();
-  }
-  report_raised();
+  return call_back([&] {
+    try {
+      return step();
+    } catch (const nb::python_error&) {
+      if (!network_use->raised) network_use->raised = std::current_exception();
+    }
+    report_raised();
+  });
 }
 
 /// What MPI is given for a layout.
